@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.22)
+project(tercet VERSION 0.1.0 DESCRIPTION "Secure multi-party computation on a CPU" LANGUAGES CXX)
+
+option(TERCET_TESTS "Build the tests" OFF)
+option(TERCET_BENCHMARKS "Build the benchmarks" OFF)
+option(TERCET_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
+
+# From the bottom up: a layer can include only the layers that it names.
+add_subdirectory(src/base)
+add_subdirectory(src/ring)
+add_subdirectory(src/crypto)
+add_subdirectory(src/net)
+add_subdirectory(src/provider)
+add_subdirectory(protocols)
+add_subdirectory(src/ops)
+add_subdirectory(src/plan)
+add_subdirectory(src/session)
+add_subdirectory(src/io)
+add_subdirectory(src/onnx)
+
+include(cmake/library.cmake)
+add_subdirectory(tools)
+
+if(TERCET_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(TERCET_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()

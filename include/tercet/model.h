@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tercet/array.h"
+#include "tercet/export.h"
+#include "tercet/plan.h"
+#include "tercet/session.h"
+#include "tercet/shape.h"
+#include "tercet/tensor.h"
+
+namespace tercet {
+
+/// By default, a model's floating tensors of rank 1 or more are its owner's secret. Scalars,
+/// integers and whatever sets a shape are public, and are written into the plan.
+struct ModelOptions {
+  /// Names of tensors to keep secret all the same.
+  std::vector<std::string> make_secret = {};
+  /// Names of tensors to publish all the same.
+  std::vector<std::string> make_public = {};
+  /// Sizes for symbolic dimensions, by name. Only one, the batch size, may stay open.
+  std::map<std::string, std::int64_t> dimensions = {};
+};
+
+/// An ONNX model. Immutable, and cheap to copy.
+class TERCET_API Model {
+ public:
+  struct Port {
+    std::string name;
+    DType dtype;
+    Dims dims;
+  };
+
+  /// Refuses a model that cannot run, with a list of all that it does not support.
+  static Model load(const std::filesystem::path& path, const ModelOptions& options = {});
+
+  const std::vector<Port>& inputs() const;
+  const std::vector<Port>& outputs() const;
+
+  /// A model that can be called on tensors of `session`, whose first holder shares the weights.
+  Model share(Session& session) const;
+
+  /// A model that can be called on tensors of `builder`. The weights become inputs of `owner`.
+  Model declare(PlanBuilder& builder, const std::string& owner) const;
+
+  /// The values of the inputs that `declare` made for `owner`, to pass to `Party::run`.
+  NamedArrays weights(const std::string& owner) const;
+
+  /// For a model with one input and one output.
+  Tensor operator()(const Tensor& input) const;
+  std::vector<Tensor> operator()(const std::vector<Tensor>& inputs) const;
+
+ private:
+  friend struct ModelAccess;
+  struct Contents;
+  explicit Model(std::shared_ptr<const Contents> contents) : contents_(std::move(contents)) {}
+
+  std::shared_ptr<const Contents> contents_;
+  std::shared_ptr<const std::vector<Tensor>> weights_;
+};
+
+}  // namespace tercet

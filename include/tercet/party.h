@@ -1,0 +1,51 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "tercet/array.h"
+#include "tercet/export.h"
+#include "tercet/plan.h"
+#include "tercet/statistics.h"
+
+namespace tercet {
+
+struct PartyOptions {
+  /// The session file that all roles share.
+  std::filesystem::path session;
+  /// This role's name in it.
+  std::string role;
+  /// This role's private key, from `tercet keygen`.
+  std::filesystem::path key;
+  /// HOST:PORT to listen on, if it is not the one that the session file gives.
+  std::string listen = {};
+  /// Called during the computation with the part that is done, from 0 to 1.
+  std::function<void(double)> on_progress = {};
+  /// Called with events that do not stop the role, such as a rejected connection.
+  std::function<void(const std::string&)> on_notice = {};
+};
+
+/// One role of a job that several organisations agreed on: a holder or the provider.
+class TERCET_API Party {
+ public:
+  /// Reads the session file and the key. The first `run` connects.
+  explicit Party(const PartyOptions& options);
+  Party(Party&& other) noexcept;
+  Party& operator=(Party&& other) noexcept;
+  ~Party();
+
+  /// Runs `plan` with the other roles, who must all make the same call. `inputs` are those that the
+  /// plan gives this role; the result holds the outputs that it receives. May be called again.
+  NamedArrays run(const Plan& plan, const NamedArrays& inputs = {});
+
+  /// This role's costs in the last run.
+  Statistics statistics() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tercet

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tercet/array.h"
+#include "tercet/export.h"
+#include "tercet/shape.h"
+#include "tercet/tensor.h"
+
+namespace tercet {
+
+/// A public description of a computation: its inputs and their owners, its instructions, and its
+/// outputs and their recipients. It holds no secret. Immutable, and cheap to copy.
+class TERCET_API Plan {
+ public:
+  struct Input {
+    std::string name;
+    DType dtype;
+    Dims dims;
+    std::string owner;
+  };
+  struct Output {
+    std::string name;
+    DType dtype;
+    Dims dims;
+    std::vector<std::string> recipients;
+  };
+
+  /// Checks every instruction, as if it were being recorded.
+  static Plan from_json(std::string_view text);
+  static Plan load(const std::filesystem::path& path);
+
+  std::string to_json() const;
+  /// Writes `to_json()`, whole or not at all.
+  void save(const std::filesystem::path& path) const;
+  /// The SHA-256 of `to_json()`, in hexadecimal. Roles compare it before any input is shared.
+  std::string sha256() const;
+
+  const std::vector<Input>& inputs() const;
+  const std::vector<Output>& outputs() const;
+  /// Public remarks that do not change the computation.
+  const std::map<std::string, std::string>& notes() const;
+
+  /// Records the plan's instructions on `arguments`, one for each input and in their order, and
+  /// returns its outputs. The arguments settle the batch size, or pass on an open one.
+  std::vector<Tensor> apply(const std::vector<Tensor>& arguments) const;
+
+ private:
+  friend struct PlanAccess;
+  struct Contents;
+  explicit Plan(std::shared_ptr<const Contents> contents) : contents_(std::move(contents)) {}
+
+  std::shared_ptr<const Contents> contents_;
+};
+
+/// Makes a plan: declare the inputs, compute with them, and name the outputs.
+class TERCET_API PlanBuilder {
+ public:
+  PlanBuilder();
+  PlanBuilder(PlanBuilder&& other) noexcept;
+  PlanBuilder& operator=(PlanBuilder&& other) noexcept;
+  ~PlanBuilder();
+
+  /// A secret that the holder `owner` brings to each run.
+  Tensor input(const std::string& name, DType dtype, const Dims& dims, const std::string& owner);
+  /// Only the holders in `recipients` learn `value`.
+  void output(const std::string& name, const Tensor& value,
+              const std::vector<std::string>& recipients);
+  void note(const std::string& key, const std::string& text);
+
+  /// Keeps every input, and the instructions that an output depends on.
+  Plan build() const;
+
+ private:
+  struct Draft;
+  std::unique_ptr<Draft> draft_;
+};
+
+}  // namespace tercet

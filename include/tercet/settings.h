@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+namespace tercet {
+
+/// How a product loses its extra fractional bits.
+enum class Rounding {
+  stochastic,  ///< Up or down, without bias. One round.
+  exact,       ///< Always down, so that results repeat bit for bit. Costs a comparison.
+};
+
+/// What all roles of a computation must agree on, besides the plan.
+struct Settings {
+  /// "beaver", or "plain", which computes in the clear and protects nothing.
+  std::string protocol = "beaver";
+  /// How many roles hold shares. 0 means the fewest that the protocol takes.
+  int holders = 0;
+  /// Shares are integers modulo 2 to this power.
+  int ring_bits = 64;
+  /// Fractional bits of a fixed-point number.
+  int frac_bits = 16;
+  Rounding rounding = Rounding::stochastic;
+};
+
+}  // namespace tercet

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+namespace tercet {
+
+/// Uninitialised memory, aligned for any vector. Copies and slices share it.
+///
+/// Fresh pages cost more than the arithmetic done on them, so freed buffers are reused and new ones
+/// lie on huge pages where the system has them.
+class Buffer {
+ public:
+  Buffer() = default;
+  explicit Buffer(std::size_t size);
+  static Buffer copy_of(std::span<const std::byte> bytes);
+
+  std::byte* data() const { return data_.get(); }
+  std::size_t size() const { return size_; }
+  std::span<std::byte> span() const { return {data(), size_}; }
+
+  Buffer slice(std::size_t offset, std::size_t size) const;
+
+ private:
+  std::shared_ptr<std::byte> data_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace tercet

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+#include "tercet/array.h"
+
+namespace tercet {
+
+std::size_t element_size(DType dtype);
+bool is_floating(DType dtype);
+/// True if every value of `from` is one of `to`, or `to` is floating and at worst rounds it.
+bool casts_safely(DType from, DType to);
+
+/// NumPy's name: "float32", "bool".
+std::string_view name_of(DType dtype);
+std::optional<DType> dtype_named(std::string_view name);
+
+}  // namespace tercet

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace tercet {
+
+/// The whole of a file or pipe. `what` names its kind in an error: "plan", "key".
+std::string read_file(const std::filesystem::path& path, std::string_view what);
+
+enum class Secrecy {
+  ordinary,    ///< Permissions follow the umask, or those of the file that is replaced.
+  owner_only,  ///< Nobody else can ever have opened it.
+};
+enum class IfPresent { replace, refuse };
+
+/// A file that is on disk in full, under a temporary name, and takes its real name on `commit`.
+/// Several of them let a command write all its outputs or none. It never replaces a private key.
+class PendingFile {
+ public:
+  PendingFile(std::filesystem::path path, std::string_view contents,
+              Secrecy secrecy = Secrecy::ordinary, IfPresent if_present = IfPresent::replace);
+  PendingFile(PendingFile&& other) noexcept;
+  PendingFile& operator=(PendingFile&&) = delete;
+  ~PendingFile();
+
+  void commit();
+
+ private:
+  std::filesystem::path path_;
+  std::filesystem::path temporary_;
+  IfPresent if_present_;
+};
+
+/// Writes a file whole or not at all.
+void write_file(const std::filesystem::path& path, std::string_view contents,
+                Secrecy secrecy = Secrecy::ordinary, IfPresent if_present = IfPresent::replace);
+
+/// Refuses a path that `write_file` would refuse, so that it is found before long work, not after.
+void require_writable(const std::filesystem::path& path);
+
+}  // namespace tercet

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/buffer.h"
+#include "base/role.h"
+#include "crypto/key.h"
+
+namespace tercet::net {
+
+class Transport;
+
+/// Every message and signal has a header of this many bytes.
+constexpr std::int64_t header_size = 24;
+
+/// What one role has done since the count was last taken.
+struct Traffic {
+  /// Headers and payloads. Keep-alives and the TLS records around them are not counted.
+  std::int64_t bytes_sent = 0;
+  std::int64_t messages_sent = 0;
+  /// The longest chain of dependent messages that ends in one that this role sent or received.
+  std::int64_t rounds = 0;
+};
+
+/// One role's links to all the others. Use it from one thread.
+///
+/// Messages between two roles arrive in order. Every wait ends: if a peer dies, falls silent or
+/// stops, the call throws `Failure::peer` and names the role that failed first, and why.
+class Mesh {
+ public:
+  Mesh(RoleId self, std::vector<std::string> names, std::unique_ptr<Transport> transport);
+  Mesh(Mesh&& other) noexcept;
+  Mesh& operator=(Mesh&& other) noexcept;
+  /// Closes the links. A peer that still waits for this role is told that it left.
+  ~Mesh();
+
+  RoleId self() const;
+  int size() const;
+  const std::string& name(RoleId role) const;
+
+  /// Queues a message and never waits for the peer. The bytes are not copied, so they must not
+  /// change afterwards. The message goes out even if this role makes no further call.
+  void send(RoleId to, Buffer message, std::uint64_t label = 0);
+
+  /// Waits until few enough bytes are queued for `to`. It is what holds back a role that only
+  /// sends.
+  void wait_for_room(RoleId to);
+
+  /// The receiver decides the size: a message of any other size or label is an error.
+  Buffer receive(RoleId from, std::size_t size, std::uint64_t label = 0);
+
+  /// For the handshake alone, whose texts vary in length. Takes at most `most` bytes.
+  std::string receive_text(RoleId from, std::size_t most);
+
+  /// Returns once every role has called it. The signals have no payload and are not rounds. A
+  /// message that was sent before the barrier and never received is an error.
+  void barrier();
+
+  /// Tells every peer that this role stops, and ends the links. `reason` must be public; it is
+  /// read as "ROLE stopped: reason". If a peer failed first, that failure is passed on instead.
+  void abort(std::string_view reason) noexcept;
+
+  /// A key that only this role and `peer` know, new for each connection. Both get the same one for
+  /// the same purpose, and each purpose can be asked for once.
+  crypto::Key common_key(RoleId peer, std::string_view purpose);
+
+  /// Returns the counts and starts them anew. All roles must do so at the same step, with no
+  /// message under way.
+  Traffic take_traffic();
+
+  /// Shows `observer` the payload of everything that this role receives from now on.
+  void observe(std::function<void(RoleId from, std::span<const std::byte>)> observer);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Meshes for roles that are threads of one process, in the order of `names`.
+std::vector<Mesh> connect_in_memory(const std::vector<std::string>& names);
+
+}  // namespace tercet::net

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "net/mesh.h"
+#include "protocols/protocol.h"
+#include "session/roster.h"
+#include "tercet/array.h"
+#include "tercet/plan.h"
+#include "tercet/statistics.h"
+
+namespace tercet::session {
+
+/// One role's record of one phase.
+struct PhaseRecord {
+  /// On the system's monotonic clock, so that processes of one machine can be compared.
+  std::chrono::steady_clock::time_point start, end;
+  net::Traffic traffic;
+};
+
+/// The input, compute and output phases.
+using RunRecord = std::array<PhaseRecord, 3>;
+
+/// Adds a run to `total`, from its records by role name. The compute and input phases last from the
+/// first start to the last end; the output phase begins where the compute phase ends.
+void add_run(Statistics& total, const std::map<std::string, RunRecord>& records);
+
+struct JobResult {
+  NamedArrays outputs;
+  RunRecord record;
+};
+
+/// One role's part in one run of a plan.
+class Job {
+ public:
+  /// Refuses all that can be refused alone: a plan that does not suit the roster or the ring, and
+  /// inputs that are missing, not this role's, of the wrong shape or type, or out of range. The
+  /// message may describe this role's data, so it is not for the others.
+  Job(const Roster& roster, RoleId self, Plan plan, const NamedArrays& inputs);
+
+  /// The batch size that this role's inputs show, if any do.
+  std::optional<std::int64_t> batch() const { return batch_; }
+
+  /// Runs all three phases, once, and ends with a barrier: if it returns, every role has finished.
+  /// `batch` is what the handshake settled, and is ignored if the plan leaves none open.
+  JobResult run(protocols::Protocol& protocol, net::Mesh& mesh, std::int64_t batch,
+                const std::function<void(double)>& on_progress = {});
+
+ private:
+  Roster roster_;
+  RoleId self_;
+  Plan plan_;
+  std::optional<std::int64_t> batch_;
+  std::vector<ring::RingTensor> encoded_;  // for each input of the plan; blank unless it is ours
+};
+
+/// This role's side of the roster's protocol. It lasts as long as the mesh, across jobs, so that
+/// its random streams never start again.
+std::unique_ptr<protocols::Protocol> start_protocol(const Roster& roster, net::Mesh& mesh);
+
+}  // namespace tercet::session

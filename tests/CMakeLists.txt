@@ -1,0 +1,21 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+# tercet_test(NAME SOURCES ... LAYERS ... [LIBRARIES ...]) builds and registers NAME_test.
+function(tercet_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LAYERS;LIBRARIES")
+  list(TRANSFORM arg_LAYERS PREPEND tercet_)
+  add_executable(${name}_test ${arg_SOURCES})
+  target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_definitions(${name}_test PRIVATE
+    TERCET_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
+  target_compile_options(${name}_test PRIVATE -O1)  # halves the time that tests take to compile
+  target_link_libraries(${name}_test PRIVATE
+    ${arg_LAYERS} ${arg_LIBRARIES} GTest::gmock GTest::gtest_main tercet_warnings)
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+endfunction()
+
+foreach(layer base ring crypto net provider protocols plan session io onnx)
+  add_subdirectory(${layer})
+endforeach()
