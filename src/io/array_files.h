@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+#include "tercet/array.h"
+#include "tercet/shape.h"
+
+// Arrays in files. A name that ends in .csv or .tsv is a table, and any other input is NumPy's
+// .npy.
+
+namespace tercet::io {
+
+/// In an expected shape, an axis that may have any size.
+constexpr std::int64_t any_size = -1;
+
+/// Reads an input that a plan declares as `dtype` and `dims`. A .npy file keeps its own type and
+/// shape, for the caller to check. A table becomes int64 (uint64 if that is `dtype`) or, for a
+/// floating `dtype`, float64, and is given the expected shape or refused.
+Array read_array(const std::filesystem::path& path, DType dtype, const Dims& dims);
+
+/// The shape that `read_array` gives, where `expected` may hold `any_size`. Of a .npy file it reads
+/// only the header.
+Shape read_shape(const std::filesystem::path& path, const Shape& expected);
+
+/// Refuses a name whose extension is not .npy, .csv or .tsv, a table for more than two axes of a
+/// size other than 1, and a path that cannot be written.
+void require_output_file(const std::filesystem::path& path, const Dims& dims);
+
+/// The contents of a file of that name that holds `array`.
+std::string file_contents(const std::filesystem::path& path, const Array& array);
+
+}  // namespace tercet::io
