@@ -1,0 +1,1 @@
+tercet_layer(net SOURCES address.cpp text.cpp LAYERS base crypto)

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "net/address.h"
+#include "net/descriptor.h"
+
+namespace tercet::net {
+
+/// A listening TCP socket. Connections wait in it until `connect` takes them.
+class Listener {
+ public:
+  /// Refuses an address that is not this machine's, or a port that is taken.
+  static Listener bind(const Address& address);
+  /// Takes over a socket that already listens, such as one inherited from a parent process.
+  static Listener adopt(int descriptor);
+
+  /// In numbers, and with the port that the system chose.
+  Address address() const;
+  /// It is closed on exec.
+  int descriptor() const { return socket_.number(); }
+
+ private:
+  explicit Listener(Descriptor socket) : socket_(std::move(socket)) {}
+
+  Descriptor socket_;
+};
+
+}  // namespace tercet::net
