@@ -12,6 +12,7 @@
 #include "base/buffer.h"
 #include "base/role.h"
 #include "crypto/key.h"
+#include "tercet/error.h"
 
 namespace tercet::net {
 
@@ -22,7 +23,7 @@ constexpr std::int64_t header_size = 24;
 
 /// What one role has done since the count was last taken.
 struct Traffic {
-  /// Headers and payloads. Keep-alives and the TLS records around them are not counted.
+  /// Headers and payloads. TLS records, keep-alives and flow control are not counted.
   std::int64_t bytes_sent = 0;
   std::int64_t messages_sent = 0;
   /// The longest chain of dependent messages that ends in one that this role sent or received.
@@ -38,7 +39,8 @@ class Mesh {
   Mesh(RoleId self, std::vector<std::string> names, std::unique_ptr<Transport> transport);
   Mesh(Mesh&& other) noexcept;
   Mesh& operator=(Mesh&& other) noexcept;
-  /// Closes the links. A peer that still waits for this role is told that it left.
+  /// Delivers what is queued, unless a peer takes none of it for the silence timeout, and closes
+  /// the links. A peer that still waits for this role is told that it left.
   ~Mesh();
 
   RoleId self() const;
@@ -65,14 +67,16 @@ class Mesh {
 
   /// Tells every peer that this role stops, and ends the links. `reason` must be public; it is
   /// read as "ROLE stopped: reason". If a peer failed first, that failure is passed on instead.
-  void abort(std::string_view reason) noexcept;
+  /// The peers throw it as `failure`: give `Failure::refused` when the roles disagree.
+  void abort(std::string_view reason, Failure failure = Failure::peer) noexcept;
 
   /// A key that only this role and `peer` know, new for each connection. Both get the same one for
   /// the same purpose, and each purpose can be asked for once.
   crypto::Key common_key(RoleId peer, std::string_view purpose);
 
   /// Returns the counts and starts them anew. All roles must do so at the same step, with no
-  /// message under way.
+  /// earlier message still to be received. One that a faster peer sent after that step belongs to
+  /// the new count.
   Traffic take_traffic();
 
   /// Shows `observer` the payload of everything that this role receives from now on.
