@@ -1,0 +1,23 @@
+"""Fixtures that all tests of the `tercet` command share."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import pytest
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "long: takes minutes; runs only with `-m long`")
+    if not config.option.markexpr:
+        config.option.markexpr = "not long"
+
+
+@pytest.fixture(scope="session")
+def tercet() -> Path:
+    """The command: the environment variable TERCET, or else build/tercet."""
+    path = Path(os.environ.get("TERCET") or Path(__file__).parents[2] / "build" / "tercet")
+    if not path.is_file():
+        pytest.fail(f"{path} does not exist; build it, or set TERCET to the command's path")
+    return path.resolve()
