@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "tercet/array.h"
+
+// NumPy's file format. tercet/array.h declares `load_npy` and `save_npy`.
+
+namespace tercet::io {
+
+/// Reads only the header.
+Shape read_npy_shape(const std::filesystem::path& path);
+
+std::string to_npy(const Array& array);
+
+}  // namespace tercet::io
