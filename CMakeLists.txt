@@ -31,6 +31,7 @@ add_subdirectory(protocols)
 add_subdirectory(src/ops)
 add_subdirectory(src/plan)
 add_subdirectory(src/session)
+add_subdirectory(src/party)
 add_subdirectory(src/io)
 add_subdirectory(src/onnx)
 

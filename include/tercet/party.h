@@ -37,7 +37,11 @@ class TERCET_API Party {
   ~Party();
 
   /// Runs `plan` with the other roles, who must all make the same call. `inputs` are those that the
-  /// plan gives this role; the result holds the outputs that it receives. May be called again.
+  /// plan gives this role; the result holds the outputs that it receives.
+  ///
+  /// It may be called again, on the same connection. A failure stops every role and ends the
+  /// connection, and a later call connects anew. If this role's inputs are refused, the others
+  /// learn only that; telling them can keep the next call or the destructor for three seconds.
   NamedArrays run(const Plan& plan, const NamedArrays& inputs = {});
 
   /// This role's costs in the last run.

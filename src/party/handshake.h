@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "net/mesh.h"
+#include "party/session_file.h"
+
+namespace tercet::party {
+
+/// This program's version, as "0.1.0".
+std::string_view program_version();
+
+/// Something public that all roles must agree on.
+struct Term {
+  std::string subject;
+  std::string value;
+};
+
+/// The versions, the plan, the settings, and the roles with their kinds and keys. Addresses and
+/// timeouts are not among them, since they may differ from site to site.
+std::vector<Term> terms_of(const SessionFile& session, const std::string& plan_sha256);
+
+/// Compares `terms` with those of every other role, and returns the batch size if any role's inputs
+/// show one. If anything differs, every role throws `Failure::refused` and says what, and between
+/// whom. When it returns, no message of the handshake is still under way.
+std::optional<std::int64_t> shake_hands(net::Mesh& mesh, const std::vector<Term>& terms,
+                                        std::optional<std::int64_t> batch);
+
+}  // namespace tercet::party

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <thread>
+
+#include "base/role.h"
+#include "crypto/identity.h"
+#include "net/connect.h"
+#include "party/session_file.h"
+#include "session/job.h"
+#include "tercet/party.h"
+
+namespace tercet::party {
+
+/// What the `tercet` command and tests can set beyond `PartyOptions`.
+struct Hooks {
+  /// A socket that already listens, for the first connection.
+  std::optional<net::Listener> listener = {};
+  /// Sees the payload of every message that this role receives, the handshake's included.
+  std::function<void(RoleId from, std::span<const std::byte>)> observer = {};
+  /// Called when the roles have agreed, before any input is shared.
+  std::function<void()> on_agreed = {};
+};
+
+/// One role of an agreed job: what `Party` and `tercet party` are made of.
+///
+/// The links and the protocol's random streams last from one run to the next. A failure ends them,
+/// and a later run connects anew.
+class Participant {
+ public:
+  /// Refuses a key that is not the one pinned for the role. Does not connect.
+  explicit Participant(PartyOptions options, Hooks hooks = {});
+
+  const session::Roster& roster() const { return session_.roster; }
+  RoleId self() const { return self_; }
+
+  /// If it refuses the inputs, it withdraws. It lets go of them once they are encoded.
+  session::JobResult run(const Plan& plan, NamedArrays inputs);
+
+  /// Tells the other roles that this one stops, since its input was refused, and nothing more. It
+  /// returns at once: roles that are not yet linked are tried for a few seconds in the background,
+  /// which the next run or the destructor waits for.
+  void withdraw();
+
+ private:
+  session::Job prepare(const Plan& plan, const NamedArrays& inputs);
+  net::ConnectOptions connect_options();
+  void connect();
+  void disconnect(std::string_view reason) noexcept;
+
+  PartyOptions options_;
+  Hooks hooks_;
+  SessionFile session_;
+  RoleId self_;
+  crypto::Identity identity_;
+  std::optional<net::Address> listen_;
+  std::optional<net::Mesh> mesh_;
+  std::unique_ptr<protocols::Protocol> protocol_;
+  std::jthread messenger_;  // last, since it uses the members above until it is joined
+};
+
+}  // namespace tercet::party

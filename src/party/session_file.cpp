@@ -1,0 +1,298 @@
+#include "party/session_file.h"
+
+#include <fmt/format.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <cmath>
+#include <initializer_list>
+#include <utility>
+
+#include "base/files.h"
+#include "base/require.h"
+#include "net/text.h"
+#include "party/session_draft.h"
+
+namespace tercet::party {
+namespace {
+
+constexpr std::size_t longest_name = 32;
+constexpr std::size_t longest_quote = 200;
+
+/// One table of the file. All its refusals start with the file's name and a line number.
+class Section {
+ public:
+  Section(const toml::table& table, std::string title, const std::string& source)
+      : table_(table), title_(std::move(title)), source_(source) {}
+
+  /// At the line of `key`, or of the section's heading if it has no such key.
+  [[noreturn]] void refuse_at(std::string_view key, std::string_view message) const {
+    const toml::node* node = table_.get(key);
+    const toml::source_region& region = node != nullptr ? node->source() : table_.source();
+    refuse("{}:{}: {}", source_, std::max<toml::source_index>(region.begin.line, 1), message);
+  }
+
+  /// Calls `read`, and places its refusal at the line of `key`.
+  template <class Read>
+  auto at(std::string_view key, const Read& read) const {
+    try {
+      return read();
+    } catch (const Error& error) {
+      refuse_at(key, error.what());
+    }
+  }
+
+  void allow_only(std::initializer_list<std::string_view> keys) const {
+    for (const auto& entry : table_) {
+      const std::string_view key = entry.first.str();
+      if (std::ranges::find(keys, key) != keys.end()) continue;
+      refuse_at(key, fmt::format("{} has no key \"{}\"; its keys are {}", title_,
+                                 net::printable(key, longest_quote), fmt::join(keys, ", ")));
+    }
+  }
+
+  bool has(std::string_view key) const { return table_.contains(key); }
+
+  std::string text(std::string_view key) const {
+    return value<std::string>(key, "text in double quotes", &toml::node::is_string);
+  }
+  int integer(std::string_view key) const {
+    return value<int>(key, "a small whole number", &toml::node::is_integer);
+  }
+  double number(std::string_view key) const {
+    return value<double>(key, "a number", &toml::node::is_number);
+  }
+
+  std::optional<Section> section(std::string_view key) const {
+    if (!has(key)) return std::nullopt;
+    const toml::table* table = table_.get_as<toml::table>(key);
+    if (table == nullptr) refuse_at(key, fmt::format("write this as a section, [{}]", key));
+    return Section(*table, fmt::format("[{}]", key), source_);
+  }
+
+  std::vector<Section> sections(std::string_view key) const {
+    const toml::array* array = table_.get_as<toml::array>(key);
+    if (array == nullptr || !array->is_array_of_tables()) {
+      refuse_at(key, fmt::format("each {0} needs a section that starts with [[{0}]]", key));
+    }
+    std::vector<Section> result;
+    for (const toml::node& node : *array) {
+      result.emplace_back(*node.as_table(), fmt::format("[[{}]]", key), source_);
+    }
+    return result;
+  }
+
+ private:
+  template <class T>
+  T value(std::string_view key, std::string_view kind, bool (toml::node::*fits)() const) const {
+    const toml::node* node = table_.get(key);
+    if (node == nullptr) refuse_at(key, fmt::format("{} lacks `{}`; add it", title_, key));
+    const std::optional<T> result = (node->*fits)() ? node->value<T>() : std::nullopt;
+    if (!result) refuse_at(key, fmt::format("`{}` must be {}", key, kind));
+    return *result;
+  }
+
+  const toml::table& table_;
+  std::string title_;
+  const std::string& source_;
+};
+
+toml::table parse_toml(std::string_view text, const std::string& source) {
+  require(text.find("PRIVATE KEY-----") == std::string_view::npos,
+          "{} holds a private key, which must stay with its owner; a session file has only the "
+          "public keys, the lines that `tercet keygen` prints",
+          source);
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    refuse("{}:{}: this is not valid TOML: {}", source, error.source().begin.line,
+           net::printable(error.description(), longest_quote));
+  }
+}
+
+void check_version(const Section& file) {
+  if (!file.has("version")) {
+    file.refuse_at("version",
+                   "this is not a session file, since it has no `version`; `tercet "
+                   "init` writes one");
+  }
+  const int version = file.integer("version");
+  if (version > session_format) {
+    file.refuse_at("version", fmt::format("the file has format version {}, and this program reads "
+                                          "up to version {}; install a newer Tercet",
+                                          version, session_format));
+  }
+  if (version < 1) file.refuse_at("version", "format versions start at 1");
+}
+
+Settings read_settings(const std::optional<Section>& section) {
+  Settings settings;
+  if (!section) return settings;
+  section->allow_only({"protocol", "ring_bits", "frac_bits", "rounding"});
+  if (section->has("protocol")) {
+    settings.protocol = net::printable(section->text("protocol"), longest_quote);
+    section->at("protocol", [&] { return session::has_provider(settings.protocol); });
+  }
+  if (section->has("ring_bits")) settings.ring_bits = section->integer("ring_bits");
+  if (section->has("frac_bits")) settings.frac_bits = section->integer("frac_bits");
+  if (section->has("rounding")) {
+    const std::string name = section->text("rounding");
+    settings.rounding = section->at("rounding", [&] { return rounding_named(name); });
+  }
+  return settings;
+}
+
+Timeouts read_timeouts(const std::optional<Section>& section) {
+  Timeouts timeouts;
+  if (!section) return timeouts;
+  section->allow_only({"connect_seconds", "silence_seconds"});
+  const auto read = [&](std::string_view key, std::chrono::milliseconds& timeout) {
+    if (!section->has(key)) return;
+    const double seconds = section->number(key);
+    timeout = section->at(key, [&] { return timeout_of(seconds); });
+  };
+  read("connect_seconds", timeouts.connect);
+  read("silence_seconds", timeouts.silence);
+  return timeouts;
+}
+
+std::optional<net::Address> read_address(const Section& role, std::string_view key) {
+  if (!role.has(key)) return std::nullopt;
+  const std::string text = role.text(key);
+  return role.at(key, [&] {
+    require(text != address_placeholder,
+            "`{}` is still the placeholder; write this role's host and port, or delete the line if "
+            "the role only dials out",
+            key);
+    return net::Address::parse(text);
+  });
+}
+
+net::Member read_member(const Section& role, const std::vector<net::Member>& earlier) {
+  const std::string name = role.text("name");
+  role.at("name", [&] {
+    require_role_name(name);
+    require(std::ranges::count(earlier, name, &net::Member::name) == 0,
+            "two roles are called {}; give each its own name", name);
+  });
+  const std::string key_text = role.text("key");
+  const crypto::PublicKey key = role.at("key", [&] {
+    require(key_text != key_placeholder,
+            "the key of {0} is still the placeholder; put in the line that `tercet keygen` printed "
+            "for {0}",
+            name);
+    return crypto::PublicKey::parse(key_text);
+  });
+  if (const auto twin = std::ranges::find(earlier, key, &net::Member::key); twin != earlier.end()) {
+    role.refuse_at("key", fmt::format("{} and {} have the same key; each role makes its own with "
+                                      "`tercet keygen`",
+                                      twin->name, name));
+  }
+  return {name, key, read_address(role, "address")};
+}
+
+/// Checks that the holders come first and that the protocol has its provider, or needs none.
+int count_holders(const std::vector<Section>& roles, const std::string& protocol) {
+  const bool needs_provider = session::has_provider(protocol);
+  bool has_provider = false;
+  for (const Section& role : roles) {
+    const std::string kind = role.text("kind");
+    role.at("kind", [&] {
+      require(kind == name_of(RoleKind::holder) || kind == name_of(RoleKind::provider),
+              R"(`kind` must be "holder" or "provider")");
+      require(!has_provider, "a role follows the provider; list the holders, then one provider");
+      has_provider = kind == name_of(RoleKind::provider);
+      require(needs_provider || !has_provider, "{} has no provider; delete this role", protocol);
+    });
+  }
+  if (needs_provider && !has_provider) {
+    roles.back().refuse_at(
+        "kind",
+        fmt::format(R"({} needs a provider; add a last role with kind = "provider")", protocol));
+  }
+  const int holders = static_cast<int>(roles.size()) - (has_provider ? 1 : 0);
+  if (holders == 0) roles.back().refuse_at("kind", "there is no holder; add at least two");
+  return holders;
+}
+
+}  // namespace
+
+std::string_view name_of(RoleKind kind) { return kind == RoleKind::holder ? "holder" : "provider"; }
+
+RoleKind kind_of(const session::Roster& roster, RoleId role) {
+  return roster.is_holder(role) ? RoleKind::holder : RoleKind::provider;
+}
+
+std::string_view name_of(Rounding rounding) {
+  return rounding == Rounding::exact ? "exact" : "stochastic";
+}
+
+Rounding rounding_named(std::string_view name) {
+  for (const Rounding rounding : {Rounding::stochastic, Rounding::exact}) {
+    if (name == name_of(rounding)) return rounding;
+  }
+  refuse(R"(the rounding must be "stochastic" or "exact", not "{}")",
+         net::printable(name, longest_quote));
+}
+
+void require_role_name(std::string_view name) {
+  const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
+  const auto is_safe = [&](char c) {
+    return is_letter(c) || (c >= '0' && c <= '9') || c == '-' || c == '_';
+  };
+  require(!name.empty() && name.size() <= longest_name && is_letter(name.front()) &&
+              std::ranges::all_of(name, is_safe),
+          "\"{}\" cannot name a role; use up to {} letters, digits, hyphens and underscores, and "
+          "start with a letter",
+          net::printable(name, longest_quote), longest_name);
+}
+
+std::chrono::milliseconds timeout_of(double seconds) {
+  constexpr double shortest = 0.1;
+  constexpr double longest = 7 * 24 * 60 * 60;
+  require(seconds >= shortest && seconds <= longest, "a timeout must be from {} to {} seconds",
+          shortest, longest);
+  return std::chrono::milliseconds(std::llround(seconds * 1000));
+}
+
+SessionFile SessionFile::load(const std::filesystem::path& path) {
+  return parse(read_file(path, "session file"), path.string());
+}
+
+SessionFile SessionFile::parse(std::string_view text, const std::string& source) {
+  const toml::table table = parse_toml(text, source);
+  const Section file(table, "a session file", source);
+  check_version(file);
+  file.allow_only({"version", "settings", "timeouts", "role"});
+  Settings settings = read_settings(file.section("settings"));
+  const Timeouts timeouts = read_timeouts(file.section("timeouts"));
+
+  const std::vector<Section> roles = file.sections("role");
+  std::vector<std::string> names;
+  std::vector<net::Member> members;
+  std::vector<std::optional<net::Address>> listen;
+  for (const Section& role : roles) {
+    role.allow_only({"name", "kind", "key", "address", "listen"});
+    members.push_back(read_member(role, members));
+    names.push_back(members.back().name);
+    listen.push_back(read_address(role, "listen"));
+    if (listen.back() && !members.back().address) {
+      role.refuse_at("listen",
+                     "this role has no `address`, so nobody would dial it; add the "
+                     "address that the others reach it at, or delete `listen`");
+    }
+    role.at("name", [&] { net::require_connectable(members); });
+  }
+  settings.holders = count_holders(roles, settings.protocol);
+  return {file.at("settings", [&] { return session::Roster(settings, names); }), std::move(members),
+          std::move(listen), timeouts};
+}
+
+RoleId SessionFile::role(const std::string& name) const {
+  const auto found = std::ranges::find(members, name, &net::Member::name);
+  require(found != members.end(), "the session file has no role \"{}\"; its roles are {}",
+          net::printable(name, longest_quote), fmt::join(roster.names(), ", "));
+  return {static_cast<int>(found - members.begin())};
+}
+
+}  // namespace tercet::party

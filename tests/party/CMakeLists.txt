@@ -1,0 +1,1 @@
+tercet_test(party SOURCES handshake_test.cpp party_test.cpp session_file_test.cpp LAYERS party)
