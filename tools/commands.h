@@ -1,0 +1,79 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tercet/settings.h"
+
+// The subcommands, as main.cpp calls them. Each throws `Error` if it fails. An empty text is an
+// option that was not given.
+
+namespace tercet::command {
+
+struct RunArguments {
+  std::string model;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::string statistics;
+  Settings settings;
+};
+void run(const RunArguments& arguments);
+
+void demo();
+
+struct KeygenArguments {
+  std::string file;
+  /// Read an existing key instead of making one.
+  bool show = false;
+};
+void keygen(const KeygenArguments& arguments);
+
+struct InitArguments {
+  std::string file = "session.toml";
+  Settings settings;
+  std::vector<std::string> holders;
+  std::string provider;
+  std::vector<std::string> keys;
+  std::vector<std::string> addresses;
+  std::vector<std::string> listen;
+  std::string dial_only;
+  std::optional<double> connect_seconds;
+  std::optional<double> silence_seconds;
+};
+void init(const InitArguments& arguments);
+
+struct CompileArguments {
+  std::string model;
+  std::string plan;
+  std::string session;
+  std::string model_owner;
+  std::vector<std::string> input_owners;
+  std::vector<std::string> recipients;
+  std::vector<std::string> make_secret;
+  std::vector<std::string> make_public;
+  std::vector<std::string> dimensions;
+};
+void compile(const CompileArguments& arguments);
+
+struct PartyArguments {
+  std::string plan;
+  std::string session = "session.toml";
+  std::string role;
+  std::string key;
+  std::string listen;
+  std::string model;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::string statistics;
+
+  // Only the launcher gives these.
+  int listener_descriptor = -1;
+  int report_descriptor = -1;
+  std::string recording;
+};
+/// Returns the exit status instead of throwing, since it reports a failure at once and may then
+/// need a few seconds to tell the other roles.
+int take_part(const PartyArguments& arguments);
+
+}  // namespace tercet::command

@@ -1,0 +1,265 @@
+// The command line. No other file includes CLI11, which is slow to compile.
+
+#include <CLI/CLI.hpp>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+
+#include "base/require.h"
+#include "commands.h"
+#include "party/handshake.h"
+#include "party/session_file.h"
+#include "support/console.h"
+
+namespace tercet::command {
+namespace {
+
+const std::string hidden;  // CLI11 leaves a group without a name out of the help
+
+/// Adds a subcommand, and returns it with the arguments that `action` will be called with.
+template <class Arguments, class Action>
+std::pair<CLI::App&, Arguments&> add_command(CLI::App& app, const std::string& name,
+                                             const std::string& summary, Action action) {
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App* command = app.add_subcommand(name, summary);
+  command->callback([arguments, action] { action(*arguments); });
+  return {*command, *arguments};
+}
+
+/// An option that takes one value each time that it is given.
+CLI::Option* add_repeated(CLI::App& command, const std::string& name,
+                          std::vector<std::string>& values, const std::string& form,
+                          const std::string& help) {
+  return command.add_option(name, values, help)->type_name(form)->allow_extra_args(false);
+}
+
+void add_settings(CLI::App& command, Settings& settings) {
+  command.add_option("--protocol", settings.protocol, "beaver (default), or plain: no protection")
+      ->type_name("NAME");
+  command
+      .add_option_function<int>(
+          "--parties",
+          [&settings](int count) {
+            require(count > 0, "--parties {}: the number of holders must be 2 or more", count);
+            settings.holders = count;
+          },
+          "How many roles hold shares (default 2)")
+      ->type_name("N");
+  command.add_option("--ring", settings.ring_bits, "Compute modulo 2^BITS, 8 to 64 (default 64)")
+      ->type_name("BITS");
+  command.add_option("--frac-bits", settings.frac_bits, "Fractional bits of a number (default 16)")
+      ->type_name("F");
+  command
+      .add_option_function<std::string>(
+          "--rounding",
+          [&settings](const std::string& name) { settings.rounding = party::rounding_named(name); },
+          "stochastic (default), or exact: results repeat bit for bit")
+      ->type_name("MODE");
+  command
+      .add_option_function<std::string>(
+          "--modulus",
+          [](const std::string&) {
+            refuse("--modulus is not available in this version; choose a ring with --ring BITS");
+          })
+      ->group(hidden);
+}
+
+void add_run(CLI::App& app) {
+  auto [command, arguments] = add_command<RunArguments>(
+      app, "run", "Try a model on this machine, with each role as its own process", run);
+  command.add_option("MODEL", arguments.model, "An ONNX file")->required()->type_name("");
+  command.add_option("--input", arguments.inputs, "A .npy or .csv file for each input")
+      ->type_name("[NAME=]FILE");
+  command.add_option("--output", arguments.outputs, "A .npy or .csv file for each wanted output")
+      ->type_name("[NAME=]FILE")
+      ->required();
+  command.add_option("--stats", arguments.statistics, "Write time, rounds and bytes as JSON")
+      ->type_name("FILE");
+  add_settings(command, arguments.settings);
+  command
+      .add_flag_callback("--guard",
+                         [] {
+                           refuse(
+                               "--guard is not available in this version; a run with --protocol "
+                               "plain finds values that leave the ring's range");
+                         })
+      ->group(hidden);
+  command.footer(
+      R"(The first holder owns the model. The second owns the inputs and receives the outputs.
+NAME= can be left out where only one name fits.
+
+Examples:
+  tercet run model.onnx --input images.npy --output logits.npy
+  tercet run model.onnx --input a=a.csv --input b=b.csv --output y.csv --parties 3)");
+}
+
+void add_demo(CLI::App& app) {
+  app.add_subcommand("demo", "Classify a few built-in images without the model's owner seeing them")
+      ->callback(demo);
+}
+
+void add_keygen(CLI::App& app) {
+  auto [command, arguments] = add_command<KeygenArguments>(
+      app, "keygen", "Make a role's private key, and print its public key", keygen);
+  command.add_option("FILE", arguments.file, "The private key; it is never replaced")
+      ->required()
+      ->type_name("");
+  command.add_flag("--show", arguments.show, "Only print the public key of an existing FILE");
+  command.footer(R"(Examples:
+  tercet keygen alice.key
+  tercet keygen --show alice.key)");
+}
+
+void add_init(CLI::App& app) {
+  auto [command, arguments] = add_command<InitArguments>(
+      app, "init", "Write a session file: the roles, their keys and the settings", init);
+  command.add_option("FILE", arguments.file, "Default session.toml; it is never replaced")
+      ->type_name("");
+  add_repeated(command, "--holder", arguments.holders, "ROLE",
+               "Once for each holder, in order (default alice and bob)");
+  command.add_option("--provider", arguments.provider, "The provider's name (default provider)")
+      ->type_name("ROLE");
+  add_repeated(command, "--key", arguments.keys, "ROLE=KEY", "A role's public key");
+  add_repeated(command, "--address", arguments.addresses, "ROLE=HOST:PORT",
+               "Where the others dial a role");
+  add_repeated(command, "--listen", arguments.listen, "ROLE=HOST:PORT",
+               "Where a role listens, if not at its address");
+  command.add_option("--dial-only", arguments.dial_only, "The role that accepts no connections")
+      ->type_name("ROLE");
+  add_settings(command, arguments.settings);
+  command.get_option("--parties")->excludes("--holder");
+  command
+      .add_option("--connect-timeout", arguments.connect_seconds,
+                  "How long to wait for the others to start (default 120)")
+      ->type_name("SECONDS");
+  command
+      .add_option("--silence-timeout", arguments.silence_seconds,
+                  "How long a connected role may be silent (default 30)")
+      ->type_name("SECONDS");
+  command.footer(
+      R"text(A key or address that is not given is written as a placeholder, to be replaced in an editor.
+
+Examples:
+  tercet init
+  tercet init --key alice="$(cat alice.pub)" --address alice=alice.example.org:7001 \
+              --key bob="$(cat bob.pub)" --dial-only bob \
+              --key provider="$(cat provider.pub)" --address provider=provider.example.org:7001)text");
+}
+
+void add_compile(CLI::App& app) {
+  auto [command, arguments] = add_command<CompileArguments>(
+      app, "compile", "Turn a model into a public plan, with no weight in it", compile);
+  command.add_option("MODEL", arguments.model, "An ONNX file")->required()->type_name("");
+  command.add_option("-o,--output", arguments.plan, "Where to write the plan")
+      ->required()
+      ->type_name("PLAN");
+  command.add_option("--session", arguments.session, "Take the holders' names from a session file")
+      ->type_name("FILE");
+  command
+      .add_option("--model-owner", arguments.model_owner,
+                  "Who brings the model (default: the first holder, or alice)")
+      ->type_name("ROLE");
+  add_repeated(command, "--input-owner", arguments.input_owners, "[NAME=]ROLE",
+               "Who brings an input (default: the second holder, or bob)");
+  add_repeated(command, "--recipient", arguments.recipients, "[NAME=]ROLE[,ROLE...]",
+               "Who learns an output (default: the second holder, or bob)");
+  add_repeated(command, "--secret", arguments.make_secret, "NAME",
+               "Keep a scalar or an integer tensor secret");
+  add_repeated(command, "--public", arguments.make_public, "NAME",
+               "Publish a tensor that would be secret");
+  add_repeated(command, "--dim", arguments.dimensions, "NAME=SIZE", "Fix a symbolic dimension");
+  command.footer(
+      R"(An owner or recipient without NAME= is for all inputs or outputs that are not named.
+
+Examples:
+  tercet compile model.onnx -o plan.json --session session.toml
+  tercet compile model.onnx -o plan.json --input-owner income=carol --recipient bob,carol)");
+}
+
+void add_party(CLI::App& app, int& status) {
+  auto [command, arguments] = add_command<PartyArguments>(
+      app, "party", "Be one role of an agreed job: a holder or the provider",
+      [&status](const PartyArguments& given) { status = take_part(given); });
+  command.add_option("PLAN", arguments.plan, "The plan that all roles agreed on")
+      ->required()
+      ->type_name("");
+  command.add_option("--session", arguments.session, "The session file (default session.toml)")
+      ->type_name("FILE");
+  command.add_option("--role", arguments.role, "This role's name in the session file")
+      ->required()
+      ->type_name("ROLE");
+  command.add_option("--key", arguments.key, "This role's private key")
+      ->required()
+      ->type_name("FILE");
+  command.add_option("--model", arguments.model, "The ONNX file, if this role owns the model")
+      ->type_name("FILE");
+  command.add_option("--input", arguments.inputs, "A file for each input that this role brings")
+      ->type_name("[NAME=]FILE");
+  command.add_option("--output", arguments.outputs, "A file for each output that it receives")
+      ->type_name("[NAME=]FILE");
+  command.add_option("--listen", arguments.listen, "Listen here, whatever the session file says")
+      ->type_name("HOST:PORT");
+  command.add_option("--stats", arguments.statistics, "Write this role's costs as JSON")
+      ->type_name("FILE");
+  command.add_option("--listener-descriptor", arguments.listener_descriptor)->group(hidden);
+  command.add_option("--report-descriptor", arguments.report_descriptor)->group(hidden);
+  command.add_option("--record-received", arguments.recording)->group(hidden);
+  command.footer(R"(The roles may start in any order.
+
+Example, on three machines:
+  tercet party plan.json --role alice --key alice.key --model model.onnx
+  tercet party plan.json --role bob --key bob.key --input images.npy --output logits.npy
+  tercet party plan.json --role provider --key provider.key)");
+}
+
+[[noreturn]] void refuse_usage(const CLI::App& app, const CLI::ParseError& error) {
+  const std::vector<CLI::App*> chosen = app.get_subcommands();
+  if (!chosen.empty()) refuse("{}; see `tercet {} --help`", error.what(), chosen[0]->get_name());
+  if (app.remaining_size() == 0) refuse("a subcommand is missing\n{}", app.help());
+  refuse("there is no subcommand {}; see `tercet --help`", app.remaining().front());
+}
+
+int run_command_line(int count, char** words) {
+  int status = 0;
+  CLI::App app("Tercet computes on data that no single machine sees.", "tercet");
+  app.set_version_flag("--version", fmt::format("tercet {}", party::program_version()));
+  app.require_subcommand(1);
+  app.get_formatter()->column_width(34);
+  add_demo(app);
+  add_run(app);
+  add_keygen(app);
+  add_init(app);
+  add_compile(app);
+  add_party(app, status);
+  app.footer(
+      R"(Start with `tercet demo`, then try your own model with `tercet run`. Between organisations,
+use keygen, init, compile and party, in that order. `tercet SUBCOMMAND --help` has examples.
+
+Exit status: 0 done; 2 refused, before any secret left its owner; 3 a peer or the network
+failed; 4 a value left the ring's range; 1 anything else.)");
+  try {
+    app.parse(count, words);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    refuse_usage(app, error);
+  }
+  if (std::fflush(stdout) != 0) {
+    fail(Failure::other, "cannot write to standard output: {}", std::strerror(errno));
+  }
+  return status;
+}
+
+}  // namespace
+}  // namespace tercet::command
+
+int main(int count, char** words) {
+  try {
+    return tercet::command::run_command_line(count, words);
+  } catch (...) {
+    const tercet::Error error = tercet::command::current_error();
+    tercet::command::print_message(error.what());
+    return static_cast<int>(error.failure());
+  }
+}

@@ -1,0 +1,143 @@
+#include <sys/prctl.h>
+
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "base/files.h"
+#include "base/require.h"
+#include "commands.h"
+#include "io/array_files.h"
+#include "onnx/loading.h"
+#include "party/participant.h"
+#include "support/audience.h"
+#include "support/console.h"
+#include "support/model_plan.h"
+#include "support/named_values.h"
+#include "support/recording.h"
+#include "support/signals.h"
+
+namespace tercet::command {
+namespace {
+
+struct Files {
+  NamedValues inputs;
+  NamedValues outputs;
+};
+
+PartyOptions options_of(const PartyArguments& arguments, Audience& audience) {
+  return {.session = arguments.session,
+          .role = arguments.role,
+          .key = arguments.key,
+          .listen = arguments.listen,
+          .on_progress = [&](double done) { audience.progress(done); },
+          .on_notice = [&](const std::string& text) { audience.notice(text); }};
+}
+
+party::Hooks hooks_of(const PartyArguments& arguments, Audience& audience) {
+  party::Hooks hooks = {.on_agreed = [&] { audience.agreed(); }};
+  if (arguments.listener_descriptor >= 0) {
+    hooks.listener = net::Listener::adopt(arguments.listener_descriptor);
+  }
+  if (!arguments.recording.empty()) {
+    hooks.observer = [recorder = std::make_shared<Recorder>(arguments.recording)](
+                         RoleId from, std::span<const std::byte> payload) {
+      recorder->add(from, payload);
+    };
+  }
+  return hooks;
+}
+
+/// A mistake in the command line is not told to the other roles: they go on waiting for this one.
+Files check_usage(const PartyArguments& arguments, const Plan& plan) {
+  const std::string& role = arguments.role;
+  if (arguments.model.empty()) {
+    require(!brings_weights(plan, role), "in this plan {} brings the model; add --model FILE",
+            role);
+  } else {
+    require(onnx::has_model(plan, role), "in this plan {} brings no model; leave out --model",
+            role);
+  }
+  const std::vector<Plan::Output> received = outputs_for(plan, role);
+  const NamedOption inputs = {"--input", fmt::format("input that {} brings", role),
+                              names_of(data_inputs(plan, role))};
+  const NamedOption outputs = {"--output", fmt::format("output that {} receives", role),
+                               names_of(received)};
+  Files files = {inputs.all_files(arguments.inputs), outputs.all_files(arguments.outputs)};
+  require_safe_to_write(values_and(files.outputs, {arguments.statistics}),
+                        values_and(files.inputs, {arguments.model, arguments.plan,
+                                                  arguments.session, arguments.key}));
+  for (const Plan::Output& output : received) {
+    io::require_output_file(files.outputs.at(output.name), output.dims);
+  }
+  return files;
+}
+
+NamedArrays read_inputs(const PartyArguments& arguments, const Plan& plan, const Files& files) {
+  NamedArrays arrays;
+  if (!arguments.model.empty()) {
+    arrays = onnx::load_for_plan(arguments.model, plan, arguments.role).weights(arguments.role);
+  }
+  for (const Plan::Input& input : data_inputs(plan, arguments.role)) {
+    try {
+      arrays[input.name] = io::read_array(files.inputs.at(input.name), input.dtype, input.dims);
+    } catch (const Error& error) {
+      fail(error.failure(), "input {}: {}", input.name, error.what());
+    }
+  }
+  return arrays;
+}
+
+/// Writes the outputs and the statistics, all or none.
+RoleCosts write_results(const PartyArguments& arguments, const session::Roster& roster,
+                        const Files& files, const session::JobResult& result) {
+  const DeferredSignals signals;
+  std::vector<PendingFile> pending;
+  for (const auto& [name, file] : files.outputs) {
+    pending.emplace_back(file, io::file_contents(file, result.outputs.at(name)));
+  }
+  const RoleCosts costs = {result.record, peak_rss_bytes()};
+  if (!arguments.statistics.empty()) {
+    pending.emplace_back(arguments.statistics, statistics_json(roster, {{arguments.role, costs}}));
+  }
+  signals.check();
+  for (PendingFile& file : pending) file.commit();
+  return costs;
+}
+
+void play(party::Participant& participant, const PartyArguments& arguments, Audience& audience) {
+  const Plan plan = Plan::load(arguments.plan);
+  const Files files = check_usage(arguments, plan);
+  audience.introduce(participant.roster(), participant.self(), plan);
+  NamedArrays inputs;
+  try {
+    inputs = read_inputs(arguments, plan, files);
+  } catch (...) {
+    participant.withdraw();
+    throw;
+  }
+  const session::JobResult result = participant.run(plan, std::move(inputs));
+  const RoleCosts costs = write_results(arguments, participant.roster(), files, result);
+  audience.succeeded(costs, values_and(files.outputs, {}));
+}
+
+}  // namespace
+
+int take_part(const PartyArguments& arguments) {
+  const bool launched = arguments.report_descriptor >= 0;
+  if (launched) prctl(PR_SET_NAME, "tercet");  // or `ps` would call it "exe"
+  const std::unique_ptr<Audience> audience =
+      launched ? launcher_audience(arguments.report_descriptor) : human_audience();
+  std::optional<party::Participant> participant;
+  try {
+    participant.emplace(options_of(arguments, *audience), hooks_of(arguments, *audience));
+    play(*participant, arguments, *audience);
+    return 0;
+  } catch (...) {
+    const Error error = current_error();
+    audience->failed(error);
+    return static_cast<int>(error.failure());
+  }
+}
+
+}  // namespace tercet::command

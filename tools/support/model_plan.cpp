@@ -1,0 +1,103 @@
+#include "support/model_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <iterator>
+
+#include "base/dtype.h"
+#include "base/shapes.h"
+#include "net/text.h"
+#include "onnx/loading.h"
+#include "party/wording.h"
+
+namespace tercet::command {
+namespace {
+
+/// A plan may come from another organisation, and its names go to a terminal.
+std::string shown(const std::string& name) { return net::printable(name, 200); }
+
+/// `Model::declare` names an owner's weights OWNER.weight0, OWNER.weight1 and so on.
+bool is_weight(const Plan& plan, const Plan::Input& input) {
+  return onnx::has_model(plan, input.owner) && input.name.starts_with(input.owner + ".weight");
+}
+
+}  // namespace
+
+Plan plan_of(const Model& model, const Cast& cast) {
+  PlanBuilder builder;
+  std::vector<Tensor> inputs;
+  for (const Model::Port& input : model.inputs()) {
+    inputs.push_back(
+        builder.input(input.name, input.dtype, input.dims, cast.input_owners.at(input.name)));
+  }
+  const std::vector<Tensor> outputs = model.declare(builder, cast.model_owner)(inputs);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const auto recipients = cast.recipients.find(model.outputs()[i].name);
+    if (recipients != cast.recipients.end()) {
+      builder.output(recipients->first, outputs[i], recipients->second);
+    }
+  }
+  return builder.build();
+}
+
+bool brings_weights(const Plan& plan, const std::string& owner) {
+  return std::ranges::any_of(plan.inputs(), [&](const Plan::Input& input) {
+    return input.owner == owner && is_weight(plan, input);
+  });
+}
+
+std::vector<Plan::Input> data_inputs(const Plan& plan, const std::string& owner) {
+  std::vector<Plan::Input> inputs;
+  std::ranges::copy_if(plan.inputs(), std::back_inserter(inputs), [&](const Plan::Input& input) {
+    return input.owner == owner && !is_weight(plan, input);
+  });
+  return inputs;
+}
+
+std::vector<Plan::Output> outputs_for(const Plan& plan, const std::string& recipient) {
+  std::vector<Plan::Output> outputs;
+  std::ranges::copy_if(plan.outputs(), std::back_inserter(outputs),
+                       [&](const Plan::Output& output) {
+                         return std::ranges::count(output.recipients, recipient) > 0;
+                       });
+  return outputs;
+}
+
+std::string describe_tensor(const std::string& name, DType dtype, const Dims& dims) {
+  return fmt::format("{}: {} {}", shown(name), name_of(dtype), to_string(dims));
+}
+
+std::string describe_flow(const Plan& plan) {
+  struct Weights {
+    std::int64_t tensors = 0;
+    std::int64_t numbers = 0;
+  };
+  std::map<std::string, Weights> models;
+  std::string data;
+  for (const Plan::Input& input : plan.inputs()) {
+    if (is_weight(plan, input)) {
+      models[input.owner].tensors += 1;
+      models[input.owner].numbers += element_count(at_batch(input.dims, 1));
+    } else {
+      data += fmt::format("  {} brings {}\n", shown(input.owner),
+                          describe_tensor(input.name, input.dtype, input.dims));
+    }
+  }
+  std::string text;
+  for (const auto& [owner, weights] : models) {
+    text += fmt::format("  {} brings the model's weights: {} number{} in {} tensor{}\n",
+                        shown(owner), weights.numbers, weights.numbers == 1 ? "" : "s",
+                        weights.tensors, weights.tensors == 1 ? "" : "s");
+  }
+  text += data;
+  for (const Plan::Output& output : plan.outputs()) {
+    text += fmt::format("  only {} receive{} {}\n", shown(party::in_words(output.recipients)),
+                        output.recipients.size() == 1 ? "s" : "",
+                        describe_tensor(output.name, output.dtype, output.dims));
+  }
+  return text;
+}
+
+}  // namespace tercet::command

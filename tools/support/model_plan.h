@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tercet/model.h"
+#include "tercet/plan.h"
+
+namespace tercet::command {
+
+/// Who brings and who receives what, when a model is run.
+struct Cast {
+  std::string model_owner;
+  /// For each input of the model.
+  std::map<std::string, std::string> input_owners;
+  /// By output. One that is not named here is not computed.
+  std::map<std::string, std::vector<std::string>> recipients;
+};
+
+Plan plan_of(const Model& model, const Cast& cast);
+
+/// The names of a model's inputs or outputs.
+template <class Port>
+std::vector<std::string> names_of(const std::vector<Port>& ports) {
+  std::vector<std::string> names;
+  names.reserve(ports.size());
+  for (const Port& port : ports) names.push_back(port.name);
+  return names;
+}
+
+bool brings_weights(const Plan& plan, const std::string& owner);
+/// The inputs of `plan` that `owner` brings as files, which are all but its model's weights.
+std::vector<Plan::Input> data_inputs(const Plan& plan, const std::string& owner);
+std::vector<Plan::Output> outputs_for(const Plan& plan, const std::string& recipient);
+
+/// "image: float32 [batch, 1, 28, 28]".
+std::string describe_tensor(const std::string& name, DType dtype, const Dims& dims);
+
+/// Lines that say who brings what and who receives what, each indented and ended.
+std::string describe_flow(const Plan& plan);
+
+}  // namespace tercet::command
