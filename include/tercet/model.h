@@ -17,13 +17,14 @@
 namespace tercet {
 
 /// By default, a model's floating tensors of rank 1 or more are its owner's secret. Scalars,
-/// integers and whatever sets a shape are public, and are written into the plan.
+/// integers and booleans are public, and are written into the plan. docs/models.md has the rules.
 struct ModelOptions {
   /// Names of tensors to keep secret all the same.
   std::vector<std::string> make_secret = {};
   /// Names of tensors to publish all the same.
   std::vector<std::string> make_public = {};
-  /// Sizes for symbolic dimensions, by name. Only one, the batch size, may stay open.
+  /// Sizes for symbolic dimensions, by name, or as INPUT.AXIS if they have none. Only one, the
+  /// batch size, may stay open.
   std::map<std::string, std::int64_t> dimensions = {};
 };
 
@@ -45,7 +46,8 @@ class TERCET_API Model {
   /// A model that can be called on tensors of `session`, whose first holder shares the weights.
   Model share(Session& session) const;
 
-  /// A model that can be called on tensors of `builder`. The weights become inputs of `owner`.
+  /// A model that can be called on tensors of `builder`. The weights become inputs of `owner`,
+  /// and the plan notes the options and a digest of the model's public structure.
   Model declare(PlanBuilder& builder, const std::string& owner) const;
 
   /// The values of the inputs that `declare` made for `owner`, to pass to `Party::run`.
@@ -59,6 +61,7 @@ class TERCET_API Model {
   friend struct ModelAccess;
   struct Contents;
   explicit Model(std::shared_ptr<const Contents> contents) : contents_(std::move(contents)) {}
+  Model with_weights(std::vector<Tensor> weights) const;
 
   std::shared_ptr<const Contents> contents_;
   std::shared_ptr<const std::vector<Tensor>> weights_;

@@ -1,0 +1,186 @@
+#include "onnx/importer.h"
+
+#include <algorithm>
+
+#include "base/require.h"
+#include "onnx/inputs.h"
+#include "onnx/operators.h"
+#include "onnx/tensors.h"
+#include "tercet/operations.h"
+
+namespace tercet::onnx {
+namespace {
+
+/// Why a model cannot run: each reason once, in the order in which they were met.
+class Findings {
+ public:
+  void add(const std::string& text, const std::string& place = "") {
+    const auto [entry, is_new] = positions_.emplace(text, findings_.size());
+    if (is_new) findings_.push_back({text, place, 0});
+    if (!is_new) ++findings_[entry->second].repeats;
+  }
+
+  void require_none(const std::filesystem::path& model) const {
+    std::string list;
+    for (const auto& [text, place, repeats] : findings_) {
+      list += "\n  " + text;
+      if (place.empty()) continue;
+      list += repeats == 0 ? fmt::format(" ({})", place)
+                           : fmt::format(" ({}, and {} more)", place, repeats);
+    }
+    require(list.empty(), "cannot run the model {}:{}", model.string(), list);
+  }
+
+ private:
+  struct Finding {
+    std::string text, place;
+    std::size_t repeats;
+  };
+  std::vector<Finding> findings_;
+  std::map<std::string, std::size_t> positions_;
+};
+
+/// The message with which `step` is refused, if it is.
+template <class Step>
+std::optional<std::string> refusal_of(const Step& step) {
+  try {
+    step();
+    return std::nullopt;
+  } catch (const Error& error) {
+    if (error.failure() != Failure::refused) throw;
+    return error.what();
+  }
+}
+
+std::string place_of(const GraphNode& node) {
+  if (!node.name.empty() || node.outputs.empty()) return "node " + in_quotes(node.name);
+  return "the node that makes " + in_quotes(node.outputs[0]);
+}
+
+Rule* rule_for(const GraphNode& node, std::int64_t opset) {
+  const std::span<const Operator> table = operators();
+  const auto found = std::ranges::find(table, node.type, &Operator::type);
+  require(found != table.end(), "the operator is not supported");
+  require(opset >= found->since, "it is supported from opset {}, and the model has opset {}",
+          found->since, opset);
+  return found->rule;
+}
+
+class Importer {
+ public:
+  Importer(const Graph& graph, const ModelOptions& options)
+      : graph_(graph), options_(options), store_(graph, options, builder_), scope_{graph, store_} {}
+
+  Imported run() {
+    if (graph_.opset > newest_opset) {
+      findings_.add(fmt::format("opset {} is not supported; export it with opset {} or lower",
+                                graph_.opset, newest_opset));
+    }
+    find_users();
+    add_inputs();
+    add_initializers();
+    for (const GraphNode& node : graph_.nodes) add_node(node);
+    for (const Declaration& output : graph_.outputs) {
+      attempt("the output " + in_quotes(output.name) + ": ", [&] { add_output(output); });
+    }
+    findings_.require_none(graph_.path);
+    return {builder_.build(), inputs_, outputs_, store_.weights(), store_.published()};
+  }
+
+ private:
+  template <class Step>
+  bool attempt(const std::string& prefix, const Step& step) {
+    const std::optional<std::string> refusal = refusal_of(step);
+    if (refusal) findings_.add(prefix + *refusal);
+    return !refusal;
+  }
+
+  void find_users() {
+    for (const GraphNode& node : graph_.nodes) {
+      for (const std::string& name : node.inputs) scope_.users.emplace(name, &node);
+    }
+    for (const Declaration& output : graph_.outputs) scope_.users.emplace(output.name, nullptr);
+    scope_.users.erase("");
+  }
+
+  void add_inputs() {
+    std::vector<DeclaredInput> declared;
+    for (const Declaration& input : graph_.inputs) {
+      attempt("", [&] { declared.push_back(describe(input)); });
+    }
+    if (declared.size() != graph_.inputs.size()) return;
+    attempt("", [&] { inputs_ = settle(declared, options_.dimensions); });
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      const Model::Port& port = inputs_[i];
+      attempt("the input " + in_quotes(port.name) + ": ", [&] {
+        scope_.values.emplace(
+            port.name, builder_.input(fmt::format("input{}", i), port.dtype, port.dims, "user"));
+      });
+    }
+  }
+
+  void add_initializers() {
+    for (const auto& initializer : graph_.initializers) {
+      const std::string& name = initializer.first;
+      if (!scope_.users.contains(name)) continue;
+      Array array;
+      if (attempt("the tensor " + in_quotes(name) + ": ",
+                  [&] { array = read_tensor(initializer.second, graph_.path); })) {
+        attempt("", [&] { scope_.values.emplace(name, store_.admit(name, array)); });
+      }
+    }
+  }
+
+  void add_node(const GraphNode& source) {
+    Node node(source, scope_);
+    Values results;
+    const std::optional<std::string> refusal = refusal_of([&] {
+      try {
+        results = rule_for(source, graph_.opset)(node);
+        node.finish(results.size());
+      } catch (const Node::Stop&) {
+        results.clear();
+      }
+    });
+    if (refusal) node.report(*refusal);
+    for (const std::string& problem : node.problems()) {
+      findings_.add(printable(source.type) + ": " + problem, place_of(source));
+    }
+    for (std::size_t i = 0; i < results.size() && node.problems().empty(); ++i) {
+      if (node.is_used(i)) scope_.values.emplace(source.outputs[i], results[i]);
+    }
+    // Weights that were folded into others take no memory after their last use.
+    for (const std::string& name : source.inputs) {
+      if (name.empty()) continue;
+      if (std::prev(scope_.users.upper_bound(name))->second == &source) scope_.values.erase(name);
+    }
+  }
+
+  void add_output(const Declaration& output) {
+    const std::optional<DType> dtype = dtype_for(output.element_type);
+    require(dtype || output.element_type == 0, "the element type {} is not supported",
+            type_name(output.element_type));
+    const auto found = scope_.values.find(output.name);
+    if (found == scope_.values.end()) return;  // the cause has been reported
+    Tensor value = found->second.tensor();
+    if (dtype && *dtype != value.dtype()) value = astype(value, *dtype);
+    builder_.output(fmt::format("output{}", outputs_.size()), value, {"user"});
+    outputs_.push_back({output.name, value.dtype(), value.dims()});
+  }
+
+  const Graph& graph_;
+  const ModelOptions& options_;
+  PlanBuilder builder_;
+  Store store_;
+  Scope scope_;
+  Findings findings_;
+  std::vector<Model::Port> inputs_, outputs_;
+};
+
+}  // namespace
+
+Imported import_graph(const Graph& graph, const ModelOptions& options) {
+  return Importer(graph, options).run();
+}
+
+}  // namespace tercet::onnx

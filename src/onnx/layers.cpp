@@ -1,0 +1,153 @@
+#include <cmath>
+
+#include "base/dtype.h"
+#include "base/require.h"
+#include "base/shapes.h"
+#include "onnx/folding.h"
+#include "onnx/moves.h"
+#include "onnx/operators.h"
+#include "onnx/sizes.h"
+#include "onnx/sliding.h"
+#include "tercet/operations.h"
+
+namespace tercet::onnx {
+namespace {
+
+/// Shapes a vector to broadcast along `axis` of a tensor of that rank.
+Value along(const Value& vector, std::int64_t axis, std::int64_t rank) {
+  Dims dims(rank - axis, 1);
+  dims[0] = vector.dims()[0];
+  return reshape(vector, dims);
+}
+
+/// What the owner folds is not rounded to half precision again.
+DType folded_type(const Value& x) {
+  return x.dtype() == DType::float64 ? DType::float64 : DType::float32;
+}
+
+Value scaled(const Value& x, float factor) {
+  if (factor == 1) return x;
+  require(is_floating(x.dtype()), "alpha and beta must be 1 for integers");
+  return multiply(x.known() ? cast(x, folded_type(x)) : x, number(factor, DType::float32));
+}
+
+Tensor product_of(const Value& x, const Value& y) {
+  const Tensor first = x.tensor();
+  return matmul(first, y.tensor());
+}
+
+Tensor with_bias(const Value& product, const std::optional<Value>& bias) {
+  if (!bias) return product.tensor();
+  require(broadcast_dims(product.dims(), bias->dims()) == product.dims(),
+          "a bias of shape {} does not broadcast to {}", to_string(bias->dims()),
+          to_string(product.dims()));
+  return add(product, *bias).tensor();
+}
+
+Values record_or_defer(const Node& node, const Layer& layer) {
+  const bool foldable = layer.weights.known() && (!layer.bias || layer.bias->known());
+  if (foldable && node.feeds_only("BatchNormalization")) return {Value(layer)};
+  return {layer.record(layer)};
+}
+
+/// y = scale * x + shift, for each channel, in double precision.
+struct Normalization {
+  Value scale, shift;
+};
+
+Normalization read_normalization(Node& node, double epsilon, Dim channels) {
+  const Values stored{node.input(1), node.input(2), node.input(3), node.input(4)};
+  require(all_known(stored), "its scale, bias, mean and variance must be stored in the model");
+  for (const Value& vector : stored) {
+    require(vector.dims() == Dims{channels}, "a parameter has the shape {}, for {} channels",
+            to_string(vector.dims()), to_string(channels));
+  }
+  const Value scale = fold_reals({stored[0], stored[3]}, DType::float64,
+                                 [&](auto at) { return at[0] / std::sqrt(at[1] + epsilon); });
+  return {scale, fold_reals({stored[1], stored[2], scale}, DType::float64,
+                            [](auto at) { return at[0] - at[1] * at[2]; })};
+}
+
+Tensor fold_into(Layer layer, const Normalization& normalization) {
+  const auto& [scale, shift] = normalization;
+  const std::int64_t rank = layer.weights.rank();
+  const DType dtype = folded_type(layer.weights);
+  layer.weights = fold_reals({layer.weights, along(scale, layer.channel_axis, rank)}, dtype,
+                             [](auto at) { return at[0] * at[1]; });
+  const Value bias = layer.bias.value_or(number(0, dtype));
+  layer.bias = cast(add(multiply(along(scale, 1, rank), bias), along(shift, 1, rank)), dtype);
+  return layer.record(layer);
+}
+
+}  // namespace
+
+Values import_matmul(Node& node) { return {product_of(node.input(0), node.input(1))}; }
+
+Values import_gemm(Node& node) {
+  const float alpha = node.real("alpha").value_or(1);
+  const float beta = node.real("beta").value_or(1);
+  const bool transpose_a = node.flag("transA");
+  const bool transpose_b = node.flag("transB");
+  const auto matrix = [&](std::size_t index, bool transposed) {
+    const Value x = node.input(index);
+    require(x.rank() == 2, "it needs matrices, and was given the shape {}", to_string(x.dims()));
+    return transposed ? transpose(x, {1, 0}) : x;
+  };
+  Value a = matrix(0, transpose_a);
+  Value b = matrix(1, transpose_b);
+  std::optional<Value> c = node.optional_input(2);
+  if (c) c = scaled(*c, beta);
+
+  Value& stored = b.known() ? b : a;
+  const float factor_left = stored.known() ? 1 : alpha;
+  if (stored.known()) stored = scaled(stored, alpha);
+  const auto record = [=](const Layer& layer) {
+    return with_bias(scaled(product_of(a, layer.weights), factor_left), layer.bias);
+  };
+  return record_or_defer(node, {b, 1, c, record});
+}
+
+Values import_conv(Node& node) {
+  const Sliding sliding(node);
+  const std::int64_t groups = node.integer("group").value_or(1);
+  const std::optional<Integers> kernel_shape = node.integers("kernel_shape");
+  const Value x = node.input(0);
+  const Value weights = node.input(1);
+  std::optional<Value> bias = node.optional_input(2);
+
+  const Shape shape = fixed(weights.dims());
+  require(shape.size() >= 3, "weights of shape {} have no spatial axis", to_string(shape));
+  const Shape kernel(shape.begin() + 2, shape.end());
+  require(kernel_shape.value_or(kernel) == kernel, "kernel_shape is not that of its weights, {}",
+          to_string(kernel));
+  if (bias) {
+    require(bias->dims() == Dims{shape[0]}, "its bias has the shape {}, for {} channels",
+            to_string(bias->dims()), shape[0]);
+    bias = along(*bias, 1, weights.rank());
+  }
+  const auto record = [=, window = sliding.window(x.dims(), kernel)](const Layer& layer) {
+    const Tensor image = x.tensor();
+    return with_bias(conv(image, layer.weights.tensor(), window, groups), layer.bias);
+  };
+  return record_or_defer(node, {weights, 0, bias, record});
+}
+
+Values import_batch_normalization(Node& node) {
+  const double epsilon = node.real("epsilon").value_or(1e-5F);
+  node.real("momentum");  // matters only in training
+  if (node.opset() < 9 && !node.flag("spatial", true)) node.report("spatial = 0 is not supported");
+  if (node.opset() < 14 ? node.output_count() > 1 : node.flag("training_mode")) {
+    node.report("training_mode = 1 is not supported; export the model in evaluation mode");
+  }
+  const Value x = node.input(0);
+  if (const Layer* layer = x.layer()) {
+    const Dim channels = layer->weights.dims()[layer->channel_axis];
+    return {fold_into(*layer, read_normalization(node, epsilon, channels))};
+  }
+  const std::int64_t rank = std::max<std::int64_t>(x.rank(), 2);  // a vector has one channel
+  const auto [scale, shift] = read_normalization(node, epsilon, x.rank() < 2 ? 1 : x.dims()[1]);
+  const Value product = multiply(x, cast(along(scale, 1, rank), folded_type(x)));
+  return {add(product, cast(along(shift, 1, rank), folded_type(x)))};
+}
+
+}  // namespace tercet::onnx

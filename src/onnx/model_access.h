@@ -1,0 +1,23 @@
+#pragma once
+
+#include "onnx/graph.h"
+#include "onnx/importer.h"
+#include "tercet/model.h"
+
+namespace tercet {
+
+struct Model::Contents {
+  onnx::Imported imported;
+  ModelOptions options;
+};
+
+struct ModelAccess {
+  static Model make(const onnx::Graph& graph, const ModelOptions& options) {
+    return Model(std::make_shared<const Model::Contents>(
+        Model::Contents{onnx::import_graph(graph, options), options}));
+  }
+
+  static const onnx::Imported& imported(const Model& model) { return model.contents_->imported; }
+};
+
+}  // namespace tercet

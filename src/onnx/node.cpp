@@ -1,0 +1,149 @@
+#include "onnx/node.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/require.h"
+#include "onnx/sizes.h"
+#include "onnx/tensors.h"
+
+namespace tercet::onnx {
+
+Node::Node(const GraphNode& node, Scope& scope)
+    : node_(node),
+      scope_(scope),
+      attributes_read_(node.attributes.size()),
+      inputs_read_(node.inputs.size()) {}
+
+template <class T>
+std::optional<T> Node::attribute(std::string_view name, std::string_view kind) {
+  ensure(!attributes_closed_, "an ONNX rule read an attribute after an input");
+  const auto found = std::ranges::find(node_.attributes, name, &Attribute::name);
+  if (found == node_.attributes.end()) return std::nullopt;
+  attributes_read_[found - node_.attributes.begin()] = true;
+  if (const T* value = std::get_if<T>(&found->value)) return *value;
+  report(fmt::format("the attribute {} must be {}", name, kind));
+  return std::nullopt;
+}
+
+std::optional<std::int64_t> Node::integer(std::string_view name) {
+  return attribute<std::int64_t>(name, "an integer");
+}
+
+std::optional<Integers> Node::integers(std::string_view name) {
+  return attribute<Integers>(name, "a list of integers");
+}
+
+std::optional<float> Node::real(std::string_view name) { return attribute<float>(name, "a float"); }
+
+std::optional<std::vector<float>> Node::reals(std::string_view name) {
+  return attribute<std::vector<float>>(name, "a list of floats");
+}
+
+std::optional<Array> Node::tensor(std::string_view name) {
+  const std::optional<TensorMessage> message = attribute<TensorMessage>(name, "a tensor");
+  try {
+    if (message) return read_tensor(*message, scope_.graph.path);
+  } catch (const Error& error) {
+    report(fmt::format("the attribute {}: {}", name, error.what()));
+  }
+  return std::nullopt;
+}
+
+bool Node::flag(std::string_view name, bool fallback) {
+  const std::int64_t value = integer(name).value_or(fallback);
+  if (value != 0 && value != 1) report(fmt::format("{} = {} is not supported", name, value));
+  return value != 0;
+}
+
+std::string_view Node::choice(std::string_view name,
+                              std::initializer_list<std::string_view> choices) {
+  const std::optional<std::string> value = attribute<std::string>(name, "a string");
+  if (!value) return *choices.begin();
+  const auto* found = std::ranges::find(choices, *value);
+  if (found != choices.end()) return *found;
+  report(fmt::format("{} = {} is not supported", name, in_quotes(*value)));
+  return *choices.begin();
+}
+
+void Node::report_missing(std::string_view name) {
+  report(fmt::format("the attribute {} is missing", name));
+}
+
+void Node::close_attributes() {
+  if (std::exchange(attributes_closed_, true)) return;
+  for (std::size_t i = 0; i < node_.attributes.size(); ++i) {
+    if (attributes_read_[i]) continue;
+    report(fmt::format("the attribute {} is not supported", printable(node_.attributes[i].name)));
+  }
+  const auto is_lost = [&](const std::string& name) {
+    return !name.empty() && !scope_.values.contains(name);
+  };
+  if (!problems_.empty() || std::ranges::any_of(node_.inputs, is_lost)) throw Stop();
+}
+
+std::optional<Value> Node::optional_input(std::size_t index) {
+  close_attributes();
+  if (index >= node_.inputs.size() || node_.inputs[index].empty()) return std::nullopt;
+  inputs_read_[index] = true;
+  return scope_.values.at(node_.inputs[index]);
+}
+
+Value Node::input(std::size_t index) {
+  const std::optional<Value> value = optional_input(index);
+  if (!value) refuse("its input {} is missing", index);
+  return *value;
+}
+
+Values Node::inputs() {
+  Values values{input(0)};
+  for (std::size_t index = 1; index < input_count(); ++index) values.push_back(input(index));
+  return values;
+}
+
+Value Node::structure(std::size_t index, std::string_view what) {
+  Value value = input(index);
+  require(value.known() != nullptr,
+          "its {} must be stored in the model or follow from shapes, and cannot be computed from "
+          "an input",
+          what);
+  if (const std::optional<Secret> secret = value.secret()) {
+    refuse("its {} would reveal the secret tensor {}; make that tensor public if it may be known",
+           what, in_quotes(secret->source));
+  }
+  return value;
+}
+
+std::optional<Integers> Node::optional_integers(std::size_t index, std::string_view what) {
+  if (!optional_input(index)) return std::nullopt;
+  return fixed(structure(index, what).sizes());
+}
+
+bool Node::is_used(std::size_t output) const {
+  return output < output_count() && scope_.users.contains(node_.outputs[output]);
+}
+
+bool Node::feeds_only(std::string_view type) const {
+  if (!is_used(0) || scope_.users.count(node_.outputs[0]) != 1) return false;
+  const GraphNode* user = scope_.users.find(node_.outputs[0])->second;
+  return user != nullptr && user->type == type && user->inputs[0] == node_.outputs[0];
+}
+
+Value Node::stored(const Array& array) {
+  close_attributes();
+  require(output_count() != 0, "it has no output");
+  return scope_.store.admit(node_.outputs[0], array);
+}
+
+void Node::finish(std::size_t outputs_made) {
+  close_attributes();
+  for (std::size_t index = 0; index < input_count(); ++index) {
+    if (inputs_read_[index] || node_.inputs[index].empty()) continue;
+    report(fmt::format("its input {} is not supported at opset {}", index, opset()));
+  }
+  for (std::size_t index = outputs_made; index < output_count(); ++index) {
+    if (is_used(index)) report(fmt::format("its output {} is not supported", index));
+  }
+}
+
+}  // namespace tercet::onnx

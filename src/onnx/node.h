@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <initializer_list>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "onnx/graph.h"
+#include "onnx/store.h"
+#include "onnx/value.h"
+
+namespace tercet::onnx {
+
+using Integers = std::vector<std::int64_t>;
+
+/// What the nodes of a graph share while it is imported.
+struct Scope {
+  const Graph& graph;
+  Store& store;
+  /// A name is absent if whatever makes it was refused, or after its last use.
+  std::map<std::string, Value> values = {};
+  /// By name, a node for each use. Null stands for an output of the graph.
+  std::multimap<std::string, const GraphNode*> users = {};
+};
+
+/// A node, as its operator's rule sees it. It notes what the rule reads, and reports the rest.
+///
+/// A rule reads all its attributes before any input. Asking for an input is where a node stops if
+/// something before it was refused, and by then its own attributes have been judged.
+class Node {
+ public:
+  /// Ends a rule early. The cause is in `problems`, or was reported for an earlier node.
+  struct Stop : std::exception {};
+
+  Node(const GraphNode& node, Scope& scope);
+
+  std::int64_t opset() const { return scope_.graph.opset; }
+
+  // Attributes. One of the wrong type or value is reported, and the rule carries on.
+
+  std::optional<std::int64_t> integer(std::string_view name);
+  std::optional<Integers> integers(std::string_view name);
+  std::optional<float> real(std::string_view name);
+  std::optional<std::vector<float>> reals(std::string_view name);
+  std::optional<Array> tensor(std::string_view name);
+  bool flag(std::string_view name, bool fallback = false);
+  /// One of `choices`, and the first if it is absent.
+  std::string_view choice(std::string_view name, std::initializer_list<std::string_view> choices);
+
+  /// An attribute that must be there.
+  template <class T>
+  T required(std::optional<T> (Node::*read)(std::string_view), std::string_view name) {
+    const std::size_t earlier = problems_.size();
+    const std::optional<T> value = (this->*read)(name);
+    if (!value && problems_.size() == earlier) report_missing(name);
+    return value.value_or(T{});
+  }
+
+  void report(std::string problem) { problems_.push_back(std::move(problem)); }
+
+  // Inputs
+
+  std::size_t input_count() const { return node_.inputs.size(); }
+  std::optional<Value> optional_input(std::size_t index);
+  Value input(std::size_t index);
+  /// At least one.
+  Values inputs();
+  /// An input that must be public and known at import, because it shapes the plan.
+  Value structure(std::size_t index, std::string_view what);
+  /// The same for a list of fixed integers, if it is given.
+  std::optional<Integers> optional_integers(std::size_t index, std::string_view what);
+
+  // Outputs
+
+  std::size_t output_count() const { return node_.outputs.size(); }
+  bool is_used(std::size_t output) const;
+  /// True if the first output's one use is as the first input of a node of that type.
+  bool feeds_only(std::string_view type) const;
+  /// Numbers that the node holds, which are secret or public under its output's name.
+  Value stored(const Array& array);
+
+  /// Reports the inputs that the rule did not read and the outputs that it did not make.
+  void finish(std::size_t outputs_made);
+  const std::vector<std::string>& problems() const { return problems_; }
+
+ private:
+  template <class T>
+  std::optional<T> attribute(std::string_view name, std::string_view kind);
+  void report_missing(std::string_view name);
+  void close_attributes();
+
+  const GraphNode& node_;
+  Scope& scope_;
+  std::vector<bool> attributes_read_, inputs_read_;
+  bool attributes_closed_ = false;
+  std::vector<std::string> problems_;
+};
+
+}  // namespace tercet::onnx
