@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "base/dtype.h"
 #include "base/shapes.h"
@@ -107,6 +108,16 @@ Gather& Gather::slice(std::size_t axis, std::int64_t start, std::int64_t count, 
 Gather& Gather::take(std::size_t axis, std::vector<std::int64_t> indices) {
   axes_[axis].size = static_cast<std::int64_t>(indices.size());
   axes_[axis].indices = std::move(indices);
+  return *this;
+}
+
+Gather& Gather::pad(const Shape& before, const Shape& after) {
+  for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+    if (before[axis] == 0 && after[axis] == 0) continue;
+    std::vector<std::int64_t> indices(before[axis] + axes_[axis].size + after[axis], padding);
+    std::iota(indices.begin() + before[axis], indices.end() - after[axis], 0);
+    take(axis, std::move(indices));
+  }
   return *this;
 }
 

@@ -26,6 +26,8 @@ class Gather {
   Gather& slice(std::size_t axis, std::int64_t start, std::int64_t count, std::int64_t step = 1);
   /// Each index is a position on `axis`, or `padding`.
   Gather& take(std::size_t axis, std::vector<std::int64_t> indices);
+  /// Adds zeros around every axis.
+  Gather& pad(const Shape& before, const Shape& after);
 
   Shape shape() const;
 

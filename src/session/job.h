@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "net/mesh.h"
+#include "ops/value.h"
 #include "protocols/protocol.h"
 #include "session/roster.h"
 #include "tercet/array.h"
@@ -31,6 +32,12 @@ using RunRecord = std::array<PhaseRecord, 3>;
 /// Adds a run to `total`, from its records by role name. The compute and input phases last from the
 /// first start to the last end; the output phase begins where the compute phase ends.
 void add_run(Statistics& total, const std::map<std::string, RunRecord>& records);
+
+/// Runs and measures one role's three phases. A barrier follows the first and the last.
+RunRecord run_phases(net::Mesh& mesh, const std::function<void()>& input,
+                     const std::function<void()>& compute, const std::function<void()>& output);
+
+ops::Context context_of(const Roster& roster, protocols::Protocol& protocol);
 
 struct JobResult {
   NamedArrays outputs;
@@ -54,6 +61,11 @@ class Job {
                 const std::function<void(double)>& on_progress = {});
 
  private:
+  std::vector<ops::Value> share_inputs(const ops::Context& context, std::int64_t batch);
+  std::vector<protocols::Output> compute(const ops::Context& context,
+                                         std::vector<ops::Value> inputs, std::int64_t batch,
+                                         const std::function<void(double)>& on_progress) const;
+
   Roster roster_;
   RoleId self_;
   Plan plan_;

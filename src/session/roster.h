@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/role.h"
-#include "tercet/plan.h"
+#include "ring/ring.h"
 #include "tercet/settings.h"
 
 namespace tercet::session {
@@ -22,6 +22,7 @@ class Roster {
   /// `holders` is filled in, and `protocol` is the protocol's main name.
   const Settings& settings() const { return settings_; }
   const std::vector<std::string>& names() const { return names_; }
+  ring::Ring ring() const { return ring::Ring::bits(settings_.ring_bits); }
   bool is_holder(RoleId role) const { return role.index < settings_.holders; }
 
   /// Refuses a name that is not a holder's. `what` says where it stands: "the owner of input x".

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "net/mesh.h"
+#include "protocols/protocol.h"
+
+namespace tercet::protocols {
+
+/// Additive shares among any number of holders, with a provider that only deals. Comparisons are
+/// dealt tables and a tree of ANDs.
+std::unique_ptr<Protocol> start_beaver(net::Mesh& mesh, const Ring& ring);
+
+}  // namespace tercet::protocols

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "protocols/common/committee.h"
+#include "protocols/protocol.h"
+#include "provider/dealing.h"
+
+namespace tercet::protocols {
+
+/// Beaver's products of additive shares, all in one round. An operand that was masked for an
+/// earlier product is not sent again, and one that a holder knows halves each holder's work.
+std::vector<Share> multiply_with_triples(const Committee& committee, provider::Dealing& dealing,
+                                         std::span<const Product> products);
+
+}  // namespace tercet::protocols

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "protocols/common/masked.h"
+
+namespace tercet::protocols {
+
+/// Compares by dealt tables for digits of four bits, then merges four digits a round with
+/// many-input ANDs, on bit planes. Up to 64 bits take three rounds, with any number of holders.
+std::unique_ptr<Comparator> make_tree_comparator();
+
+}  // namespace tercet::protocols

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "protocols/common/masked.h"
+#include "tercet/settings.h"
+
+namespace tercet::protocols {
+
+/// One tile of y = x / 2^bits, rounded up or down without bias. With m = k - bits,
+///
+///     y = p - h + 2^m·u·b,
+///
+/// where (p, h) is y masked modulo 2^m, b is the top bit of h, and u is known to the holders. The
+/// last term undoes the wrap of the masking, which one bit of headroom in x makes visible.
+struct Quotient {
+  Masked masked;     ///< p and h
+  RingTensor u;      ///< in the ring of `bits` bits, like b
+  RingTensor b;      ///< at the dealer
+  RingTensor share;  ///< of y
+};
+
+/// From x masked in the whole ring. No round; the dealer sends k + `bits` bits.
+Quotient divide_masked(const Team& team, const Masked& x, int bits);
+
+/// Needs -2^(k-2) <= x < 2^(k-2). One round.
+std::vector<Quotient> divide(const Team& team, const RingTensor& share, int bits);
+
+/// The floor of x / 2^bits, from x masked in the whole ring. Costs a comparison of `bits` bits.
+RingTensor divide_exactly(const Team& team, const Ring& ring, const MaskedTiles& x,
+                          const Shape& shape, int bits);
+
+/// max(y, 0). It compares on the truncation's own opening, so that saves a round and a message.
+RingTensor relu_of(const Team& team, const Ring& ring, const std::vector<Quotient>& y,
+                   const Shape& shape, int bits);
+
+}  // namespace tercet::protocols

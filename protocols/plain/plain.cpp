@@ -1,0 +1,128 @@
+#include "protocols/plain/plain.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/require.h"
+#include "crypto/stream.h"
+#include "provider/transfer.h"
+#include "ring/arithmetic.h"
+
+namespace tercet::protocols {
+namespace {
+
+constexpr RoleId computer{0};
+
+/// The fewest bits that hold every element as a signed number.
+int width_of(const RingTensor& x) {
+  int low = 1;
+  int high = x.ring().width();
+  while (low < high) {
+    const int middle = (low + high) / 2;
+    if (fits(x, middle)) {
+      high = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return low;
+}
+
+class Plain final : public Protocol {
+ public:
+  Plain(net::Mesh& mesh, const Ring& ring) : Protocol(ring), mesh_(mesh) {}
+
+  std::vector<Share> input(std::span<const Input> inputs) override {
+    std::vector<Share> shares;
+    for (const auto& [owner, value] : inputs) {
+      shares.push_back(constant(pass(value, owner, computer)));
+    }
+    return shares;
+  }
+
+  Share constant(const RingTensor& value) override {
+    return Share(mesh_.self() == computer ? convert_signed(value, wide_)
+                                          : RingTensor::blank(wide_, value.shape()));
+  }
+
+  std::vector<Share> multiply(std::span<const Product> products) override {
+    std::vector<Share> shares;
+    for (const auto& [operation, x, y] : products) {
+      // The wider ring must not wrap either.
+      const std::uint64_t terms = std::max<std::int64_t>(operation.terms(x.shape(), y.shape()), 1);
+      const int growth = static_cast<int>(std::bit_width(terms - 1));
+      const int most = wide_.width() - growth;
+      if (!fits(x.part(), most / 2) || !fits(y.part(), most / 2)) {
+        require_fit(y, most - width_of(x.part()), "a product");
+      }
+      shares.emplace_back(operation(x.part(), y.part()));
+    }
+    return shares;
+  }
+
+  Share truncate(const Share& x, int bits, Rounding rounding) override {
+    require_fit(x, ring().width() - 1, "a product, before its truncation,");
+    const RingTensor offset = power_of_two(wide_, ring().width() - 2);
+    const RingTensor shifted = x.part() + offset;
+    if (rounding == Rounding::stochastic && !shifted.is_blank()) {
+      add_to(shifted, convert(provider::draw(coins_, Ring::bits(bits), x.shape()), wide_));
+    }
+    return Share((shifted >> bits) - (offset >> bits));
+  }
+
+  Sign sign(const Share& x, int width) override {
+    require_fit(x, width, "a compared value");
+    return {x.shape(), (x.part() + power_of_two(wide_, width - 1)) >> (width - 1)};
+  }
+
+  Share to_integer(const Sign& sign) override {
+    return Share(std::any_cast<RingTensor>(sign.bits));
+  }
+
+  std::vector<Share> select(const Sign& sign, std::span<const Share> values) override {
+    std::vector<Share> shares;
+    for (const Share& value : values) shares.push_back(value * to_integer(sign).part());
+    return shares;
+  }
+
+  std::vector<RingTensor> reveal(std::span<const Output> outputs) override {
+    std::vector<RingTensor> values;
+    for (const auto& [share, recipients] : outputs) {
+      require_fit(share, ring().width(), "an output");
+      const RingTensor value = convert(share.part(), ring());
+      values.push_back(RingTensor::blank(ring(), share.shape()));
+      for (const RoleId recipient : recipients) {
+        const RingTensor passed = pass(value, computer, recipient);
+        if (recipient == mesh_.self()) values.back() = passed;
+      }
+    }
+    return values;
+  }
+
+ private:
+  RingTensor pass(const RingTensor& value, RoleId from, RoleId to) {
+    if (from == to) return value;
+    if (mesh_.self() == from) provider::send(mesh_, to, value);
+    return mesh_.self() == to ? provider::receive(mesh_, from, ring(), value.shape()) : value;
+  }
+
+  void require_fit(const Share& x, int width, const char* what) const {
+    if (x.part().is_blank() || (width >= 1 && fits(x.part(), width))) return;
+    fail(Failure::range,
+         "{} is out of the range of {}; scale the values down, or choose a larger --ring or fewer "
+         "--frac-bits",
+         what, ring().name());
+  }
+
+  net::Mesh& mesh_;
+  Ring wide_ = Ring::bits(128);
+  crypto::Stream coins_{crypto::Key::random()};
+};
+
+}  // namespace
+
+std::unique_ptr<Protocol> start_plain(net::Mesh& mesh, const Ring& ring) {
+  return std::make_unique<Plain>(mesh, ring);
+}
+
+}  // namespace tercet::protocols

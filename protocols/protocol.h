@@ -1,0 +1,85 @@
+#pragma once
+
+#include <any>
+#include <span>
+#include <vector>
+
+#include "base/role.h"
+#include "protocols/share.h"
+#include "ring/bilinear.h"
+#include "tercet/settings.h"
+
+namespace tercet::protocols {
+
+/// `value` is blank at every role but `owner`.
+struct Input {
+  RoleId owner;
+  RingTensor value;
+};
+
+struct Product {
+  ring::Bilinear operation;
+  Share x, y;
+};
+
+struct Output {
+  Share value;
+  std::vector<RoleId> recipients;
+};
+
+/// The secret bits [x >= 0], in whatever form the protocol that made them likes.
+struct Sign {
+  Shape shape;
+  std::any bits;
+};
+
+/// One role's side of a protocol over a ring of k bits. All roles, a provider too, make the same
+/// calls in the same order.
+///
+/// No call's rounds depend on the size of its tensors, and all items of a batch share them. Inside
+/// its stated range no call fails by chance; outside it, only `plain` notices.
+class Protocol {
+ public:
+  explicit Protocol(const Ring& ring) : ring_(ring) {}
+  Protocol(const Protocol&) = delete;
+  Protocol& operator=(const Protocol&) = delete;
+  virtual ~Protocol() = default;
+
+  const Ring& ring() const { return ring_; }
+
+  virtual std::vector<Share> input(std::span<const Input> inputs) = 0;
+
+  /// A public value as a share. No communication.
+  virtual Share constant(const RingTensor& value) = 0;
+
+  /// Exact in the ring. A share that is used again is not masked or sent again.
+  virtual std::vector<Share> multiply(std::span<const Product> products) = 0;
+
+  /// x / 2^bits, off by less than one unit. Needs -2^(k-2) <= x < 2^(k-2) and 0 < bits <= k-2.
+  virtual Share truncate(const Share& x, int bits, Rounding rounding) = 0;
+
+  /// Needs -2^(width-1) <= x < 2^(width-1) and 2 <= width <= k. Narrower is cheaper.
+  virtual Sign sign(const Share& x, int width) = 0;
+
+  /// The bits as 0 and 1.
+  virtual Share to_integer(const Sign& sign) = 0;
+
+  /// Each value where its bit is set, and 0 elsewhere. All have the shape of `sign`.
+  virtual std::vector<Share> select(const Sign& sign, std::span<const Share> values) = 0;
+
+  /// max(x, 0), with the needs of `sign`.
+  virtual Share relu(const Share& x, int width) { return select(sign(x, width), {&x, 1})[0]; }
+
+  /// `relu` of `truncate`.
+  virtual Share truncate_relu(const Share& x, int bits, Rounding rounding) {
+    return relu(truncate(x, bits, rounding), ring_.width() - bits);
+  }
+
+  /// Each value, blank unless this role is among its recipients, who learn no one's share.
+  virtual std::vector<RingTensor> reveal(std::span<const Output> outputs) = 0;
+
+ private:
+  Ring ring_;
+};
+
+}  // namespace tercet::protocols

@@ -1,0 +1,52 @@
+#include "protocols/rehearsal.h"
+
+namespace tercet::protocols {
+namespace {
+
+class Rehearsal final : public Protocol {
+ public:
+  using Protocol::Protocol;
+
+  std::vector<Share> input(std::span<const Input> inputs) override {
+    std::vector<Share> shares;
+    for (const Input& input : inputs) shares.push_back(blank(input.value.shape()));
+    return shares;
+  }
+
+  Share constant(const RingTensor& value) override { return blank(value.shape()); }
+
+  std::vector<Share> multiply(std::span<const Product> products) override {
+    std::vector<Share> shares;
+    for (const auto& [operation, x, y] : products) {
+      shares.push_back(blank(operation.shape(x.shape(), y.shape())));
+    }
+    return shares;
+  }
+
+  Share truncate(const Share& x, int, Rounding) override { return blank(x.shape()); }
+
+  Sign sign(const Share& x, int) override { return {x.shape(), {}}; }
+
+  Share to_integer(const Sign& sign) override { return blank(sign.shape); }
+
+  std::vector<Share> select(const Sign& sign, std::span<const Share> values) override {
+    return std::vector(values.size(), blank(sign.shape));
+  }
+
+  std::vector<RingTensor> reveal(std::span<const Output> outputs) override {
+    std::vector<RingTensor> values;
+    for (const Output& output : outputs) values.push_back(output.value.part());
+    return values;
+  }
+
+ private:
+  Share blank(const Shape& shape) const { return Share(RingTensor::blank(ring(), shape)); }
+};
+
+}  // namespace
+
+std::unique_ptr<Protocol> start_rehearsal(const Ring& ring) {
+  return std::make_unique<Rehearsal>(ring);
+}
+
+}  // namespace tercet::protocols

@@ -1,0 +1,78 @@
+#include "protocols/share.h"
+
+#include <algorithm>
+
+#include "ring/arithmetic.h"
+
+namespace tercet::protocols {
+namespace {
+
+template <class F>
+Share zip(const Share& x, const Share& y, F combine) {
+  std::vector<RingTensor> parts;
+  for (std::size_t i = 0; i < std::min(x.parts().size(), y.parts().size()); ++i) {
+    parts.push_back(combine(x.parts()[i], y.parts()[i]));
+  }
+  return Share(std::move(parts));
+}
+
+}  // namespace
+
+Share::Share(RingTensor part, std::optional<Known> known)
+    : Share(std::vector{std::move(part)}, std::move(known)) {}
+
+Share::Share(std::vector<RingTensor> parts, std::optional<Known> known)
+    : parts_(std::move(parts)), known_(std::move(known)), memo_(std::make_shared<std::any>()) {}
+
+Share Share::linear(const Map& map) const {
+  std::vector<RingTensor> parts(parts_.size());
+  std::ranges::transform(parts_, parts.begin(), map);
+  return Share(std::move(parts));
+}
+
+Share Share::rearranged(const Map& map) const {
+  Share result = linear(map);
+  if (known_) result.known_ = Known{known_->owner, map(known_->clear)};
+  return result;
+}
+
+Share Share::reshape(const Shape& shape) const {
+  if (shape == this->shape()) return *this;
+  return rearranged([&](const RingTensor& part) { return part.reshape(shape); });
+}
+
+Share Share::rows(std::int64_t start, std::int64_t count) const {
+  return rearranged([&](const RingTensor& part) { return part.rows(start, count); });
+}
+
+Share operator+(const Share& x, const Share& y) { return zip(x, y, std::plus()); }
+
+Share operator-(const Share& x, const Share& y) { return zip(x, y, std::minus()); }
+
+Share operator<<(const Share& x, int bits) {
+  return bits == 0 ? x : x.linear([&](const RingTensor& part) { return part << bits; });
+}
+
+Share operator*(const Share& x, const RingTensor& factor) {
+  return x.linear(
+      [&](const RingTensor& part) { return part * convert_signed(factor, part.ring()); });
+}
+
+Share gather(const Share& x, const Gather& gather) {
+  return x.rearranged([&](const RingTensor& part) { return ring::gather(part, gather); });
+}
+
+Share concatenate(std::span<const Share> shares, std::size_t axis) {
+  if (shares.size() == 1) return shares[0];
+  std::size_t count = shares[0].parts().size();
+  for (const Share& share : shares) count = std::min(count, share.parts().size());
+  std::vector<RingTensor> parts;
+  for (std::size_t i = 0; i < count; ++i) {
+    std::vector<RingTensor> pieces;
+    for (const Share& share : shares) pieces.push_back(share.parts()[i]);
+    parts.push_back(ring::concatenate(pieces, axis));
+  }
+  return Share(std::move(parts));
+}
+
+}  // namespace tercet::protocols

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <any>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/role.h"
+#include "ring/ring_tensor.h"
+
+namespace tercet::protocols {
+
+using ring::Ring;
+using ring::RingTensor;
+using ring::Tile;
+
+/// One role's part of one immutable version of a secret tensor. At a provider it is blank.
+///
+/// The secret is linear in each component, so sums, public factors and rearrangements act on the
+/// components alone, the same way under every protocol.
+class Share {
+ public:
+  /// An input that has only been rearranged so far is still known to its owner, which halves the
+  /// work of a product. `clear` is blank at the other roles.
+  struct Known {
+    RoleId owner;
+    RingTensor clear;
+  };
+  using Map = std::function<RingTensor(const RingTensor&)>;
+
+  Share() = default;
+  explicit Share(RingTensor part, std::optional<Known> known = std::nullopt);
+  explicit Share(std::vector<RingTensor> parts, std::optional<Known> known = std::nullopt);
+
+  const std::vector<RingTensor>& parts() const { return parts_; }
+  /// The first component. Summed over the holders, it gives the secret.
+  const RingTensor& part() const { return parts_.at(0); }
+  const Shape& shape() const { return part().shape(); }
+  std::int64_t size() const { return part().size(); }
+  const std::optional<Known>& known() const { return known_; }
+
+  /// `map` must be linear.
+  Share linear(const Map& map) const;
+  /// `map` only moves, repeats or drops elements, or adds zeros.
+  Share rearranged(const Map& map) const;
+  Share reshape(const Shape& shape) const;
+  Share rows(std::int64_t start, std::int64_t count) const;
+
+  /// What the protocol remembers about this version, such as its mask. Copies share it, and every
+  /// derived share starts without, so a mask can never pass to another value.
+  template <class Memo>
+  Memo& memo() const {
+    if (!memo_->has_value()) memo_->emplace<Memo>();
+    return std::any_cast<Memo&>(*memo_);
+  }
+
+ private:
+  std::vector<RingTensor> parts_;
+  std::optional<Known> known_;
+  std::shared_ptr<std::any> memo_;
+};
+
+Share operator+(const Share& x, const Share& y);
+Share operator-(const Share& x, const Share& y);
+Share operator<<(const Share& x, int bits);
+/// By a public factor, with broadcasting.
+Share operator*(const Share& x, const RingTensor& factor);
+Share gather(const Share& x, const Gather& gather);
+Share concatenate(std::span<const Share> shares, std::size_t axis);
+
+}  // namespace tercet::protocols

@@ -1,0 +1,138 @@
+#include "ops/arithmetic.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include "base/dtype.h"
+#include "base/require.h"
+#include "base/shapes.h"
+#include "ring/arithmetic.h"
+
+namespace tercet::ops {
+namespace {
+
+using ring::RingTensor;
+
+template <class Combine>
+Value add_or_subtract(const Context& context, const Value& x, const Value& y, Combine combine) {
+  const std::vector<Secret> both = align(context, std::array{x, y});
+  return Secret{combine(both[0].share, both[1].share), both[0].home, both[0].scale,
+                std::min(std::max(both[0].width, both[1].width) + 1, context.ring_bits())};
+}
+
+template <class F>
+Array transform(const Array& x, F map) {
+  std::vector<double> values = x.to_vector<double>();
+  std::ranges::transform(values, values.begin(), map);
+  return {x.shape(), values};
+}
+
+RingTensor encode_factor(const Context& context, const Array& factor, int scale) {
+  return encode(context, factor, scale, "a public factor");
+}
+
+/// x · m / 2^half, for |m| <= 2^half. The product would not fit the ring, so x is cut in two.
+Share times_fraction(const Context& context, const Share& x, const RingTensor& m, int half) {
+  const Share high = context.protocol.truncate(x, half, context.rounding);
+  const Share low = x - (high << half);
+  return high * m + context.protocol.truncate(low * m, half, context.rounding);
+}
+
+Value times_public(const Context& context, const Value& value, const Array& factor) {
+  const auto is_whole = [](double number) { return number == std::trunc(number); };
+  const std::vector<double> numbers = factor.to_vector<double>();
+  if (std::ranges::all_of(numbers, is_whole)) {
+    const Secret x = align(context, value);
+    return Secret{x.share * encode_factor(context, factor, 0), x.home, x.scale,
+                  context.ring_bits()};
+  }
+
+  // A factor below 1 is scaled up to between 1/2 and 1, and the result's scale makes up for it.
+  const Secret x = value.secret(context);
+  double largest = 0;
+  for (const double number : numbers) largest = std::max(largest, std::fabs(number));
+  const int wanted = static_cast<int>(std::floor(-std::log2(largest)));
+  const int shift = std::clamp(wanted, 0, context.size_bits() - x.owed());
+  const Array scaled = transform(factor, [&](double c) { return std::ldexp(c, shift); });
+  const Array whole = transform(scaled, [](double c) { return std::trunc(c); });
+
+  Share result = x.share * encode_factor(context, whole, 0);
+  if (!std::ranges::all_of(scaled.to_vector<double>(), is_whole)) {
+    const int half = context.size_bits() / 2;
+    const Array fraction = transform(scaled, [](double c) { return c - std::trunc(c); });
+    result =
+        result + times_fraction(context, x.share, encode_factor(context, fraction, half), half);
+  }
+  return Secret{result, x.home, x.scale + shift, context.ring_bits()};
+}
+
+}  // namespace
+
+Value add(const Context& context, const Value& x, const Value& y) {
+  return add_or_subtract(context, x, y, std::plus());
+}
+
+Value subtract(const Context& context, const Value& x, const Value& y) {
+  return add_or_subtract(context, x, y, std::minus());
+}
+
+Value product(const Context& context, const ring::Bilinear& operation, const Value& x,
+              const Value& y) {
+  const std::vector<Secret> both = settle(context, std::array{x, y});
+  const int home = both[0].home;
+  require(2 * home < context.size_bits(),
+          "a product of numbers with {} fractional bits has {}, which leaves no room in {}; choose "
+          "--frac-bits {} or a larger --ring",
+          home, 2 * home, context.protocol.ring().name(), context.ring_bits() / 4);
+
+  Share result;
+  if (x.is_public() || y.is_public()) {
+    const RingTensor factor = encode_factor(context, (y.is_public() ? y : x).clear(), home);
+    result = both[y.is_public() ? 0 : 1].share.linear([&](const RingTensor& part) {
+      const RingTensor wide = convert_signed(factor, part.ring());
+      return y.is_public() ? operation(part, wide) : operation(wide, part);
+    });
+  } else {
+    const protocols::Product request{operation, both[0].share, both[1].share};
+    result = context.protocol.multiply({&request, 1})[0];
+  }
+  return Secret{result, home, 2 * home, context.ring_bits()};
+}
+
+Value multiply(const Context& context, const Value& x, const Value& y) {
+  if (y.is_public()) return times_public(context, x, y.clear());
+  if (x.is_public()) return times_public(context, y, x.clear());
+  return product(context, ring::Bilinear::elementwise(), x, y);
+}
+
+Value sum(const Context& context, const Value& x, const Shape& axes) {
+  const Shape& shape = x.shape();
+  Secret terms = align(context, x);
+  Shape view{1, 1, 1};  // outer, summed, inner
+  if (axes.empty() || axes.back() - axes.front() + 1 == std::ssize(axes)) {
+    for (std::int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+      view[axes.empty() || axis > axes.back() ? 2 : axis < axes.front() ? 0 : 1] *= shape[axis];
+    }
+  } else {
+    terms = axes_first(context, terms, axes).secret(context);
+    view = {1, terms.share.shape()[0], terms.share.shape()[1]};
+  }
+  const Share total = terms.share.linear([&](const RingTensor& part) {
+    return sum_middle(part.reshape(view)).reshape({view[0] * view[2]});
+  });
+  const int growth = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(view[1])));
+  return Secret{total, terms.home, terms.scale,
+                std::min(terms.width + growth, context.ring_bits())};
+}
+
+Value mean(const Context& context, const Value& x, const Shape& axes) {
+  double count = 1;
+  for (const std::int64_t axis : axes) count *= static_cast<double>(x.shape()[axis]);
+  require(count > 0, "mean: the tensor of shape {} has no elements", to_string(x.shape()));
+  // Truncating first leaves the sum the whole range of the ring.
+  return multiply(context, sum(context, settle(context, x), axes), Array::scalar(1 / count));
+}
+
+}  // namespace tercet::ops

@@ -1,0 +1,92 @@
+#include "ops/comparison.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "base/require.h"
+#include "base/shapes.h"
+
+namespace tercet::ops {
+namespace {
+
+int difference_width(const Context& context, int width) {
+  return std::min(width + 1, context.ring_bits());
+}
+
+Share larger(const Context& context, const Share& x, const Share& y, int width) {
+  return y + context.protocol.relu(x - y, difference_width(context, width));
+}
+
+/// The candidates of each contest, as the rows of a matrix.
+Secret candidates(const Context& context, const Value& x, const Shape& axes, const char* name) {
+  Secret rows = axes_first(context, align(context, x), axes).secret(context);
+  require(rows.share.shape()[0] > 0, "{}: the tensor of shape {} has no elements to choose from",
+          name, to_string(x.shape()));
+  return rows;
+}
+
+/// The winners of a round, and the last row if it had no opponent.
+Share with_bye(const Share& winners, const Share& rows) {
+  const std::int64_t count = rows.shape()[0];
+  return count % 2 == 0 ? winners : concatenate(std::array{winners, rows.rows(count - 1, 1)}, 0);
+}
+
+Share every_other_row(const Share& rows, std::int64_t first) {
+  return gather(rows, Gather(rows.shape()).slice(0, first, rows.shape()[0] / 2, 2));
+}
+
+}  // namespace
+
+Value relu(const Context& context, const Value& x) {
+  const Secret source = x.secret(context);
+  if (source.owed() == 0) return source.with(context.protocol.relu(source.share, source.width));
+  return Secret{context.protocol.truncate_relu(source.share, source.owed(), context.rounding),
+                source.home, source.home, context.ring_bits() - source.owed()};
+}
+
+Value maximum(const Context& context, const Value& x, const Value& y) {
+  const std::vector<Secret> both = align(context, std::array{x, y});
+  const int width = std::max(both[0].width, both[1].width);
+  return Secret{larger(context, both[0].share, both[1].share, width), both[0].home, both[0].scale,
+                width};
+}
+
+Value max(const Context& context, const Value& x, const Shape& axes) {
+  Secret best = candidates(context, x, axes, "max");
+  for (Share& rows = best.share; rows.shape()[0] > 1;) {
+    const std::int64_t half = rows.shape()[0] / 2;
+    rows = with_bye(larger(context, rows.rows(0, half), rows.rows(half, half), best.width), rows);
+  }
+  return best.with(best.share.reshape({best.share.size()}));
+}
+
+Value argmax(const Context& context, const Value& x, std::int64_t axis, Ties ties) {
+  const Secret all = candidates(context, x, {axis}, "argmax");
+  const Shape shape = all.share.shape();
+  const std::int64_t count = shape[0];
+  require(context.size_bits() > 40 || count <= std::int64_t{1} << context.size_bits(),
+          "argmax: an index up to {} does not fit {}; choose a larger --ring", count - 1,
+          context.protocol.ring().name());
+  std::vector<std::int64_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  if (ties == Ties::last) std::ranges::reverse(order);
+
+  // Neighbours meet, and the earlier row wins a tie.
+  Share values = gather(all.share, Gather(shape).take(0, order));
+  Share indices = gather(Value(Array({count, 1}, order)).secret(context).share,
+                         Gather({count, 1}).broadcast_to(shape));
+  while (values.shape()[0] > 1) {
+    const Share later = every_other_row(values, 1);
+    const Share later_index = every_other_row(indices, 1);
+    const Share lead = every_other_row(values, 0) - later;
+    const std::vector<Share> gains =
+        context.protocol.select(context.protocol.sign(lead, difference_width(context, all.width)),
+                                std::array{lead, every_other_row(indices, 0) - later_index});
+    values = with_bye(later + gains[0], values);
+    indices = with_bye(later_index + gains[1], indices);
+  }
+  return Secret{indices.reshape({shape[1]}), 0, 0, context.ring_bits() - 1};
+}
+
+}  // namespace tercet::ops

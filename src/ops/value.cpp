@@ -1,0 +1,144 @@
+#include "ops/value.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/dtype.h"
+#include "base/require.h"
+#include "base/shapes.h"
+#include "ring/encoding.h"
+
+namespace tercet::ops {
+
+Secret Value::secret(const Context& context, std::optional<int> scale) const {
+  if (!is_public()) return *secret_;
+  const int home = home_scale(context, clear().dtype());
+  const int chosen = scale.value_or(home);
+  return {context.protocol.constant(encode(context, clear(), chosen, "a public constant")), home,
+          chosen, context.ring_bits() - 1};
+}
+
+Value Value::reshape(const Shape& shape) const {
+  if (shape == this->shape()) return *this;
+  if (is_public()) return clear().reshape(shape);
+  return secret_->with(secret_->share.reshape(shape));
+}
+
+Value Value::rows(std::int64_t start, std::int64_t count) const {
+  if (is_public()) return Gather(shape()).slice(0, start, count).apply(clear());
+  return secret_->with(secret_->share.rows(start, count));
+}
+
+int home_scale(const Context& context, DType dtype) {
+  if (!is_floating(dtype)) return 0;
+  require(context.frac_bits < context.size_bits(),
+          "{} fractional bits do not fit {}; choose --frac-bits {} or a larger --ring",
+          context.frac_bits, context.protocol.ring().name(), context.ring_bits() / 4);
+  return context.frac_bits;
+}
+
+ring::RingTensor encode(const Context& context, const Array& values, int scale,
+                        const std::string& what) {
+  return ring::encode(values, context.protocol.ring(), scale, context.size_bits(), what);
+}
+
+Secret from_input(const Context& context, Share share, DType dtype) {
+  const int home = home_scale(context, dtype);
+  return {std::move(share), home, home, context.ring_bits() - 1};
+}
+
+std::vector<Secret> settle(const Context& context, std::span<const Value> values) {
+  std::map<int, std::vector<Secret*>> debts;
+  for (const Value& value : values) {
+    Secret* secret = value.secret_.get();
+    if (value.is_public() || secret->owed() == 0) continue;
+    std::vector<Secret*>& debtors = debts[secret->owed()];
+    if (std::ranges::count(debtors, secret) == 0) debtors.push_back(secret);
+  }
+  for (const auto& [bits, debtors] : debts) {
+    std::vector<Share> flat;
+    for (const Secret* secret : debtors)
+      flat.push_back(secret->share.reshape({secret->share.size()}));
+    const Share all = context.protocol.truncate(concatenate(flat, 0), bits, context.rounding);
+    std::int64_t start = 0;
+    for (Secret* secret : debtors) {
+      const std::int64_t size = secret->share.size();
+      *secret = {all.rows(start, size).reshape(secret->share.shape()), secret->home, secret->home,
+                 context.ring_bits() - bits};
+      start += size;
+    }
+  }
+  std::vector<Secret> settled;
+  for (const Value& value : values) settled.push_back(value.secret(context));
+  return settled;
+}
+
+Secret settle(const Context& context, const Value& value) {
+  return settle(context, {&value, 1})[0];
+}
+
+std::vector<Secret> align(const Context& context, std::span<const Value> values) {
+  std::vector<Value> odd;
+  for (const Value& value : values) {
+    if (value.is_public()) continue;
+    if (const Secret x = value.secret(context); x.owed() != x.home) odd.push_back(value);
+  }
+  settle(context, odd);
+
+  std::optional<int> scale;
+  for (const Value& value : values) {
+    if (!value.is_public()) scale = std::max(scale.value_or(0), value.secret(context).scale);
+  }
+  std::vector<Secret> aligned;
+  for (const Value& value : values) {
+    const Secret x = value.secret(context, scale);
+    const int shift = scale.value_or(x.scale) - x.scale;
+    aligned.push_back({x.share << shift, x.home, x.scale + shift,
+                       std::min(x.width + shift, context.ring_bits())});
+  }
+  return aligned;
+}
+
+Secret align(const Context& context, const Value& value) { return align(context, {&value, 1})[0]; }
+
+Value gather(const Context& context, const Value& x, const Gather& gather) {
+  if (x.is_public()) return gather.apply(x.clear());
+  // Copies of one element should be equal, and are cheaper to truncate before they are made.
+  const bool grows = element_count(gather.shape()) > element_count(x.shape());
+  const Secret source = grows ? settle(context, x) : x.secret(context);
+  return source.with(protocols::gather(source.share, gather));
+}
+
+Value concatenate(const Context& context, std::span<const Value> parts, std::size_t axis) {
+  const std::vector<Secret> aligned = align(context, parts);
+  std::vector<Share> shares;
+  int width = 0;
+  for (const Secret& part : aligned) {
+    shares.push_back(part.share);
+    width = std::max(width, part.width);
+  }
+  return Secret{protocols::concatenate(shares, axis), aligned[0].home, aligned[0].scale, width};
+}
+
+Value convert(const Context& context, const Value& x, DType dtype) {
+  if (x.is_public()) return is_floating(dtype) ? x.clear().astype(DType::float64) : x.clear();
+  const Secret source = x.secret(context);
+  const int home = home_scale(context, dtype);
+  if (home == source.home) return x;
+  return Secret{source.share << home, home, home,
+                std::min(source.width + home, context.ring_bits())};
+}
+
+Value axes_first(const Context& context, const Value& x, const Shape& axes) {
+  Shape order = axes;
+  Shape sizes{1, 1};
+  for (std::int64_t axis = 0; axis < std::ssize(x.shape()); ++axis) {
+    const bool chosen = std::ranges::binary_search(axes, axis);
+    if (!chosen) order.push_back(axis);
+    sizes[chosen ? 0 : 1] *= x.shape()[axis];
+  }
+  if (std::ranges::is_sorted(order)) return x.reshape(sizes);
+  return gather(context, x, Gather(x.shape()).transpose(order)).reshape(sizes);
+}
+
+}  // namespace tercet::ops

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "ops/value.h"
+#include "plan/chunks.h"
+#include "plan/program.h"
+
+namespace tercet::plan {
+
+struct Evaluation {
+  /// Ignored if the program leaves no batch size open.
+  std::int64_t batch = 1;
+  std::int64_t chunk_bytes = default_chunk_bytes;
+  /// Called with the part that is done, from 0 to 1.
+  std::function<void(double)> on_progress = {};
+};
+
+/// Runs a program at one role and gives its results, which may still owe a truncation. A value is
+/// freed after its last use. A large batch runs in chunks of rows, and whatever does not depend on
+/// the rows is then computed, and masked, once.
+std::vector<ops::Value> evaluate(const ops::Context& context, const Program& program,
+                                 std::vector<ops::Value> inputs, const Evaluation& evaluation);
+
+}  // namespace tercet::plan

@@ -1,0 +1,122 @@
+#include "plan/graph.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "base/require.h"
+#include "base/shapes.h"
+
+namespace tercet {
+
+struct Tensor::Handle {
+  std::shared_ptr<plan::Node> node;
+};
+
+DType Tensor::dtype() const { return TensorAccess::node(*this)->type.dtype; }
+
+int Tensor::rank() const { return static_cast<int>(dims().size()); }
+
+const Dims& Tensor::dims() const { return TensorAccess::node(*this)->type.dims; }
+
+Shape Tensor::shape() const {
+  require(!is_batched(dims()), "shape: {} depends on the batch size; use dims()",
+          to_string(dims()));
+  return at_batch(dims(), 1);
+}
+
+Tensor TensorAccess::wrap(std::shared_ptr<plan::Node> node) {
+  auto handle = std::make_shared<Tensor::Handle>(std::move(node));
+  handle->node->handle = handle;
+  return Tensor(std::move(handle));
+}
+
+const std::shared_ptr<plan::Node>& TensorAccess::node(const Tensor& tensor) {
+  require(tensor.handle_ != nullptr, "a tensor was used after it was moved from");
+  return tensor.handle_->node;
+}
+
+namespace plan {
+
+// A long chain of nodes would overflow the stack if each destructor called the next.
+Node::~Node() {
+  while (!operands.empty()) {
+    const std::shared_ptr<Node> last = std::move(operands.back());
+    operands.pop_back();
+    if (last.use_count() > 1) continue;
+    std::ranges::move(last->operands, std::back_inserter(operands));
+    last->operands.clear();
+  }
+}
+
+void Node::store(std::any shares) {
+  op = &operator_named("input");
+  operands.clear();
+  attributes = {};
+  stored = std::move(shares);
+}
+
+Tensor record(std::string_view name, const std::vector<Tensor>& operands, Attributes attributes,
+              const Type& wanted) {
+  const auto node = std::make_shared<Node>();
+  node->op = &operator_named(name);
+  std::vector<Type> types;
+  for (const Tensor& operand : operands) {
+    const std::shared_ptr<Node>& source = node->operands.emplace_back(TensorAccess::node(operand));
+    types.push_back(source->type);
+    if (!node->home) node->home = source->home;
+    require(!source->home || source->home == node->home,
+            "{}: the tensors belong to different sessions or plans", name);
+  }
+  node->type = check(*node->op, types, attributes, wanted);
+  node->attributes = std::move(attributes);
+  return TensorAccess::wrap(node);
+}
+
+Tensor make_input(std::shared_ptr<const Home> home, const Type& type) {
+  Tensor input = record("input", {}, {}, type);
+  TensorAccess::node(input)->home = std::move(home);
+  return input;
+}
+
+Trace trace(std::span<const Tensor> results, std::span<const Tensor> inputs) {
+  Trace traced;
+  std::unordered_set<const Node*> seen;
+  std::vector<std::pair<std::shared_ptr<Node>, std::size_t>> path;  // each with its next operand
+  const auto visit = [&](const std::shared_ptr<Node>& node) {
+    if (seen.insert(node.get()).second) path.emplace_back(node, 0);
+  };
+  for (const std::span<const Tensor> roots : {inputs, results}) {
+    for (const Tensor& root : roots) {
+      for (visit(TensorAccess::node(root)); !path.empty();) {
+        auto& [node, next] = path.back();
+        if (next < node->operands.size()) {
+          visit(node->operands[next++]);
+        } else {
+          traced.nodes.push_back(std::move(node));
+          path.pop_back();
+        }
+      }
+    }
+  }
+
+  const auto others = std::ranges::stable_partition(
+      traced.nodes, [](const std::shared_ptr<Node>& node) { return node->op->name == "input"; });
+  Program& program = traced.program;
+  program.input_count = static_cast<int>(others.begin() - traced.nodes.begin());
+  std::unordered_map<const Node*, int> index;
+  for (const std::shared_ptr<Node>& node : traced.nodes) {
+    index[node.get()] = static_cast<int>(program.instructions.size());
+    Instruction instruction{node->op, {}, node->attributes, node->type};
+    for (const auto& operand : node->operands)
+      instruction.operands.push_back(index.at(operand.get()));
+    program.instructions.push_back(std::move(instruction));
+  }
+  for (const Tensor& result : results) {
+    program.results.push_back(index.at(TensorAccess::node(result).get()));
+  }
+  return traced;
+}
+
+}  // namespace plan
+}  // namespace tercet

@@ -1,0 +1,282 @@
+#include "plan/shape_rules.h"
+
+#include <algorithm>
+
+#include "base/dtype.h"
+#include "base/require.h"
+#include "base/shapes.h"
+#include "base/window.h"
+
+namespace tercet::plan {
+namespace {
+
+constexpr std::int64_t largest_window_entry = 1 << 20;
+
+std::int64_t checked_axis(const Request& request, std::int64_t axis) {
+  const Dims& dims = request.operands[0].dims;
+  require(axis >= 0 && axis < std::ssize(dims), "{}: a tensor of shape {} has no axis {}",
+          request.name, to_string(dims), axis);
+  return axis;
+}
+
+std::int64_t fixed_size(const Request& request, const Dim& dim) {
+  require(!dim.batched(),
+          "{}: it cannot act along an axis whose size is still open; fix the batch size",
+          request.name);
+  return dim.factor();
+}
+
+/// The operands' common type.
+DType number_type(const Request& request) {
+  const DType dtype = request.operands[0].dtype;
+  for (const Type& operand : request.operands) {
+    require(operand.dtype == dtype, "{}: the types {} and {} differ", request.name, name_of(dtype),
+            name_of(operand.dtype));
+  }
+  require(dtype != DType::boolean, "{}: convert the bool tensor to a number type first",
+          request.name);
+  return dtype;
+}
+
+Type require_floating(const Request& request, Type type) {
+  require(is_floating(type.dtype), "{}: it needs a floating type, not {}", request.name,
+          name_of(type.dtype));
+  return type;
+}
+
+/// Checks the window, and gives the operand's dimensions with the spatial ones slid over.
+Dims slide_over(const Request& request, const Shape& kernel, bool ceil_mode) {
+  Dims dims = request.operands[0].dims;
+  require(dims.size() >= 3 && kernel.size() + 2 == dims.size(),
+          "{}: a kernel of shape {} needs [batch, channels] and as many spatial axes, not {}",
+          request.name, to_string(kernel), to_string(dims));
+  const Window window = window_of(request.attributes);
+  const auto check_list = [&](const Shape& list, const char* name, std::int64_t least) {
+    require(list.size() == kernel.size() && std::ranges::min(list) >= least &&
+                std::ranges::max(list) <= largest_window_entry,
+            "{}: the {} {} must have {} entries from {} to 2^20", request.name, name,
+            to_string(list), kernel.size(), least);
+  };
+  check_list(kernel, "kernel", 1);
+  check_list(window.strides, "strides", 1);
+  check_list(window.dilations, "dilations", 1);
+  check_list(window.pads_before, "leading pads", 0);
+  check_list(window.pads_after, "trailing pads", 0);
+  for (std::size_t axis = 0; axis < kernel.size(); ++axis) {
+    const Slide slide(window, axis, fixed_size(request, dims[axis + 2]), kernel[axis]);
+    require(slide.size > 0 && slide.places(ceil_mode) > 0, "{}: the kernel {} does not fit into {}",
+            request.name, to_string(kernel), to_string(request.operands[0].dims));
+    dims[axis + 2] = slide.places(ceil_mode);
+  }
+  return dims;
+}
+
+bool flag(const Attributes& attributes, std::string_view name) {
+  const std::int64_t value = attributes.number(name);
+  require(value == 0 || value == 1, "the attribute {} must be 0 or 1", name);
+  return value == 1;
+}
+
+}  // namespace
+
+Window window_of(const Attributes& attributes) {
+  return {attributes.list("strides"), attributes.list("dilations"), attributes.list("pads_before"),
+          attributes.list("pads_after")};
+}
+
+PoolOptions pool_options_of(const Attributes& attributes) {
+  return {window_of(attributes), flag(attributes, "ceil_mode"),
+          attributes.lists.contains("count_padding") && flag(attributes, "count_padding")};
+}
+
+Dim product_of(const Dims& dims, std::string_view operation) {
+  const std::int64_t factor = element_count(at_batch(dims, 1));
+  const auto open = std::ranges::count_if(dims, &Dim::batched);
+  require(open <= 1, "{}: the shape {} holds the batch size more than once; fix the batch size",
+          operation, to_string(dims));
+  return open == 1 ? Dim::batch(factor) : Dim(factor);
+}
+
+namespace rule {
+
+Type input(const Request& request) { return request.wanted; }
+
+Type constant(const Request& request) {
+  const Array& values = request.attributes.values.value();
+  return {values.dtype(), to_dims(values.shape())};
+}
+
+Type astype(const Request& request) {
+  const Type& from = request.operands[0];
+  require(casts_safely(from.dtype, request.wanted.dtype),
+          "astype: converting {} to {} could change a secret value, and is not supported",
+          name_of(from.dtype), name_of(request.wanted.dtype));
+  return {request.wanted.dtype, from.dims};
+}
+
+Type unary(const Request& request) { return {number_type(request), request.operands[0].dims}; }
+
+Type binary(const Request& request) {
+  const Dims& x = request.operands[0].dims;
+  const Dims& y = request.operands[1].dims;
+  const std::optional<Dims> dims = broadcast_dims(x, y);
+  if (!dims)
+    refuse("{}: the shapes {} and {} do not broadcast", request.name, to_string(x), to_string(y));
+  return {number_type(request), *dims};
+}
+
+Type matmul(const Request& request) {
+  const Dims& x = request.operands[0].dims;
+  const Dims& y = request.operands[1].dims;
+  require(x.size() >= 2 && y.size() >= 2, "matmul: {} and {} are not both matrices", to_string(x),
+          to_string(y));
+  require(x.back() == y.end()[-2], "matmul: the inner sizes of {} and {} differ", to_string(x),
+          to_string(y));
+  std::optional<Dims> dims = broadcast_dims({x.begin(), x.end() - 2}, {y.begin(), y.end() - 2});
+  if (!dims)
+    refuse("matmul: the leading axes of {} and {} do not broadcast", to_string(x), to_string(y));
+  dims->insert(dims->end(), {x.end()[-2], y.back()});
+  return {number_type(request), *dims};
+}
+
+Type conv(const Request& request) {
+  const Dims& image = request.operands[0].dims;
+  Shape weights;
+  for (const Dim& dim : request.operands[1].dims) weights.push_back(fixed_size(request, dim));
+  require(weights.size() >= 3, "conv: weights of shape {} are not [filters, channels, kernel...]",
+          to_string(weights));
+  Dims dims = slide_over(request, {weights.begin() + 2, weights.end()}, false);
+  const std::int64_t channels = fixed_size(request, image[1]);
+  const std::int64_t groups = request.attributes.number("groups");
+  require(groups > 0 && channels % groups == 0 && weights[0] % groups == 0 &&
+              channels / groups == weights[1],
+          "conv: the channels of {} do not suit weights of shape {} in {} group(s)",
+          to_string(image), to_string(weights), groups);
+  dims[1] = weights[0];
+  return {number_type(request), dims};
+}
+
+Type max_pool(const Request& request) {
+  return {number_type(request), slide_over(request, request.attributes.list("kernel"),
+                                           pool_options_of(request.attributes).ceil_mode)};
+}
+
+Type average_pool(const Request& request) { return require_floating(request, max_pool(request)); }
+
+Type reduce(const Request& request) {
+  const Shape& axes = request.attributes.list("axes");
+  require(std::ranges::adjacent_find(axes, std::greater_equal()) == axes.end(),
+          "{}: the axes {} must differ and be in order", request.name, to_string(axes));
+  Dims dims = request.operands[0].dims;
+  for (const std::int64_t axis : axes) dims[checked_axis(request, axis)] = 1;
+  if (!flag(request.attributes, "keep")) {
+    for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) dims.erase(dims.begin() + *axis);
+  }
+  return {number_type(request), dims};
+}
+
+Type mean(const Request& request) { return require_floating(request, reduce(request)); }
+
+Type argmax(const Request& request) {
+  request.attributes.number("axes");
+  flag(request.attributes, "last");
+  return {DType::int64, reduce(request).dims};
+}
+
+Type reshape(const Request& request) {
+  const Type& x = request.operands[0];
+  require(product_of(x.dims, "reshape") == product_of(request.wanted.dims, "reshape"),
+          "reshape: {} and {} differ in size", to_string(x.dims), to_string(request.wanted.dims));
+  return {x.dtype, request.wanted.dims};
+}
+
+Type transpose(const Request& request) {
+  const Type& x = request.operands[0];
+  const Shape& axes = request.attributes.list("axes");
+  Dims dims;
+  bool distinct = axes.size() == x.dims.size();
+  for (const std::int64_t axis : axes) {
+    dims.push_back(x.dims[checked_axis(request, axis)]);
+    distinct = distinct && std::ranges::count(axes, axis) == 1;
+  }
+  require(distinct, "transpose: {} does not name each axis of {} once", to_string(axes),
+          to_string(x.dims));
+  return {x.dtype, dims};
+}
+
+Type broadcast_to(const Request& request) {
+  const Type& x = request.operands[0];
+  require(broadcast_dims(x.dims, request.wanted.dims) == request.wanted.dims,
+          "broadcast_to: {} does not broadcast to {}", to_string(x.dims),
+          to_string(request.wanted.dims));
+  return {x.dtype, request.wanted.dims};
+}
+
+Type concatenate(const Request& request) {
+  const Type& first = request.operands[0];
+  const std::int64_t axis = checked_axis(request, request.attributes.number("axis"));
+  const bool open = first.dims[axis].batched();
+  std::int64_t total = 0;
+  for (const Type& part : request.operands) {
+    Type expected = first;
+    if (part.dims.size() == first.dims.size() && part.dims[axis].batched() == open) {
+      expected.dims[axis] = part.dims[axis];
+    }
+    require(part == expected, "concatenate: {} {} and {} {} cannot be joined along axis {}",
+            name_of(first.dtype), to_string(first.dims), name_of(part.dtype), to_string(part.dims),
+            axis);
+    total = element_count({total + part.dims[axis].factor()});
+  }
+  Type result = first;
+  result.dims[axis] = open ? Dim::batch(total) : Dim(total);
+  return result;
+}
+
+Type slice(const Request& request) {
+  Type result = request.operands[0];
+  Dim& dim = result.dims[checked_axis(request, request.attributes.number("axis"))];
+  const std::int64_t size = fixed_size(request, dim);
+  const std::int64_t start = request.attributes.number("start");
+  const std::int64_t count = request.attributes.number("count");
+  const std::int64_t step = request.attributes.number("step");
+  const __int128_t last = start + (__int128_t{count} - 1) * step;
+  require(step != 0 &&
+              (count == 0 || (count > 0 && start >= 0 && start < size && last >= 0 && last < size)),
+          "slice: {} elements from {} in steps of {} leave an axis of size {}", count, start, step,
+          size);
+  dim = count;
+  return result;
+}
+
+Type take(const Request& request) {
+  Type result = request.operands[0];
+  Dim& dim = result.dims[checked_axis(request, request.attributes.number("axis"))];
+  const std::int64_t size = fixed_size(request, dim);
+  const Shape& indices = request.attributes.list("indices");
+  for (const std::int64_t index : indices) {
+    require(index >= 0 && index < size, "take: the index {} is outside an axis of size {}", index,
+            size);
+  }
+  dim = std::ssize(indices);
+  return result;
+}
+
+Type pad(const Request& request) {
+  Type result = request.operands[0];
+  const Shape& before = request.attributes.list("before");
+  const Shape& after = request.attributes.list("after");
+  require(before.size() == result.dims.size() && after.size() == result.dims.size(),
+          "pad: {} and {} must each have an entry for every axis of {}", to_string(before),
+          to_string(after), to_string(result.dims));
+  for (std::size_t axis = 0; axis < before.size(); ++axis) {
+    if (before[axis] == 0 && after[axis] == 0) continue;
+    require(std::min(before[axis], after[axis]) >= 0 &&
+                std::max(before[axis], after[axis]) <= most_elements,
+            "pad: {} and {} must be from 0 to 2^40", to_string(before), to_string(after));
+    result.dims[axis] = before[axis] + fixed_size(request, result.dims[axis]) + after[axis];
+  }
+  return result;
+}
+
+}  // namespace rule
+}  // namespace tercet::plan

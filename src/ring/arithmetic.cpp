@@ -1,0 +1,174 @@
+#include "ring/arithmetic.h"
+
+#include <algorithm>
+
+#include "base/require.h"
+#include "base/shapes.h"
+#include "ring/kernels.h"
+#include "ring/packing.h"
+
+namespace tercet::ring {
+namespace {
+
+/// One axis of a broadcast, with each operand's stride in bytes.
+struct Axis {
+  std::int64_t size, x_stride, y_stride;
+};
+
+/// From the innermost outward, with neighbours merged where both operands allow it.
+std::vector<Axis> broadcast_axes(const Shape& shape, const Shape& x, const Shape& y,
+                                 std::int64_t word) {
+  std::vector<Axis> axes;
+  std::int64_t x_stride = word;
+  std::int64_t y_stride = word;
+  for (std::size_t back = 1; back <= shape.size(); ++back) {
+    const auto stride_in = [&](const Shape& operand, std::int64_t& stride) -> std::int64_t {
+      const std::int64_t size = back <= operand.size() ? operand[operand.size() - back] : 1;
+      return size == 1 ? 0 : std::exchange(stride, stride * size);
+    };
+    const Axis axis{shape[shape.size() - back], stride_in(x, x_stride), stride_in(y, y_stride)};
+    if (axis.size == 1) continue;
+    if (!axes.empty() && axis.x_stride == axes.back().x_stride * axes.back().size &&
+        axis.y_stride == axes.back().y_stride * axes.back().size) {
+      axes.back().size *= axis.size;
+    } else {
+      axes.push_back(axis);
+    }
+  }
+  if (axes.empty()) axes.push_back({1, word, word});
+  return axes;
+}
+
+void combine_into(const RingTensor& result, Binary operation, const RingTensor& x,
+                  const RingTensor& y) {
+  if (result.is_blank() || result.size() == 0) return;
+  const Ring& ring = result.ring();
+  ensure(x.ring() == ring && y.ring() == ring, "operands differ in ring");
+  ensure(!x.is_blank() && !y.is_blank(), "an operand is blank");
+  ensure(broadcast_shapes(x.shape(), y.shape()) == result.shape(), "operands differ in shape");
+  const auto word = static_cast<std::int64_t>(ring.word_size());
+  const std::vector<Axis> axes = broadcast_axes(result.shape(), x.shape(), y.shape(), word);
+  const Kernels& kernels = kernels_for(ring);
+  const Axis& row = axes[0];
+  std::byte* target = result.data();
+  const auto walk = [&](const auto& self, std::size_t depth, const std::byte* a,
+                        const std::byte* b) -> void {
+    if (depth == 0) {
+      kernels.binary(ring, operation, target, {a, row.x_stride == 0}, {b, row.y_stride == 0},
+                     row.size);
+      target += row.size * word;
+      return;
+    }
+    const Axis& axis = axes[depth];
+    for (std::int64_t i = 0; i < axis.size; ++i) {
+      self(self, depth - 1, a + i * axis.x_stride, b + i * axis.y_stride);
+    }
+  };
+  walk(walk, axes.size() - 1, x.data(), y.data());
+}
+
+RingTensor combine(Binary operation, const RingTensor& x, const RingTensor& y) {
+  std::optional<Shape> shape = broadcast_shapes(x.shape(), y.shape());
+  ensure(shape.has_value(), "operands do not broadcast");
+  RingTensor result =
+      RingTensor::blank_unless(!x.is_blank() && !y.is_blank(), x.ring(), std::move(shape.value()));
+  combine_into(result, operation, x, y);
+  return result;
+}
+
+RingTensor shift(const RingTensor& x, int bits) {
+  if (x.is_blank() || bits == 0) return x;
+  RingTensor result(x.ring(), x.shape());
+  kernels_for(x.ring()).shift(x.ring(), result.data(), x.data(), bits, x.size());
+  return result;
+}
+
+}  // namespace
+
+RingTensor scalar(const Ring& ring, std::int64_t value) {
+  RingTensor size(Ring::bits(64), {});
+  size.words<std::uint64_t>()[0] = value < 0 ? -static_cast<std::uint64_t>(value) : value;
+  return value < 0 ? -convert(size, ring) : convert(size, ring);
+}
+
+RingTensor power_of_two(const Ring& ring, int exponent) { return scalar(ring, 1) << exponent; }
+
+RingTensor operator+(const RingTensor& x, const RingTensor& y) {
+  return combine(Binary::add, x, y);
+}
+
+RingTensor operator-(const RingTensor& x, const RingTensor& y) {
+  return combine(Binary::subtract, x, y);
+}
+
+RingTensor operator*(const RingTensor& x, const RingTensor& y) {
+  return combine(Binary::multiply, x, y);
+}
+
+RingTensor operator-(const RingTensor& x) { return RingTensor::zeros(x.ring(), {}) - x; }
+
+RingTensor operator<<(const RingTensor& x, int bits) { return shift(x, bits); }
+
+RingTensor operator>>(const RingTensor& x, int bits) { return shift(x, -bits); }
+
+void add_to(const RingTensor& target, const RingTensor& x) {
+  combine_into(target, Binary::add, target, x);
+}
+
+void subtract_from(const RingTensor& target, const RingTensor& x) {
+  combine_into(target, Binary::subtract, target, x);
+}
+
+void add_product_to(const RingTensor& target, const RingTensor& x, const RingTensor& y) {
+  combine_into(target, Binary::multiply_add, x, y);
+}
+
+RingTensor convert(const RingTensor& x, const Ring& ring) {
+  if (x.ring() == ring) return x;
+  if (x.is_blank()) return RingTensor::blank(ring, x.shape());
+  if (ring.word_size() == x.ring().word_size() && ring.width() >= x.ring().width()) {
+    return {ring, x.shape(), x.buffer()};
+  }
+  RingTensor result(ring, x.shape());
+  resize_words(result.data(), ring.word_size(), x.data(), x.ring().word_size(), x.size());
+  if (ring.width() < x.ring().width()) kernels_for(ring).reduce(ring, result.data(), x.size());
+  return result;
+}
+
+RingTensor convert_signed(const RingTensor& x, const Ring& ring) {
+  if (x.ring() == ring) return x;
+  const RingTensor half = power_of_two(x.ring(), x.ring().width() - 1);
+  return convert(x + half, ring) - convert(half, ring);
+}
+
+RingTensor sum_middle(const RingTensor& x) {
+  const Ring& ring = x.ring();
+  const std::int64_t outer = x.shape().at(0);
+  const std::int64_t summed = x.shape().at(1);
+  const std::int64_t inner = x.shape().at(2);
+  if (x.is_blank()) return RingTensor::blank(ring, {outer, inner});
+  RingTensor result = RingTensor::zeros(ring, {outer, inner});
+  if (x.size() == 0) return result;
+  const Kernels& kernels = kernels_for(ring);
+  const std::size_t row = inner * ring.word_size();
+  for (std::int64_t i = 0; i < outer; ++i) {
+    std::byte* total = result.data() + i * row;
+    const std::byte* first = x.data() + i * summed * row;
+    if (inner == 1) {
+      kernels.sum(ring, total, first, summed);
+      continue;
+    }
+    for (std::int64_t j = 0; j < summed; ++j) {
+      kernels.binary(ring, Binary::add, total, {total, false}, {first + j * row, false}, inner);
+    }
+  }
+  return result;
+}
+
+bool fits(const RingTensor& x, int width) {
+  if (width >= x.ring().width()) return true;
+  const RingTensor excess = (x + power_of_two(x.ring(), width - 1)) >> width;
+  return std::ranges::all_of(excess.words<std::uint32_t>(), [](auto word) { return word == 0; });
+}
+
+}  // namespace tercet::ring

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "ring/ring_tensor.h"
+
+// Element-wise arithmetic, with NumPy's broadcasting.
+
+namespace tercet::ring {
+
+RingTensor scalar(const Ring& ring, std::int64_t value);
+RingTensor power_of_two(const Ring& ring, int exponent);
+
+RingTensor operator+(const RingTensor& x, const RingTensor& y);
+RingTensor operator-(const RingTensor& x, const RingTensor& y);
+RingTensor operator*(const RingTensor& x, const RingTensor& y);
+RingTensor operator-(const RingTensor& x);
+RingTensor operator<<(const RingTensor& x, int bits);
+/// Logical: the element is read as unsigned.
+RingTensor operator>>(const RingTensor& x, int bits);
+
+// These overwrite `target`, which nobody else may be using, and do nothing to a blank one.
+
+void add_to(const RingTensor& target, const RingTensor& x);
+void subtract_from(const RingTensor& target, const RingTensor& x);
+void add_product_to(const RingTensor& target, const RingTensor& x, const RingTensor& y);
+
+/// The same unsigned numbers, modulo the size of another ring.
+RingTensor convert(const RingTensor& x, const Ring& ring);
+/// The same signed numbers, in a ring that is at least as large.
+RingTensor convert_signed(const RingTensor& x, const Ring& ring);
+
+/// Sums the middle axis of [outer, summed, inner].
+RingTensor sum_middle(const RingTensor& x);
+
+/// True if every element, read as signed, is at least -2^(width-1) and below 2^(width-1).
+bool fits(const RingTensor& x, int width);
+
+}  // namespace tercet::ring

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+
+#include "ring/ring_tensor.h"
+#include "tercet/operations.h"
+
+namespace tercet::ring {
+
+/// An operation that is linear in each of its two operands. One protocol routine serves them all.
+class Bilinear {
+ public:
+  /// With broadcasting.
+  static Bilinear elementwise() { return Bilinear(Kind::elementwise); }
+  /// Of the last two axes; the others broadcast.
+  static Bilinear matmul() { return Bilinear(Kind::matmul); }
+  /// Of [batch, channels, ...] with [filters, channels / groups, ...]. `window` is filled in.
+  static Bilinear convolution(Window window, std::int64_t groups);
+
+  Shape shape(const Shape& x, const Shape& y) const;
+  /// How many products are summed for one element of the result.
+  std::int64_t terms(const Shape& x, const Shape& y) const;
+
+  RingTensor operator()(const RingTensor& x, const RingTensor& y) const;
+  /// Overwrites `target`, which nobody else may be using, and does nothing to a blank one.
+  void add_to(const RingTensor& target, const RingTensor& x, const RingTensor& y) const;
+
+ private:
+  enum class Kind { elementwise, matmul, convolution };
+  explicit Bilinear(Kind kind) : kind_(kind) {}
+
+  Kind kind_;
+  Window window_;
+  std::int64_t groups_ = 1;
+};
+
+}  // namespace tercet::ring

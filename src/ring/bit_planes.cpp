@@ -1,0 +1,138 @@
+#include "ring/bit_planes.h"
+
+#include <algorithm>
+
+#include "base/shapes.h"
+#include "ring/arithmetic.h"
+#include "ring/packing.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ring/bit_planes.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tercet::ring::HWY_NAMESPACE {
+namespace {
+
+// The compiler vectorises these loops for the instruction set at hand.
+using Plane = Gates::Plane;
+using In = Gates::In;
+
+void both(Plane result, In x, In y, std::int64_t words) {
+  for (std::int64_t i = 0; i < words; ++i) result[i] = x[i] & y[i];
+}
+
+void either(Plane result, In x, In y, std::int64_t words) {
+  for (std::int64_t i = 0; i < words; ++i) result[i] = x[i] | y[i];
+}
+
+void differ(Plane result, In x, In y, std::int64_t words) {
+  for (std::int64_t i = 0; i < words; ++i) result[i] = x[i] ^ y[i];
+}
+
+void differ_both(Plane result, In x, In y, In z, std::int64_t words) {
+  for (std::int64_t i = 0; i < words; ++i) result[i] = x[i] ^ (y[i] & z[i]);
+}
+
+void choose(Plane result, In bit, In zero, In one, std::int64_t words) {
+  for (std::int64_t i = 0; i < words; ++i) result[i] = zero[i] ^ (bit[i] & (zero[i] ^ one[i]));
+}
+
+/// Transposes the 64 x 64 bits in each column of 64 rows, by swapping ever smaller blocks.
+void transpose(Plane rows, std::int64_t words) {
+  std::uint64_t mask = 0xffffffff;
+  for (int half = 32; half > 0; half /= 2, mask ^= mask << half) {
+    for (int first = 0; first < 64; first += 2 * half) {
+      std::uint64_t* HWY_RESTRICT upper = rows + first * words;
+      std::uint64_t* HWY_RESTRICT lower = upper + half * words;
+      for (std::int64_t i = 0; i < half * words; ++i) {
+        const std::uint64_t change = ((upper[i] >> half) ^ lower[i]) & mask;
+        upper[i] ^= change << half;
+        lower[i] ^= change;
+      }
+    }
+  }
+}
+
+void collect(Plane plane, In elements, int bit, std::int64_t count) {
+  const std::int64_t words = plane_words(count);
+  std::fill_n(plane, words, 0);
+  for (int row = 0; count > 0; ++row, elements += words, count -= words) {
+    const std::int64_t length = std::min(words, count);
+    for (std::int64_t i = 0; i < length; ++i) plane[i] |= ((elements[i] >> bit) & 1) << row;
+  }
+}
+
+void spread(Plane elements, In plane, std::int64_t count) {
+  const std::int64_t words = plane_words(count);
+  for (int row = 0; count > 0; ++row, elements += words, count -= words) {
+    const std::int64_t length = std::min(words, count);
+    for (std::int64_t i = 0; i < length; ++i) elements[i] = (plane[i] >> row) & 1;
+  }
+}
+
+}  // namespace
+
+const Gates::Loops* plane_loops() {
+  static constexpr Gates::Loops loops{both,   either,    differ,  differ_both,
+                                      choose, transpose, collect, spread};
+  return &loops;
+}
+
+}  // namespace tercet::ring::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tercet::ring {
+namespace {
+
+HWY_EXPORT(plane_loops);
+
+const Gates::Loops& loops() { return *HWY_DYNAMIC_DISPATCH(plane_loops)(); }
+
+/// 64 bits of each element, from `first` up.
+RingTensor limb(const RingTensor& x, int first) { return convert(x >> first, Ring::bits(64)); }
+
+}  // namespace
+
+RingTensor to_planes(const RingTensor& x, int bits) {
+  const std::int64_t words = plane_words(x.size());
+  if (x.is_blank()) return RingTensor::blank(Ring::packed_bits(), {bits, words});
+  const RingTensor planes(Ring::packed_bits(), {divide_up(bits, 64) * 64, words});
+  for (int first = 0; first < bits; first += 64) {
+    const std::span<std::uint64_t> block = planes.rows(first, 64).words<std::uint64_t>();
+    const RingTensor part = limb(x, first);
+    std::fill(std::ranges::copy(part.words<std::uint64_t>(), block.begin()).out, block.end(), 0);
+    loops().transpose(block.data(), words);
+  }
+  return planes.rows(0, bits);
+}
+
+RingTensor to_plane(const RingTensor& x, int bit) {
+  RingTensor plane =
+      RingTensor::blank_unless(!x.is_blank(), Ring::packed_bits(), {1, plane_words(x.size())});
+  if (x.is_blank()) return plane;
+  const RingTensor part = limb(x, bit - bit % 64);
+  loops().collect(plane.words<std::uint64_t>().data(), part.words<std::uint64_t>().data(), bit % 64,
+                  x.size());
+  return plane;
+}
+
+RingTensor from_plane(const RingTensor& plane, const Ring& ring, std::int64_t count) {
+  if (plane.is_blank()) return RingTensor::blank(ring, {count});
+  const RingTensor bits(Ring::bits(64), {count});
+  loops().spread(bits.words<std::uint64_t>().data(), plane.words<std::uint64_t>().data(), count);
+  return ring.word_size() == 8 ? RingTensor(ring, {count}, bits.buffer()) : convert(bits, ring);
+}
+
+Gates::Gates(std::int64_t words) : loops_(loops()), words_(words) {}
+
+void Gates::fill(Plane result, bool bit) const {
+  std::fill_n(result, words_, bit ? ~std::uint64_t{0} : 0);
+}
+
+void Gates::copy(Plane result, In x) const { std::copy_n(x, words_, result); }
+
+}  // namespace tercet::ring
+#endif

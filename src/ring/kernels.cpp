@@ -1,0 +1,146 @@
+#include "ring/kernels.h"
+
+#include <algorithm>
+#include <array>
+#include <type_traits>
+
+#include "base/buffer.h"
+#include "base/require.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ring/kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "ring/matmul-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tercet::ring::HWY_NAMESPACE {
+namespace {
+
+template <class Word>
+Word mask_of(const Ring& ring) {
+  return static_cast<Word>(~Word{0}) >> (8 * sizeof(Word) - ring.width());
+}
+
+/// The compiler vectorises these loops for the instruction set at hand.
+template <class Word, class F>
+void combine(std::byte* result, Operand x, Operand y, std::int64_t count, F f) {
+  auto* z = reinterpret_cast<Word*>(result);
+  const auto* a = reinterpret_cast<const Word*>(x.data);
+  const auto* b = reinterpret_cast<const Word*>(y.data);
+  if (x.repeated) {
+    const Word one = *a;
+    for (std::int64_t i = 0; i < count; ++i) z[i] = f(z[i], one, b[i]);
+  } else if (y.repeated) {
+    const Word one = *b;
+    for (std::int64_t i = 0; i < count; ++i) z[i] = f(z[i], a[i], one);
+  } else {
+    for (std::int64_t i = 0; i < count; ++i) z[i] = f(z[i], a[i], b[i]);
+  }
+}
+
+template <class Word>
+class WordKernels : public Kernels {
+ public:
+  void binary(const Ring& ring, Binary operation, std::byte* result, Operand x, Operand y,
+              std::int64_t count) const override {
+    const Word mask = mask_of<Word>(ring);
+    const auto run = [&](auto f) { combine<Word>(result, x, y, count, f); };
+    if (ring.is_packed_bits()) {
+      if (operation == Binary::multiply) return run([](Word, Word a, Word b) { return a & b; });
+      if (operation != Binary::multiply_add) return run([](Word, Word a, Word b) { return a ^ b; });
+      return run([](const Word& z, Word a, Word b) { return z ^ (a & b); });
+    }
+    switch (operation) {
+      case Binary::add:
+        return run([=](const Word&, Word a, Word b) { return (a + b) & mask; });
+      case Binary::subtract:
+        return run([=](const Word&, Word a, Word b) { return (a - b) & mask; });
+      case Binary::multiply:
+        return run([=](const Word&, Word a, Word b) { return (a * b) & mask; });
+      case Binary::multiply_add:
+        return run([=](const Word& z, Word a, Word b) { return (z + a * b) & mask; });
+    }
+  }
+
+  void shift(const Ring& ring, std::byte* result, const std::byte* x, int bits,
+             std::int64_t count) const override {
+    const Word mask = mask_of<Word>(ring);
+    auto* z = reinterpret_cast<Word*>(result);
+    const auto* a = reinterpret_cast<const Word*>(x);
+    if (std::abs(bits) >= ring.width()) {
+      std::fill_n(z, count, Word{0});
+    } else if (bits >= 0) {
+      for (std::int64_t i = 0; i < count; ++i) z[i] = (a[i] << bits) & mask;
+    } else {
+      for (std::int64_t i = 0; i < count; ++i) z[i] = a[i] >> -bits;
+    }
+  }
+
+  void reduce(const Ring& ring, std::byte* words, std::int64_t count) const override {
+    if (ring.width() != 8 * sizeof(Word)) shift(ring, words, words, 0, count);
+  }
+
+  void sum(const Ring& ring, std::byte* result, const std::byte* x,
+           std::int64_t count) const override {
+    const auto* a = reinterpret_cast<const Word*>(x);
+    Word total = 0;
+    for (std::int64_t i = 0; i < count; ++i) total += a[i];
+    *reinterpret_cast<Word*>(result) = total & mask_of<Word>(ring);
+  }
+
+  void multiply_block(const Ring& ring, const Matrix& result, const Matrix& x,
+                      const Matrix& y) const override {
+    multiply_matrices<Word>(result, x, y, mask_of<Word>(ring));
+  }
+
+ protected:
+  ~WordKernels() = default;
+};
+
+template <class Word>
+const Kernels* instance() {
+  static constexpr struct Final final : WordKernels<Word> {
+  } kernels;
+  return &kernels;
+}
+
+}  // namespace
+
+const Kernels* word_kernels(std::size_t word_size) {
+  if (word_size == 4) return instance<std::uint32_t>();
+  return word_size == 8 ? instance<std::uint64_t>() : instance<__uint128_t>();
+}
+
+}  // namespace tercet::ring::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tercet::ring {
+
+HWY_EXPORT(word_kernels);
+
+const Kernels& kernels_for(const Ring& ring) {
+  return *HWY_DYNAMIC_DISPATCH(word_kernels)(ring.word_size());
+}
+
+std::vector<std::string> instruction_sets() {
+  std::vector<std::string> names;
+  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+    names.emplace_back(hwy::TargetName(target));
+  }
+  return names;
+}
+
+void use_instruction_set(const std::string& name) {
+  hwy::SetSupportedTargetsForTest(0);
+  if (name.empty()) return;
+  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+    if (name == hwy::TargetName(target)) return hwy::SetSupportedTargetsForTest(target);
+  }
+  refuse("this CPU does not run the instruction set {}", name);
+}
+
+}  // namespace tercet::ring
+#endif

@@ -1,0 +1,148 @@
+#include "ring/packing.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "base/require.h"
+#include "base/shapes.h"
+
+namespace tercet::ring {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "words go on the wire as they are");
+
+/// Moves each word with one load and one store of a `Word`, which may reach into the next. Returns
+/// how many it could move so.
+template <class Word>
+std::int64_t resize_overlapping(std::byte* target, std::size_t target_size, const std::byte* source,
+                                std::size_t source_size, std::int64_t count) {
+  const std::size_t kept = std::min(target_size, source_size);
+  const Word mask = static_cast<Word>(~Word{0}) >> (8 * (sizeof(Word) - kept));
+  const std::int64_t safe = count - static_cast<std::int64_t>((sizeof(Word) - 1) / kept);
+  for (std::int64_t i = 0; i < safe; ++i) {
+    Word word;
+    std::memcpy(&word, source + i * source_size, sizeof(Word));
+    word &= mask;
+    std::memcpy(target + i * target_size, &word, sizeof(Word));
+  }
+  return std::max<std::int64_t>(safe, 0);
+}
+
+template <class To, class From>
+void cast_words(std::byte* target, const std::byte* source, std::int64_t count) {
+  for (std::int64_t i = 0; i < count; ++i) {
+    From from;
+    std::memcpy(&from, source + i * sizeof(From), sizeof(From));
+    const auto to = static_cast<To>(from);
+    std::memcpy(target + i * sizeof(To), &to, sizeof(To));
+  }
+}
+
+/// Calls `move(word, bits)` for each 32-bit piece of each element, in the order of the wire.
+template <class F>
+void for_each_piece(const RingTensor& x, F move) {
+  const int width = x.ring().width();
+  const std::size_t pieces = x.ring().word_size() / 4;
+  const std::span<std::uint32_t> words = x.words<std::uint32_t>();
+  for (std::size_t first = 0; first < words.size(); first += pieces) {
+    for (std::size_t piece = 0; piece < pieces; ++piece) {
+      move(words[first + piece], std::clamp(width - 32 * static_cast<int>(piece), 0, 32));
+    }
+  }
+}
+
+void pack_bits(const RingTensor& x, std::span<std::byte> bytes) {
+  std::uint64_t waiting = 0;
+  int held = 0;
+  std::byte* next = bytes.data();
+  for_each_piece(x, [&](std::uint32_t piece, int bits) {
+    waiting |= std::uint64_t{piece} << held;
+    if ((held += bits) < 32) return;
+    std::memcpy(next, &waiting, 4);
+    next += 4;
+    waiting >>= 32;
+    held -= 32;
+  });
+  std::memcpy(next, &waiting, divide_up(held, 8));
+}
+
+void unpack_bits(std::span<const std::byte> bytes, const RingTensor& x) {
+  std::uint64_t waiting = 0;
+  int held = 0;
+  for_each_piece(x, [&](std::uint32_t& piece, int bits) {
+    if (held < bits) {
+      std::uint32_t next = 0;
+      const std::size_t size = std::min<std::size_t>(4, bytes.size());
+      size == 4 ? std::memcpy(&next, bytes.data(), 4) : std::memcpy(&next, bytes.data(), size);
+      bytes = bytes.subspan(size);
+      waiting |= std::uint64_t{next} << held;
+      held += 32;
+    }
+    piece = static_cast<std::uint32_t>(waiting & ((std::uint64_t{1} << bits) - 1));
+    waiting >>= bits;
+    held -= bits;
+  });
+}
+
+bool fills_its_word(const Ring& ring) {
+  return static_cast<std::size_t>(ring.width()) == 8 * ring.word_size();
+}
+
+}  // namespace
+
+void resize_words(std::byte* target, std::size_t target_size, const std::byte* source,
+                  std::size_t source_size, std::int64_t count) {
+  if (target_size == source_size) {
+    std::copy_n(source, count * source_size, target);
+    return;
+  }
+  if (target_size == 8 && source_size == 4) {
+    return cast_words<std::uint64_t, std::uint32_t>(target, source, count);
+  }
+  if (target_size == 4 && source_size == 8) {
+    return cast_words<std::uint32_t, std::uint64_t>(target, source, count);
+  }
+  std::int64_t done = 0;
+  if (std::max(target_size, source_size) <= 8) {
+    done = resize_overlapping<std::uint64_t>(target, target_size, source, source_size, count);
+  } else if (std::max(target_size, source_size) <= 16) {
+    done = resize_overlapping<__uint128_t>(target, target_size, source, source_size, count);
+  }
+  std::fill(target + done * target_size, target + count * target_size, std::byte{0});
+  for (std::int64_t i = done; i < count; ++i) {
+    std::memcpy(target + i * target_size, source + i * source_size,
+                std::min(target_size, source_size));
+  }
+}
+
+std::size_t packed_size(const Ring& ring, std::int64_t count) {
+  return divide_up(count * ring.width(), 8);
+}
+
+Buffer pack(const RingTensor& x) {
+  ensure(!x.is_blank(), "a blank tensor cannot be sent");
+  const Ring& ring = x.ring();
+  if (fills_its_word(ring)) return x.buffer();
+  Buffer bytes(packed_size(ring, x.size()));
+  if (ring.width() % 8 == 0) {
+    resize_words(bytes.data(), ring.width() / 8, x.data(), ring.word_size(), x.size());
+  } else {
+    pack_bits(x, bytes.span());
+  }
+  return bytes;
+}
+
+RingTensor unpack(const Buffer& bytes, const Ring& ring, const Shape& shape) {
+  ensure(bytes.size() == packed_size(ring, element_count(shape)), "packed bytes differ in size");
+  if (fills_its_word(ring)) return {ring, shape, bytes};
+  RingTensor x(ring, shape);
+  if (ring.width() % 8 == 0) {
+    resize_words(x.data(), ring.word_size(), bytes.data(), ring.width() / 8, x.size());
+  } else {
+    unpack_bits(bytes.span(), x);
+  }
+  return x;
+}
+
+}  // namespace tercet::ring

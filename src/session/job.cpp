@@ -1,0 +1,176 @@
+#include "session/job.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/dtype.h"
+#include "base/require.h"
+#include "base/shapes.h"
+#include "plan/contents.h"
+#include "plan/evaluator.h"
+#include "plan/passes.h"
+#include "protocols/registry.h"
+#include "protocols/rehearsal.h"
+#include "ring/encoding.h"
+
+namespace tercet::session {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using ring::RingTensor;
+
+std::string describe(const Plan::Input& input) { return fmt::format("input \"{}\"", input.name); }
+
+/// Checks the shape, and takes the batch size from it if none is known yet.
+void match_shape(const Plan::Input& input, const Shape& shape, std::optional<std::int64_t>& batch) {
+  const bool was_known = batch.has_value() && is_batched(input.dims);
+  for (std::size_t axis = 0; axis < std::min(shape.size(), input.dims.size()) && !batch; ++axis) {
+    if (input.dims[axis].batched()) batch = shape[axis] / input.dims[axis].factor();
+  }
+  require(
+      shape == at_batch(input.dims, batch.value_or(1)), "{} has the shape {}, but it must be {}{}",
+      describe(input), to_string(shape), to_string(input.dims),
+      was_known ? fmt::format(", and the other inputs have a batch of {}", batch.value_or(1)) : "");
+}
+
+/// Any type will do if its values are those of the declared one.
+RingTensor encode_input(const ops::Context& context, const Plan::Input& input, Array values) {
+  try {
+    if (!is_floating(input.dtype)) values = values.astype(input.dtype);
+  } catch (const Error& error) {
+    refuse("{} must have the type {}, but {}", describe(input), name_of(input.dtype), error.what());
+  }
+  return ops::encode(context, values, ops::home_scale(context, input.dtype), describe(input));
+}
+
+}  // namespace
+
+void add_run(Statistics& total, const std::map<std::string, RunRecord>& records) {
+  const std::array costs{&total.input, &total.compute, &total.output};
+  Clock::time_point previous_end;
+  for (std::size_t phase = 0; phase < costs.size(); ++phase) {
+    Clock::time_point start = Clock::time_point::max();
+    Clock::time_point end = Clock::time_point::min();
+    std::int64_t rounds = 0;
+    for (const auto& [name, record] : records) {
+      start = std::min(start, record[phase].start);
+      end = std::max(end, record[phase].end);
+      rounds = std::max(rounds, record[phase].traffic.rounds);
+      costs[phase]->bytes_sent[name] += record[phase].traffic.bytes_sent;
+    }
+    if (costs[phase] == &total.output) start = previous_end;
+    costs[phase]->seconds += std::max(std::chrono::duration<double>(end - start).count(), 0.0);
+    costs[phase]->rounds += rounds;
+    previous_end = end;
+  }
+}
+
+RunRecord run_phases(net::Mesh& mesh, const std::function<void()>& input,
+                     const std::function<void()>& compute, const std::function<void()>& output) {
+  const auto timed = [&](const std::function<void()>& phase, bool then_barrier) {
+    const Clock::time_point start = Clock::now();
+    phase();
+    if (then_barrier) mesh.barrier();
+    return PhaseRecord{start, Clock::now(), mesh.take_traffic()};
+  };
+  mesh.take_traffic();
+  return {timed(input, true), timed(compute, false), timed(output, true)};
+}
+
+ops::Context context_of(const Roster& roster, protocols::Protocol& protocol) {
+  return {protocol, roster.settings().frac_bits, roster.settings().rounding};
+}
+
+Job::Job(const Roster& roster, RoleId self, Plan plan, const NamedArrays& inputs)
+    : roster_(roster), self_(self), plan_(std::move(plan)) {
+  const auto rehearsal = protocols::start_rehearsal(roster.ring());
+  const ops::Context context = context_of(roster, *rehearsal);
+  const std::string& own_name = roster.names().at(self.index);
+  for (const auto& [name, values] : inputs) {
+    const auto found = std::ranges::find(plan_.inputs(), name, &Plan::Input::name);
+    require(found != plan_.inputs().end(), "the plan has no input \"{}\"", name);
+    require(found->owner == own_name, "{} belongs to {}, not to {}", describe(*found), found->owner,
+            own_name);
+  }
+  for (const Plan::Input& input : plan_.inputs()) {
+    encoded_.emplace_back();
+    if (roster.holder(input.owner, "the owner of " + describe(input)) != self) continue;
+    const auto found = inputs.find(input.name);
+    require(found != inputs.end(), "{} belongs to {}, and was not given", describe(input),
+            own_name);
+    match_shape(input, found->second.shape(), batch_);
+    encoded_.back() = encode_input(context, input, found->second);
+  }
+
+  const std::int64_t batch = std::min<std::int64_t>(batch_.value_or(1), 1);
+  std::vector<ops::Value> blanks;
+  for (const Plan::Input& input : plan_.inputs()) {
+    const RingTensor blank = RingTensor::blank(roster.ring(), at_batch(input.dims, batch));
+    blanks.emplace_back(ops::from_input(context, protocols::Share(blank), input.dtype));
+  }
+  compute(context, std::move(blanks), batch, {});
+}
+
+std::vector<ops::Value> Job::share_inputs(const ops::Context& context, std::int64_t batch) {
+  ensure(encoded_.size() == plan_.inputs().size(), "a job runs once");
+  std::vector<protocols::Input> inputs;
+  for (RingTensor& values : std::exchange(encoded_, {})) {
+    const Plan::Input& input = plan_.inputs()[inputs.size()];
+    const RoleId owner = roster_.holder(input.owner, "an owner");
+    const Shape shape = at_batch(input.dims, batch);
+    ensure(owner != self_ || values.shape() == shape, "the batch size is not that of the inputs");
+    inputs.push_back({owner, owner == self_ ? values : RingTensor::blank(roster_.ring(), shape)});
+  }
+  std::vector<ops::Value> values;
+  for (const protocols::Share& share : context.protocol.input(inputs)) {
+    values.emplace_back(ops::from_input(context, share, plan_.inputs()[values.size()].dtype));
+  }
+  return values;
+}
+
+std::vector<protocols::Output> Job::compute(const ops::Context& context,
+                                            std::vector<ops::Value> inputs, std::int64_t batch,
+                                            const std::function<void(double)>& on_progress) const {
+  const std::vector<ops::Value> results =
+      plan::evaluate(context, plan::optimize(PlanAccess::program(plan_)), std::move(inputs),
+                     {.batch = batch, .on_progress = on_progress});
+  std::vector<protocols::Output> outputs;
+  for (const ops::Secret& result : ops::settle(context, results)) {
+    const Plan::Output& output = plan_.outputs()[outputs.size()];
+    outputs.push_back({result.share, {}});
+    for (const std::string& name : output.recipients) {
+      outputs.back().recipients.push_back(
+          roster_.holder(name, fmt::format("a recipient of output \"{}\"", output.name)));
+    }
+  }
+  return outputs;
+}
+
+JobResult Job::run(protocols::Protocol& protocol, net::Mesh& mesh, std::int64_t batch,
+                   const std::function<void(double)>& on_progress) {
+  const ops::Context context = context_of(roster_, protocol);
+  std::vector<ops::Value> inputs;
+  std::vector<protocols::Output> shares;
+  std::vector<RingTensor> opened;
+  JobResult result;
+  result.record = run_phases(
+      mesh, [&] { inputs = share_inputs(context, batch); },
+      [&] { shares = compute(context, std::move(inputs), batch, on_progress); },
+      [&] { opened = protocol.reveal(shares); });
+
+  // After the last barrier, so that no other role learns whether a value fitted its type.
+  for (std::size_t i = 0; i < opened.size(); ++i) {
+    const Plan::Output& output = plan_.outputs()[i];
+    if (opened[i].is_blank()) continue;
+    result.outputs[output.name] = decode(opened[i], ops::home_scale(context, output.dtype),
+                                         output.dtype, fmt::format("output \"{}\"", output.name));
+  }
+  return result;
+}
+
+std::unique_ptr<protocols::Protocol> start_protocol(const Roster& roster, net::Mesh& mesh) {
+  return protocols::module_named(roster.settings().protocol).start(mesh, roster.ring());
+}
+
+}  // namespace tercet::session

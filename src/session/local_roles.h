@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "net/mesh.h"
+#include "protocols/protocol.h"
+#include "session/roster.h"
+
+namespace tercet::session {
+
+/// All roles of a roster in this process, linked in memory.
+class LocalRoles {
+ public:
+  explicit LocalRoles(Roster roster);
+
+  const Roster& roster() const { return roster_; }
+  int size() const { return static_cast<int>(meshes_.size()); }
+  net::Mesh& mesh(RoleId role) { return meshes_.at(role.index); }
+  protocols::Protocol& protocol(RoleId role) { return *protocols_.at(role.index); }
+
+  /// Runs `part` for every role, each on a thread. If one fails, all stop, its error is thrown,
+  /// and every later call fails too: the roles are no longer in step.
+  void run(const std::function<void(RoleId)>& part);
+
+ private:
+  Roster roster_;
+  std::vector<net::Mesh> meshes_;
+  std::vector<std::unique_ptr<protocols::Protocol>> protocols_;
+  bool failed_ = false;
+};
+
+}  // namespace tercet::session
