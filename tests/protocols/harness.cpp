@@ -1,0 +1,126 @@
+#include "harness.h"
+
+#include <algorithm>
+
+namespace tercet::testing {
+
+using ring::RingTensor;
+
+std::string name_of(const ::testing::TestParamInfo<Configuration>& info) {
+  const Configuration& c = info.param;
+  return c.protocol + "_" + std::to_string(c.bits) + "_bits_" + std::to_string(c.holders) +
+         "_holders";
+}
+
+Harness::Harness(const Configuration& configuration)
+    : roles_(session::Roster::with_default_names({.protocol = configuration.protocol,
+                                                  .holders = configuration.holders,
+                                                  .ring_bits = configuration.bits})),
+      ring_(roles_.roster().ring()) {}
+
+Outcome Harness::run(const std::vector<RingTensor>& operands, const Primitive& primitive,
+                     Operands known) {
+  const int holders = roles_.roster().settings().holders;
+  const RoleId recipient{holders - 1};
+  std::vector<net::Traffic> traffic(roles_.size());
+  Outcome outcome;
+  roles_.run([&](RoleId role) {
+    Protocol& protocol = roles_.protocol(role);
+    net::Mesh& mesh = roles_.mesh(role);
+    std::vector<protocols::Input> inputs;
+    for (const RingTensor& operand : operands) {
+      const RoleId owner{static_cast<int>(inputs.size()) % holders};
+      inputs.push_back(
+          {owner, role == owner ? operand : RingTensor::blank(ring_, operand.shape())});
+    }
+    Shares shares = protocol.input(inputs);
+    for (std::size_t i = 0; i < shares.size(); ++i) {
+      const Operands keeps = i == 0 ? Operands::first_known : Operands::second_known;
+      if (known != keeps) shares[i] = Share(shares[i].parts());
+    }
+    mesh.take_traffic();
+    const protocols::Output output{primitive(protocol, shares), {recipient}};
+    traffic[role.index] = mesh.take_traffic();
+    const RingTensor value = protocol.reveal({&output, 1})[0];
+    EXPECT_EQ(value.is_blank(), role != recipient);
+    if (role == recipient) outcome.value = value;
+    mesh.barrier();
+  });
+  for (const net::Traffic& own : traffic) {
+    outcome.rounds = std::max(outcome.rounds, own.rounds);
+    outcome.payload_bytes += own.bytes_sent - net::header_size * own.messages_sent;
+  }
+  return outcome;
+}
+
+Outcome Harness::run_on(const std::vector<Integers>& operands, const Primitive& primitive,
+                        Operands known) {
+  std::vector<RingTensor> tensors;
+  tensors.reserve(operands.size());
+  for (const Integers& operand : operands) tensors.push_back(to_tensor(operand, ring_));
+  return run(tensors, primitive, known);
+}
+
+std::vector<Message> Harness::record(const std::function<void()>& action) {
+  std::vector<std::vector<Message>> views(roles_.size());
+  for (int to = 0; to < roles_.size(); ++to) {
+    roles_.mesh({to}).observe([&views, to](RoleId from, std::span<const std::byte> bytes) {
+      const auto* first = reinterpret_cast<const std::uint8_t*>(bytes.data());
+      views[to].push_back({from, {to}, {first, first + bytes.size()}});
+    });
+  }
+  action();
+  std::vector<Message> all;
+  for (int to = 0; to < roles_.size(); ++to) {
+    roles_.mesh({to}).observe({});
+    std::ranges::move(views[to], std::back_inserter(all));
+  }
+  return all;
+}
+
+Primitive product(const ring::Bilinear& operation) {
+  return [=](Protocol& protocol, const Shares& x) {
+    const protocols::Product request{operation, x[0], x[1]};
+    return protocol.multiply({&request, 1})[0];
+  };
+}
+
+Primitive truncation(int bits, Rounding rounding) {
+  return
+      [=](Protocol& protocol, const Shares& x) { return protocol.truncate(x[0], bits, rounding); };
+}
+
+Primitive sign_as_integer(int width) {
+  return [=](Protocol& protocol, const Shares& x) {
+    return protocol.to_integer(protocol.sign(x[0], width));
+  };
+}
+
+Primitive selection(int width) {
+  return [=](Protocol& protocol, const Shares& x) {
+    return protocol.select(protocol.sign(x[0], width), {&x[1], 1})[0];
+  };
+}
+
+Primitive rectifier(int width) {
+  return [=](Protocol& protocol, const Shares& x) { return protocol.relu(x[0], width); };
+}
+
+Primitive truncating_rectifier(int bits, Rounding rounding) {
+  return [=](Protocol& protocol, const Shares& x) {
+    return protocol.truncate_relu(x[0], bits, rounding);
+  };
+}
+
+std::vector<std::pair<std::string, Primitive>> every_primitive(int bits) {
+  return {{"product", product()},
+          {"truncation", truncation(bits / 4)},
+          {"exact truncation", truncation(bits / 4, Rounding::exact)},
+          {"sign", sign_as_integer(bits)},
+          {"selection", selection(bits)},
+          {"relu", rectifier(bits)},
+          {"truncating relu", truncating_rectifier(bits / 4)},
+          {"exactly truncating relu", truncating_rectifier(bits / 4, Rounding::exact)}};
+}
+
+}  // namespace tercet::testing

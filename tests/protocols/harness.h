@@ -1,0 +1,81 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "protocols/protocol.h"
+#include "session/local_roles.h"
+#include "support/integers.h"
+
+namespace tercet::testing {
+
+using protocols::Protocol;
+using protocols::Share;
+using Shares = std::vector<Share>;
+using Primitive = std::function<Share(Protocol&, const Shares&)>;
+
+struct Configuration {
+  std::string protocol;
+  int bits;
+  int holders;
+};
+
+std::string name_of(const ::testing::TestParamInfo<Configuration>& info);
+
+struct Message {
+  RoleId from, to;
+  std::vector<std::uint8_t> bytes;
+};
+
+/// What a primitive gave, and what it cost as the channels counted it.
+struct Outcome {
+  ring::RingTensor value;
+  std::int64_t rounds = 0;
+  /// Of all roles together, without the headers.
+  std::int64_t payload_bytes = 0;
+
+  Integers integers() const { return to_integers(value); }
+};
+
+/// Whether a primitive's operands are inputs that their owners still know.
+enum class Operands { unknown, first_known, second_known };
+
+/// Runs primitives at every role of one session.
+class Harness {
+ public:
+  explicit Harness(const Configuration& configuration);
+
+  const ring::Ring& ring() const { return ring_; }
+  session::LocalRoles& roles() { return roles_; }
+
+  /// Shares the operands, runs the primitive, and reveals its result to the last holder.
+  Outcome run(const std::vector<ring::RingTensor>& operands, const Primitive& primitive,
+              Operands known = Operands::unknown);
+  Outcome run_on(const std::vector<Integers>& operands, const Primitive& primitive,
+                 Operands known = Operands::unknown);
+
+  /// What all roles receive during `action`, by receiver and then in order.
+  std::vector<Message> record(const std::function<void()>& action);
+
+ private:
+  session::LocalRoles roles_;
+  ring::Ring ring_;
+};
+
+Primitive product(const ring::Bilinear& operation = ring::Bilinear::elementwise());
+Primitive truncation(int bits, Rounding rounding = Rounding::stochastic);
+Primitive sign_as_integer(int width);
+/// The second operand where the first is not negative.
+Primitive selection(int width);
+Primitive rectifier(int width);
+Primitive truncating_rectifier(int bits, Rounding rounding = Rounding::stochastic);
+
+/// Each of the above, by name, as fixed point in a ring of `bits` bits uses it. Each takes two
+/// operands, or ignores the second.
+std::vector<std::pair<std::string, Primitive>> every_primitive(int bits);
+
+}  // namespace tercet::testing
