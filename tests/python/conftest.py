@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
+
+pytest.register_assert_rewrite("command_support")
+
+from command_support import Shell  # noqa: E402
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -21,3 +26,11 @@ def tercet() -> Path:
     if not path.is_file():
         pytest.fail(f"{path} does not exist; build it, or set TERCET to the command's path")
     return path.resolve()
+
+
+@pytest.fixture
+def shell(tercet: Path, tmp_path: Path) -> Iterator[Shell]:
+    """Runs the command in an empty folder, and ends whatever a test leaves running."""
+    result = Shell(tercet, tmp_path)
+    yield result
+    result.close()
