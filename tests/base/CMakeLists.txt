@@ -1,0 +1,1 @@
+tercet_test(base SOURCES base_test.cpp LAYERS base)

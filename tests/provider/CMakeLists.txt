@@ -1,0 +1,1 @@
+tercet_test(provider SOURCES dealing_test.cpp LAYERS provider)

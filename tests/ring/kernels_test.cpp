@@ -1,0 +1,156 @@
+#include <gmock/gmock.h>
+
+#include "base/shapes.h"
+#include "ring/arithmetic.h"
+#include "ring/bilinear.h"
+#include "ring/bit_planes.h"
+#include "ring/kernels.h"
+#include "support/integers.h"
+
+// The tuned kernels of every instruction set that this CPU runs, against exact integers.
+
+namespace tercet::testing {
+namespace {
+
+using namespace ring;
+
+class Kernel : public ::testing::TestWithParam<std::tuple<std::string, int>> {
+ protected:
+  Kernel() { use_instruction_set(std::get<0>(GetParam())); }
+  ~Kernel() override { use_instruction_set(""); }
+
+  RingTensor random(const Shape& shape) {
+    return to_tensor(sample(k, element_count(shape), ++seed_), ring).reshape(shape);
+  }
+
+  template <class Exact>
+  void expect(const RingTensor& got, const Shape& shape, Exact exact) const {
+    ASSERT_EQ(got.shape(), shape);
+    const Integers values = to_integers(got);
+    for (std::int64_t i = 0; i < got.size(); ++i) {
+      ASSERT_EQ(values[i], wrap(exact(i), ring)) << "at " << position_in(shape, i);
+    }
+  }
+
+  const int k = std::get<1>(GetParam());
+  const Ring ring = Ring::bits(k);
+
+ private:
+  unsigned seed_ = 0;
+};
+
+TEST_P(Kernel, ElementwiseOperationsBroadcast) {
+  const RingTensor x = random({3, 1, 67}), y = random({5, 1}), z = random({3, 1, 67});
+  const Integers a = to_integers(x), b = to_integers(y), c = to_integers(z);
+  const auto left = [&](std::int64_t i) { return a[i / 335 * 67 + i % 67]; };
+  const auto right = [&](std::int64_t i) { return b[i / 67 % 5]; };
+  expect(x + y, {3, 5, 67}, [&](auto i) { return left(i) + right(i); });
+  expect(y - x, {3, 5, 67}, [&](auto i) { return right(i) - left(i); });
+  expect(x * y, {3, 5, 67}, [&](auto i) { return left(i) * right(i); });
+  expect(-x, x.shape(), [&](auto i) { return -a[i]; });
+  add_product_to(z, x, x);
+  expect(z, x.shape(), [&](auto i) { return c[i] + a[i] * a[i]; });
+}
+
+TEST_P(Kernel, ShiftsAndSums) {
+  const RingTensor x = random({2, 37, 3});
+  const Integers a = to_integers(x);
+  for (const int bits : {1, k / 2, k - 1, k}) {
+    expect(x << bits, x.shape(), [&](auto i) { return a[i] * two_to(bits); });
+    expect(x >> bits, x.shape(), [&](auto i) { return modulo(a[i], two_to(k)) >> bits; });
+  }
+  for (const std::int64_t inner : {1, 3}) {
+    expect(sum_middle(x.reshape({2, 111 / inner, inner})), {2, inner}, [&](auto i) {
+      Integer sum = 0;
+      for (std::int64_t j = 0; j < 111; j += inner) sum += a[i / inner * 111 + j + i % inner];
+      return sum;
+    });
+  }
+}
+
+TEST_P(Kernel, MatrixProducts) {
+  // Sizes on both sides of each block's edge.
+  for (const auto& [m, d, n] : std::vector<std::array<std::int64_t, 3>>{
+           {1, 1, 1}, {5, 257, 35}, {131, 3, 259}, {4, 0, 2}, {9, 513, 3}}) {
+    const RingTensor x = random({m, d}), y = random({d, n});
+    const Integers a = to_integers(x), b = to_integers(y);
+    expect(Bilinear::matmul()(x, y), {m, n}, [&, d = d, n = n](auto i) {
+      Integer sum = 0;
+      for (std::int64_t j = 0; j < d; ++j) sum += a[i / n * d + j] * b[j * n + i % n];
+      return sum;
+    });
+  }
+}
+
+TEST_P(Kernel, StacksOfMatricesBroadcast) {
+  const RingTensor x = random({2, 1, 3, 4}), y = random({5, 4, 2});
+  const Integers a = to_integers(x), b = to_integers(y);
+  expect(Bilinear::matmul()(x, y), {2, 5, 3, 2}, [&](auto i) {
+    Integer sum = 0;
+    for (int j = 0; j < 4; ++j)
+      sum += a[i / 30 * 12 + i / 2 % 3 * 4 + j] * b[i / 6 % 5 * 8 + j * 2 + i % 2];
+    return sum;
+  });
+}
+
+TEST_P(Kernel, ThreadedProductsAgreeWithSingleRows) {
+  const RingTensor x = random({140, 40}), y = random({40, 270});
+  const RingTensor all = Bilinear::matmul()(x, y);
+  for (const std::int64_t row : {0, 127, 128, 139}) {
+    EXPECT_EQ(to_integers(all.rows(row, 1)), to_integers(Bilinear::matmul()(x.rows(row, 1), y)));
+  }
+}
+
+TEST_P(Kernel, Convolutions) {
+  const RingTensor x = random({2, 4, 7, 21}), w = random({6, 2, 3, 2});
+  const Integers a = to_integers(x), b = to_integers(w);
+  const Window window{
+      .strides = {2, 1}, .dilations = {1, 3}, .pads_before = {1, 0}, .pads_after = {2, 1}};
+  expect(Bilinear::convolution(window, 2)(x, w), {2, 6, 4, 19}, [&](std::int64_t i) {
+    const std::int64_t image = i / 456, filter = i / 76 % 6;
+    Integer sum = 0;
+    for (int tap = 0; tap < 12; ++tap) {
+      const std::int64_t channel = filter / 3 * 2 + tap / 6;
+      const std::int64_t row = i / 19 % 4 * 2 + tap / 2 % 3 - 1, column = i % 19 + 3L * (tap % 2);
+      if (row < 0 || row >= 7 || column >= 21) continue;
+      sum += a[((image * 4 + channel) * 7 + row) * 21 + column] * b[filter * 12 + tap];
+    }
+    return sum;
+  });
+}
+
+TEST_P(Kernel, PlanesHoldEachBit) {
+  for (const std::int64_t count : {1, 64, 1000}) {
+    const RingTensor x = random({count});
+    const Integers a = to_integers(x);
+    const RingTensor planes = to_planes(x, k);
+    for (int bit = 0; bit < k; ++bit) {
+      const auto exact = [&](auto i) {
+        return Integer(bit_test(modulo(a[i], two_to(k)), bit) ? 1 : 0);
+      };
+      expect(from_plane(planes.rows(bit, 1), ring, count), {count}, exact);
+      expect(from_plane(to_plane(x, bit), ring, count), {count}, exact);
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Kernel,
+                         ::testing::Combine(::testing::ValuesIn(instruction_sets()),
+                                            ::testing::Values(8, 32, 45, 64, 128)),
+                         [](const auto& test) {
+                           return std::get<0>(test.param) + "_" +
+                                  std::to_string(std::get<1>(test.param));
+                         });
+
+TEST(Blank, SpreadsThroughEveryOperation) {
+  const Ring ring = Ring::bits(64);
+  const RingTensor blank = RingTensor::blank(ring, {4, 4}), zeros = RingTensor::zeros(ring, {4, 4});
+  for (const RingTensor& result : {blank + zeros, zeros * blank, blank >> 1, blank.rows(1, 2),
+                                   Bilinear::matmul()(zeros, blank), to_planes(blank, 5),
+                                   concatenate(std::array{zeros, blank}, 1)}) {
+    EXPECT_TRUE(result.is_blank());
+  }
+}
+
+}  // namespace
+}  // namespace tercet::testing
