@@ -1,0 +1,37 @@
+"""The installed library, as another CMake project finds and links it."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+ROOT = Path(__file__).parents[2]
+
+
+def output_of(*command):
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_the_example_builds_against_an_install_and_agrees_with_onnx_runtime(tercet, tmp_path):
+    prefix, build = tmp_path / "prefix", tmp_path / "build"
+    output_of("cmake", "--install", Path(tercet).parent, "--prefix", prefix)
+    example = ROOT / "examples/inference"
+    output_of("cmake", "-G", "Ninja", "-S", example, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
+    output_of("cmake", "--build", build)
+
+    model, images = ROOT / "tools/demo/model.onnx", ROOT / "tools/demo/images.npy"
+    labels = output_of(build / "classify", model, images).splitlines()[0].split()[1:]
+    pixels = np.load(images)[:, None].astype(np.float32) / 255
+    logits = onnxruntime.InferenceSession(model).run(None, {"image": pixels})[0]
+    assert [int(label) for label in labels] == logits.argmax(1).tolist()
+    assert output_of(prefix / "bin/tercet", "--version") == output_of(tercet, "--version")
+
+
+def test_the_public_headers_need_only_the_standard_library():
+    for header in (ROOT / "include/tercet").iterdir():
+        for line in header.read_text().splitlines():
+            if line.startswith("#include"):
+                assert line.startswith('#include "tercet/') or not set("./") & set(line), header

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Installs what is missing, and checks the format and lint of all C++ and Python.
+source "$(dirname "$0")/setup.sh"
+
+need_packages clang-format-14 clang-tidy-14
+configure_everything
+build
+need_python
+
+folders=(include src protocols tools tests benchmarks examples)
+find "${folders[@]}" \( -name '*.h' -o -name '*.cpp' \) -print0 |
+  xargs -0 clang-format-14 --dry-run --Werror
+build/venv/bin/ruff check .
+build/venv/bin/ruff format --check .
+build/venv/bin/mypy
+find "${folders[@]}" -name '*.cpp' -print0 |
+  xargs -0 -n 1 -P "$(nproc)" clang-tidy-14 -p build --quiet 2> >(grep -v 'warnings\? generated' >&2)
+echo "Format and lint are clean."
