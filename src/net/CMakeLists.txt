@@ -1,1 +1,6 @@
-tercet_layer(net SOURCES address.cpp frame.cpp memory_transport.cpp mesh.cpp text.cpp LAYERS base crypto)
+tercet_layer(net
+  SOURCES address.cpp connect.cpp frame.cpp greeting.cpp hello.cpp inbox.cpp link.cpp
+          memory_transport.cpp mesh.cpp reception.cpp roll_call.cpp socket_buffer.cpp
+          socket_transport.cpp switchboard.cpp text.cpp tls.cpp
+  LAYERS base crypto
+  LIBRARIES Boost::headers OpenSSL::SSL)

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "base/buffer.h"
 #include "net/mesh.h"
 
 namespace tercet::net {
@@ -18,7 +19,7 @@ enum class Kind : std::uint32_t {
   // The kinds below pass only between the two ends of a TLS link.
   piece,       ///< The next bytes of a long message.
   keep_alive,  ///< Says only that the sender lives.
-  credit,      ///< The sender has taken another `label` bytes out of its window.
+  credit,      ///< Gives `label` bytes back to the window.
   view,        ///< While connecting: the processes that the sender is linked to.
   leave,       ///< The sender has finished.
   stop,        ///< A role failed. `label` is the `Failure`, and the payload its message.
@@ -32,6 +33,25 @@ struct Header {
   std::uint64_t size = 0;
   std::uint64_t label = 0;
 };
+
+struct Frame {
+  Header header;
+  Buffer payload = {};
+};
+
+/// On a TLS link a message travels in pieces of this size, so that signals can pass between them.
+/// The first piece has the message's header; each other one has a header of `Kind::piece`.
+constexpr std::size_t piece_size = std::size_t{256} << 10;
+
+/// A sender stays at most this far ahead of what its peer has received. So a role can always afford
+/// to read a link to its end, and no signal is stuck behind messages that it does not want yet.
+constexpr std::uint64_t window_size = std::uint64_t{16} << 20;
+
+/// What a piece takes from the window: its bytes, and the receiver's record of it.
+constexpr std::uint64_t window_cost(std::size_t piece) { return piece + 128; }
+
+/// The longest payload of a view or a stop.
+constexpr std::size_t longest_signal = 4096;
 
 using HeaderBytes = std::array<std::byte, header_size>;
 

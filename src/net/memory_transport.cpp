@@ -13,7 +13,7 @@ namespace {
 
 /// The frames from one role to another.
 struct Queue {
-  std::deque<std::pair<Header, Buffer>> frames;
+  std::deque<Frame> frames;
   std::size_t bytes = 0;
 };
 
@@ -101,7 +101,7 @@ class MemoryTransport final : public Transport {
     if (table_->seats[to.index].left) return;
     Queue& queue = table_->queue(self_, to);
     queue.bytes += header_size + payload.size();
-    queue.frames.emplace_back(header, std::move(payload));
+    queue.frames.push_back({header, std::move(payload)});
     table_->wake_if_over(to);
   }
 
@@ -114,13 +114,13 @@ class MemoryTransport final : public Transport {
   Header peek(RoleId from) override {
     std::unique_lock lock(table_->mutex);
     wait_for({Need::frame, from}, lock);
-    return table_->queue(from, self_).frames.front().first;
+    return table_->queue(from, self_).frames.front().header;
   }
 
   Buffer take(RoleId from) override {
     std::unique_lock lock(table_->mutex);
     Queue& queue = table_->queue(from, self_);
-    const Buffer sent = std::move(queue.frames.front().second);
+    const Buffer sent = std::move(queue.frames.front().payload);
     queue.frames.pop_front();
     queue.bytes -= header_size + sent.size();
     table_->wake_if_over(from);

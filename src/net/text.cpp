@@ -42,6 +42,11 @@ std::string printable(std::string_view text, std::size_t most) {
   return result;
 }
 
+std::string as_clause(std::string message) {
+  if (!message.empty() && message[0] >= 'A' && message[0] <= 'Z') message[0] += 'a' - 'A';
+  return message;
+}
+
 std::string in_seconds(std::chrono::milliseconds duration) {
   return fmt::format("{:g} s", std::chrono::duration<double>(duration).count());
 }

@@ -11,6 +11,9 @@ namespace tercet::net {
 /// line, with no control characters.
 std::string printable(std::string_view text, std::size_t most);
 
+/// A system's message in the middle of a sentence: "connection refused".
+std::string as_clause(std::string message);
+
 /// "30 s", "0.25 s".
 std::string in_seconds(std::chrono::milliseconds duration);
 

@@ -1,0 +1,167 @@
+#include "net/connect.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/require.h"
+#include "net/reception.h"
+#include "net/roll_call.h"
+#include "net/socket_transport.h"
+#include "net/text.h"
+
+namespace tercet::net {
+namespace {
+
+constexpr std::size_t most_members = 256;
+constexpr std::size_t longest_name = 255;
+
+std::vector<std::string> names_of(const std::vector<Member>& members) {
+  std::vector<std::string> names;
+  names.reserve(members.size());
+  for (const Member& member : members) names.push_back(member.name);
+  return names;
+}
+
+/// One role's way from no links to all of them, or to a failure that the others have heard of.
+class Connector {
+ public:
+  Connector(const crypto::Identity& identity, ConnectOptions& options)
+      : options_(options),
+        reception_(identity, options),
+        roll_call_(options.self, names_of(options.members), reception_.nonce()) {
+    for (RoleId role; role.index < std::ssize(options.members); ++role.index) {
+      if (role != options.self) untold_.insert(role);
+    }
+  }
+
+  std::vector<std::unique_ptr<Link>> run() {
+    try {
+      gather();
+      return roll_call_.take_links();
+    } catch (const Error& error) {
+      tell_everyone(error);
+      throw;
+    }
+  }
+
+ private:
+  void gather() {
+    const Clock::time_point deadline = Clock::now() + options_.connect_timeout;
+    for (const RoleId role : untold_) reception_.expect(role);
+    while (!roll_call_.is_ready()) {
+      if (Clock::now() >= deadline) give_up();
+      admit(reception_.wait(roll_call_.interests(), std::min(deadline, roll_call_.next_tick())));
+      for (const RoleId role : roll_call_.update()) {
+        reception_.notice(fmt::format("lost the link to {}, which may be started again",
+                                      options_.members[role.index].name));
+        if (!roll_call_.has(role)) reception_.expect(role);
+      }
+    }
+  }
+
+  void admit(std::vector<Arrival> arrivals) {
+    std::optional<Error> refusal;
+    for (Arrival& arrival : arrivals) {
+      if (arrival.link) roll_call_.add(arrival.role, std::move(arrival.link), arrival.nonce);
+      if (arrival.refusal) untold_.erase(arrival.role);
+      if (!refusal) refusal = std::move(arrival.refusal);
+    }
+    if (refusal) throw Error(*refusal);
+  }
+
+  [[noreturn]] void give_up() {
+    std::string text;
+    for (const RoleId role : std::exchange(untold_, {})) {
+      if (!roll_call_.has(role))
+        text += (text.empty() ? "" : ". ") + reception_.explain_absence(role);
+    }
+    if (!text.empty()) throw Error(Failure::peer, text);
+    fail(Failure::peer, "the roles were not all linked within {}: {}",
+         in_seconds(options_.connect_timeout), roll_call_.explain_delay());
+  }
+
+  /// Also tells roles that arrive within the farewell time, or those that started together with
+  /// this one would wait for it until their deadlines.
+  void tell_everyone(const Error& error) {
+    std::vector<std::unique_ptr<Link>> links = roll_call_.take_rivals();
+    RoleId role;
+    for (std::unique_ptr<Link>& link : roll_call_.take_links()) {
+      if (link) untold_.erase(role);
+      if (link) links.push_back(std::move(link));
+      ++role.index;
+    }
+    for (const std::unique_ptr<Link>& link : links) link->say_stop(error);
+
+    const Clock::time_point deadline = Clock::now() + farewell_time;
+    while (Clock::now() < deadline) {
+      std::vector<pollfd> sockets = serve_until_ended(links);
+      if (links.empty() && untold_.empty()) return;
+      for (Arrival& arrival : reception_.wait(std::move(sockets), deadline)) {
+        untold_.erase(arrival.role);
+        if (!arrival.link) continue;
+        arrival.link->say_stop(error);
+        links.push_back(std::move(arrival.link));
+      }
+    }
+  }
+
+  /// Drops the links that have ended, and returns what the others wait for.
+  static std::vector<pollfd> serve_until_ended(std::vector<std::unique_ptr<Link>>& links) {
+    std::vector<pollfd> sockets;
+    for (std::unique_ptr<Link>& link : links) {
+      link->flush();
+      link->drain();
+      sockets.push_back(link->interest());
+      sockets.back().events |= POLLIN;
+      if (link->ending()) link.reset();
+    }
+    std::erase(links, nullptr);
+    return sockets;
+  }
+
+  const ConnectOptions& options_;
+  Reception reception_;
+  RollCall roll_call_;
+  std::set<RoleId> untold_;  // the roles that would have to hear of a failure
+};
+
+}  // namespace
+
+void require_connectable(const std::vector<Member>& members) {
+  require(members.size() <= most_members, "a session has at most {} roles, not {}", most_members,
+          members.size());
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    const Member& later = members[i];
+    require(later.name.size() <= longest_name, "a role's name has at most {} bytes", longest_name);
+    for (const Member& earlier : std::span(members).first(i)) {
+      require(earlier.name != later.name, "two roles are named {}; give each its own name",
+              later.name);
+      require(earlier.key != later.key,
+              "{} and {} have the same key; each role makes its own with `tercet keygen`",
+              earlier.name, later.name);
+      require(earlier.address || later.address,
+              "neither {} nor {} has an address, so they cannot reach each other; give one of them "
+              "an address that the other can dial",
+              earlier.name, later.name);
+    }
+  }
+}
+
+Mesh connect(const crypto::Identity& identity, ConnectOptions options) {
+  require_connectable(options.members);
+  ensure(options.self.index >= 0 && options.self.index < std::ssize(options.members),
+         "a role must be among the members");
+  require(options.connect_timeout.count() > 0 && options.silence_timeout.count() > 0,
+          "a timeout must be above zero");
+  const Member& self = options.members[options.self.index];
+  require(identity.public_key() == self.key,
+          "this private key is not that of {0}: its public key is {1}, but the session file pins "
+          "{2}; give the key file of {0}, or mend the session file",
+          self.name, identity.public_key().to_string(), self.key.to_string());
+
+  std::vector<std::unique_ptr<Link>> links = Connector(identity, options).run();
+  return {options.self, names_of(options.members),
+          make_socket_transport(std::move(links), options.silence_timeout)};
+}
+
+}  // namespace tercet::net

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <poll.h>
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/role.h"
+#include "net/address.h"
+#include "net/descriptor.h"
+#include "net/listener.h"
+
+namespace tercet::net {
+
+/// A TCP connection that was made or taken, or a dial that failed.
+struct Call {
+  /// The role that was dialled. Nothing if the other end dialled.
+  std::optional<RoleId> dialled;
+  Address remote;
+  Descriptor socket;
+  /// Why there is no socket: "connection refused".
+  std::string problem = {};
+};
+
+/// Makes and takes TCP connections for one thread.
+class Switchboard {
+ public:
+  explicit Switchboard(std::optional<Listener> listener);
+  ~Switchboard();
+
+  /// After `delay`, looks `address` up and tries each result in turn. Ends in one `Call`.
+  void dial(RoleId role, const Address& address, std::chrono::milliseconds delay);
+
+  /// Waits for calls, for one of `sockets` to be ready, or until `deadline`.
+  std::vector<Call> wait(std::span<const pollfd> sockets,
+                         std::chrono::steady_clock::time_point deadline);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tercet::net
