@@ -1,0 +1,45 @@
+"""Compares `tercet run` with ONNX Runtime."""
+
+from __future__ import annotations
+
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def run_onnx_runtime(model: Path, inputs: Mapping[str, Array]) -> dict[str, Array]:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    names = [output.name for output in session.get_outputs()]
+    return dict(zip(names, session.run(names, dict(inputs)), strict=True))
+
+
+def assert_agrees(tercet: Path, folder: Path, model: Path, inputs: Mapping[str, Array]) -> None:
+    """Types, shapes and integers must be equal, and floats within 16 units of 2^-16."""
+    expected = run_onnx_runtime(model, inputs)
+    command = [str(tercet), "run", str(model)]
+    for number, (name, array) in enumerate(inputs.items()):
+        np.save(folder / f"input{number}.npy", array)
+        command.append(f"--input={name}={folder}/input{number}.npy")
+    files = {name: folder / f"output{number}.npy" for number, name in enumerate(expected)}
+    command += [f"--output={name}={file}" for name, file in files.items()]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
+    assert done.returncode == 0, done.stderr
+
+    for name, want in expected.items():
+        got = np.load(files[name])
+        assert (got.dtype, got.shape) == (want.dtype, want.shape), name
+        if want.dtype.kind == "f":
+            np.testing.assert_allclose(got, want, rtol=0, atol=16 * 2.0**-16, err_msg=name)
+        else:
+            np.testing.assert_array_equal(got, want, err_msg=name)
