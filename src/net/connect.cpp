@@ -39,9 +39,14 @@ class Connector {
       gather();
       return roll_call_.take_links();
     } catch (const Error& error) {
-      tell_everyone(error);
+      tell_everyone(error, farewell_time);
       throw;
     }
+  }
+
+  void decline(const Error& error) {
+    for (const RoleId role : untold_) reception_.expect(role);
+    tell_everyone(error, options_.connect_timeout);
   }
 
  private:
@@ -80,9 +85,9 @@ class Connector {
          in_seconds(options_.connect_timeout), roll_call_.explain_delay());
   }
 
-  /// Also tells roles that arrive within the farewell time, or those that started together with
+  /// Also tells roles that arrive within `patience`, or those that started together with
   /// this one would wait for it until their deadlines.
-  void tell_everyone(const Error& error) {
+  void tell_everyone(const Error& error, std::chrono::milliseconds patience) {
     std::vector<std::unique_ptr<Link>> links = roll_call_.take_rivals();
     RoleId role;
     for (std::unique_ptr<Link>& link : roll_call_.take_links()) {
@@ -92,7 +97,7 @@ class Connector {
     }
     for (const std::unique_ptr<Link>& link : links) link->say_stop(error);
 
-    const Clock::time_point deadline = Clock::now() + farewell_time;
+    const Clock::time_point deadline = Clock::now() + patience;
     while (Clock::now() < deadline) {
       std::vector<pollfd> sockets = serve_until_ended(links);
       if (links.empty() && untold_.empty()) return;
@@ -162,6 +167,12 @@ Mesh connect(const crypto::Identity& identity, ConnectOptions options) {
   std::vector<std::unique_ptr<Link>> links = Connector(identity, options).run();
   return {options.self, names_of(options.members),
           make_socket_transport(std::move(links), options.silence_timeout)};
+}
+
+void decline(const crypto::Identity& identity, ConnectOptions options, std::string_view reason) {
+  const std::string& name = options.members.at(options.self.index).name;
+  Connector(identity, options)
+      .decline({Failure::peer, fmt::format("{} stopped: {}", name, reason)});
 }
 
 }  // namespace tercet::net

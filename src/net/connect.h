@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/role.h"
@@ -51,5 +52,9 @@ void require_connectable(const std::vector<Member>& members);
 /// role. Throws `Failure::peer` for a role that is absent at the deadline or fails. Either way, the
 /// roles that are already linked are told.
 Mesh connect(const crypto::Identity& identity, ConnectOptions options);
+
+/// In place of `connect`: tells each role that can be reached within the connect timeout that this
+/// one stops, as `Mesh::abort` does. `reason` must be public.
+void decline(const crypto::Identity& identity, ConnectOptions options, std::string_view reason);
 
 }  // namespace tercet::net
