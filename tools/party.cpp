@@ -90,7 +90,7 @@ NamedArrays read_inputs(const PartyArguments& arguments, const Plan& plan, const
 
 /// Writes the outputs and the statistics, all or none.
 RoleCosts write_results(const PartyArguments& arguments, const session::Roster& roster,
-                        const Files& files, const session::JobResult& result) {
+                        const Files& files, const session::JobResult& result) try {
   const DeferredSignals signals;
   std::vector<PendingFile> pending;
   for (const auto& [name, file] : files.outputs) {
@@ -103,6 +103,8 @@ RoleCosts write_results(const PartyArguments& arguments, const session::Roster& 
   signals.check();
   for (PendingFile& file : pending) file.commit();
   return costs;
+} catch (const Error& error) {
+  throw Error(Failure::other, error.what());  // no longer a refusal, since the inputs were shared
 }
 
 void play(party::Participant& participant, const PartyArguments& arguments, Audience& audience) {
@@ -128,7 +130,7 @@ int take_part(const PartyArguments& arguments) {
   if (launched) prctl(PR_SET_NAME, "tercet");  // or `ps` would call it "exe"
   const std::unique_ptr<Audience> audience =
       launched ? launcher_audience(arguments.report_descriptor) : human_audience();
-  std::optional<party::Participant> participant;
+  std::optional<party::Participant> participant;  // outlives the report of a failure
   try {
     participant.emplace(options_of(arguments, *audience), hooks_of(arguments, *audience));
     play(*participant, arguments, *audience);

@@ -20,7 +20,6 @@ std::string_view public_reason() {
     throw;
   } catch (const Error& error) {
     if (error.failure() == Failure::range) return "a value left the ring's range";
-    if (error.failure() == Failure::refused) return "it refused the job";
   } catch (const std::bad_alloc&) {
     return "it ran out of memory";
   } catch (...) {
@@ -73,9 +72,9 @@ void Participant::withdraw() {
   options.on_notice = {};
   messenger_ = std::jthread([this, options = std::move(options)]() mutable {
     try {
-      net::connect(identity_, std::move(options)).abort(input_refused);
+      net::decline(identity_, std::move(options), input_refused);
     } catch (const std::exception&) {
-      // Roles that were not reached will name this one as absent.
+      // With no way to listen, say, it tells nobody, and the others will name it as absent.
     }
   });
 }
