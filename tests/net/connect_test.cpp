@@ -1,0 +1,218 @@
+#include "net/connect.h"
+
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+#include <filesystem>
+#include <set>
+#include <thread>
+
+#include "net/cast.h"
+#include "net/proxy.h"
+
+namespace tercet::net {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+
+void expect_linked(std::vector<Mesh> meshes) {
+  run_roles(meshes, [](Mesh& mesh) {
+    const int self = mesh.self().index;
+    const int previous = (self + mesh.size() - 1) % mesh.size();
+    mesh.send(RoleId{(self + 1) % mesh.size()}, pattern(100, self));
+    EXPECT_TRUE(same_bytes(mesh.receive(RoleId{previous}, 100), pattern(100, previous)));
+    mesh.barrier();
+  });
+}
+
+template <class... Started>
+void expect_linked(std::future<Mesh> first, Started... rest) {
+  std::vector<Mesh> meshes;
+  meshes.push_back(first.get());
+  (meshes.push_back(rest.get()), ...);
+  expect_linked(std::move(meshes));
+}
+
+/// Takes the role's result once, so that a matcher may call it again.
+auto outcome_of(std::future<Mesh> role) {
+  return [error = error_of([&] { role.get(); })] { throw error; };
+}
+
+TEST(Connect, RolesStartInAnyOrder) {
+  std::array order{alice, bob, carol};
+  do {
+    const Cast cast;
+    std::array<std::future<Mesh>, 3> started;
+    for (const RoleId role : order) {
+      started.at(role.index) = cast.start(role);
+      std::this_thread::sleep_for(15ms);
+    }
+    expect_linked(std::move(started[0]), std::move(started[1]), std::move(started[2]));
+  } while (std::ranges::next_permutation(order).found);
+}
+
+TEST(Connect, LinksElevenRoles) {
+  expect_linked(Cast({"a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k"}).connect_all());
+}
+
+TEST(Connect, AnyOneRoleMayOnlyDialOut) {
+  for (const RoleId role : {alice, bob, carol}) {
+    Cast cast;
+    cast.members[role.index].address.reset();
+    expect_linked(cast.connect_all());
+  }
+}
+
+TEST(Connect, ListensElsewhereThanItIsDialled) {
+  Cast cast({"alice", "bob"});
+  const Proxy proxy(cast.address(alice));
+  cast.members[0].address = proxy.address();
+  ConnectOptions options = cast.options(alice);
+  options.listen = cast.address(alice);
+  expect_linked(cast.start(alice, std::move(options)), cast.start(bob));
+}
+
+TEST(Connect, TakesABoundDescriptorAndDialsAName) {
+  Cast cast({"alice", "bob"});
+  const Listener bound = Listener::bind({"127.0.0.1", 0});
+  cast.members[0].address = {"localhost", bound.address().port};
+  ConnectOptions options = cast.options(alice);
+  options.listener = Listener::adopt(dup(bound.descriptor()));
+  expect_linked(cast.start(alice, std::move(options)), cast.start(bob));
+}
+
+TEST(Connect, DescriptorsCloseOnExecAndSocketsDoNotDelay) {
+  const auto open_descriptors = [] {
+    std::set<int> numbers;
+    for (int number = 0; number < 256; ++number) {
+      if (fcntl(number, F_GETFD) >= 0) numbers.insert(number);
+    }
+    return numbers;
+  };
+  const Cast cast;
+  const std::set<int> before = open_descriptors();
+  std::vector<Mesh> meshes = cast.connect_all();
+  int sockets = 0;
+  for (const int number : open_descriptors()) {
+    if (before.contains(number)) continue;
+    EXPECT_EQ(fcntl(number, F_GETFD), FD_CLOEXEC);
+    int on = 0;
+    socklen_t size = sizeof on;
+    if (getsockopt(number, IPPROTO_TCP, TCP_NODELAY, &on, &size) == 0 && on != 0) ++sockets;
+  }
+  EXPECT_EQ(sockets, 6);
+  meshes.clear();
+  EXPECT_EQ(open_descriptors(), before);
+}
+
+TEST(Connect, RefusesWhatCanNeverWork) {
+  const Cast cast;
+  const auto with = [&](const std::function<void(ConnectOptions&)>& change) {
+    ConnectOptions options = cast.options(alice);
+    change(options);
+    return outcome_of(cast.start(alice, std::move(options)));
+  };
+  EXPECT_THAT(with([](auto& o) { o.members[0].address = o.members[2].address = std::nullopt; }),
+              IsRefused("neither alice nor carol has an address"));
+  EXPECT_THAT(with([](auto& o) { o.members[2].key = o.members[1].key; }),
+              IsRefused("bob and carol have the same key"));
+  EXPECT_THAT(with([](auto& o) { o.members[2].name = "bob"; }),
+              IsRefused("two roles are named bob"));
+  EXPECT_THAT(with([](auto& o) { o.self = bob; }), IsRefused("not that of bob"));
+  const Listener taken = Listener::bind(cast.address(alice));
+  EXPECT_THAT(with([](auto&) {}), IsRefused("address already in use; check that no other process"));
+  EXPECT_THAT([] { Listener::adopt(-1); }, IsRefused("not a listening socket"));
+}
+
+TEST(Connect, NamesAnAbsentRoleThatItDials) {
+  Cast cast({"alice", "bob"});
+  cast.connect_timeout = 300ms;
+  EXPECT_THAT(
+      outcome_of(cast.start(bob)),
+      Fails(Failure::peer, "alice could not be reached at " + cast.address(alice).to_string() +
+                               " within 0.3 s (connection refused)"));
+  const Listener mute = Listener::bind(cast.address(alice));
+  EXPECT_THAT(outcome_of(cast.start(bob)), Fails(Failure::peer, "did not finish the handshake"));
+}
+
+TEST(Connect, TheFirstDeadlineTellsTheLinkedRolesWhoIsAbsent) {
+  const Cast cast;
+  ConnectOptions hasty = cast.options(alice);
+  hasty.connect_timeout = 500ms;
+  std::array started{cast.start(alice, std::move(hasty)), cast.start(bob)};
+  for (std::future<Mesh>& role : started) {
+    EXPECT_THAT(outcome_of(std::move(role)),
+                Fails(Failure::peer, "carol did not connect within 0.5 s"));
+  }
+}
+
+TEST(Connect, AWrongKeyAtAnAddressStopsTheDiallerAndThoseItReaches) {
+  const Cast cast;
+  Cast other;
+  other.members[1].address = cast.address(bob);
+  other.connect_timeout = 1s;
+  std::future<Mesh> impostor = other.start(bob);
+  std::array started{cast.start(alice), cast.start(carol)};
+  for (std::future<Mesh>& role : started) {
+    EXPECT_THAT(outcome_of(std::move(role)),
+                IsRefused("the address of bob: it is " + other.members[1].key.to_string()));
+  }
+  EXPECT_THAT(outcome_of(std::move(impostor)), Fails(Failure::peer, "rejected the key of bob"));
+}
+
+TEST(Connect, ARejectedDiallerStopsAndTheDeadlineSaysWhoItClaimedToBe) {
+  Cast cast({"alice", "bob"});
+  Cast other({"alice", "bob"});
+  other.members[0] = cast.members[0];
+  cast.connect_timeout = 700ms;
+  std::future<Mesh> waiting = cast.start(alice);
+  EXPECT_THAT(outcome_of(other.start(bob)), IsRefused("alice rejected the key of bob"));
+  EXPECT_THAT(error_of([&] { waiting.get(); }).what(),
+              AllOf(HasSubstr("bob did not connect"), HasSubstr("claimed to be bob"),
+                    HasSubstr(other.members[1].key.to_string()), HasSubstr("differs")));
+}
+
+TEST(Connect, SessionFilesThatDifferStopEveryone) {
+  const std::vector<std::pair<std::function<void(ConnectOptions&)>, std::string>> cases{
+      {[](auto& o) { std::swap(o.members[0], o.members[1]); }, "the roles in a different order"},
+      {[](auto& o) { o.members[2].name = "carl"; }, "has alice, bob, carl"},
+      {[](auto& o) { o.members[2].address.reset(); }, "gives carol an address"}};
+  for (const auto& [change, text] : cases) {
+    const Cast cast;
+    ConnectOptions changed = cast.options(carol);
+    change(changed);
+    std::array started{cast.start(alice), cast.start(bob), cast.start(carol, std::move(changed))};
+    for (std::future<Mesh>& role : started) {
+      const Error error = error_of([&] { role.get(); });
+      EXPECT_EQ(error.failure(), Failure::refused);
+      EXPECT_THAT(error.what(), AllOf(HasSubstr("the session files of"), HasSubstr(text)));
+    }
+  }
+}
+
+TEST(Connect, TwoDiallersInOneRoleStopEveryone) {
+  Cast cast;
+  cast.members[1].address.reset();
+  std::array started{cast.start(alice), cast.start(bob), cast.start(bob)};
+  for (std::future<Mesh>& role : started) {
+    EXPECT_THAT(outcome_of(std::move(role)), IsRefused("two processes are running as bob"));
+  }
+}
+
+TEST(Connect, TwoListenersInOneRoleStopEveryoneThoughNobodyMeetsBoth) {
+  const Cast cast;
+  const ReservedPort elsewhere;
+  ConnectOptions twin = cast.options(alice);
+  ConnectOptions misled = cast.options(carol);
+  twin.members[0].address = misled.members[0].address = elsewhere.address;
+  std::array started{cast.start(alice), cast.start(alice, std::move(twin)), cast.start(bob),
+                     cast.start(carol, std::move(misled))};
+  for (std::future<Mesh>& role : started) {
+    EXPECT_THAT(outcome_of(std::move(role)), IsRefused("two processes are running as alice"));
+  }
+}
+
+}  // namespace
+}  // namespace tercet::net
