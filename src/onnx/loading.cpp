@@ -59,6 +59,14 @@ bool has_model(const Plan& plan, const std::string& owner) {
   return read_note(plan, owner).has_value();
 }
 
+std::map<std::string, std::string> weight_sources(const Model& model, const std::string& owner) {
+  std::map<std::string, std::string> sources;
+  for (const Weight& weight : ModelAccess::imported(model).weights) {
+    sources.emplace(weight_name(owner, sources.size()), in_quotes(weight.source));
+  }
+  return sources;
+}
+
 const std::vector<StoredTensor>& public_tensors(const Model& model) {
   return ModelAccess::imported(model).published;
 }

@@ -41,6 +41,10 @@ Model load_for_plan(const std::filesystem::path& path, const Plan& plan, const s
 /// True if `Model::declare` gave `owner` a model in this plan.
 bool has_model(const Plan& plan, const std::string& owner);
 
+/// For each name in `model.weights(owner)`, a tensor of the file that the weight is made from, in
+/// quotes. Only for messages to the owner.
+std::map<std::string, std::string> weight_sources(const Model& model, const std::string& owner);
+
 struct StoredTensor {
   std::string name;
   DType dtype;

@@ -12,9 +12,7 @@
 namespace tercet {
 namespace {
 
-std::string weight_name(const std::string& owner, std::size_t index) {
-  return fmt::format("{}.weight{}", owner, index);
-}
+using onnx::weight_name;
 
 /// Checked here, since the model's plan knows its inputs only by number.
 Tensor as_argument(const Model::Port& port, const Tensor& given) {

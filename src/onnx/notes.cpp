@@ -14,6 +14,10 @@ std::string dimension_prefix(const std::string& owner) { return owner + "'s mode
 
 }  // namespace
 
+std::string weight_name(const std::string& owner, std::size_t index) {
+  return fmt::format("{}.weight{}", owner, index);
+}
+
 void write_note(PlanBuilder& builder, const std::string& owner, const ModelNote& note) {
   builder.note(structure_key(owner), note.structure_sha256);
   for (const std::string& name : note.options.make_secret) {

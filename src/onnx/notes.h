@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string>
 
@@ -7,6 +8,9 @@
 #include "tercet/plan.h"
 
 namespace tercet::onnx {
+
+/// The name of a weight's input in a plan. It says nothing about the model's file.
+std::string weight_name(const std::string& owner, std::size_t index);
 
 /// What a plan says about one owner's model, so that the owner can load it in the same way again.
 struct ModelNote {

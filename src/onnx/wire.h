@@ -28,7 +28,7 @@ class Field {
     }
   }
 
-  std::uint32_t number() const { return reader_.tag(); }
+  std::uint32_t number() const { return number_; }
 
   std::string_view bytes() {
     const protozero::data_view view = expect(Wire::length_delimited).get_view();
@@ -57,7 +57,7 @@ class Field {
  private:
   using Wire = protozero::pbf_wire_type;
 
-  explicit Field(protozero::pbf_reader& reader) : reader_(reader) {}
+  explicit Field(protozero::pbf_reader& reader) : reader_(reader), number_(reader.tag()) {}
 
   [[noreturn]] static void refuse_damage() {
     refuse("it is damaged, cut short, or not in the ONNX format");
@@ -81,6 +81,7 @@ class Field {
   }
 
   protozero::pbf_reader& reader_;
+  std::uint32_t number_;  // in a debug build, the reader forgets it once the field is read
   bool read_ = false;
 };
 

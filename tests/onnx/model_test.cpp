@@ -45,7 +45,9 @@ TEST(Model, AWeightOutOfRangeIsNamedAsInTheFile) {
   ModelWriter file;
   file.input("x", "1").initializer("vast", filled({1}, 1e30F)).node("Add", "x vast", "y");
   Session session = Session::local();
-  EXPECT_THAT([&] { file.output("y").load().share(session); }, IsRefused("\"vast\""));
+  const Model model = file.output("y").load();
+  EXPECT_THAT([&] { model.share(session); }, IsRefused("\"vast\""));
+  EXPECT_EQ(onnx::weight_sources(model, "alice").at("alice.weight0"), "\"vast\"");
 }
 
 TEST(Model, AnOutputHasItsDeclaredType) {
