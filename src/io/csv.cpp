@@ -109,8 +109,11 @@ void remove_header(std::vector<Row>& rows) {
   if (std::ranges::any_of(first.cells, is_number) || std::ranges::none_of(first.cells, is_name)) {
     return;
   }
-  require(!first.cells.front().empty(),
-          "column 1 has no name in the header, so it may hold row labels; remove it, or name it");
+  const auto unnamed = std::ranges::find_if(first.cells, &std::string_view::empty);
+  require(unnamed == first.cells.end(),
+          "line {} has no name for column {}; remove any title and any column of row labels, and "
+          "name every column or none",
+          first.line, unnamed - first.cells.begin() + 1);
   rows.erase(rows.begin());
   require(!rows.empty(), "it has a header and no numbers");
 }

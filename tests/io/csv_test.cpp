@@ -82,6 +82,7 @@ TEST(Csv, DoesNotGuess) {
   EXPECT_THAT(reading("1.5;2\n3;4,5\n"), IsRefused("differ in their decimal mark"));
   EXPECT_THAT(reading("0,1,2\n0.5,1.5,2.5\n"), IsRefused("header of column numbers"));
   EXPECT_THAT(reading(",a\n0,1.5\n"), IsRefused("row labels"));
+  EXPECT_THAT(reading("Title,\na,b\n0,1\n"), IsRefused("line 1 has no name for column 2"));
   EXPECT_EQ(parse_table("0,1,2\n3,4,5\n", DType::int64).shape(), (Shape{2, 3}));
 }
 
