@@ -46,9 +46,9 @@ Array as_input(const std::vector<std::uint8_t>& pixels) {
 
 /// After the handshake, bob's first message is his masked images, as a 64-bit word for each pixel.
 /// A pixel of the noise is the top byte of its word.
-std::vector<std::uint8_t> noise_in(const std::vector<std::string>& messages) {
-  ensure(messages.size() > 1 && messages[1].size() >= image_size * sizeof(std::uint64_t),
-         "alice did not receive a masked image");
+std::vector<std::uint8_t> noise_in(const std::vector<std::string>& messages, std::size_t pixels) {
+  ensure(messages.size() > 1 && messages[1].size() == pixels * sizeof(std::uint64_t),
+         "bob's first message was not his masked images");
   std::array<std::uint64_t, image_size> words{};
   std::memcpy(words.data(), messages[1].data(), sizeof(words));
   std::vector<std::uint8_t> noise(image_size);
@@ -76,7 +76,8 @@ Outcome classify(const session::Roster& roster) {
                            {{"alice", {"--model=" + model, "--record-received=" + recording}},
                             {"bob", {"--input=image=" + input, "--output=logits=" + output}}}));
   outcome.logits = load_npy(output).to_vector<float>();
-  outcome.noise = noise_in(read_recording(recording, roster.holder("bob", "the images' owner")));
+  const RoleId bob = roster.holder("bob", "the images' owner");
+  outcome.noise = noise_in(read_recording(recording, bob), outcome.pixels.size());
   return outcome;
 }
 

@@ -25,6 +25,12 @@ struct Files {
   NamedValues outputs;
 };
 
+struct Inputs {
+  NamedArrays arrays;
+  /// For each array, the file that it came from.
+  NamedValues origins;
+};
+
 PartyOptions options_of(const PartyArguments& arguments, Audience& audience) {
   return {.session = arguments.session,
           .role = arguments.role,
@@ -73,19 +79,38 @@ Files check_usage(const PartyArguments& arguments, const Plan& plan) {
   return files;
 }
 
-NamedArrays read_inputs(const PartyArguments& arguments, const Plan& plan, const Files& files) {
-  NamedArrays arrays;
+Inputs read_inputs(const PartyArguments& arguments, const Plan& plan, const Files& files) {
+  Inputs inputs = {.origins = files.inputs};
   if (!arguments.model.empty()) {
-    arrays = onnx::load_for_plan(arguments.model, plan, arguments.role).weights(arguments.role);
-  }
-  for (const Plan::Input& input : data_inputs(plan, arguments.role)) {
-    try {
-      arrays[input.name] = io::read_array(files.inputs.at(input.name), input.dtype, input.dims);
-    } catch (const Error& error) {
-      fail(error.failure(), "input {}: {}", input.name, error.what());
+    const Model model = onnx::load_for_plan(arguments.model, plan, arguments.role);
+    inputs.arrays = model.weights(arguments.role);
+    for (const auto& [name, tensor] : onnx::weight_sources(model, arguments.role)) {
+      inputs.origins[name] = fmt::format("{}, tensor {}", arguments.model, tensor);
     }
   }
-  return arrays;
+  for (const Plan::Input& input : data_inputs(plan, arguments.role)) {
+    const std::string& file = files.inputs.at(input.name);
+    try {
+      inputs.arrays[input.name] = io::read_array(file, input.dtype, input.dims);
+    } catch (const Error& error) {
+      fail(error.failure(), "input \"{}\": {}", input.name, error.what());
+    }
+  }
+  return inputs;
+}
+
+/// The job knows an input only by its name in the plan, so its refusal gets the origin added.
+session::JobResult run_job(party::Participant& participant, const Plan& plan, Inputs inputs) {
+  try {
+    return participant.run(plan, std::move(inputs.arrays));
+  } catch (const Error& error) {
+    for (const auto& [name, origin] : inputs.origins) {
+      if (std::string_view(error.what()).starts_with(fmt::format("input \"{}\"", name))) {
+        fail(error.failure(), "{}: {}", origin, error.what());
+      }
+    }
+    throw;
+  }
 }
 
 /// Writes the outputs and the statistics, all or none.
@@ -111,14 +136,14 @@ void play(party::Participant& participant, const PartyArguments& arguments, Audi
   const Plan plan = Plan::load(arguments.plan);
   const Files files = check_usage(arguments, plan);
   audience.introduce(participant.roster(), participant.self(), plan);
-  NamedArrays inputs;
+  Inputs inputs;
   try {
     inputs = read_inputs(arguments, plan, files);
   } catch (...) {
     participant.withdraw();
     throw;
   }
-  const session::JobResult result = participant.run(plan, std::move(inputs));
+  const session::JobResult result = run_job(participant, plan, std::move(inputs));
   const RoleCosts costs = write_results(arguments, participant.roster(), files, result);
   audience.succeeded(costs, values_and(files.outputs, {}));
 }

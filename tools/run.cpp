@@ -35,7 +35,7 @@ Shape shape_in(const std::string& file, const onnx::DeclaredInput& input) {
   try {
     return io::read_shape(file, input.shape);
   } catch (const Error& error) {
-    fail(error.failure(), "input {}: {}", input.name, error.what());
+    fail(error.failure(), "input \"{}\": {}", input.name, error.what());
   }
 }
 

@@ -130,7 +130,7 @@ def with_value(array: Array, value: float) -> Array:
 @pytest.mark.parametrize(
     ("rows", "messages"),
     [
-        (with_value(ROWS, np.nan), ["NaN", "[2, 1]"]),
+        (with_value(ROWS, np.nan), ["x.npy", "NaN", "[2, 1]"]),
         (with_value(ROWS, -np.inf), ["infinit", "[2, 1]"]),
         (with_value(ROWS, 1e30), ["range", "[2, 1]"]),
         (ROWS[:, :2], ["[4, 2]"]),
@@ -144,7 +144,7 @@ def test_names_a_bad_input_and_only_the_root_cause(
 ) -> None:
     np.save(shell / "x.npy", rows)
     text = shell.refuse(*RUN, "--stats", "stats.json")
-    assert all(message in text for message in ["input", "x", *messages]), text
+    assert all(message in text for message in ['input "x"', *messages]), text
     assert len(text.splitlines()) == 1
     assert "stopped" not in text
     assert str(shell.temporary) not in text
@@ -169,6 +169,7 @@ def test_refuses_a_bad_weight(shell: Shell, value: float, message: str) -> None:
     text = shell.refuse(*RUN)
     assert message in text
     assert "[2, 1]" in text
+    assert '"w"' in text
 
 
 def test_keeps_an_old_output_when_it_fails(shell: Shell) -> None:

@@ -6,11 +6,11 @@ import hashlib
 import re
 import shutil
 import subprocess
+import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
-import tomllib
 from command_support import WEIGHTS, Deployment, Shell, node, save_layer, save_model
 
 FORMATS = Path(__file__).parents[1] / "data" / "formats"

@@ -20,6 +20,7 @@ from command_support import (
     WEIGHTS,
     Deployment,
     Process,
+    Shapes,
     Shell,
     deploy_layer,
     free_addresses,
@@ -125,7 +126,7 @@ def test_a_stranger_at_the_port_does_not_stop_a_role(shell: Shell) -> None:
 
 def test_three_holders_bring_inputs_and_receive_their_own_outputs(shell: Shell) -> None:
     nodes = [node("Add", "a b", "total"), node("MatMul", "total w", "score")]
-    inputs = {"a": ["n", 3], "b": ["n", 3]}
+    inputs: Shapes = {"a": ["n", 3], "b": ["n", 3]}
     save_model(
         shell / "model.onnx", nodes, inputs, {"total": ["n", 3], "score": ["n", 2]}, {"w": WEIGHTS}
     )

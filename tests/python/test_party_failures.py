@@ -25,6 +25,8 @@ from command_support import (
     save_slow_job,
 )
 
+import onnx
+
 ROLES = ["alice", "bob", "provider"]
 
 
@@ -54,6 +56,17 @@ def test_a_wrong_shape_is_detailed_only_to_its_owner(shell: Shell) -> None:
     deployment = deploy_layer(shell)
     np.save(shell / "x.npy", ROWS.T)
     expect_private_refusal(deployment.start_all(), "bob", "[3, 4]")
+
+
+def test_a_wrong_type_is_detailed_only_to_its_owner(shell: Shell) -> None:
+    deployment = deploy_layer(shell)
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["": 17]> g (int64[n, 3] x) => (int64[n, 3] y) '
+        "{ y = Add(x, x) }"
+    )
+    onnx.save(model, shell / "model.onnx")
+    shell.succeed("compile", "model.onnx", "-o", "plan.json")
+    expect_private_refusal(deployment.start_all(), "bob", "type int64, but the value at [1, 2]")
 
 
 @pytest.mark.parametrize(("owner", "name"), [("bob", "x.npy"), ("alice", "model.onnx")])
@@ -110,7 +123,7 @@ def test_everyone_names_a_plan_that_differs(shell: Shell) -> None:
 
 def test_everyone_names_batch_sizes_that_differ(shell: Shell) -> None:
     save_layer(shell.folder)
-    shape = ["n", 3]
+    shape: list[int | str] = ["n", 3]
     save_model(
         shell / "model.onnx", [node("Add", "x z", "y")], {"x": shape, "z": shape}, {"y": shape}
     )
