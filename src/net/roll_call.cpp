@@ -16,8 +16,8 @@ constexpr std::chrono::milliseconds dispute_time{1000};
 
 [[noreturn]] void refuse_twins(const std::string& name) {
   refuse(
-      "two processes are running as {0}, both with its key; stop one of them, and if neither is "
-      "a mistake of its owner, give {0} a new key",
+      "two processes are running as {0}, both with its key; stop one and start again, and if the "
+      "owner of {0} did not start both, replace its key",
       name);
 }
 
@@ -150,7 +150,7 @@ std::string RollCall::explain_delay() const {
                          names_[i], names_[other]);
     }
   }
-  return "they agreed too late";
+  return "they do not agree on who is present";
 }
 
 std::vector<std::unique_ptr<Link>> RollCall::take_links() {

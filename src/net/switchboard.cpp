@@ -1,3 +1,5 @@
+// The only file that includes Asio, which is slow to compile. So `Listener` is defined here too.
+
 #include "net/switchboard.h"
 
 #include <fcntl.h>
