@@ -56,7 +56,7 @@ Dims joined_dims(const Values& parts, std::int64_t axis) {
 
 }  // namespace
 
-Value reshape(const Value& x, Dims dims) {
+Value reshape(const Value& x, const Dims& dims) {
   require_rank(dims);
   if (dims == x.dims()) return x;
   if (!x.known()) return tercet::reshape(x.tensor(), dims);

@@ -11,7 +11,7 @@
 namespace tercet::onnx {
 
 /// One entry of `dims` may be -1.
-Value reshape(const Value& x, Dims dims);
+Value reshape(const Value& x, const Dims& dims);
 Value transpose(const Value& x, const std::vector<std::int64_t>& axes);
 Value broadcast_to(const Value& x, const Dims& dims);
 Value concatenate(const Values& parts, std::int64_t axis);

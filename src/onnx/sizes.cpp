@@ -31,7 +31,7 @@ Dim times(Dim x, Dim y) {
 }
 
 Dim quotient(Dim x, Dim y) {
-  require(y != 0, "it divides by zero");
+  if (y.factor() == 0) refuse("it divides by zero");
   if (y == -1) return times(x, -1);
   if (!x.batched() && !y.batched()) return x.factor() / y.factor();
   if (!x.batched() || y.factor() < 0 || x.factor() % y.factor() != 0) {

@@ -71,7 +71,7 @@ TEST_F(Npy, ReadsFortranOrder) {
 }
 
 TEST_F(Npy, ReadsEachVersionAndOtherWritersSpelling) {
-  for (const char version : {1, 2, 3}) {
+  for (const char version : {'\1', '\2', '\3'}) {
     const std::string dictionary = R"({"shape":(1L,1L),"fortran_order":False,"descr":"i1"})";
     EXPECT_THAT(load(npy(dictionary, "\xff", version)).to_vector<int>(), ElementsAre(-1));
   }

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import argparse
 import gzip
-import io
 from pathlib import Path
 
 import numpy as np
@@ -60,7 +59,7 @@ def train(network: nn.Module, images: Bytes, labels: Bytes, epochs: int) -> None
     steps = epochs * -(-len(inputs) // BATCH)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, max_lr=5e-3, total_steps=steps)
     for _ in range(epochs):
-        for rows in torch.randperm(len(inputs)).split(BATCH):
+        for rows in torch.split(torch.randperm(len(inputs)), BATCH):
             optimizer.zero_grad()
             torch.autograd.backward(
                 nn.functional.cross_entropy(network(inputs[rows]), targets[rows])
@@ -70,26 +69,25 @@ def train(network: nn.Module, images: Bytes, labels: Bytes, epochs: int) -> None
     network.eval()
 
 
-@torch.no_grad()
 def accuracy(network: nn.Module, images: Bytes, labels: Bytes) -> float:
-    answers = torch.cat([network(part).argmax(1) for part in as_input(images).split(500)])
+    parts = torch.split(as_input(images), 500)
+    with torch.no_grad():
+        answers = torch.cat([network(part).argmax(1) for part in parts])
     return float(np.mean(answers.numpy() == labels))
 
 
-def export(network: nn.Module) -> bytes:
+def export(network: nn.Module, path: Path) -> None:
     """With the TorchScript exporter, which writes no paths or stack traces into the file."""
-    file = io.BytesIO()
     torch.onnx.export(
         network,
         (torch.zeros(1, 1, 28, 28),),
-        file,  # type: ignore[arg-type]
+        path,
         input_names=["image"],
         output_names=["logits"],
         dynamic_axes={"image": {0: "batch"}, "logits": {0: "batch"}},
         opset_version=17,
         dynamo=False,
     )
-    return file.getvalue()
 
 
 def main() -> None:
@@ -112,7 +110,7 @@ def main() -> None:
     print(f"test accuracy: {accuracy(network, images, labels):.2%}")
 
     output.mkdir(parents=True, exist_ok=True)
-    (output / "model.onnx").write_bytes(export(network))
+    export(network, output / "model.onnx")
     np.save(output / "images.npy", images[:DEMO_IMAGES] if demo else as_input(images).numpy())
     np.save(output / "labels.npy", labels[:DEMO_IMAGES] if demo else labels)
 
