@@ -1,7 +1,11 @@
 tercet_layer(protocols
-  SOURCES registry.cpp rehearsal.cpp share.cpp
+  SOURCES protocol.cpp registry.cpp rehearsal.cpp share.cpp
           common/additive.cpp common/committee.cpp common/masked.cpp common/products.cpp
           common/tree_comparator.cpp common/truncation.cpp
-          beaver/beaver.cpp
+          beaver/any_modulus.cpp beaver/beaver.cpp
+          fss/fss.cpp fss/point_function.cpp
           plain/plain.cpp
-  LAYERS provider)
+          replicated/replicated.cpp
+          snn/slots.cpp snn/snn.cpp
+  LAYERS provider
+  LIBRARIES tercet_highway)

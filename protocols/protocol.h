@@ -6,6 +6,8 @@
 
 #include "base/role.h"
 #include "protocols/share.h"
+#include "provider/links.h"
+#include "provider/material.h"
 #include "ring/bilinear.h"
 #include "tercet/settings.h"
 
@@ -33,8 +35,25 @@ struct Sign {
   std::any bits;
 };
 
-/// One role's side of a protocol over a ring of k bits. All roles, a provider too, make the same
-/// calls in the same order.
+/// What a protocol is started with.
+struct Setup {
+  /// To the holders, who come first, and then to the provider, if one takes part.
+  provider::Links links;
+  Ring ring;
+  int holders;
+  /// Stands in for the provider. It must outlive the protocol.
+  provider::Material* stored = nullptr;
+};
+
+/// Under a modulus that is not a power of two, masks are this many bits wider than what they hide.
+constexpr int statistical_margin = 40;
+
+/// Values of `width` bits need a modulus above 2 to this power: their sum with a mask must not
+/// wrap.
+constexpr int smallest_modulus_bits(int width) { return width + statistical_margin + 1; }
+
+/// One role's side of a protocol whose values have k bits: see `width`. All roles, a provider too,
+/// make the same calls in the same order.
 ///
 /// No call's rounds depend on the size of its tensors, and all items of a batch share them. Inside
 /// its stated range no call fails by chance; outside it, only `plain` notices.
@@ -46,6 +65,9 @@ class Protocol {
   virtual ~Protocol() = default;
 
   const Ring& ring() const { return ring_; }
+  /// k: the ring's width, or what a modulus leaves beside the statistical margin, which may be
+  /// nothing. It bounds truncations and comparisons; sums and products are exact in any ring.
+  int width() const;
 
   virtual std::vector<Share> input(std::span<const Input> inputs) = 0;
 
@@ -72,8 +94,14 @@ class Protocol {
 
   /// `relu` of `truncate`.
   virtual Share truncate_relu(const Share& x, int bits, Rounding rounding) {
-    return relu(truncate(x, bits, rounding), ring_.width() - bits);
+    return relu(truncate(x, bits, rounding), width() - bits);
   }
+
+  /// [x = 0], as 0 and 1. Needs |x| < 2^(width-1) and 2 <= width <= k.
+  virtual Share is_zero(const Share& x, int width);
+
+  /// The entries of a public, flat `table` of 2^w elements. Needs 0 <= index < 2^w and 0 < w < k.
+  virtual Share look_up(const Share& index, const RingTensor& table);
 
   /// Each value, blank unless this role is among its recipients, who learn no one's share.
   virtual std::vector<RingTensor> reveal(std::span<const Output> outputs) = 0;

@@ -4,26 +4,44 @@
 #include <span>
 #include <string_view>
 
-#include "net/mesh.h"
 #include "protocols/protocol.h"
 
 namespace tercet::protocols {
 
+enum class Provider {
+  none,
+  /// It receives nothing, so it can deal ahead of time and stay away.
+  deals,
+  /// It also receives, so it must be online.
+  helps,
+};
+
 /// What the layers above know of a protocol.
 struct Module {
   std::string_view name;
+  std::string_view other_name = {};
   int fewest_holders;
   int most_holders;
-  bool has_provider;
+  Provider provider;
+  int widest_ring;
+  bool takes_any_modulus = false;
   /// False if it computes in the clear.
-  bool is_private;
-  /// The mesh has the holders first, then the provider, and must outlive the protocol.
-  std::unique_ptr<Protocol> (*start)(net::Mesh& mesh, const Ring& ring);
+  bool is_private = true;
+  std::unique_ptr<Protocol> (*start)(const Setup& setup);
+
+  bool has_provider() const { return provider != Provider::none; }
+  bool takes(const Ring& ring) const;
 };
+
+constexpr int narrowest_ring = 8;
 
 std::span<const Module> modules();
 
-/// Refuses an unknown name, and lists the known ones.
+/// Refuses an unknown name.
 const Module& module_named(std::string_view name);
+
+/// Refuses what does not go together, and lists what does.
+void require_combination(const Module& module, const Ring& ring, int holders);
+[[noreturn]] void refuse_combination(std::string_view what);
 
 }  // namespace tercet::protocols

@@ -1,5 +1,8 @@
 #include "protocols/rehearsal.h"
 
+#include "base/require.h"
+#include "protocols/registry.h"
+
 namespace tercet::protocols {
 namespace {
 
@@ -23,9 +26,15 @@ class Rehearsal final : public Protocol {
     return shares;
   }
 
-  Share truncate(const Share& x, int, Rounding) override { return blank(x.shape()); }
+  Share truncate(const Share& x, int, Rounding) override {
+    require_room();
+    return blank(x.shape());
+  }
 
-  Sign sign(const Share& x, int) override { return {x.shape(), {}}; }
+  Sign sign(const Share& x, int) override {
+    require_room();
+    return {x.shape(), {}};
+  }
 
   Share to_integer(const Sign& sign) override { return blank(sign.shape); }
 
@@ -40,6 +49,14 @@ class Rehearsal final : public Protocol {
   }
 
  private:
+  void require_room() const {
+    require(width() >= narrowest_ring,
+            "{} has no room for comparisons, which need a statistical margin of {} bits; choose a "
+            "--modulus above 2^{}, or above 2^{} for the range of the 64-bit ring",
+            ring().name(), statistical_margin, smallest_modulus_bits(narrowest_ring),
+            smallest_modulus_bits(64));
+  }
+
   Share blank(const Shape& shape) const { return Share(RingTensor::blank(ring(), shape)); }
 };
 

@@ -12,7 +12,8 @@ enum class Rounding {
 
 /// What all roles of a computation must agree on, besides the plan.
 struct Settings {
-  /// "beaver", or "plain", which computes in the clear and protects nothing.
+  /// "beaver", "snn", "fss" or "replicated" (also "falcon"); or "plain", which computes in the
+  /// clear and protects nothing.
   std::string protocol = "beaver";
   /// How many roles hold shares. 0 means the fewest that the protocol takes.
   int holders = 0;
@@ -21,6 +22,8 @@ struct Settings {
   /// Fractional bits of a fixed-point number.
   int frac_bits = 16;
   Rounding rounding = Rounding::stochastic;
+  /// Shares are integers modulo this number instead, written as "97", "0x61" or "2^127-1".
+  std::string modulus = {};
 };
 
 }  // namespace tercet

@@ -2,15 +2,36 @@
 
 #include <memory>
 
-#include "net/mesh.h"
 #include "protocols/common/masked.h"
 #include "protocols/protocol.h"
 
 namespace tercet::protocols {
 
-/// Additive shares among all roles of `mesh` but the last, which deals. It is a whole protocol
-/// once it is told how to compare.
-std::unique_ptr<Protocol> start_additive(net::Mesh& mesh, const Ring& ring,
-                                         std::unique_ptr<Comparator> comparator);
+/// Additive shares among the holders, with a provider who deals. It is a whole protocol once it is
+/// told how to compare.
+class Additive : public Protocol {
+ public:
+  Additive(const Setup& setup, std::unique_ptr<Comparator> comparator);
+
+  std::vector<Share> input(std::span<const Input> inputs) override;
+  Share constant(const RingTensor& value) override;
+  std::vector<Share> multiply(std::span<const Product> products) override;
+  Share truncate(const Share& x, int bits, Rounding rounding) override;
+  Sign sign(const Share& x, int width) override;
+  Share to_integer(const Sign& sign) override;
+  std::vector<Share> select(const Sign& sign, std::span<const Share> values) override;
+  Share relu(const Share& x, int width) override;
+  Share truncate_relu(const Share& x, int bits, Rounding rounding) override;
+  std::vector<RingTensor> reveal(std::span<const Output> outputs) override;
+
+ protected:
+  const Team& team() const { return team_; }
+
+ private:
+  Committee committee_;
+  provider::Dealing dealing_;
+  std::unique_ptr<Comparator> comparator_;
+  Team team_{committee_, dealing_, *comparator_};
+};
 
 }  // namespace tercet::protocols

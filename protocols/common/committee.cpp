@@ -2,21 +2,15 @@
 
 #include <algorithm>
 
-#include "provider/transfer.h"
-#include "ring/packing.h"
-
 namespace tercet::protocols {
 
-using provider::draw;
-
-Committee::Committee(net::Mesh& mesh, std::vector<RoleId> members, std::string_view purpose)
-    : mesh_(mesh),
+Committee::Committee(provider::Links links, std::vector<RoleId> members, std::string_view purpose)
+    : links_(std::move(links)),
       members_(std::move(members)),
-      is_member_(std::ranges::count(members_, mesh.self()) > 0) {
+      is_member_(std::ranges::count(members_, self()) > 0) {
   if (!is_member_) return;
-  for (const RoleId other : members_except(mesh.self())) {
-    streams_.emplace(other, mesh.common_key(other, purpose));
-  }
+  for (const RoleId other : members_except(self()))
+    sources_.emplace(other, links_.common_source(other, purpose));
 }
 
 std::vector<RoleId> Committee::members_except(RoleId role) const {
@@ -26,39 +20,60 @@ std::vector<RoleId> Committee::members_except(RoleId role) const {
 }
 
 RingTensor Committee::constant(const RingTensor& value) const {
-  if (!is_member_) return RingTensor::blank(value.ring(), value.shape());
+  if (!has_data()) return RingTensor::blank(value.ring(), value.shape());
   return is_first() ? value : RingTensor::zeros(value.ring(), value.shape());
 }
 
 void Committee::publish(const RingTensor& share) const {
-  if (!is_member_) return;
-  const Buffer message = pack(share);
-  for (const auto& [other, stream] : streams_) mesh_.send(other, message);
+  if (is_member_) links_.send(members_except(self()), share);
 }
 
 RingTensor Committee::collect(const RingTensor& share) const {
   RingTensor sum = share;
-  for (const auto& [other, stream] : streams_) {
-    sum = sum + provider::receive(mesh_, other, share.ring(), share.shape());
-  }
+  for (const auto& [other, source] : sources_)
+    sum = sum + links_.receive(other, share.ring(), share.shape());
   return sum;
 }
 
+RingTensor Committee::common_with(RoleId other, const Ring& ring, const Shape& shape) {
+  return is_member_ ? sources_.at(other).draw(ring, shape) : RingTensor::blank(ring, shape);
+}
+
+RingTensor Committee::common(const Ring& ring, const Shape& shape) {
+  return common_with(members_[is_first() ? 1 : 0], ring, shape);
+}
+
 RingTensor Committee::share_from(RoleId owner, const RingTensor& value) {
-  if (!is_member_) return RingTensor::blank(value.ring(), value.shape());
-  if (mesh_.self() != owner) return draw(streams_.at(owner), value.ring(), value.shape());
+  if (self() != owner) return common_with(owner, value.ring(), value.shape());
   RingTensor rest = value;
-  for (auto& [other, stream] : streams_) rest = rest - draw(stream, value.ring(), value.shape());
+  for (auto& [other, source] : sources_) rest = rest - source.draw(value.ring(), value.shape());
   return rest;
 }
 
 RingTensor Committee::refresh(const RingTensor& share) {
   RingTensor fresh = share;
-  for (auto& [other, stream] : streams_) {
-    const RingTensor pad = draw(stream, share.ring(), share.shape());
-    fresh = mesh_.self() < other ? fresh + pad : fresh - pad;
+  for (auto& [other, source] : sources_) {
+    const RingTensor pad = source.draw(share.ring(), share.shape());
+    fresh = self() < other ? fresh + pad : fresh - pad;
   }
   return fresh;
+}
+
+std::vector<RingTensor> Committee::reveal(std::span<const Output> outputs) {
+  std::vector<RingTensor> values;
+  for (const Output& output : outputs) {
+    // Fresh shares tell a recipient their sum and nothing else.
+    values.push_back(refresh(output.value.part()));
+    std::vector<RoleId> others = output.recipients;
+    std::erase(others, self());
+    if (is_member_) links_.send(others, values.back());
+  }
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const bool receives = std::ranges::count(outputs[i].recipients, self()) > 0;
+    values[i] =
+        receives ? collect(values[i]) : RingTensor::blank(values[i].ring(), values[i].shape());
+  }
+  return values;
 }
 
 }  // namespace tercet::protocols

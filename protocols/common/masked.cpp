@@ -13,7 +13,7 @@ std::vector<RingTensor> split(const RingTensor& x) {
 
 RingTensor assemble(const Team& team, const Ring& ring, const Shape& shape,
                     const std::function<RingTensor(std::size_t, Tile)>& tile) {
-  RingTensor result = RingTensor::blank_unless(team.committee.is_member(), ring, shape);
+  RingTensor result = RingTensor::blank_unless(team.committee.has_data(), ring, shape);
   const std::vector<Tile> ranges = ring::tiles_of(result.size());
   for (std::size_t i = 0; i < ranges.size(); ++i) result.write(ranges[i], tile(i, ranges[i]));
   return result;
@@ -58,6 +58,20 @@ RingTensor Selector::times(const RingTensor& share, const Masked& x) const {
 
 RingTensor Selector::unmask(const RingTensor& share, const RingTensor& times_mask) const {
   return times_mask + opened_ * (share - times_mask - times_mask);
+}
+
+RingTensor bits_as_integers(const Team& team, const Ring& ring, const MaskedTiles& bits,
+                            const Shape& shape) {
+  return assemble(team, ring, shape, [&](std::size_t i, Tile tile) {
+    return Selector(team, bits[i], ring, tile.count).bit();
+  });
+}
+
+RingTensor bits_times(const Team& team, const MaskedTiles& bits, const RingTensor& share,
+                      std::span<const Masked> x) {
+  return assemble(team, share.ring(), share.shape(), [&](std::size_t i, Tile tile) {
+    return Selector(team, bits[i], share.ring(), tile.count).times(share[tile], x[i]);
+  });
 }
 
 }  // namespace tercet::protocols

@@ -77,4 +77,12 @@ class Selector {
   RingTensor mask_share_;
 };
 
+/// A share of the masked bits, as 0 and 1. No round.
+RingTensor bits_as_integers(const Team& team, const Ring& ring, const MaskedTiles& bits,
+                            const Shape& shape);
+
+/// A share of the masked bits times x, from a share of x and x masked. No round.
+RingTensor bits_times(const Team& team, const MaskedTiles& bits, const RingTensor& share,
+                      std::span<const Masked> x);
+
 }  // namespace tercet::protocols

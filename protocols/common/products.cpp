@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "provider/transfer.h"
 #include "ring/arithmetic.h"
 
 namespace tercet::protocols {
@@ -27,7 +26,7 @@ struct Operand {
 class Masking {
  public:
   Masking(const Committee& committee, provider::Dealing& dealing)
-      : committee_(committee), dealing_(dealing), mesh_(committee.mesh()) {}
+      : committee_(committee), dealing_(dealing), links_(committee.links()) {}
 
   /// Sends this holder's messages for `x`, unless this version of it has been masked that way.
   Operand& start(const Share& x, Way way) {
@@ -36,7 +35,7 @@ class Masking {
     if (!is_new) return operand;
     const RingTensor& share = x.part();
     const std::vector<RoleId> others = committee_.members_except(way.owner);
-    const bool is_owner = mesh_.self() == way.owner;
+    const bool is_owner = committee_.self() == way.owner;
 
     // Each message below is padded with a mask that is uniform, new, and unknown to its receiver.
     if (way.direction == Way::among_all) {
@@ -46,15 +45,12 @@ class Masking {
     } else if (way.direction == Way::from_owner) {
       operand.mask = dealing_.random(share.ring(), x.shape(), {&way.owner, 1});
       operand.factor = x.known().value().clear;
-      if (is_owner) {
-        const RingTensor message = operand.factor - std::exchange(operand.mask.share, {});
-        for (const RoleId other : others) provider::send(mesh_, other, message);
-      }
+      if (is_owner) links_.send(others, operand.factor - std::exchange(operand.mask.share, {}));
     } else {
       operand.mask = dealing_.random(share.ring(), x.shape(), others);
       operand.factor = is_owner ? share : operand.mask.share;
       if (committee_.is_member() && !is_owner) {
-        provider::send(mesh_, way.owner, share - operand.mask.share);
+        links_.send(way.owner, share - operand.mask.share);
       }
     }
     return operand;
@@ -63,11 +59,11 @@ class Masking {
   void finish(Operand& operand, Way way) {
     if (!std::exchange(operand.pending, false) || !committee_.is_member()) return;
     RingTensor& factor = operand.factor;
-    const bool is_owner = mesh_.self() == way.owner;
+    const bool is_owner = committee_.self() == way.owner;
     if (way.direction == Way::among_all) {
       factor = committee_.collect(factor);
     } else if (way.direction == Way::from_owner && !is_owner) {
-      factor = provider::receive(mesh_, way.owner, factor.ring(), factor.shape());
+      factor = links_.receive(way.owner, factor.ring(), factor.shape());
     } else if (way.direction == Way::to_owner && is_owner) {
       factor = committee_.collect(factor);
     }
@@ -76,7 +72,7 @@ class Masking {
  private:
   const Committee& committee_;
   provider::Dealing& dealing_;
-  net::Mesh& mesh_;
+  const provider::Links& links_;
 };
 
 std::pair<Way, Way> ways_of(const Product& product) {

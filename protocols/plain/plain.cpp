@@ -4,8 +4,7 @@
 #include <bit>
 
 #include "base/require.h"
-#include "crypto/stream.h"
-#include "provider/transfer.h"
+
 #include "ring/arithmetic.h"
 
 namespace tercet::protocols {
@@ -30,7 +29,7 @@ int width_of(const RingTensor& x) {
 
 class Plain final : public Protocol {
  public:
-  Plain(net::Mesh& mesh, const Ring& ring) : Protocol(ring), mesh_(mesh) {}
+  explicit Plain(const Setup& setup) : Protocol(setup.ring), links_(setup.links) {}
 
   std::vector<Share> input(std::span<const Input> inputs) override {
     std::vector<Share> shares;
@@ -41,8 +40,9 @@ class Plain final : public Protocol {
   }
 
   Share constant(const RingTensor& value) override {
-    return Share(mesh_.self() == computer ? convert_signed(value, wide_)
-                                          : RingTensor::blank(wide_, value.shape()));
+    return Share(links_.self() == computer && !links_.is_hollow()
+                     ? convert_signed(value, wide_)
+                     : RingTensor::blank(wide_, value.shape()));
   }
 
   std::vector<Share> multiply(std::span<const Product> products) override {
@@ -52,7 +52,7 @@ class Plain final : public Protocol {
       const std::uint64_t terms = std::max<std::int64_t>(operation.terms(x.shape(), y.shape()), 1);
       const int growth = static_cast<int>(std::bit_width(terms - 1));
       const int most = wide_.width() - growth;
-      if (!fits(x.part(), most / 2) || !fits(y.part(), most / 2)) {
+      if (!x.part().is_blank() && (!fits(x.part(), most / 2) || !fits(y.part(), most / 2))) {
         require_fit(y, most - width_of(x.part()), "a product");
       }
       shares.emplace_back(operation(x.part(), y.part()));
@@ -65,7 +65,7 @@ class Plain final : public Protocol {
     const RingTensor offset = power_of_two(wide_, ring().width() - 2);
     const RingTensor shifted = x.part() + offset;
     if (rounding == Rounding::stochastic && !shifted.is_blank()) {
-      add_to(shifted, convert(provider::draw(coins_, Ring::bits(bits), x.shape()), wide_));
+      add_to(shifted, convert(coins_.draw(Ring::bits(bits), x.shape()), wide_));
     }
     return Share((shifted >> bits) - (offset >> bits));
   }
@@ -93,7 +93,7 @@ class Plain final : public Protocol {
       values.push_back(RingTensor::blank(ring(), share.shape()));
       for (const RoleId recipient : recipients) {
         const RingTensor passed = pass(value, computer, recipient);
-        if (recipient == mesh_.self()) values.back() = passed;
+        if (recipient == links_.self()) values.back() = passed;
       }
     }
     return values;
@@ -102,8 +102,8 @@ class Plain final : public Protocol {
  private:
   RingTensor pass(const RingTensor& value, RoleId from, RoleId to) {
     if (from == to) return value;
-    if (mesh_.self() == from) provider::send(mesh_, to, value);
-    return mesh_.self() == to ? provider::receive(mesh_, from, ring(), value.shape()) : value;
+    if (links_.self() == from) links_.send(to, value);
+    return links_.self() == to ? links_.receive(from, ring(), value.shape()) : value;
   }
 
   void require_fit(const Share& x, int width, const char* what) const {
@@ -114,15 +114,13 @@ class Plain final : public Protocol {
          what, ring().name());
   }
 
-  net::Mesh& mesh_;
-  Ring wide_ = Ring::bits(128);
-  crypto::Stream coins_{crypto::Key::random()};
+  provider::Links links_;
+  Ring wide_ = Ring::bits(std::max(128, 2 * width()));
+  provider::Source coins_{crypto::Key::random()};
 };
 
 }  // namespace
 
-std::unique_ptr<Protocol> start_plain(net::Mesh& mesh, const Ring& ring) {
-  return std::make_unique<Plain>(mesh, ring);
-}
+std::unique_ptr<Protocol> start_plain(const Setup& setup) { return std::make_unique<Plain>(setup); }
 
 }  // namespace tercet::protocols

@@ -2,7 +2,6 @@
 
 #include <memory>
 
-#include "net/mesh.h"
 #include "protocols/protocol.h"
 
 namespace tercet::protocols {
@@ -10,6 +9,6 @@ namespace tercet::protocols {
 /// No privacy: the first holder receives every input and computes in the clear, with the rounding
 /// of the other protocols. It works in a wider ring, and fails with `Failure::range` where they
 /// would be silently wrong.
-std::unique_ptr<Protocol> start_plain(net::Mesh& mesh, const Ring& ring);
+std::unique_ptr<Protocol> start_plain(const Setup& setup);
 
 }  // namespace tercet::protocols

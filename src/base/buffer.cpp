@@ -119,6 +119,12 @@ Buffer Buffer::copy_of(std::span<const std::byte> bytes) {
   return buffer;
 }
 
+Buffer Buffer::hollow(std::size_t size) {
+  Buffer buffer;
+  buffer.size_ = size;
+  return buffer;
+}
+
 Buffer Buffer::slice(std::size_t offset, std::size_t size) const {
   ensure(offset <= size_ && size <= size_ - offset, "a slice leaves its buffer");
   Buffer part;

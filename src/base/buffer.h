@@ -16,6 +16,9 @@ class Buffer {
   explicit Buffer(std::size_t size);
   static Buffer copy_of(std::span<const std::byte> bytes);
 
+  /// A size with no memory behind it, for counting what would be sent.
+  static Buffer hollow(std::size_t size);
+
   std::byte* data() const { return data_.get(); }
   std::size_t size() const { return size_; }
   std::span<std::byte> span() const { return {data(), size_}; }

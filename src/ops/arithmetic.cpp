@@ -82,10 +82,7 @@ Value product(const Context& context, const ring::Bilinear& operation, const Val
               const Value& y) {
   const std::vector<Secret> both = settle(context, std::array{x, y});
   const int home = both[0].home;
-  require(2 * home < context.size_bits(),
-          "a product of numbers with {} fractional bits has {}, which leaves no room in {}; choose "
-          "--frac-bits {} or a larger --ring",
-          home, 2 * home, context.protocol.ring().name(), context.ring_bits() / 4);
+  if (home > 0) require_room(context, 2 * home + 1, "a product of numbers");
 
   Share result;
   if (x.is_public() || y.is_public()) {

@@ -65,7 +65,8 @@ Value argmax(const Context& context, const Value& x, std::int64_t axis, Ties tie
   const Secret all = candidates(context, x, {axis}, "argmax");
   const Shape shape = all.share.shape();
   const std::int64_t count = shape[0];
-  require(context.size_bits() > 40 || count <= std::int64_t{1} << context.size_bits(),
+  require(context.size_bits() > 40 || context.size_bits() < 0 ||
+              count <= std::int64_t{1} << context.size_bits(),
           "argmax: an index up to {} does not fit {}; choose a larger --ring", count - 1,
           context.protocol.ring().name());
   std::vector<std::int64_t> order(count);

@@ -29,17 +29,31 @@ Value Value::rows(std::int64_t start, std::int64_t count) const {
   return secret_->with(secret_->share.rows(start, count));
 }
 
+void require_room(const Context& context, int bits, const char* what) {
+  if (bits <= context.size_bits()) return;
+  const ring::Ring& ring = context.protocol.ring();
+  require(ring.kind() != ring::Ring::Kind::any_modulus,
+          "{} with {} fractional bits has no room in {}, beside a statistical margin of {} bits; "
+          "choose a --modulus above 2^{}, or above 2^{} for the usual range, or fewer --frac-bits",
+          what, context.frac_bits, ring.name(), protocols::statistical_margin,
+          protocols::smallest_modulus_bits(std::max(2 * context.frac_bits + 3, 8)),
+          protocols::smallest_modulus_bits(2 * context.frac_bits + 32));
+  refuse(
+      "{} with {} fractional bits has no room in {}; choose --frac-bits {} or a --ring of {} bits",
+      what, context.frac_bits, ring.name(), ring.width() / 4, 4 * context.frac_bits);
+}
+
 int home_scale(const Context& context, DType dtype) {
   if (!is_floating(dtype)) return 0;
-  require(context.frac_bits < context.size_bits(),
-          "{} fractional bits do not fit {}; choose --frac-bits {} or a larger --ring",
-          context.frac_bits, context.protocol.ring().name(), context.ring_bits() / 4);
+  require_room(context, context.frac_bits + 1, "a number");
   return context.frac_bits;
 }
 
 ring::RingTensor encode(const Context& context, const Array& values, int scale,
                         const std::string& what) {
-  return ring::encode(values, context.protocol.ring(), scale, context.size_bits(), what);
+  const bool takes_all = context.is_modular && !is_floating(values.dtype()) && scale == 0;
+  return ring::encode(values, context.protocol.ring(), scale,
+                      takes_all ? ring::whole_ring : context.size_bits(), what);
 }
 
 Secret from_input(const Context& context, Share share, DType dtype) {

@@ -21,7 +21,10 @@ struct Context {
   int frac_bits;
   Rounding rounding;
 
-  int ring_bits() const { return protocol.ring().width(); }
+  /// Nothing will be truncated or compared, so integers may take every value of the ring.
+  bool is_modular = false;
+
+  int ring_bits() const { return protocol.width(); }
   /// Every shared element stays below 2 to this power in size. The bit to spare is what lets
   /// truncation never fail, and any two values be compared.
   int size_bits() const { return ring_bits() - 2; }
@@ -66,6 +69,9 @@ class Value {
   std::optional<Array> clear_;
   std::shared_ptr<Secret> secret_;
 };
+
+/// Refuses, with the mend, unless shared elements may have `bits` bits. `what` would need them.
+void require_room(const Context& context, int bits, const char* what);
 
 int home_scale(const Context& context, DType dtype);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
 #include "ops/arithmetic.h"
@@ -44,51 +45,59 @@ Value run_gather(const Call& call, const Gather& gather) {
   return ops::gather(call.context, call.operands[0], gather);
 }
 
+constexpr bool polynomial = true;
+
 // clang-format off
 const std::vector<Operator>& table() {
   static const std::vector<Operator> operators{
-    {"input", 0, {}, rule::input, nullptr},
-    {"constant", 0, {}, rule::constant, [](const Call& c) { return Value(c.attributes.values.value()); }},
+    {"input", 0, {}, rule::input, nullptr, polynomial},
+    {"constant", 0, {}, rule::constant, [](const Call& c) {
+      return Value(c.attributes.values.value()); }, polynomial},
     {"astype", 1, {}, rule::astype, [](const Call& c) {
-      return ops::convert(c.context, c.operands[0], c.dtype); }},
+      return ops::convert(c.context, c.operands[0], c.dtype); }, polynomial},
 
-    {"add", 2, {}, rule::binary, run_binary<ops::add>},
-    {"subtract", 2, {}, rule::binary, run_binary<ops::subtract>},
-    {"multiply", 2, {}, rule::binary, run_binary<ops::multiply>},
+    {"add", 2, {}, rule::binary, run_binary<ops::add>, polynomial},
+    {"subtract", 2, {}, rule::binary, run_binary<ops::subtract>, polynomial},
+    {"multiply", 2, {}, rule::binary, run_binary<ops::multiply>, polynomial},
     {"maximum", 2, {}, rule::binary, run_binary<ops::maximum>},
     {"relu", 1, {}, rule::unary, [](const Call& c) { return ops::relu(c.context, c.operands[0]); }},
-    {"matmul", 2, {}, rule::matmul, [](const Call& c) { return run_product(c, Bilinear::matmul()); }},
+    {"matmul", 2, {}, rule::matmul, [](const Call& c) {
+      return run_product(c, Bilinear::matmul()); }, polynomial},
 
     {"conv", 2, {"strides", "dilations", "pads_before", "pads_after", "groups"}, rule::conv,
      [](const Call& c) {
-      return run_product(c, Bilinear::convolution(window_of(c.attributes), c.attributes.number("groups"))); }},
+      const Attributes& a = c.attributes;
+      return run_product(c, Bilinear::convolution(window_of(a), a.number("groups"))); }, polynomial},
     {"max_pool", 1, {"kernel", "strides", "dilations", "pads_before", "pads_after", "ceil_mode"},
      rule::max_pool, run_pool<ops::max_pool>},
     {"average_pool", 1,
      {"kernel", "strides", "dilations", "pads_before", "pads_after", "ceil_mode", "count_padding"},
      rule::average_pool, run_pool<ops::average_pool>},
 
-    {"sum", 1, {"axes", "keep"}, rule::reduce, run_reduction<ops::sum>},
+    {"sum", 1, {"axes", "keep"}, rule::reduce, run_reduction<ops::sum>, polynomial},
     {"mean", 1, {"axes", "keep"}, rule::mean, run_reduction<ops::mean>},
     {"max", 1, {"axes", "keep"}, rule::reduce, run_reduction<ops::max>},
     {"argmax", 1, {"axes", "keep", "last"}, rule::argmax, [](const Call& c) {
       const Ties ties = c.attributes.number("last") == 1 ? Ties::last : Ties::first;
       return ops::argmax(c.context, c.operands[0], c.attributes.number("axes"), ties); }},
 
-    {"reshape", 1, {}, rule::reshape, [](const Call& c) { return c.operands[0]; }},
+    {"reshape", 1, {}, rule::reshape, [](const Call& c) { return c.operands[0]; }, polynomial},
     {"transpose", 1, {"axes"}, rule::transpose, [](const Call& c) {
-      return run_gather(c, source(c).transpose(c.attributes.list("axes"))); }},
+      return run_gather(c, source(c).transpose(c.attributes.list("axes"))); }, polynomial},
     {"broadcast_to", 1, {}, rule::broadcast_to, [](const Call& c) {
-      return run_gather(c, source(c).broadcast_to(c.shape)); }},
+      return run_gather(c, source(c).broadcast_to(c.shape)); }, polynomial},
     {"concatenate", Operator::any_number, {"axis"}, rule::concatenate, [](const Call& c) {
-      return ops::concatenate(c.context, c.operands, c.attributes.number("axis")); }},
+      return ops::concatenate(c.context, c.operands, c.attributes.number("axis")); }, polynomial},
     {"slice", 1, {"axis", "start", "count", "step"}, rule::slice, [](const Call& c) {
       const Attributes& a = c.attributes;
-      return run_gather(c, source(c).slice(a.number("axis"), a.number("start"), a.number("count"), a.number("step"))); }},
+      return run_gather(c, source(c).slice(a.number("axis"), a.number("start"), a.number("count"),
+                                           a.number("step"))); }, polynomial},
     {"take", 1, {"axis", "indices"}, rule::take, [](const Call& c) {
-      return run_gather(c, source(c).take(c.attributes.number("axis"), c.attributes.list("indices"))); }},
+      const Attributes& a = c.attributes;
+      return run_gather(c, source(c).take(a.number("axis"), a.list("indices"))); }, polynomial},
     {"pad", 1, {"before", "after"}, rule::pad, [](const Call& c) {
-      return run_gather(c, source(c).pad(c.attributes.list("before"), c.attributes.list("after"))); }},
+      const Attributes& a = c.attributes;
+      return run_gather(c, source(c).pad(a.list("before"), a.list("after"))); }, polynomial},
   };
   return operators;
 }
@@ -131,6 +140,12 @@ Type check(const Operator& op, std::span<const Type> operands, const Attributes&
           highest_rank);
   element_count(at_batch(type.dims, 1));
   return type;
+}
+
+bool is_modular(const Program& program) {
+  return std::ranges::all_of(program.instructions, [](const Instruction& instruction) {
+    return instruction.op->is_polynomial && !is_floating(instruction.type.dtype);
+  });
 }
 
 std::vector<int> count_uses(const Program& program) {

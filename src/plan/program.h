@@ -57,6 +57,8 @@ struct Operator {
   Type (*infer)(const Request&);
   /// The evaluator reshapes the result to `Call::shape`.
   ops::Value (*run)(const Call&);
+  /// On integers it is a polynomial, and so is exact modulo anything.
+  bool is_polynomial = false;
 };
 
 /// Refuses an unknown name.
@@ -82,6 +84,9 @@ struct Program {
   int input_count = 0;
   std::vector<int> results;
 };
+
+/// True if it has only sums, products and moves of integers.
+bool is_modular(const Program& program);
 
 /// How often each instruction's value is an operand or a result.
 std::vector<int> count_uses(const Program& program);

@@ -1,1 +1,1 @@
-tercet_layer(provider SOURCES dealing.cpp transfer.cpp LAYERS ring crypto net)
+tercet_layer(provider SOURCES dealing.cpp links.cpp LAYERS ring crypto net)

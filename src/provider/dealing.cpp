@@ -4,7 +4,7 @@
 
 #include "base/require.h"
 #include "base/shapes.h"
-#include "provider/transfer.h"
+
 #include "ring/arithmetic.h"
 #include "ring/packing.h"
 
@@ -15,18 +15,23 @@ using ring::Ring;
 using ring::RingTensor;
 using ring::Tile;
 
-constexpr std::int64_t record_elements = 4 * ring::tile_size;
+constexpr std::int64_t record_bytes = 256 << 10;
 
 }  // namespace
 
-Dealing::Dealing(net::Mesh& mesh, RoleId dealer, const std::vector<RoleId>& receivers)
-    : mesh_(mesh), dealer_(dealer), roles_(receivers) {
-  const std::string purpose = fmt::format("dealing by role {}", dealer.index);
+Dealing::Dealing(Links links, RoleId dealer, const std::vector<RoleId>& receivers, Material* stored)
+    : links_(std::move(links)), dealer_(dealer), stored_(stored), roles_(receivers) {
   for (const RoleId role : receivers) {
-    Receiver& receiver = receivers_.emplace_back(Receiver{role});
-    if (is_dealer()) receiver.stream.emplace(mesh.common_key(role, purpose));
-    if (role == mesh.self()) receiver.stream.emplace(mesh.common_key(dealer, purpose));
+    Receiver& receiver =
+        receivers_.emplace_back(Receiver{role, is_dealer() || role == links_.self()});
+    if (!receiver.linked || links_.is_hollow()) continue;
+    receiver.source = Source(stored != nullptr ? stored->stream_key()
+                                               : stream_key(links_, is_dealer() ? role : dealer));
   }
+}
+
+crypto::Key Dealing::stream_key(const Links& links, RoleId peer) {
+  return links.common_key(peer, "dealing");
 }
 
 Mask Dealing::random(const Ring& ring, const Shape& shape) {
@@ -47,8 +52,8 @@ Mask Dealing::draw_mask(const Ring& drawn, const Ring& ring, const Shape& shape,
   const RingTensor blank = RingTensor::blank(ring, shape);
   RingTensor sum = blank;
   for (Receiver& receiver : receivers_) {
-    if (!receiver.stream || std::ranges::count(among, receiver.role) == 0) continue;
-    const RingTensor share = convert(draw(*receiver.stream, drawn, shape), ring);
+    if (!receiver.linked || std::ranges::count(among, receiver.role) == 0) continue;
+    const RingTensor share = convert(receiver.source.draw(drawn, shape), ring);
     if (sum.is_blank()) {
       sum = share;
     } else {
@@ -59,9 +64,10 @@ Mask Dealing::draw_mask(const Ring& drawn, const Ring& ring, const Shape& shape,
 }
 
 RingTensor Dealing::deal(const RingTensor& value) {
-  ensure(value.is_blank() != is_dealer() || value.size() == 0, "only the dealer has what it deals");
+  const auto record_elements = record_bytes / static_cast<std::int64_t>(value.ring().word_size());
   if (value.size() > 0 && value.size() <= record_elements) return deal_record(value);
-  RingTensor share = RingTensor::blank_unless(!is_dealer(), value.ring(), value.shape());
+  RingTensor share =
+      RingTensor::blank_unless(!is_dealer() && !links_.is_hollow(), value.ring(), value.shape());
   for (const Tile tile : ring::tiles_of(value.size(), record_elements)) {
     share.write(tile, deal_record(value[tile]));
   }
@@ -73,23 +79,41 @@ RingTensor Dealing::deal_record(const RingTensor& value) {
   const std::uint64_t label = note(Request::deal, ring, value.size());
   Receiver& chosen = *std::ranges::min_element(receivers_, {}, &Receiver::bytes_dealt);
   chosen.bytes_dealt += static_cast<std::int64_t>(packed_size(ring, value.size()));
-  if (chosen.role == mesh_.self()) return receive(mesh_, dealer_, ring, value.shape(), label);
+  if (chosen.role == links_.self()) return receive_record(value, label);
 
   // The others' shares are uniform and unknown to the chosen one, so the rest hides the value.
   RingTensor rest = value;
   for (Receiver& other : receivers_) {
-    if (&other == &chosen || !other.stream) continue;
-    RingTensor share = draw(*other.stream, ring, value.shape());
+    if (&other == &chosen || !other.linked) continue;
+    RingTensor share = other.source.draw(ring, value.shape());
     if (!is_dealer()) return share;
     rest = rest - share;
   }
-  mesh_.wait_for_room(chosen.role);
-  send(mesh_, chosen.role, rest, label);
+  send_record({&chosen.role, 1}, rest, label);
   return RingTensor::blank(ring, value.shape());
 }
 
+RingTensor Dealing::announce(const RingTensor& value) {
+  const std::uint64_t label = note(Request::announce, value.ring(), value.size());
+  if (!is_dealer()) return receive_record(value, label);
+  send_record(roles_, value, label);
+  return value;
+}
+
+void Dealing::send_record(std::span<const RoleId> to, const RingTensor& value,
+                          std::uint64_t label) {
+  for (const RoleId role : to) links_.wait_for_room(role);
+  links_.send(to, value, label);
+}
+
+RingTensor Dealing::receive_record(const RingTensor& blank, std::uint64_t label) {
+  const Ring& ring = blank.ring();
+  if (stored_ == nullptr) return links_.receive(dealer_, ring, blank.shape(), label);
+  return unpack(stored_->next({packed_size(ring, blank.size()), label}), ring, blank.shape());
+}
+
 std::uint64_t Dealing::note(Request request, const Ring& ring, std::int64_t count) {
-  const std::int64_t kind = 2 * static_cast<int>(request) + (ring.is_packed_bits() ? 1 : 0);
+  const std::int64_t kind = 4 * static_cast<int>(request) + static_cast<int>(ring.kind());
   for (const std::int64_t fact : {kind, std::int64_t{ring.width()}, count}) {
     digest_ = (digest_ ^ fact) * 0x9e3779b97f4a7c15;
     digest_ ^= digest_ >> 29;

@@ -1,13 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <vector>
 
 #include "base/role.h"
-#include "crypto/stream.h"
-#include "net/mesh.h"
+#include "provider/links.h"
+#include "provider/material.h"
 #include "ring/ring_tensor.h"
 
 namespace tercet::provider {
@@ -25,9 +24,15 @@ struct Mask {
 /// traffic. Nothing flows back, so the dealer runs ahead as far as the links' queues let it.
 class Dealing {
  public:
-  Dealing(net::Mesh& mesh, RoleId dealer, const std::vector<RoleId>& receivers);
+  /// With `stored`, a receiver reads what was dealt earlier, and the dealer need not be linked.
+  Dealing(Links links, RoleId dealer, const std::vector<RoleId>& receivers,
+          Material* stored = nullptr);
 
-  bool is_dealer() const { return mesh_.self() == dealer_; }
+  /// The key of the stream between a dealer and one receiver. `peer` is the other of the two.
+  static crypto::Key stream_key(const Links& links, RoleId peer);
+
+  RoleId dealer() const { return dealer_; }
+  bool is_dealer() const { return links_.self() == dealer_; }
 
   /// A uniform value. No traffic.
   Mask random(const ring::Ring& ring, const Shape& shape);
@@ -40,23 +45,30 @@ class Dealing {
   /// to one of them. The result is the caller's to overwrite.
   ring::RingTensor deal(const ring::RingTensor& value);
 
+  /// The dealer's `value` itself, at every receiver and in one record.
+  ring::RingTensor announce(const ring::RingTensor& value);
+
  private:
   struct Receiver {
     RoleId role;
-    std::optional<crypto::Stream> stream;  // at the dealer, and at that receiver
+    bool linked = false;  // at the dealer, and at that receiver
+    Source source = {};
     std::int64_t bytes_dealt = 0;
   };
-  enum class Request { random, deal };
+  enum class Request { random, deal, announce };
 
   Mask draw_mask(const ring::Ring& drawn, const ring::Ring& ring, const Shape& shape,
                  std::span<const RoleId> among);
   ring::RingTensor deal_record(const ring::RingTensor& value);
+  void send_record(std::span<const RoleId> to, const ring::RingTensor& value, std::uint64_t label);
+  ring::RingTensor receive_record(const ring::RingTensor& blank, std::uint64_t label);
   /// A digest of every request so far and of their number. It labels each record, so a receiver
   /// that asks for anything else than was dealt stops at once.
   std::uint64_t note(Request request, const ring::Ring& ring, std::int64_t count);
 
-  net::Mesh& mesh_;
+  Links links_;
   RoleId dealer_;
+  Material* stored_;
   std::vector<RoleId> roles_;
   std::vector<Receiver> receivers_;
   std::uint64_t requests_ = 0;

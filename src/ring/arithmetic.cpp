@@ -126,12 +126,13 @@ void add_product_to(const RingTensor& target, const RingTensor& x, const RingTen
 RingTensor convert(const RingTensor& x, const Ring& ring) {
   if (x.ring() == ring) return x;
   if (x.is_blank()) return RingTensor::blank(ring, x.shape());
-  if (ring.word_size() == x.ring().word_size() && ring.width() >= x.ring().width()) {
-    return {ring, x.shape(), x.buffer()};
-  }
+  const bool has_modulus =
+      ring.kind() == Ring::Kind::any_modulus || ring.kind() == Ring::Kind::small_modulus;
+  const bool may_wrap = ring.width() - (has_modulus ? 1 : 0) < x.ring().width();
+  if (ring.word_size() == x.ring().word_size() && !may_wrap) return {ring, x.shape(), x.buffer()};
   RingTensor result(ring, x.shape());
   resize_words(result.data(), ring.word_size(), x.data(), x.ring().word_size(), x.size());
-  if (ring.width() < x.ring().width()) kernels_for(ring).reduce(ring, result.data(), x.size());
+  if (may_wrap) kernels_for(ring).reduce(ring, result.data(), x.size());
   return result;
 }
 

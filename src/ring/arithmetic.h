@@ -26,7 +26,8 @@ void add_to(const RingTensor& target, const RingTensor& x);
 void subtract_from(const RingTensor& target, const RingTensor& x);
 void add_product_to(const RingTensor& target, const RingTensor& x, const RingTensor& y);
 
-/// The same unsigned numbers, modulo the size of another ring.
+/// The same unsigned numbers, modulo the size of another ring. Unless that is a power of two,
+/// they must fit its words.
 RingTensor convert(const RingTensor& x, const Ring& ring);
 /// The same signed numbers, in a ring that is at least as large.
 RingTensor convert_signed(const RingTensor& x, const Ring& ring);

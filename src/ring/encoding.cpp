@@ -2,133 +2,145 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
 #include "ring/arithmetic.h"
+#include "ring/wide.h"
 
 namespace tercet::ring {
 namespace {
 
-template <class T>
-std::span<const T> elements(const Array& array) {
-  return {reinterpret_cast<const T*>(array.bytes().data()), static_cast<std::size_t>(array.size())};
+bool fits_a_word(const Ring& ring) {
+  return ring.kind() == Ring::Kind::power_of_two && ring.width() <= 64;
 }
 
 struct Encoding {
-  const Array& values;
+  const Shape& shape;
   const Ring& ring;
   int scale;
   int size_bits;
   const std::string& what;
 
   [[noreturn]] void refuse_element(std::int64_t offset, double value) const {
-    const std::string where =
-        values.shape().empty() ? what : what + " at " + position_in(values.shape(), offset);
+    const std::string where = shape.empty() ? what : what + " at " + position_in(shape, offset);
     require(!std::isnan(value), "{} is NaN; replace or remove the missing values", where);
     require(!std::isinf(value), "{} is infinite, which is outside every ring's range", where);
+    const char* option = ring.kind() == Ring::Kind::any_modulus ? "--modulus" : "--ring";
+    require(
+        size_bits != whole_ring,
+        "{} is out of range: in {} numbers are signed, and smaller than half its size; choose a "
+        "larger {}",
+        where, ring.name(), option);
     refuse(
         "{} is out of range: in {} with {} fractional bits its size must be below 2^{}; scale it "
-        "down, or choose a larger --ring{}",
-        where, ring.name(), scale, size_bits - scale, scale > 0 ? " or fewer --frac-bits" : "");
+        "down, or choose a larger {}{}",
+        where, ring.name(), scale, size_bits - scale, option,
+        scale > 0 ? " or fewer --frac-bits" : "");
   }
 
-  /// `Word` is signed, and at least as wide as the ring.
-  template <class Word, class T>
-  RingTensor from(const Array& source) const {
-    const RingTensor words(Ring::bits(8 * sizeof(Word)), values.shape());
-    Word* word = words.words<Word>().data();
-    const double factor = std::ldexp(1, scale);
-    const double limit = std::ldexp(1, size_bits);
-    const std::span<const T> numbers = elements<T>(source);
-    for (std::int64_t i = 0; i < std::ssize(numbers); ++i) {
-      if constexpr (std::is_floating_point_v<T>) {
-        const double scaled = std::rint(numbers[i] * factor);
-        if (!(std::fabs(scaled) < limit)) refuse_element(i, numbers[i]);
-        word[i] = static_cast<Word>(scaled);
-      } else {
-        const __int128_t number = numbers[i];
-        const int room = std::clamp(size_bits - scale, 0, 64);
-        if ((number < 0 ? -number : number) >> room != 0) refuse_element(i, 0);
-        word[i] = number == 0 ? 0 : static_cast<Word>(number << scale);
+  /// `Real` holds every value of `T` exactly. `store` says whether the ring has the number.
+  template <class T, class Real, class Store>
+  void for_each(const Array& values, Store store) const {
+    const auto* numbers = reinterpret_cast<const T*>(values.bytes().data());
+    const Real factor = std::ldexp(Real{1}, scale);
+    const Real limit = std::ldexp(Real{1}, size_bits == whole_ring ? ring.width() : size_bits);
+    for (std::int64_t i = 0, count = values.size(); i < count; ++i) {
+      const Real scaled = std::rint(static_cast<Real>(numbers[i]) * factor);
+      if (!(std::fabs(scaled) < limit) || !store(i, scaled)) {
+        refuse_element(i, static_cast<double>(numbers[i]));
       }
     }
-    return convert(words, ring);
   }
 
-  template <class Word>
-  RingTensor with_words() const {
-    if (values.dtype() == DType::float32) return from<Word, float>(values);
-    if (values.dtype() == DType::uint64) return from<Word, std::uint64_t>(values);
-    if (is_floating(values.dtype())) return from<Word, double>(values.astype(DType::float64));
-    return from<Word, std::int64_t>(values.astype(DType::int64));
+  template <class T>
+  RingTensor from(const Array& values) const {
+    if (!fits_a_word(ring)) {
+      RingTensor x(ring, shape);
+      for_each<T, long double>(values, [&](std::int64_t i, long double number) {
+        return store_signed(ring, x.data() + i * ring.word_size(), number);
+      });
+      return x;
+    }
+    using Real = std::conditional_t<std::is_floating_point_v<T>, double, long double>;
+    const RingTensor x(Ring::bits(64), shape);
+    std::int64_t* words = x.words<std::int64_t>().data();
+    const Real half = std::ldexp(Real{1}, ring.width() - 1);
+    for_each<T, Real>(values, [&](std::int64_t i, Real number) {
+      if (number < -half || number >= half) return false;
+      words[i] = static_cast<std::int64_t>(number);
+      return true;
+    });
+    return convert(x, ring);
   }
 };
 
-template <class Word, class T>
+template <class T>
 Array decode_as(const RingTensor& x, int scale, const std::string& what) {
-  const RingTensor words = convert_signed(x, Ring::bits(8 * sizeof(Word)));
-  const Word* word = words.words<Word>().data();
   std::vector<std::byte> bytes(x.size() * sizeof(T));
   auto* numbers = reinterpret_cast<T*>(bytes.data());
-  const double factor = std::ldexp(1, -scale);
-  for (std::int64_t i = 0; i < x.size(); ++i) {
-    if constexpr (std::is_floating_point_v<T>) {
-      numbers[i] = static_cast<T>(static_cast<double>(word[i]) * factor);
-    } else {
-      numbers[i] = static_cast<T>(word[i]);
-      if (static_cast<__int128_t>(numbers[i]) != word[i]) {
+  const auto for_each = [&]<class Real>(Real factor, auto load) {
+    for (std::int64_t i = 0; i < x.size(); ++i) {
+      const Real number = static_cast<Real>(load(i)) * factor;
+      if (number < std::numeric_limits<T>::lowest() || number > std::numeric_limits<T>::max()) {
         fail(Failure::range, "{} at {} is outside the range of {}", what, position_in(x.shape(), i),
              name_of(dtype_of<T>()));
       }
+      numbers[i] = static_cast<T>(number);
     }
+  };
+  if (fits_a_word(x.ring())) {
+    using Real = std::conditional_t<std::is_floating_point_v<T>, double, long double>;
+    const RingTensor wide = convert_signed(x, Ring::bits(64));
+    const std::int64_t* words = wide.words<std::int64_t>().data();
+    for_each(std::ldexp(Real{1}, -scale), [&](std::int64_t i) { return words[i]; });
+  } else {
+    for_each(std::ldexp(1.0L, -scale), [&](std::int64_t i) {
+      return load_signed(x.ring(), x.data() + i * x.ring().word_size());
+    });
   }
   return {dtype_of<T>(), x.shape(), std::move(bytes)};
-}
-
-template <class Word>
-Array decode_words(const RingTensor& x, int scale, DType dtype, const std::string& what) {
-  switch (dtype) {
-    case DType::boolean:
-      return decode_as<Word, bool>(x, scale, what);
-    case DType::int8:
-      return decode_as<Word, std::int8_t>(x, scale, what);
-    case DType::int16:
-      return decode_as<Word, std::int16_t>(x, scale, what);
-    case DType::int32:
-      return decode_as<Word, std::int32_t>(x, scale, what);
-    case DType::int64:
-      return decode_as<Word, std::int64_t>(x, scale, what);
-    case DType::uint8:
-      return decode_as<Word, std::uint8_t>(x, scale, what);
-    case DType::uint16:
-      return decode_as<Word, std::uint16_t>(x, scale, what);
-    case DType::uint32:
-      return decode_as<Word, std::uint32_t>(x, scale, what);
-    case DType::uint64:
-      return decode_as<Word, std::uint64_t>(x, scale, what);
-    case DType::float32:
-      return decode_as<Word, float>(x, scale, what);
-    default:
-      return decode_as<Word, double>(x, scale, what).astype(dtype);
-  }
 }
 
 }  // namespace
 
 RingTensor encode(const Array& values, const Ring& ring, int scale, int size_bits,
                   const std::string& what) {
-  ensure(size_bits < ring.width(), "a range is wider than its ring");
-  const Encoding encoding{values, ring, scale, size_bits, what};
-  return ring.width() <= 64 ? encoding.with_words<std::int64_t>()
-                            : encoding.with_words<__int128_t>();
+  const Encoding encoding{values.shape(), ring, scale, size_bits, what};
+  if (values.dtype() == DType::float32) return encoding.from<float>(values);
+  if (values.dtype() == DType::uint64) return encoding.from<std::uint64_t>(values);
+  if (is_floating(values.dtype())) return encoding.from<double>(values.astype(DType::float64));
+  return encoding.from<std::int64_t>(values.astype(DType::int64));
 }
 
 Array decode(const RingTensor& x, int scale, DType dtype, const std::string& what) {
   ensure(!x.is_blank() && (scale == 0 || is_floating(dtype)), "a tensor cannot be decoded");
-  return x.ring().width() <= 64 ? decode_words<std::int64_t>(x, scale, dtype, what)
-                                : decode_words<__int128_t>(x, scale, dtype, what);
+  switch (dtype) {
+    case DType::boolean:
+      return decode_as<bool>(x, scale, what);
+    case DType::int8:
+      return decode_as<std::int8_t>(x, scale, what);
+    case DType::int16:
+      return decode_as<std::int16_t>(x, scale, what);
+    case DType::int32:
+      return decode_as<std::int32_t>(x, scale, what);
+    case DType::int64:
+      return decode_as<std::int64_t>(x, scale, what);
+    case DType::uint8:
+      return decode_as<std::uint8_t>(x, scale, what);
+    case DType::uint16:
+      return decode_as<std::uint16_t>(x, scale, what);
+    case DType::uint32:
+      return decode_as<std::uint32_t>(x, scale, what);
+    case DType::uint64:
+      return decode_as<std::uint64_t>(x, scale, what);
+    case DType::float32:
+      return decode_as<float>(x, scale, what);
+    default:
+      return decode_as<double>(x, scale, what).astype(dtype);
+  }
 }
 
 }  // namespace tercet::ring

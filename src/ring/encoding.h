@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <string>
 
 #include "ring/ring_tensor.h"
@@ -9,6 +10,9 @@
 // round(v · 2^scale), in two's complement.
 
 namespace tercet::ring {
+
+/// As `size_bits`: every signed number of the ring will do.
+constexpr int whole_ring = std::numeric_limits<int>::max();
 
 /// Refuses NaN, infinity and an element whose size is not below 2^`size_bits`. The message begins
 /// with `what` and gives the position, never the value.

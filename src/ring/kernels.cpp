@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/require.h"
+#include "ring/wide.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ring/kernels.cpp"
@@ -13,6 +14,7 @@
 #include <hwy/highway.h>
 
 #include "ring/matmul-inl.h"
+#include "ring/small-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercet::ring::HWY_NAMESPACE {
@@ -41,13 +43,13 @@ void combine(std::byte* result, Operand x, Operand y, std::int64_t count, F f) {
 }
 
 template <class Word>
-class WordKernels : public Kernels {
+class WordKernels final : public Kernels {
  public:
   void binary(const Ring& ring, Binary operation, std::byte* result, Operand x, Operand y,
               std::int64_t count) const override {
     const Word mask = mask_of<Word>(ring);
     const auto run = [&](auto f) { combine<Word>(result, x, y, count, f); };
-    if (ring.is_packed_bits()) {
+    if (ring.kind() == Ring::Kind::packed_bits) {
       if (operation == Binary::multiply) return run([](Word, Word a, Word b) { return a & b; });
       if (operation != Binary::multiply_add) return run([](Word, Word a, Word b) { return a ^ b; });
       return run([](const Word& z, Word a, Word b) { return z ^ (a & b); });
@@ -82,6 +84,12 @@ class WordKernels : public Kernels {
     if (ring.width() != 8 * sizeof(Word)) shift(ring, words, words, 0, count);
   }
 
+  void draw(const Ring& ring, std::byte* result, std::int64_t count,
+            const RandomBytes& random) const override {
+    random({result, count * sizeof(Word)});
+    reduce(ring, result, count);
+  }
+
   void sum(const Ring& ring, std::byte* result, const std::byte* x,
            std::int64_t count) const override {
     const auto* a = reinterpret_cast<const Word*>(x);
@@ -94,23 +102,63 @@ class WordKernels : public Kernels {
                       const Matrix& y) const override {
     multiply_matrices<Word>(result, x, y, mask_of<Word>(ring));
   }
-
- protected:
-  ~WordKernels() = default;
 };
 
-template <class Word>
+class SmallKernels final : public Kernels {
+ public:
+  void binary(const Ring& ring, Binary operation, std::byte* result, Operand x, Operand y,
+              std::int64_t count) const override {
+    using Byte = std::uint8_t;
+    const SmallModulus p(ring);
+    const auto run = [&](auto f) { combine<Byte>(result, x, y, count, f); };
+    switch (operation) {
+      case Binary::add:
+        return run([=](const Byte&, Byte a, Byte b) { return p.add(a, b); });
+      case Binary::subtract:
+        return run([=](const Byte&, Byte a, Byte b) { return p.subtract(a, b); });
+      case Binary::multiply:
+        return run([=](const Byte&, Byte a, Byte b) { return p.reduce(a * b); });
+      case Binary::multiply_add:
+        return run([=](const Byte& z, Byte a, Byte b) { return p.reduce(z + a * b); });
+    }
+  }
+
+  void reduce(const Ring& ring, std::byte* words, std::int64_t count) const override {
+    const SmallModulus p(ring);
+    auto* z = reinterpret_cast<std::uint8_t*>(words);
+    for (std::int64_t i = 0; i < count; ++i) z[i] = p.reduce(z[i]);
+  }
+
+  void draw(const Ring& ring, std::byte* result, std::int64_t count,
+            const RandomBytes& random) const override {
+    SmallModulus(ring).draw(reinterpret_cast<std::uint8_t*>(result), count, random);
+  }
+
+  void shift(const Ring&, std::byte*, const std::byte*, int, std::int64_t) const override {
+    unfit();
+  }
+  void sum(const Ring&, std::byte*, const std::byte*, std::int64_t) const override { unfit(); }
+  void multiply_block(const Ring&, const Matrix&, const Matrix&, const Matrix&) const override {
+    unfit();
+  }
+
+ private:
+  static void unfit() { ensure(false, "a small ring has element-wise sums and products only"); }
+};
+
+template <class Chosen>
 const Kernels* instance() {
-  static constexpr struct Final final : WordKernels<Word> {
-  } kernels;
+  static constexpr Chosen kernels;
   return &kernels;
 }
 
 }  // namespace
 
 const Kernels* word_kernels(std::size_t word_size) {
-  if (word_size == 4) return instance<std::uint32_t>();
-  return word_size == 8 ? instance<std::uint64_t>() : instance<__uint128_t>();
+  if (word_size == 1) return instance<SmallKernels>();
+  if (word_size == 4) return instance<WordKernels<std::uint32_t>>();
+  return word_size == 8 ? instance<WordKernels<std::uint64_t>>()
+                        : instance<WordKernels<__uint128_t>>();
 }
 
 }  // namespace tercet::ring::HWY_NAMESPACE
@@ -122,6 +170,7 @@ namespace tercet::ring {
 HWY_EXPORT(word_kernels);
 
 const Kernels& kernels_for(const Ring& ring) {
+  if (ring.kind() == Ring::Kind::any_modulus || ring.width() > 128) return wide_kernels();
   return *HWY_DYNAMIC_DISPATCH(word_kernels)(ring.word_size());
 }
 

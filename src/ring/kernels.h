@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -28,6 +29,8 @@ struct Matrix {
   std::span<const std::int64_t> columns;
 };
 
+using RandomBytes = std::function<void(std::span<std::byte>)>;
+
 /// Arithmetic on the words of one kind of ring. A result may overwrite an operand.
 class Kernels {
  public:
@@ -38,6 +41,9 @@ class Kernels {
                      std::int64_t count) const = 0;
   /// Makes any words into elements of the ring.
   virtual void reduce(const Ring& ring, std::byte* words, std::int64_t count) const = 0;
+  /// Uniform elements.
+  virtual void draw(const Ring& ring, std::byte* result, std::int64_t count,
+                    const RandomBytes& random) const = 0;
   virtual void sum(const Ring& ring, std::byte* result, const std::byte* x,
                    std::int64_t count) const = 0;
   /// `result += x · y`, on this thread. `x` has at most `block_rows` rows.

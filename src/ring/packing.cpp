@@ -6,6 +6,7 @@
 
 #include "base/require.h"
 #include "base/shapes.h"
+#include "ring/kernels.h"
 
 namespace tercet::ring {
 namespace {
@@ -135,13 +136,15 @@ Buffer pack(const RingTensor& x) {
 
 RingTensor unpack(const Buffer& bytes, const Ring& ring, const Shape& shape) {
   ensure(bytes.size() == packed_size(ring, element_count(shape)), "packed bytes differ in size");
-  if (fills_its_word(ring)) return {ring, shape, bytes};
+  const bool has_gaps = ring.kind() == Ring::Kind::any_modulus;
+  if (fills_its_word(ring) && !has_gaps) return {ring, shape, bytes};
   RingTensor x(ring, shape);
   if (ring.width() % 8 == 0) {
     resize_words(x.data(), ring.word_size(), bytes.data(), ring.width() / 8, x.size());
   } else {
     unpack_bits(bytes.span(), x);
   }
+  if (has_gaps) kernels_for(ring).reduce(ring, x.data(), x.size());
   return x;
 }
 

@@ -14,7 +14,7 @@ std::size_t packed_size(const Ring& ring, std::int64_t count);
 
 /// Shares the tensor's memory if its elements fill their words.
 Buffer pack(const RingTensor& x);
-/// Any bytes of the right size give valid elements.
+/// Any bytes of the right size are safe to unpack and to compute with.
 RingTensor unpack(const Buffer& bytes, const Ring& ring, const Shape& shape);
 
 /// Copies little-endian words to words of another size, cutting them or filling them with zeros.

@@ -79,13 +79,14 @@ RunRecord run_phases(net::Mesh& mesh, const std::function<void()>& input,
 }
 
 ops::Context context_of(const Roster& roster, protocols::Protocol& protocol) {
-  return {protocol, roster.settings().frac_bits, roster.settings().rounding};
+  return {protocol, roster.settings().frac_bits, roster.settings().rounding,
+          roster.ring().kind() == ring::Ring::Kind::any_modulus};
 }
 
 Job::Job(const Roster& roster, RoleId self, Plan plan, const NamedArrays& inputs)
     : roster_(roster), self_(self), plan_(std::move(plan)) {
   const auto rehearsal = protocols::start_rehearsal(roster.ring());
-  const ops::Context context = context_of(roster, *rehearsal);
+  const ops::Context context = context_for(*rehearsal);
   const std::string& own_name = roster.names().at(self.index);
   for (const auto& [name, values] : inputs) {
     const auto found = std::ranges::find(plan_.inputs(), name, &Plan::Input::name);
@@ -110,6 +111,12 @@ Job::Job(const Roster& roster, RoleId self, Plan plan, const NamedArrays& inputs
     blanks.emplace_back(ops::from_input(context, protocols::Share(blank), input.dtype));
   }
   compute(context, std::move(blanks), batch, {});
+}
+
+ops::Context Job::context_for(protocols::Protocol& protocol) const {
+  ops::Context context = context_of(roster_, protocol);
+  context.is_modular = plan::is_modular(PlanAccess::program(plan_));
+  return context;
 }
 
 std::vector<ops::Value> Job::share_inputs(const ops::Context& context, std::int64_t batch) {
@@ -149,7 +156,7 @@ std::vector<protocols::Output> Job::compute(const ops::Context& context,
 
 JobResult Job::run(protocols::Protocol& protocol, net::Mesh& mesh, std::int64_t batch,
                    const std::function<void(double)>& on_progress) {
-  const ops::Context context = context_of(roster_, protocol);
+  const ops::Context context = context_for(protocol);
   std::vector<ops::Value> inputs;
   std::vector<protocols::Output> shares;
   std::vector<RingTensor> opened;
@@ -170,7 +177,13 @@ JobResult Job::run(protocols::Protocol& protocol, net::Mesh& mesh, std::int64_t 
 }
 
 std::unique_ptr<protocols::Protocol> start_protocol(const Roster& roster, net::Mesh& mesh) {
-  return protocols::module_named(roster.settings().protocol).start(mesh, roster.ring());
+  return start_protocol(roster, provider::Links(mesh));
+}
+
+std::unique_ptr<protocols::Protocol> start_protocol(const Roster& roster,
+                                                    const provider::Links& links,
+                                                    provider::Material* stored) {
+  return roster.module().start({links, roster.ring(), roster.settings().holders, stored});
 }
 
 }  // namespace tercet::session

@@ -61,6 +61,7 @@ class Job {
                 const std::function<void(double)>& on_progress = {});
 
  private:
+  ops::Context context_for(protocols::Protocol& protocol) const;
   std::vector<ops::Value> share_inputs(const ops::Context& context, std::int64_t batch);
   std::vector<protocols::Output> compute(const ops::Context& context,
                                          std::vector<ops::Value> inputs, std::int64_t batch,
@@ -76,5 +77,10 @@ class Job {
 /// This role's side of the roster's protocol. It lasts as long as the mesh, across jobs, so that
 /// its random streams never start again.
 std::unique_ptr<protocols::Protocol> start_protocol(const Roster& roster, net::Mesh& mesh);
+
+/// The same on any links. With `stored`, they need not reach the provider.
+std::unique_ptr<protocols::Protocol> start_protocol(const Roster& roster,
+                                                    const provider::Links& links,
+                                                    provider::Material* stored = nullptr);
 
 }  // namespace tercet::session

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/role.h"
+#include "protocols/registry.h"
 #include "ring/ring.h"
 #include "tercet/settings.h"
 
@@ -19,10 +20,12 @@ class Roster {
   /// With the holders "alice", "bob", "carol" and so on, and the provider "provider".
   static Roster with_default_names(Settings settings);
 
-  /// `holders` is filled in, and `protocol` is the protocol's main name.
+  /// `holders` is filled in, `protocol` is the protocol's main name, and `modulus` is in decimal,
+  /// or empty if it is a power of two.
   const Settings& settings() const { return settings_; }
   const std::vector<std::string>& names() const { return names_; }
-  ring::Ring ring() const { return ring::Ring::bits(settings_.ring_bits); }
+  const protocols::Module& module() const { return *module_; }
+  const ring::Ring& ring() const { return ring_; }
   bool is_holder(RoleId role) const { return role.index < settings_.holders; }
 
   /// Refuses a name that is not a holder's. `what` says where it stands: "the owner of input x".
@@ -34,6 +37,8 @@ class Roster {
  private:
   Settings settings_;
   std::vector<std::string> names_;
+  const protocols::Module* module_;
+  ring::Ring ring_;
 };
 
 /// Refuses a protocol that does not exist, and lists those that do.

@@ -1,0 +1,77 @@
+#include "protocols/beaver/any_modulus.h"
+
+#include "protocols/common/additive.h"
+#include "protocols/common/tree_comparator.h"
+#include "ring/arithmetic.h"
+
+namespace tercet::protocols {
+namespace {
+
+/// Sums, products and selections work as in any ring. A wrap of the modulus would spoil the bits of
+/// a masked value, so truncations and comparisons use a mask that is too small to wrap, and hides
+/// the value statistically instead of perfectly.
+class AnyModulus final : public Additive {
+ public:
+  explicit AnyModulus(const Setup& setup) : Additive(setup, make_tree_comparator()) {}
+
+  Share truncate(const Share& x, int bits, Rounding rounding) override {
+    const MaskedTiles masked = open_without_wrap(x);
+    const RingTensor offset = power_of_two(ring(), width() - 1 - bits);
+    const RingTensor rounded = assemble(team(), ring(), x.shape(), [&](std::size_t i, Tile) {
+      const RingTensor h = team().dealing.deal(masked[i].mask >> bits);
+      return team().committee.plus_public(-h, (masked[i].opened >> bits) - offset);
+    });
+    if (rounding == Rounding::stochastic) return Share(rounded);
+    const MaskedTiles carried = team().comparator.less(team(), masked, bits);
+    return Share(rounded - bits_as_integers(team(), ring(), carried, x.shape()));
+  }
+
+  Sign sign(const Share& x, int width) override {
+    return {x.shape(), sign_of(open_without_wrap(x), width)};
+  }
+
+  Share relu(const Share& x, int width) override {
+    MaskedTiles masked = open_without_wrap(x);
+    const MaskedTiles keep = sign_of(masked, width);
+    for (Masked& tile : masked) tile.opened = tile.opened - lift();
+    return Share(bits_times(team(), keep, x.part(), masked));
+  }
+
+  Share truncate_relu(const Share& x, int bits, Rounding rounding) override {
+    return relu(truncate(x, bits, rounding), width() - bits);
+  }
+
+ private:
+  /// Makes every value of k bits positive.
+  RingTensor lift() const { return power_of_two(ring(), width() - 1); }
+
+  /// Masks x + `lift()` over the integers. One round.
+  MaskedTiles open_without_wrap(const Share& x) const {
+    const Ring masks = Ring::bits(width() + statistical_margin);
+    MaskedTiles masked;
+    for (const RingTensor& tile : split(x.part())) {
+      // No holder knows r, and its shares are uniform. The sum is within 2^-40 of r alone.
+      const RingTensor r = convert(team().dealing.random(masks, tile.shape()).clear, ring());
+      masked.push_back({team().committee.plus_public(tile + team().dealing.deal(r), lift()), r});
+      team().committee.publish(masked.back().opened);
+    }
+    for (Masked& tile : masked) tile.opened = team().committee.collect(tile.opened);
+    return masked;
+  }
+
+  MaskedTiles sign_of(MaskedTiles masked, int width) const {
+    const Ring low = Ring::bits(width);
+    for (Masked& tile : masked) {
+      tile = {convert(tile.opened, low) - convert(lift(), low), convert(tile.mask, low)};
+    }
+    return non_negative(team(), masked, width);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Protocol> start_beaver_modulo(const Setup& setup) {
+  return std::make_unique<AnyModulus>(setup);
+}
+
+}  // namespace tercet::protocols

@@ -1,0 +1,107 @@
+#include "protocols/fss/fss.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "protocols/common/additive.h"
+#include "protocols/fss/point_function.h"
+#include "ring/arithmetic.h"
+#include "ring/bit_planes.h"
+
+namespace tercet::protocols {
+namespace {
+
+using Kind = PointFunctions::Kind;
+
+/// Keys are made, sent and used this many at a time, so that they never leave the cache.
+constexpr std::int64_t keys_at_once = 256;
+
+/// The functions of one tile, with its masks as their points. Each tile has a new hash key.
+class Keys {
+ public:
+  Keys(const Team& team, Kind kind, int bits)
+      : team_(team),
+        functions_(kind, bits,
+                   team.dealing.announce(team.dealing.random(Ring::bits(128), {}).clear)) {}
+
+  /// Deals a key for each element, and gives what `use(functions, opened, roots, corrections)`
+  /// makes of it. One holder's key is pseudorandom, whatever its point.
+  template <class Use>
+  RingTensor apply(const Masked& value, const Ring& ring, std::int64_t batch, Use use) {
+    const Committee& holders = team_.committee;
+    RingTensor result = RingTensor::blank_unless(holders.has_data(), ring, value.opened.shape());
+    for (const Tile tile : ring::tiles_of(result.size(), batch)) {
+      const auto roots_of = [&](std::size_t holder) {
+        return team_.dealing.random(Ring::bits(128), {tile.count},
+                                    std::span(holders.members()).subspan(holder, 1));
+      };
+      const provider::Mask first = roots_of(0);
+      const provider::Mask second = roots_of(1);
+      const RingTensor corrections = team_.dealing.announce(
+          functions_.corrections(value.mask[tile], first.clear, second.clear));
+      result.write(tile, use(functions_, value.opened[tile],
+                             (holders.is_first() ? first : second).share, corrections));
+    }
+    return result;
+  }
+
+ private:
+  const Team& team_;
+  PointFunctions functions_;
+};
+
+/// The masked bits [opened < mask] or [opened = mask]. One round, of one bit.
+MaskedTiles test(const Team& team, const MaskedTiles& values, Kind kind, int bits) {
+  std::vector<RingTensor> shares;
+  for (const Masked& value : values) {
+    const RingTensor own =
+        Keys(team, kind, bits)
+            .apply(value, Ring::bits(64), keys_at_once,
+                   [&](PointFunctions& functions, const auto&... key) {
+                     return functions.evaluate(key..., team.committee.is_first());
+                   });
+    shares.push_back(to_plane(own, 0));
+  }
+  return open_masked(team, std::move(shares));
+}
+
+class PointComparator final : public Comparator {
+ public:
+  MaskedTiles less(const Team& team, const MaskedTiles& values, int bits) override {
+    return test(team, values, Kind::less, bits);
+  }
+};
+
+class Fss final : public Additive {
+ public:
+  explicit Fss(const Setup& setup) : Additive(setup, std::make_unique<PointComparator>()) {}
+
+  Share is_zero(const Share& x, int width) override {
+    return to_integer({x.shape(), test(team(), open_low_bits(x, width), Kind::equal, width)});
+  }
+
+  Share look_up(const Share& index, const RingTensor& table) override {
+    const int bits = std::countr_zero(static_cast<std::uint64_t>(table.size()));
+    const MaskedTiles masked = open_low_bits(index, bits);
+    const RingTensor entries = convert(table, Ring::bits(128));
+    const std::int64_t batch =
+        std::clamp<std::int64_t>(ring::tile_size / table.size(), 1, keys_at_once);
+    return Share(assemble(team(), ring(), index.shape(), [&](std::size_t i, Tile) {
+      const auto use = [&](PointFunctions& functions, const RingTensor& x, const auto&... key) {
+        return convert(functions.look_up(x, entries, key..., team().committee.is_first()), ring());
+      };
+      return Keys(team(), Kind::unit, bits).apply(masked[i], ring(), batch, use);
+    }));
+  }
+
+ private:
+  MaskedTiles open_low_bits(const Share& x, int bits) const {
+    return open_masked(team(), split(convert(x.part(), Ring::bits(bits))));
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Protocol> start_fss(const Setup& setup) { return std::make_unique<Fss>(setup); }
+
+}  // namespace tercet::protocols

@@ -1,0 +1,278 @@
+#include "protocols/replicated/replicated.h"
+
+#include <array>
+
+#include "protocols/common/masked.h"
+#include "protocols/common/tree_comparator.h"
+#include "protocols/common/truncation.h"
+#include "ring/arithmetic.h"
+
+// x = x0 + x1 + x2, and holder i has the components i and i + 1. A product has only the first of
+// each, until something needs more.
+//
+// Such a sharing is already a masked value: holders 0 and 1, the pair, know c = x1, and holder 2
+// knows r = -(x0 + x2). So holder 2 deals for the pair as a provider would. It receives nothing on
+// the way, which is what keeps c from it, and lets it run ahead.
+
+namespace tercet::protocols {
+namespace {
+
+constexpr RoleId first{0}, second{1}, third{2};
+
+RoleId after(RoleId role, int steps) { return {(role.index + steps) % 3}; }
+
+class Replicated final : public Protocol {
+ public:
+  explicit Replicated(const Setup& setup)
+      : Protocol(setup.ring),
+        links_(setup.links),
+        self_(links_.self()),
+        all_(links_, {first, second, third}, "holders"),
+        pair_(links_, {first, second}, "pair"),
+        dealing_(links_, third, pair_.members()) {}
+
+  /// The component that the owner lacks is zero, and the two that it has are a uniform one and the
+  /// rest. Each other holder sees one of those two, and zero.
+  std::vector<Share> input(std::span<const Input> inputs) override {
+    std::vector<std::vector<RingTensor>> parts(inputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const auto& [owner, value] = inputs[i];
+      const RingTensor pad = common(owner, after(owner, 2), ring(), value.shape());
+      if (self_ == after(owner, 2)) parts[i] = {zeros(value.shape()), pad};
+      if (self_ != owner) continue;
+      parts[i] = {pad, value - pad};
+      links_.send(after(owner, 1), parts[i][1]);
+    }
+    std::vector<Share> shares;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const auto& [owner, value] = inputs[i];
+      if (self_ == after(owner, 1))
+        parts[i] = {links_.receive(owner, ring(), value.shape()), zeros(value.shape())};
+      shares.emplace_back(parts[i], Share::Known{owner, blank(value.shape())});
+    }
+    return shares;
+  }
+
+  Share constant(const RingTensor& value) override {
+    const RingTensor zero = zeros(value.shape());
+    const RingTensor& own = links_.is_hollow() ? zero : value;
+    return Share(std::vector{self_ == first ? own : zero, self_ == third ? own : zero});
+  }
+
+  std::vector<Share> multiply(std::span<const Product> products) override {
+    std::vector<Share> operands;
+    for (const Product& product : products) operands.insert(operands.end(), {product.x, product.y});
+    operands = replicate(operands);
+    std::vector<Share> results;
+    for (std::size_t i = 0; i < products.size(); ++i) {
+      results.emplace_back(
+          cross_terms(products[i].operation, operands[2 * i], operands[2 * i + 1]));
+    }
+    return results;
+  }
+
+  Share truncate(const Share& x, int bits, Rounding rounding) override {
+    const MaskedTiles masked = open_to_pair(x);
+    if (rounding == Rounding::exact)
+      return reshare(divide_exactly(team_, ring(), masked, x.shape(), bits));
+    return divide_and_reshare(masked, x.shape(), bits);
+  }
+
+  Sign sign(const Share& x, int width) override {
+    return {x.shape(), non_negative(team_, as_masked(replicate({&x, 1})[0]), width)};
+  }
+
+  Share to_integer(const Sign& sign) override {
+    return reshare(
+        bits_as_integers(team_, ring(), std::any_cast<const MaskedTiles&>(sign.bits), sign.shape));
+  }
+
+  std::vector<Share> select(const Sign& sign, std::span<const Share> values) override {
+    const auto& bits = std::any_cast<const MaskedTiles&>(sign.bits);
+    std::vector<RingTensor> selected;
+    for (const Share& value : replicate(values)) {
+      selected.push_back(bits_times(team_, bits, share_in_pair(value), as_masked(value))
+                             .reshape({1, value.size()}));
+    }
+    const Share all = reshare(ring::concatenate(selected, 0));
+    std::vector<Share> shares;
+    for (std::int64_t i = 0; i < std::ssize(values); ++i)
+      shares.push_back(all.rows(i, 1).reshape(sign.shape));
+    return shares;
+  }
+
+  Share truncate_relu(const Share& x, int bits, Rounding rounding) override {
+    if (rounding == Rounding::exact) return Protocol::truncate_relu(x, bits, rounding);
+    std::vector<Quotient> y;
+    for (Masked& tile : open_to_pair(x))
+      y.push_back(divide_masked(team_, std::exchange(tile, {}), bits));
+    return reshare(relu_of(team_, ring(), y, x.shape(), bits));
+  }
+
+  std::vector<RingTensor> reveal(std::span<const Output> outputs) override {
+    return all_.reveal(outputs);
+  }
+
+ private:
+  RingTensor blank(const Shape& shape) const { return RingTensor::blank(ring(), shape); }
+  RingTensor zeros(const Shape& shape) const {
+    return links_.is_hollow() ? blank(shape) : RingTensor::zeros(ring(), shape);
+  }
+
+  /// Uniform elements that `a` and `b` know. They are blank at the other holder.
+  RingTensor common(RoleId a, RoleId b, const Ring& ring, const Shape& shape) {
+    if (self_ != a && self_ != b) return RingTensor::blank(ring, shape);
+    return all_.common_with(self_ == a ? b : a, ring, shape);
+  }
+
+  /// Sends a tensor from the third holder to the second. Both get it back; the first gets a blank.
+  RingTensor pass_to_second(const RingTensor& value) const {
+    if (self_ == second) return links_.receive(third, value.ring(), value.shape());
+    if (self_ == first) return RingTensor::blank(value.ring(), value.shape());
+    links_.wait_for_room(second);
+    links_.send(second, value);
+    return value;
+  }
+
+  /// Each holder takes the two components that are its own.
+  Share from_components(const std::array<RingTensor, 3>& components) const {
+    return Share(std::vector{components.at(self_.index), components.at(after(self_, 1).index)});
+  }
+
+  /// This holder's three of the nine products of components. An input has one component that is
+  /// zero, and the six products that remain are one multiplication for each holder.
+  RingTensor cross_terms(const ring::Bilinear& operation, const Share& x, const Share& y) const {
+    const auto both = [](const Share& share) { return share.parts()[0] + share.parts()[1]; };
+    if (const auto& known = y.known() ? y.known() : x.known()) {
+      if (self_ == known->owner) return operation(both(x), both(y));
+      const std::size_t not_zero = self_ == after(known->owner, 1) ? 0 : 1;
+      const std::size_t from_y = y.known() ? not_zero : 1 - not_zero;
+      return operation(x.parts()[1 - from_y], y.parts()[from_y]);
+    }
+    RingTensor z = operation(x.parts()[0], both(y));
+    operation.add_to(z, x.parts()[1], y.parts()[0]);
+    return z;
+  }
+
+  /// Sends the first components, after a fresh sharing of zero. The third holder's is then uniform
+  /// to each of the pair, and is the mask: the result's `opened` is still to be collected.
+  Masked publish_to_pair(const RingTensor& part) {
+    const RingTensor fresh = all_.refresh(part);
+    if (self_ == third) return {blank(part.shape()), -fresh};
+    pair_.publish(fresh);
+    return {fresh, blank(part.shape())};
+  }
+
+  /// x under a fresh mask. One round.
+  MaskedTiles open_to_pair(const Share& x) {
+    MaskedTiles masked;
+    for (const RingTensor& tile : split(x.part())) masked.push_back(publish_to_pair(tile));
+    for (Masked& tile : masked) tile.opened = pair_.collect(tile.opened);
+    return masked;
+  }
+
+  /// The values with both components. One round if any is a product, and once for each product.
+  std::vector<Share> replicate(std::span<const Share> values) {
+    struct Memo {
+      bool started = false;
+      Masked masked;
+      Share whole;
+    };
+    std::vector<Memo*> pending;
+    for (const Share& value : values) {
+      Memo& memo = value.memo<Memo>();
+      if (value.parts().size() == 2 || std::exchange(memo.started, true)) continue;
+      memo.masked = publish_to_pair(value.part());
+      pending.push_back(&memo);
+    }
+    for (Memo* memo : pending) {
+      const auto [own, r] = std::exchange(memo->masked, {});
+      const RingTensor x0 =
+          common(first, third, ring(), own.shape());  // hides r from the second holder
+      const RingTensor x2 = pass_to_second(-r - x0);
+      memo->whole = from_components({x0, pair_.collect(own), x2});
+    }
+    std::vector<Share> whole;
+    for (const Share& value : values)
+      whole.push_back(value.parts().size() == 2 ? value : value.memo<Memo>().whole);
+    return whole;
+  }
+
+  MaskedTiles as_masked(const Share& x) const {
+    MaskedTiles masked;
+    for (const Tile tile : ring::tiles_of(x.size())) {
+      const RingTensor own = x.parts()[0][tile], next = x.parts()[1][tile],
+                       none = blank({tile.count});
+      masked.push_back(self_ == third ? Masked{none, -(own + next)}
+                                      : Masked{self_ == first ? next : own, none});
+    }
+    return masked;
+  }
+
+  /// x as an additive sharing between the pair.
+  RingTensor share_in_pair(const Share& x) const {
+    if (self_ == third) return blank(x.shape());
+    return self_ == first ? x.parts()[0] + x.parts()[1] : x.parts()[1];
+  }
+
+  /// The reverse. Each message is padded with a component that its receiver lacks. One round.
+  Share reshare(const RingTensor& share) {
+    const RingTensor y0 = common(first, third, ring(), share.shape());
+    const RingTensor y2 = common(second, third, ring(), share.shape());
+    const RingTensor rest = share - (self_ == first ? y0 : y2);
+    pair_.publish(rest);
+    return from_components({y0, pair_.collect(rest), y2});
+  }
+
+  /// The truncation y = p - h + 2^m·u·b of `Quotient`, with its resharing folded in. The third
+  /// holder chooses y0 and y2 to sum to -h, so the pair need only swap the top `bits` bits.
+  Share divide_and_reshare(const MaskedTiles& masked, const Shape& shape, int bits) {
+    const Ring top = Ring::bits(bits);
+    const int m = width() - bits;
+    std::array<RingTensor, 3> y;
+    for (int i = 0; i < 3; ++i) {
+      y.at(i) = RingTensor::blank_unless(!links_.is_hollow() && after(self_, 2).index != i, ring(),
+                                         shape);
+    }
+    const std::vector<Tile> tiles = ring::tiles_of(y[0].size());
+    std::vector<RingTensor> wraps;
+    for (std::size_t i = 0; i < tiles.size(); ++i) {
+      const Shape count{tiles[i].count};
+      const RingTensor c = masked[i].opened + power_of_two(ring(), width() - 2);
+      const RingTensor& r = masked[i].mask;
+      const RingTensor a = common(first, third, ring(), count);
+      const RingTensor b0 = common(first, third, top, count);
+      const RingTensor t0 = common(first, third, top, count);
+      const RingTensor t2 = common(second, third, top, count);
+      const RingTensor rest = pass_to_second(-(r >> bits) - a);                     // a hides it
+      const RingTensor b1 = pass_to_second(convert(r >> (width() - 1), top) - b0);  // b0 hides it
+      const RingTensor u = scalar(top, 1) - convert(c >> (width() - 1), top);
+      wraps.push_back(self_ == first ? u * b0 - t0 : u * b1 - t2);  // t0 and t2 hide them
+      pair_.publish(wraps.back());
+      y[0].write(tiles[i], a + (convert(t0, ring()) << m));
+      y[2].write(tiles[i], rest + (convert(t2, ring()) << m));
+    }
+    for (std::size_t i = 0; i < tiles.size(); ++i) {
+      const RingTensor c = masked[i].opened + power_of_two(ring(), width() - 2);
+      const RingTensor p = (c >> bits) - power_of_two(ring(), m - 2);
+      y[1].write(tiles[i], p + (convert(pair_.collect(wraps[i]), ring()) << m));
+    }
+    return from_components(y);
+  }
+
+  provider::Links links_;
+  RoleId self_;
+  Committee all_;
+  Committee pair_;
+  provider::Dealing dealing_;
+  std::unique_ptr<Comparator> comparator_ = make_tree_comparator();
+  Team team_{pair_, dealing_, *comparator_};
+};
+
+}  // namespace
+
+std::unique_ptr<Protocol> start_replicated(const Setup& setup) {
+  return std::make_unique<Replicated>(setup);
+}
+
+}  // namespace tercet::protocols

@@ -1,0 +1,60 @@
+#include "protocols/snn/snn.h"
+
+#include "protocols/common/additive.h"
+#include "protocols/snn/slots.h"
+#include "ring/arithmetic.h"
+#include "ring/bit_planes.h"
+
+namespace tercet::protocols {
+namespace {
+
+/// The holders know c and a random bit B; the helper knows r, and learns B ^ [c < r]. One round.
+class PrivateCompare final : public Comparator {
+ public:
+  MaskedTiles less(const Team& team, const MaskedTiles& values, int bits) override {
+    const Slots slots(bits);
+    Committee& holders = team.committee;
+    const provider::Links& links = holders.links();
+    MaskedTiles result;
+    for (const Masked& value : values) {
+      const std::int64_t count = value.opened.size();
+      const RingTensor tables = team.dealing.deal(slots.tables(value.mask));
+      const RingTensor flip = holders.common(Ring::packed_bits(), {1, ring::plane_words(count)});
+      const RingTensor own = slots.fill(value.opened, tables,
+                                        from_plane(flip, slots.field(), count), holders.is_first());
+      if (holders.is_member()) links.send(team.dealing.dealer(), blind(holders, slots, own));
+      result.push_back({flip, flip});
+    }
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const Shape shape{slots.count(), values[i].opened.size()};
+      const auto from = [&](RoleId holder) {
+        return team.dealing.is_dealer() ? links.receive(holder, slots.field(), shape)
+                                        : RingTensor::blank(slots.field(), shape);
+      };
+      const RingTensor first = from(holders.members()[0]);
+      result[i].mask = to_plane(slots.has_zero(first + from(holders.members()[1])), 0);
+    }
+    return result;
+  }
+
+ private:
+  /// The factors make every slot that is not zero uniform, and the rotation hides where the zero
+  /// is. The pads make each message uniform by itself: without them the helper, who dealt both
+  /// shares, could read c from the ratio of the two messages.
+  static RingTensor blind(Committee& holders, const Slots& slots, const RingTensor& own) {
+    const Ring& field = slots.field();
+    const Ring below = Ring::small(static_cast<int>(field.modulus()[0]) - 1);
+    const RingTensor factors =
+        convert(holders.common(below, own.shape()), field) + scalar(field, 1);
+    const RingTensor places = holders.common(Ring::small(slots.count()), {own.shape()[1]});
+    return holders.refresh(slots.rotate(own * factors, places));
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Protocol> start_snn(const Setup& setup) {
+  return std::make_unique<Additive>(setup, std::make_unique<PrivateCompare>());
+}
+
+}  // namespace tercet::protocols

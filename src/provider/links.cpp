@@ -1,0 +1,49 @@
+#include "provider/links.h"
+
+#include "base/require.h"
+#include "base/shapes.h"
+#include "ring/kernels.h"
+#include "ring/packing.h"
+
+namespace tercet::provider {
+
+using ring::Ring;
+using ring::RingTensor;
+
+RingTensor Source::draw(const Ring& ring, const Shape& shape) {
+  if (!stream_) return RingTensor::blank(ring, shape);
+  RingTensor x(ring, shape);
+  crypto::Stream& stream = *stream_;
+  kernels_for(ring).draw(ring, x.data(), x.size(),
+                         [&](std::span<std::byte> bytes) { stream.fill(bytes); });
+  return x;
+}
+
+Links Links::hollow(net::Mesh& mesh, std::function<void(RoleId, Envelope)> on_receive) {
+  Links links(mesh);
+  links.hollow_ = true;
+  links.on_receive_ = std::move(on_receive);
+  return links;
+}
+
+void Links::send(std::span<const RoleId> to, const RingTensor& x, std::uint64_t label) const {
+  const Buffer message = hollow_ ? Buffer::hollow(packed_size(x.ring(), x.size())) : pack(x);
+  for (const RoleId role : to) mesh_->send(role, message, label);
+}
+
+RingTensor Links::receive(RoleId from, const Ring& ring, const Shape& shape,
+                          std::uint64_t label) const {
+  const Buffer message = mesh_->receive(from, packed_size(ring, element_count(shape)), label);
+  if (on_receive_) on_receive_(from, {message.size(), label});
+  return hollow_ ? RingTensor::blank(ring, shape) : unpack(message, ring, shape);
+}
+
+crypto::Key Links::common_key(RoleId peer, std::string_view purpose) const {
+  return mesh_->common_key(peer, fmt::format("{}/{}", scope_, purpose));
+}
+
+Source Links::common_source(RoleId peer, std::string_view purpose) const {
+  return hollow_ ? Source() : Source(common_key(peer, purpose));
+}
+
+}  // namespace tercet::provider

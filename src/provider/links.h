@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/role.h"
+#include "crypto/stream.h"
+#include "net/mesh.h"
+#include "ring/ring_tensor.h"
+
+// The two ways in which two roles come to have the same tensor: a message, or a common stream.
+
+namespace tercet::provider {
+
+/// Uniform tensors from one key. Without a key, they are blank.
+class Source {
+ public:
+  Source() = default;
+  explicit Source(crypto::Key key) : stream_(std::move(key)) {}
+
+  ring::RingTensor draw(const ring::Ring& ring, const Shape& shape);
+
+ private:
+  std::optional<crypto::Stream> stream_;
+};
+
+/// A message's size and label: all that its receiver knows beforehand.
+struct Envelope {
+  std::size_t size;
+  std::uint64_t label;
+};
+
+/// Tensors over a mesh. Copies use the same mesh.
+class Links {
+ public:
+  /// Each protocol that is started on a mesh needs a `scope` of its own, so that its keys are new.
+  explicit Links(net::Mesh& mesh, std::string scope = "")
+      : mesh_(&mesh), scope_(std::move(scope)) {}
+
+  /// Links on which every tensor is blank and every message is only a size, so that the protocols'
+  /// own code gives their rounds and bytes without data. `mesh` must be in memory.
+  static Links hollow(net::Mesh& mesh, std::function<void(RoleId from, Envelope)> on_receive = {});
+
+  RoleId self() const { return mesh_->self(); }
+  bool is_hollow() const { return hollow_; }
+
+  /// Does not wait. `x` must not change afterwards.
+  void send(std::span<const RoleId> to, const ring::RingTensor& x, std::uint64_t label = 0) const;
+  void send(RoleId to, const ring::RingTensor& x) const { send({&to, 1}, x); }
+  void wait_for_room(RoleId to) const { mesh_->wait_for_room(to); }
+
+  ring::RingTensor receive(RoleId from, const ring::Ring& ring, const Shape& shape,
+                           std::uint64_t label = 0) const;
+
+  /// Each purpose can be asked for once, as a key or as a source.
+  crypto::Key common_key(RoleId peer, std::string_view purpose) const;
+  Source common_source(RoleId peer, std::string_view purpose) const;
+
+ private:
+  net::Mesh* mesh_;
+  std::string scope_;
+  bool hollow_ = false;
+  std::function<void(RoleId, Envelope)> on_receive_;
+};
+
+}  // namespace tercet::provider
