@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "crypto/stream.h"
-#include "provider/transfer.h"
+#include "provider/links.h"
 #include "ring/arithmetic.h"
 #include "ring/bilinear.h"
 #include "ring/bit_planes.h"
@@ -19,8 +19,7 @@ namespace {
 using namespace ring;
 
 RingTensor random(const Ring& ring, const Shape& shape) {
-  crypto::Stream stream(crypto::Key::random());
-  return provider::draw(stream, ring, shape);
+  return provider::Source(crypto::Key::random()).draw(ring, shape);
 }
 
 Ring ring_of(const benchmark::State& state) { return Ring::bits(static_cast<int>(state.range(0))); }
@@ -52,9 +51,8 @@ void aes_stream(benchmark::State& state) {
   const RingTensor tile(Ring::bits(64), {tile_size});
   while (state.KeepRunning()) stream.fill(tile.buffer().span());
   state.SetBytesProcessed(static_cast<std::int64_t>(stream.position()));
-  RingTensor last;
-  while (twin.position() < stream.position())
-    last = provider::draw(twin, tile.ring(), tile.shape());
+  const RingTensor last(tile.ring(), tile.shape());
+  while (twin.position() < stream.position()) twin.fill(last.buffer().span());
   check_equal(state, tile, last);
 }
 

@@ -128,6 +128,8 @@ crypto::Key Mesh::common_key(RoleId peer, std::string_view purpose) {
   return secret.derive(purpose);
 }
 
+Traffic Mesh::traffic() const { return state_->traffic; }
+
 Traffic Mesh::take_traffic() {
   state_->depth = 0;
   return std::exchange(state_->traffic, {});

@@ -78,6 +78,8 @@ class Mesh {
   /// earlier message still to be received. One that a faster peer sent after that step belongs to
   /// the new count.
   Traffic take_traffic();
+  /// The counts so far, which go on.
+  Traffic traffic() const;
 
   /// Shows `observer` the payload of everything that this role receives from now on.
   void observe(std::function<void(RoleId from, std::span<const std::byte>)> observer);

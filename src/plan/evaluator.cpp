@@ -57,6 +57,7 @@ class Evaluator {
                       at_batch(instruction.type.dims, batch)};
       values[index] = instruction.op->run(call).reshape(call.shape);
 
+      if (evaluation_.on_step) evaluation_.on_step(index);
       done_work_ += work(index, batch);
       if (evaluation_.on_progress && total_work_ > 0)
         evaluation_.on_progress(done_work_ / total_work_);
@@ -77,6 +78,7 @@ class Evaluator {
       }
       execute(local, chunk.count, [&](int index) { return has_rows(index); });
       for (auto& [result, list] : pieces) list.emplace_back(ops::settle(context_, local[result]));
+      if (evaluation_.on_step) evaluation_.on_step(outputs_step);
     }
     for (const auto& [result, list] : pieces) values[result] = ops::concatenate(context_, list, 0);
   }

@@ -10,12 +10,17 @@
 
 namespace tercet::plan {
 
+/// Stands for the truncation of the results, where an instruction's index would.
+constexpr int outputs_step = -1;
+
 struct Evaluation {
   /// Ignored if the program leaves no batch size open.
   std::int64_t batch = 1;
   std::int64_t chunk_bytes = default_chunk_bytes;
   /// Called with the part that is done, from 0 to 1.
   std::function<void(double)> on_progress = {};
+  /// Called with the index of each instruction when it has run.
+  std::function<void(int)> on_step = {};
 };
 
 /// Runs a program at one role and gives its results, which may still owe a truncation. A value is

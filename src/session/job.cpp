@@ -8,7 +8,7 @@
 #include "base/require.h"
 #include "base/shapes.h"
 #include "plan/contents.h"
-#include "plan/evaluator.h"
+
 #include "plan/passes.h"
 #include "protocols/registry.h"
 #include "protocols/rehearsal.h"
@@ -83,8 +83,18 @@ ops::Context context_of(const Roster& roster, protocols::Protocol& protocol) {
           roster.ring().kind() == ring::Ring::Kind::any_modulus};
 }
 
+Job::Job(Roster roster, RoleId self, Plan plan)
+    : roster_(std::move(roster)),
+      self_(self),
+      plan_(std::move(plan)),
+      encoded_(plan_.inputs().size()) {
+  const auto rehearsal = protocols::start_rehearsal(roster_.ring());
+  const ops::Context context = context_for(*rehearsal);
+  compute(context, share_inputs(context, encoded_, 1), {});
+}
+
 Job::Job(const Roster& roster, RoleId self, Plan plan, const NamedArrays& inputs)
-    : roster_(roster), self_(self), plan_(std::move(plan)) {
+    : Job(roster, self, std::move(plan)) {
   const auto rehearsal = protocols::start_rehearsal(roster.ring());
   const ops::Context context = context_for(*rehearsal);
   const std::string& own_name = roster.names().at(self.index);
@@ -94,23 +104,15 @@ Job::Job(const Roster& roster, RoleId self, Plan plan, const NamedArrays& inputs
     require(found->owner == own_name, "{} belongs to {}, not to {}", describe(*found), found->owner,
             own_name);
   }
-  for (const Plan::Input& input : plan_.inputs()) {
-    encoded_.emplace_back();
-    if (roster.holder(input.owner, "the owner of " + describe(input)) != self) continue;
+  for (std::size_t i = 0; i < encoded_.size(); ++i) {
+    const Plan::Input& input = plan_.inputs()[i];
+    if (input.owner != own_name) continue;
     const auto found = inputs.find(input.name);
     require(found != inputs.end(), "{} belongs to {}, and was not given", describe(input),
             own_name);
     match_shape(input, found->second.shape(), batch_);
-    encoded_.back() = encode_input(context, input, found->second);
+    encoded_[i] = encode_input(context, input, found->second);
   }
-
-  const std::int64_t batch = std::min<std::int64_t>(batch_.value_or(1), 1);
-  std::vector<ops::Value> blanks;
-  for (const Plan::Input& input : plan_.inputs()) {
-    const RingTensor blank = RingTensor::blank(roster.ring(), at_batch(input.dims, batch));
-    blanks.emplace_back(ops::from_input(context, protocols::Share(blank), input.dtype));
-  }
-  compute(context, std::move(blanks), batch, {});
 }
 
 ops::Context Job::context_for(protocols::Protocol& protocol) const {
@@ -119,15 +121,18 @@ ops::Context Job::context_for(protocols::Protocol& protocol) const {
   return context;
 }
 
-std::vector<ops::Value> Job::share_inputs(const ops::Context& context, std::int64_t batch) {
-  ensure(encoded_.size() == plan_.inputs().size(), "a job runs once");
+std::vector<ops::Value> Job::share_inputs(const ops::Context& context,
+                                          const std::vector<RingTensor>& encoded,
+                                          std::int64_t batch) const {
+  ensure(encoded.size() == plan_.inputs().size(), "a job runs once");
   std::vector<protocols::Input> inputs;
-  for (RingTensor& values : std::exchange(encoded_, {})) {
+  for (const RingTensor& values : encoded) {
     const Plan::Input& input = plan_.inputs()[inputs.size()];
-    const RoleId owner = roster_.holder(input.owner, "an owner");
     const Shape shape = at_batch(input.dims, batch);
-    ensure(owner != self_ || values.shape() == shape, "the batch size is not that of the inputs");
-    inputs.push_back({owner, owner == self_ ? values : RingTensor::blank(roster_.ring(), shape)});
+    ensure(values.is_blank() || values.shape() == shape,
+           "the batch size is not that of the inputs");
+    inputs.push_back({roster_.holder(input.owner, "the owner of " + describe(input)),
+                      values.is_blank() ? RingTensor::blank(roster_.ring(), shape) : values});
   }
   std::vector<ops::Value> values;
   for (const protocols::Share& share : context.protocol.input(inputs)) {
@@ -137,11 +142,10 @@ std::vector<ops::Value> Job::share_inputs(const ops::Context& context, std::int6
 }
 
 std::vector<protocols::Output> Job::compute(const ops::Context& context,
-                                            std::vector<ops::Value> inputs, std::int64_t batch,
-                                            const std::function<void(double)>& on_progress) const {
-  const std::vector<ops::Value> results =
-      plan::evaluate(context, plan::optimize(PlanAccess::program(plan_)), std::move(inputs),
-                     {.batch = batch, .on_progress = on_progress});
+                                            std::vector<ops::Value> inputs,
+                                            const plan::Evaluation& evaluation) const {
+  const std::vector<ops::Value> results = plan::evaluate(
+      context, plan::optimize(PlanAccess::program(plan_)), std::move(inputs), evaluation);
   std::vector<protocols::Output> outputs;
   for (const ops::Secret& result : ops::settle(context, results)) {
     const Plan::Output& output = plan_.outputs()[outputs.size()];
@@ -151,19 +155,22 @@ std::vector<protocols::Output> Job::compute(const ops::Context& context,
           roster_.holder(name, fmt::format("a recipient of output \"{}\"", output.name)));
     }
   }
+  if (evaluation.on_step) evaluation.on_step(plan::outputs_step);
   return outputs;
 }
 
 JobResult Job::run(protocols::Protocol& protocol, net::Mesh& mesh, std::int64_t batch,
-                   const std::function<void(double)>& on_progress) {
+                   const std::function<void(double)>& on_progress,
+                   const std::function<void(int)>& on_step) {
+  const plan::Evaluation evaluation{.batch = batch, .on_progress = on_progress, .on_step = on_step};
   const ops::Context context = context_for(protocol);
   std::vector<ops::Value> inputs;
   std::vector<protocols::Output> shares;
   std::vector<RingTensor> opened;
   JobResult result;
   result.record = run_phases(
-      mesh, [&] { inputs = share_inputs(context, batch); },
-      [&] { shares = compute(context, std::move(inputs), batch, on_progress); },
+      mesh, [&] { inputs = share_inputs(context, std::exchange(encoded_, {}), batch); },
+      [&] { shares = compute(context, std::move(inputs), evaluation); },
       [&] { opened = protocol.reveal(shares); });
 
   // After the last barrier, so that no other role learns whether a value fitted its type.

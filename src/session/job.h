@@ -11,6 +11,7 @@
 
 #include "net/mesh.h"
 #include "ops/value.h"
+#include "plan/evaluator.h"
 #include "protocols/protocol.h"
 #include "session/roster.h"
 #include "tercet/array.h"
@@ -52,20 +53,30 @@ class Job {
   /// message may describe this role's data, so it is not for the others.
   Job(const Roster& roster, RoleId self, Plan plan, const NamedArrays& inputs);
 
+  /// For a run on hollow links: this role's inputs are blank too.
+  static Job without_data(const Roster& roster, RoleId self, Plan plan) {
+    return {roster, self, std::move(plan)};
+  }
+
   /// The batch size that this role's inputs show, if any do.
   std::optional<std::int64_t> batch() const { return batch_; }
 
   /// Runs all three phases, once, and ends with a barrier: if it returns, every role has finished.
   /// `batch` is what the handshake settled, and is ignored if the plan leaves none open.
   JobResult run(protocols::Protocol& protocol, net::Mesh& mesh, std::int64_t batch,
-                const std::function<void(double)>& on_progress = {});
+                const std::function<void(double)>& on_progress = {},
+                const std::function<void(int)>& on_step = {});
 
  private:
+  Job(Roster roster, RoleId self, Plan plan);
+
   ops::Context context_for(protocols::Protocol& protocol) const;
-  std::vector<ops::Value> share_inputs(const ops::Context& context, std::int64_t batch);
+  std::vector<ops::Value> share_inputs(const ops::Context& context,
+                                       const std::vector<ring::RingTensor>& encoded,
+                                       std::int64_t batch) const;
   std::vector<protocols::Output> compute(const ops::Context& context,
-                                         std::vector<ops::Value> inputs, std::int64_t batch,
-                                         const std::function<void(double)>& on_progress) const;
+                                         std::vector<ops::Value> inputs,
+                                         const plan::Evaluation& evaluation) const;
 
   Roster roster_;
   RoleId self_;

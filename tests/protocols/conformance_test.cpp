@@ -17,7 +17,7 @@ class Conformance : public ::testing::TestWithParam<Configuration> {
   /// On the 8-bit ring every value, often enough to meet nearly every mask. Otherwise a sample that
   /// ends in a part of a tile.
   Integers values(int width, unsigned seed = 1) const {
-    if (k > 8) return sample(width, ring::tile_size + 77, seed);
+    if (k > 8) return sample(width, k > 64 ? 700 : ring::tile_size + 77, seed);
     Integers all;
     for (int copy = 0; copy < 256; ++copy) {
       for (int value = 0; value < 1 << width; ++value) all.emplace_back(value - (1 << (width - 1)));
@@ -58,6 +58,7 @@ class Conformance : public ::testing::TestWithParam<Configuration> {
 
   const int k = GetParam().bits;
   Harness harness{GetParam()};
+  const Integer size = size_of(harness.ring());
 };
 
 TEST_P(Conformance, SharesConstantsAndLinearOperationsReveal) {
@@ -77,14 +78,14 @@ TEST_P(Conformance, ProductsAreExactInTheRing) {
   std::vector<Integers> x = pairs();
   for (std::size_t i = 0; i < x[0].size() && detects_overflow(); ++i) {
     const Integer exact = x[0][i] * x[1][i];
-    if (wrap(exact, harness.ring()) != exact || abs(x[0][i]) >= two_to(k - 2) ||
+    if (wrap(exact, size) != exact || abs(x[0][i]) >= two_to(k - 2) ||
         abs(x[1][i]) >= two_to(k - 2)) {
       x[0][i] = x[1][i] = 1;
     }
   }
   for (const Operands known : {Operands::unknown, Operands::first_known, Operands::second_known}) {
     expect_exactly(harness.run_on(x, product(), known), x[0],
-                   [&](std::size_t i) { return wrap(x[0][i] * x[1][i], harness.ring()); });
+                   [&](std::size_t i) { return wrap(x[0][i] * x[1][i], size); });
   }
 }
 
@@ -177,34 +178,56 @@ TEST_P(Conformance, TruncationAndReluFuse) {
   }
 }
 
+TEST_P(Conformance, ZeroIsToldFromEverythingElse) {
+  for (const int width : choices(2, k)) {
+    SCOPED_TRACE(width);
+    Integers x = values(width);
+    std::ranges::replace(x, -two_to(width - 1), 0);
+    expect_exactly(harness.run_on({x}, zero_test(width)), x,
+                   [&](std::size_t i) { return x[i] == 0 ? 1 : 0; });
+  }
+}
+
+TEST_P(Conformance, EveryEntryOfATableIsFound) {
+  for (const int bits : {1, 3, k == 8 ? 7 : 5}) {
+    const Integers table = sample(k, std::size_t{1} << bits);
+    Integers x(512);
+    for (std::size_t i = 0; i < x.size(); ++i) x[i] = i % table.size();
+    expect_exactly(harness.run_on({x}, table_look_up(table)), x,
+                   [&](std::size_t i) { return table[i % table.size()]; });
+  }
+}
+
+TEST_P(Conformance, AProductFeedsEveryPrimitive) {
+  const Integers x = values(k - 1), ones(x.size(), 1);
+  const auto of_product = [&](const Primitive& primitive) {
+    return harness.run_on({x, ones}, [&](Protocol& protocol, const Shares& shares) {
+      const Share z = product()(protocol, shares);
+      return primitive(protocol, {z, z, shares[1]});
+    });
+  };
+  const Primitive times_one = [](Protocol& protocol, const Shares& z) {
+    return product()(protocol, {z[0] + z[2], z[2]}) - z[2];
+  };
+  expect_exactly(of_product(times_one), x, [&](std::size_t i) { return x[i]; });
+  expect_exactly(of_product(selection(k)), x, [&](std::size_t i) { return x[i] >= 0 ? x[i] : 0; });
+  expect_exactly(of_product(rectifier(k)), x, [&](std::size_t i) { return x[i] >= 0 ? x[i] : 0; });
+  expect_exactly(of_product(truncation(2, Rounding::exact)), x,
+                 [&](std::size_t i) { return floor_divide(x[i], 4); });
+  expect_each(of_product(truncation(2)), x,
+              [&](std::size_t i, const Integer& got) { return abs(4 * got - x[i]) < 4; });
+}
+
 TEST_P(Conformance, EmptyAndSingleTensorsWork) {
   for (const auto& [name, primitive] : every_primitive(k)) {
     SCOPED_TRACE(name);
     EXPECT_THAT(harness.run_on({{}, {}}, primitive).integers(), ::testing::IsEmpty());
-    EXPECT_EQ(harness.run_on({{0}, {0}}, primitive).integers(), Integers{name == "sign" ? 1 : 0});
+    EXPECT_EQ(harness.run_on({{0}, {0}}, primitive).integers(),
+              Integers{name == "sign" || name == "zero test" ? 1 : 0});
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Conformance,
-                         ::testing::ValuesIn(std::vector<Configuration>{{"plain", 8, 2},
-                                                                        {"plain", 32, 3},
-                                                                        {"plain", 64, 2},
-                                                                        {"beaver", 8, 2},
-                                                                        {"beaver", 8, 3},
-                                                                        {"beaver", 8, 5},
-                                                                        {"beaver", 8, 10},
-                                                                        {"beaver", 13, 2},
-                                                                        {"beaver", 13, 3},
-                                                                        {"beaver", 32, 2},
-                                                                        {"beaver", 32, 3},
-                                                                        {"beaver", 32, 5},
-                                                                        {"beaver", 47, 2},
-                                                                        {"beaver", 47, 4},
-                                                                        {"beaver", 64, 2},
-                                                                        {"beaver", 64, 3},
-                                                                        {"beaver", 64, 5},
-                                                                        {"beaver", 64, 10}}),
-                         name_of);
+INSTANTIATE_TEST_SUITE_P(, Conformance, ::testing::ValuesIn(configurations()), name_of);
 
 TEST(Plain, NamesWhatOverflowed) {
   const auto overflows = [](const std::vector<Integers>& x, const Primitive& primitive) {

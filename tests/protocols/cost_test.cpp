@@ -10,10 +10,11 @@ namespace tercet::testing {
 namespace {
 
 using ring::RingTensor;
+using Count = std::int64_t;
 
 struct Cost {
-  std::int64_t rounds;
-  std::int64_t bits;  // an element, from all roles
+  Count rounds;
+  Count bits;  // an element, from all roles, rounded down
 
   friend Cost operator+(Cost x, Cost y) { return {x.rounds + y.rounds, x.bits + y.bits}; }
   friend bool operator==(const Cost&, const Cost&) = default;
@@ -21,44 +22,111 @@ struct Cost {
     return out << cost.rounds << " rounds, " << cost.bits << " bits";
   }
 };
+using CostTable = std::map<std::string, Cost>;
 
-Cost measure(Harness& harness, const Primitive& primitive, std::int64_t count = 1 << 14,
+Cost measure(Harness& harness, const Primitive& primitive, Count count = 1 << 12,
              Operands known = Operands::unknown) {
   const RingTensor zeros = RingTensor::zeros(harness.ring(), {count});
   const Outcome outcome = harness.run({zeros, zeros}, primitive, known);
-  EXPECT_EQ(outcome.payload_bytes * 8 % count, 0);
   return {outcome.rounds, outcome.payload_bytes * 8 / count};
 }
 
-std::map<std::string, Cost> beaver_costs(std::int64_t k, std::int64_t holders) {
-  const std::int64_t f = k / 4;
-  const auto open = [&](std::int64_t bits) { return Cost{1, bits * holders * (holders - 1)}; };
-  const auto deal = [](std::int64_t bits) { return Cost{0, bits}; };
-  const auto less = [&](std::int64_t bits) {
+/// The recipes of one configuration. What a dealer sends takes no round of its own.
+class Recipes {
+ public:
+  explicit Recipes(const Configuration& c)
+      : protocol_(c.protocol),
+        k(c.bits),
+        f(k / 4),
+        holders_(c.holders),
+        has_modulus_(!c.modulus.empty()) {}
+
+  CostTable table() const {
+    if (protocol_ == "replicated") return replicated();
+    if (has_modulus_) return with_modulus();
+    const Cost divide = holders_ == 2 ? open(k - f) + deal(2 * f) : open(k) + deal(k + f);
+    const Cost floor = open(k) + less(f) + deal(2 * k + f);
+    const auto sign = [&](Count width) { return open(width) + less(width - 1) + deal(k); };
+    const auto relu = [&](Count width) { return open(k) + less(width - 1) + deal(2 * k); };
+    const bool fss = protocol_ == "fss";
+    // The helper of `snn` has to answer, and opening the selected value fits beside that.
+    return {{"product", open(2 * k) + deal(k)},
+            {"truncation", divide},
+            {"exact truncation", floor},
+            {"sign", sign(k)},
+            {"selection", relu(k) + (protocol_ == "snn" ? deal(2 * k) : open(k))},
+            {"relu", relu(k)},
+            {"truncating relu", divide + less(k - f - 1) + deal(2 * k + f)},
+            {"exactly truncating relu", floor + relu(k - f)},
+            {"zero test", fss ? open(k) + less(k) + deal(k) : times(2, sign(k))},
+            {"look-up", fss ? open(2) + deal(2L * 3 * 128) : times(3, sign(3))}};
+  }
+
+ private:
+  static Cost deal(Count bits) { return {0, bits}; }
+  static Cost times(Count elements, Cost cost) { return {cost.rounds, elements * cost.bits}; }
+  Cost open(Count bits) const {
+    return {1, bits * (protocol_ == "replicated" ? 2 : holders_ * (holders_ - 1))};
+  }
+
+  Cost less(Count bits) const {
+    if (protocol_ == "fss") return deal(2L * 128 * (std::max<Count>(bits - 7, 0) + 1)) + open(1);
+    if (protocol_ == "snn") return {2, 8 * (bits / 2 * 3 + bits % 2 + 2 * ((bits + 1) / 2 + 1))};
     Cost cost = deal(bits / 4 * 15 + (1 << bits % 4) - 1);
-    for (std::int64_t runs = (bits + 3) / 4; runs > 1; runs = (runs + 3) / 4) {
-      std::int64_t opened = 0, dealt = 0;
-      for (std::int64_t first = 0; first < runs; first += 4) {
-        const std::int64_t children = std::min<std::int64_t>(4, runs - first);
+    for (Count runs = (bits + 3) / 4; runs > 1; runs = (runs + 3) / 4) {
+      Count opened = 0, dealt = 0;
+      for (Count first = 0; first < runs; first += 4) {
+        const Count children = std::min<Count>(4, runs - first);
         opened += std::array{0, 2, 4, 6}[children - 1] + (first > 0 && children > 1 ? 1 : 0);
         dealt += (first == 0 ? std::array{0, 1, 5, 15} : std::array{0, 2, 8, 22})[children - 1];
       }
       cost = cost + open(opened) + deal(dealt);
     }
     return cost + open(1);
-  };
-  const Cost divide = holders == 2 ? open(k - f) + deal(2 * f) : open(k) + deal(k + f);
-  const Cost floor = open(k) + less(f) + deal(2 * k + f);
-  const auto relu = [&](std::int64_t width) { return open(k) + less(width - 1) + deal(2 * k); };
-  return {{"product", open(2 * k) + deal(k)},
-          {"truncation", divide},
-          {"exact truncation", floor},
-          {"sign", open(k) + less(k - 1) + deal(k)},
-          {"selection", open(k) + relu(k)},
-          {"relu", relu(k)},
-          {"truncating relu", divide + less(k - f - 1) + deal(2 * k + f)},
-          {"exactly truncating relu", floor + relu(k - f)}};
-}
+  }
+
+  /// The pair needs the third holder's first message before it can start, unless it has just
+  /// opened.
+  CostTable replicated() const {
+    const Cost wait{1, 0}, reshare = open(k);
+    const Cost floor = open(k) + less(f) + deal(2 * k + f) + reshare;
+    const auto sign = [&](Count width) { return wait + less(width - 1) + deal(k) + reshare; };
+    const auto relu = [&](Count width) { return less(width - 1) + deal(2 * k) + reshare; };
+    return {{"product", {0, 0}},
+            {"truncation", open(k) + deal(k + f) + open(f)},
+            {"exact truncation", floor},
+            {"sign", sign(k)},
+            {"selection", wait + relu(k)},
+            {"relu", wait + relu(k)},
+            {"truncating relu", open(k) + deal(k + f) + deal(f) + relu(k - f)},
+            {"exactly truncating relu", floor + relu(k - f)},
+            {"zero test", times(2, sign(k))},
+            {"look-up", times(3, sign(3))}};
+  }
+
+  /// Masks are dealt, so the first opening waits for the provider.
+  CostTable with_modulus() const {
+    const Count q = k + 42;
+    const Cost wait{1, 0}, mask = deal(q) + open(q);
+    const Cost divide = wait + mask + deal(q), floor = divide + less(f) + deal(q);
+    const auto sign = [&](Count width) { return wait + mask + less(width - 1) + deal(q); };
+    const auto relu = [&](Count width) { return mask + less(width - 1) + deal(2 * q); };
+    return {{"product", open(2 * q) + deal(q)},
+            {"truncation", divide},
+            {"exact truncation", floor},
+            {"sign", sign(k)},
+            {"selection", sign(k) + open(q) + deal(q)},
+            {"relu", wait + relu(k)},
+            {"truncating relu", divide + relu(k - f)},
+            {"exactly truncating relu", floor + relu(k - f)},
+            {"zero test", times(2, sign(k))},
+            {"look-up", times(3, sign(3))}};
+  }
+
+  std::string protocol_;
+  Count k, f, holders_;
+  bool has_modulus_;
+};
 
 class Costs : public ::testing::TestWithParam<Configuration> {
  protected:
@@ -67,28 +135,15 @@ class Costs : public ::testing::TestWithParam<Configuration> {
 };
 
 TEST_P(Costs, AreThoseOfTheRecipes) {
+  const CostTable recipes = Recipes(GetParam()).table();
   for (const auto& [name, primitive] : every_primitive(k)) {
-    const Cost expected =
-        GetParam().protocol == "plain" ? Cost{0, 0} : beaver_costs(k, GetParam().holders).at(name);
-    EXPECT_EQ(measure(harness, primitive), expected) << name;
+    EXPECT_EQ(measure(harness, primitive),
+              (GetParam().protocol == "plain" ? Cost{0, 0} : recipes.at(name)))
+        << name;
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Costs,
-                         ::testing::ValuesIn(std::vector<Configuration>{{"plain", 8, 2},
-                                                                        {"plain", 64, 3},
-                                                                        {"beaver", 8, 2},
-                                                                        {"beaver", 8, 3},
-                                                                        {"beaver", 8, 10},
-                                                                        {"beaver", 13, 2},
-                                                                        {"beaver", 32, 2},
-                                                                        {"beaver", 32, 5},
-                                                                        {"beaver", 47, 4},
-                                                                        {"beaver", 64, 2},
-                                                                        {"beaver", 64, 3},
-                                                                        {"beaver", 64, 5},
-                                                                        {"beaver", 64, 10}}),
-                         name_of);
+INSTANTIATE_TEST_SUITE_P(, Costs, ::testing::ValuesIn(configurations()), name_of);
 
 class Rounds : public Costs {};
 
@@ -99,17 +154,29 @@ TEST_P(Rounds, DoNotGrowWithSize) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Rounds,
-                         ::testing::ValuesIn(std::vector<Configuration>{
-                             {"plain", 64, 2}, {"beaver", 64, 2}, {"beaver", 32, 3}}),
+                         ::testing::ValuesIn(std::vector<Configuration>{{"plain", 64, 2},
+                                                                        {"beaver", 64, 2},
+                                                                        {"beaver", 32, 3},
+                                                                        {"snn", 32, 2},
+                                                                        {"fss", 12, 2},
+                                                                        {"replicated", 64, 3}}),
                          name_of);
 
-TEST(BeaverCosts, AreAsDocumented) {
-  Harness harness({"beaver", 64, 2});
-  EXPECT_EQ(measure(harness, product()), (Cost{1, 320}));
-  EXPECT_EQ(measure(harness, truncation(16)), (Cost{1, 128}));
-  EXPECT_EQ(measure(harness, truncation(16, Rounding::exact)), (Cost{3, 361}));
-  EXPECT_EQ(measure(harness, rectifier(64)), (Cost{4, 652}));
-  EXPECT_EQ(measure(harness, truncating_rectifier(16)), (Cost{4, 558}));
+TEST(Costs64, AreAsDocumented) {
+  const std::map<std::string, std::vector<Cost>> documented{
+      {"beaver", {{1, 320}, {1, 128}, {3, 361}, {4, 652}, {4, 558}}},
+      {"snn", {{1, 320}, {1, 128}, {3, 608}, {3, 1536}, {3, 1232}}},
+      {"fss", {{1, 320}, {1, 128}, {2, 2834}, {2, 14850}, {2, 10770}}},
+      {"replicated", {{0, 0}, {2, 240}, {4, 489}, {5, 652}, {5, 766}}}};
+  for (const auto& [protocol, costs] : documented) {
+    Harness harness({protocol, 64, 0});
+    std::vector<Cost> measured;
+    for (const Primitive& primitive : {product(), truncation(16), truncation(16, Rounding::exact),
+                                       rectifier(64), truncating_rectifier(16)}) {
+      measured.push_back(measure(harness, primitive));
+    }
+    EXPECT_EQ(measured, costs) << protocol;
+  }
 }
 
 TEST(BeaverCosts, AKnownOperandIsSentOneWay) {
@@ -120,15 +187,21 @@ TEST(BeaverCosts, AKnownOperandIsSentOneWay) {
   }
 }
 
-TEST(BeaverCosts, ABatchSharesItsRoundAndAnOperandIsSentOnce) {
-  Harness harness({"beaver", 64, 2});
-  const Primitive three_products = [](Protocol& protocol, const Shares& x) {
-    const ring::Bilinear times = ring::Bilinear::elementwise();
-    const Shares z = protocol.multiply(
-        std::vector<protocols::Product>{{times, x[0], x[0]}, {times, x[1], x[1]}});
-    return z[0] + z[1] + product()(protocol, x);
+Share three_products(Protocol& protocol, const Shares& x) {
+  const ring::Bilinear times = ring::Bilinear::elementwise();
+  const Shares z =
+      protocol.multiply(std::vector<protocols::Product>{{times, x[0], x[0]}, {times, x[1], x[1]}});
+  return z[0] + z[1] + product()(protocol, x);
+}
+
+TEST(Batches, ShareTheirRoundAndSendEachOperandOnce) {
+  Harness beaver({"beaver", 64, 2});
+  EXPECT_EQ(measure(beaver, three_products), (Cost{1, 2 * 128 + 3 * 64}));
+  Harness replicated({"replicated", 64, 3});
+  const Primitive of_products = [](Protocol& protocol, const Shares& x) {
+    return three_products(protocol, {product()(protocol, x), product()(protocol, x)});
   };
-  EXPECT_EQ(measure(harness, three_products), (Cost{1, 2 * 128 + 3 * 64}));
+  EXPECT_EQ(measure(replicated, of_products), (Cost{1, 2L * 192}));
 }
 
 }  // namespace

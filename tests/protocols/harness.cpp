@@ -6,17 +6,65 @@ namespace tercet::testing {
 
 using ring::RingTensor;
 
+std::vector<Configuration> configurations() {
+  return {{"plain", 8, 2},
+          {"plain", 32, 3},
+          {"plain", 64, 2},
+          {"beaver", 8, 2},
+          {"beaver", 8, 3},
+          {"beaver", 8, 5},
+          {"beaver", 8, 10},
+          {"beaver", 13, 2},
+          {"beaver", 13, 3},
+          {"beaver", 32, 2},
+          {"beaver", 32, 3},
+          {"beaver", 32, 5},
+          {"beaver", 47, 2},
+          {"beaver", 47, 4},
+          {"beaver", 64, 2},
+          {"beaver", 64, 3},
+          {"beaver", 64, 5},
+          {"beaver", 64, 10},
+          {"beaver", 100, 3},
+          {"beaver", 128, 2},
+          {"beaver", 256, 2},
+          {"beaver", 200, 3},
+          {"plain", 128, 2},
+          {"beaver", 8, 2, "2^49+69"},
+          {"beaver", 19, 3, "2^61-1"},
+          {"beaver", 85, 2, "2^127-1"},
+          {"snn", 8, 2},
+          {"snn", 13, 2},
+          {"snn", 32, 2},
+          {"snn", 64, 2},
+          {"snn", 128, 2},
+          {"fss", 8, 2},
+          {"fss", 13, 2},
+          {"fss", 32, 2},
+          {"fss", 64, 2},
+          {"fss", 128, 2},
+          {"replicated", 8, 3},
+          {"replicated", 13, 3},
+          {"replicated", 32, 3},
+          {"replicated", 64, 3},
+          {"replicated", 128, 3}};
+}
+
 std::string name_of(const ::testing::TestParamInfo<Configuration>& info) {
   const Configuration& c = info.param;
-  return c.protocol + "_" + std::to_string(c.bits) + "_bits_" + std::to_string(c.holders) +
-         "_holders";
+  return c.protocol + (c.modulus.empty() ? "_" : "_prime_") + std::to_string(c.bits) + "_bits_" +
+         std::to_string(c.holders) + "_holders";
 }
 
 Harness::Harness(const Configuration& configuration)
-    : roles_(session::Roster::with_default_names({.protocol = configuration.protocol,
-                                                  .holders = configuration.holders,
-                                                  .ring_bits = configuration.bits})),
-      ring_(roles_.roster().ring()) {}
+    : roles_(session::Roster::with_default_names(
+          {.protocol = configuration.protocol,
+           .holders = configuration.holders,
+           .ring_bits = configuration.modulus.empty() ? configuration.bits : Settings().ring_bits,
+           .modulus = configuration.modulus})),
+      ring_(roles_.roster().ring()) {
+  EXPECT_EQ(roles_.protocol({0}).width(), configuration.bits);
+}
 
 Outcome Harness::run(const std::vector<RingTensor>& operands, const Primitive& primitive,
                      Operands known) {
@@ -112,6 +160,16 @@ Primitive truncating_rectifier(int bits, Rounding rounding) {
   };
 }
 
+Primitive zero_test(int width) {
+  return [=](Protocol& protocol, const Shares& x) { return protocol.is_zero(x[0], width); };
+}
+
+Primitive table_look_up(const Integers& table) {
+  return [=](Protocol& protocol, const Shares& x) {
+    return protocol.look_up(x[0], to_tensor(table, protocol.ring()));
+  };
+}
+
 std::vector<std::pair<std::string, Primitive>> every_primitive(int bits) {
   return {{"product", product()},
           {"truncation", truncation(bits / 4)},
@@ -120,7 +178,9 @@ std::vector<std::pair<std::string, Primitive>> every_primitive(int bits) {
           {"selection", selection(bits)},
           {"relu", rectifier(bits)},
           {"truncating relu", truncating_rectifier(bits / 4)},
-          {"exactly truncating relu", truncating_rectifier(bits / 4, Rounding::exact)}};
+          {"exactly truncating relu", truncating_rectifier(bits / 4, Rounding::exact)},
+          {"zero test", zero_test(bits)},
+          {"look-up", table_look_up({0, 5, -7, 9})}};
 }
 
 }  // namespace tercet::testing

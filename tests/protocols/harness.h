@@ -22,7 +22,12 @@ struct Configuration {
   std::string protocol;
   int bits;
   int holders;
+  /// If it is given, `bits` is what it leaves for values.
+  std::string modulus = {};
 };
+
+/// Each protocol with each word size, an odd width, and its holder counts and moduli.
+std::vector<Configuration> configurations();
 
 std::string name_of(const ::testing::TestParamInfo<Configuration>& info);
 
@@ -73,6 +78,9 @@ Primitive sign_as_integer(int width);
 Primitive selection(int width);
 Primitive rectifier(int width);
 Primitive truncating_rectifier(int bits, Rounding rounding = Rounding::stochastic);
+
+Primitive zero_test(int width);
+Primitive table_look_up(const Integers& table);
 
 /// Each of the above, by name, as fixed point in a ring of `bits` bits uses it. Each takes two
 /// operands, or ignores the second.

@@ -18,7 +18,7 @@ class Dealt : public ::testing::Test {
  protected:
   Dealt() {
     for (net::Mesh& mesh : meshes)
-      sides.emplace_back(mesh, RoleId{2}, std::vector<RoleId>{{0}, {1}});
+      sides.emplace_back(provider::Links(mesh), RoleId{2}, std::vector<RoleId>{{0}, {1}});
   }
 
   RingTensor blank(std::int64_t count) const { return RingTensor::blank(ring, {count}); }

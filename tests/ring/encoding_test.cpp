@@ -32,7 +32,7 @@ int any_from(int low, int high) { return *rc::gen::resize(100, rc::gen::inRange(
 
 TEST(Packing, PutsEachElementsBitsEndToEnd) {
   expect_property([] {
-    const int width = any_from(1, 128);
+    const int width = any_from(1, 300);
     const Integers values = sample(width, any_from(0, 40));
     const RingTensor x = to_tensor(values, Ring::bits(width));
     const Buffer bytes = pack(x);
@@ -50,11 +50,11 @@ TEST(Packing, PutsEachElementsBitsEndToEnd) {
 
 TEST(Conversion, KeepsUnsignedAndSignedValues) {
   expect_property([] {
-    const Ring from = Ring::bits(any_from(1, 128)), to = Ring::bits(any_from(1, 128));
+    const Ring from = Ring::bits(any_from(1, 200)), to = Ring::bits(any_from(1, 200));
     const Integers values = sample(from.width(), 11);
     const Integers converted = to_integers(convert(to_tensor(values, from), to));
     for (std::size_t i = 0; i < values.size(); ++i) {
-      RC_ASSERT(converted[i] == wrap(modulo(values[i], size_of(from)), to));
+      RC_ASSERT(converted[i] == wrap(modulo(values[i], size_of(from)), size_of(to)));
     }
     RC_ASSERT(to.width() < from.width() ||
               to_integers(convert_signed(to_tensor(values, from), to)) == values);
@@ -63,7 +63,7 @@ TEST(Conversion, KeepsUnsignedAndSignedValues) {
 
 TEST(Encoding, RoundsToTheNearestUnit) {
   const Array values({4}, std::vector{1.5, -1.5, 0.3, -0x1p-6});
-  for (const int width : {8, 32, 50, 64}) {
+  for (const int width : {8, 32, 50, 64, 100, 128, 1024}) {
     const RingTensor x = encode(values, Ring::bits(width), 4, width - 2, "x");
     EXPECT_THAT(to_integers(x), ElementsAre(24, -24, 5, 0));
     EXPECT_THAT(decode(x, 4, DType::float32, "x").to_vector<double>(),
@@ -76,6 +76,21 @@ TEST(Encoding, KeepsEveryBitOfAnInteger) {
   const RingTensor x = encode(Array({3}, values), Ring::bits(64), 0, 62, "x");
   EXPECT_EQ(decode(x, 0, DType::int64, "x").to_vector<std::int64_t>(), values);
   EXPECT_THAT([&] { decode(x, 0, DType::int32, "y"); }, Fails(Failure::range, "y at [0]"));
+}
+
+TEST(Encoding, CentresTheNumbersOfAnyModulus) {
+  const auto round_trip = [](const char* modulus, std::int64_t value) {
+    const RingTensor x = encode(Array::scalar(value), Ring::modulo(modulus), 0, whole_ring, "x");
+    EXPECT_THAT(to_integers(x), ElementsAre(value));
+    EXPECT_THAT(decode(x, 0, DType::int64, "x").to_vector<std::int64_t>(), ElementsAre(value));
+  };
+  for (const std::int64_t value : {48, -48, 0}) round_trip("97", value);
+  for (const std::int64_t value : {127, -128}) round_trip("256", value);
+  for (const char* modulus : {"2^64", "2^64+13", "2^200"}) {
+    for (const std::int64_t value : {INT64_MAX, INT64_MIN}) round_trip(modulus, value);
+  }
+  EXPECT_THAT([&] { round_trip("97", 49); }, IsRefused("half its size; choose a larger --modulus"));
+  EXPECT_THAT([&] { round_trip("256", 128); }, IsRefused("half its size; choose a larger --ring"));
 }
 
 TEST(Encoding, NamesThePositionOfABadValueAndNotTheValue) {

@@ -1,10 +1,13 @@
 #include <gmock/gmock.h>
 
+#include <numeric>
+
 #include "base/shapes.h"
 #include "ring/arithmetic.h"
 #include "ring/bilinear.h"
 #include "ring/bit_planes.h"
 #include "ring/kernels.h"
+#include "support/errors.h"
 #include "support/integers.h"
 
 // The tuned kernels of every instruction set that this CPU runs, against exact integers.
@@ -28,12 +31,13 @@ class Kernel : public ::testing::TestWithParam<std::tuple<std::string, int>> {
     ASSERT_EQ(got.shape(), shape);
     const Integers values = to_integers(got);
     for (std::int64_t i = 0; i < got.size(); ++i) {
-      ASSERT_EQ(values[i], wrap(exact(i), ring)) << "at " << position_in(shape, i);
+      ASSERT_EQ(values[i], wrap(exact(i), size)) << "at " << position_in(shape, i);
     }
   }
 
   const int k = std::get<1>(GetParam());
   const Ring ring = Ring::bits(k);
+  const Integer size = two_to(k);
 
  private:
   unsigned seed_ = 0;
@@ -136,11 +140,76 @@ TEST_P(Kernel, PlanesHoldEachBit) {
 
 INSTANTIATE_TEST_SUITE_P(, Kernel,
                          ::testing::Combine(::testing::ValuesIn(instruction_sets()),
-                                            ::testing::Values(8, 32, 45, 64, 128)),
+                                            ::testing::Values(8, 32, 45, 64, 100, 128, 200)),
                          [](const auto& test) {
                            return std::get<0>(test.param) + "_" +
                                   std::to_string(std::get<1>(test.param));
                          });
+
+TEST(AnyModulus, SumsAndProductsAreExact) {
+  for (const char* text : {"2", "97", "0xFFFFFFFFFFFFFFC5", "2^64+13", "2^127-1",
+                           "1000000000000000000000000000000", "2^1024-105"}) {
+    const Ring ring = Ring::modulo(text);
+    const Integers a = sample(ring.width() + 1, 36), b = sample(ring.width() + 1, 36, 2);
+    const RingTensor x = to_tensor(a, ring).reshape({6, 6}), y = to_tensor(b, ring).reshape({6, 6});
+    Integers expected(36);
+    for (int i = 0; i < 36; ++i) {
+      for (int j = 0; j < 6; ++j) expected[i] += a[i / 6 * 6 + j] * b[j * 6 + i % 6];
+      expected[i] = wrap(expected[i] - a[i] * b[i] + 32 * a[i] - 1000, size_of(ring));
+    }
+    EXPECT_EQ(to_integers(Bilinear::matmul()(x, y) - x * y + (x << 5) + scalar(ring, -1000)),
+              expected)
+        << text;
+  }
+}
+
+TEST(AnyModulus, IsReadAsPeopleWriteIt) {
+  EXPECT_EQ(Ring::modulo("2^127-1"), Ring::modulo("170141183460469231731687303715884105727"));
+  EXPECT_EQ(Ring::modulo("0097").name(), "the ring modulo 97");
+  EXPECT_EQ(Ring::modulo("4294967296"), Ring::bits(32));
+  for (const char* text :
+       {"", "1", "-5", "1e9", "2^", "2^8-", "2^3-7", "2^1024+1", "2^99999999999", "12 3"}) {
+    EXPECT_THAT([&] { Ring::modulo(text); }, IsRefused("2^127-1")) << text;
+  }
+}
+
+TEST(SmallModulus, SumsAndProductsAreExactOnEveryInstructionSet) {
+  for (const std::string& set : instruction_sets()) {
+    use_instruction_set(set);
+    for (const int p : {2, 37, 67, 127}) {
+      const RingTensor column(Ring::small(p), {p, 1});
+      std::iota(column.words<std::uint8_t>().begin(), column.words<std::uint8_t>().end(), 0);
+      const RingTensor row = column.reshape({p}), result = column * row + column - row;
+      for (int i = 0; i < p * p; ++i) {
+        ASSERT_EQ(result.words<std::uint8_t>()[i], (i / p * (i % p) + i / p + p - i % p) % p)
+            << set;
+      }
+    }
+    use_instruction_set("");
+  }
+}
+
+TEST(SmallModulus, DrawsWithoutBias) {
+  // Of the 2^16 possible coins, each residue must get equally many, and the rest a new draw.
+  constexpr int p = 37, coins = 1 << 16;
+  std::vector<std::uint8_t> drawn(coins);
+  std::uint16_t next = 0;
+  int redrawn = 0;
+  kernels_for(Ring::small(p))
+      .draw(Ring::small(p), reinterpret_cast<std::byte*>(drawn.data()), coins,
+            [&](std::span<std::byte> bytes) {
+              auto* first = reinterpret_cast<std::uint16_t*>(bytes.data());
+              if (bytes.size() == 2) {
+                *first = 1;  // which gives the residue 0
+                ++redrawn;
+                return;
+              }
+              std::generate_n(first, bytes.size() / 2, [&] { return next++; });
+            });
+  EXPECT_EQ(redrawn, coins % p);
+  for (int residue = 1; residue < p; ++residue)
+    EXPECT_EQ(std::ranges::count(drawn, residue), coins / p);
+}
 
 TEST(Blank, SpreadsThroughEveryOperation) {
   const Ring ring = Ring::bits(64);

@@ -152,16 +152,18 @@ TEST_P(Operations, IntegersAreExactAndMixWithFixedPoint) {
   EXPECT_THAT(reveal(relu(n) / 2 + share({0.25})), ElementsAre(15000.75, 0.25, 0.25));
 }
 
-INSTANTIATE_TEST_SUITE_P(, Operations,
-                         ::testing::Values(Settings{}, Settings{.protocol = "plain"},
-                                           Settings{.holders = 3},
-                                           Settings{.rounding = Rounding::exact},
-                                           Settings{.ring_bits = 43, .frac_bits = 11}),
-                         [](const auto& test) {
-                           const Settings& s = test.param;
-                           return s.protocol + std::to_string(s.ring_bits) + "_" +
-                                  std::to_string(test.index);
-                         });
+INSTANTIATE_TEST_SUITE_P(
+    , Operations,
+    ::testing::Values(Settings{}, Settings{.protocol = "plain"}, Settings{.holders = 3},
+                      Settings{.rounding = Rounding::exact},
+                      Settings{.ring_bits = 43, .frac_bits = 11}, Settings{.protocol = "snn"},
+                      Settings{.protocol = "fss"}, Settings{.protocol = "replicated"},
+                      Settings{.protocol = "falcon", .rounding = Rounding::exact},
+                      Settings{.ring_bits = 66, .frac_bits = 17}, Settings{.modulus = "2^105+39"}),
+    [](const auto& test) {
+      const Settings& s = test.param;
+      return s.protocol + std::to_string(s.ring_bits) + "_" + std::to_string(test.index);
+    });
 
 }  // namespace
 }  // namespace tercet::testing

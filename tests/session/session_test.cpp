@@ -18,9 +18,16 @@ Array filled(const Shape& shape, double value) {
 
 TEST(Session, RefusesSettingsThatDoNotGoTogether) {
   const auto with = [](const Settings& settings) { return [=] { Session::local(settings); }; };
-  EXPECT_THAT(with({.protocol = "magic"}), IsRefused("choose one of: beaver"));
+  EXPECT_THAT(with({.protocol = "magic"}),
+              IsRefused("no protocol \"magic\". These go together:\n  beaver"));
   EXPECT_THAT(with({.holders = 1}), IsRefused("one holder alone"));
-  EXPECT_THAT(with({.ring_bits = 7}), IsRefused("not 7"));
+  EXPECT_THAT(with({.ring_bits = 7}), IsRefused("beaver does not run in the 7-bit ring"));
+  EXPECT_THAT(with({.protocol = "fss", .holders = 3}),
+              IsRefused("fss does not run with 3 holders"));
+  EXPECT_THAT(with({.protocol = "falcon", .holders = 2}), IsRefused("replicated  3 holders;"));
+  EXPECT_THAT(with({.protocol = "snn", .ring_bits = 129}), IsRefused("rings of 8 to 128 bits"));
+  EXPECT_THAT(with({.protocol = "fss", .modulus = "97"}), IsRefused("or any modulus"));
+  EXPECT_THAT(with({.ring_bits = 32, .modulus = "97"}), IsRefused("not both"));
   EXPECT_THAT(with({.frac_bits = -1}), IsRefused("--frac-bits 16"));
 }
 
@@ -33,6 +40,31 @@ TEST(Session, GoesOnAfterARefusal) {
   EXPECT_THAT([&] { session.reveal(x + 1e30); }, IsRefused("public constant is out of range"));
   EXPECT_THAT([&] { Session::local().reveal(x); }, IsRefused("another session"));
   EXPECT_THAT(session.reveal(x + x).to_vector<double>(), ElementsAre(3, 3));
+}
+
+TEST(Session, ASmallModulusHasExactIntegersAndNamesTheSizeThatTheRestNeeds) {
+  Session session = Session::local({.modulus = "97"});
+  const Tensor n = session.share(Array({3}, std::vector{48, -48, 10}));
+  EXPECT_THAT(session.reveal(n * n + sum(n) * 3).to_vector<int>(), ElementsAre(6, 6, 33));
+  EXPECT_THAT([&] { session.reveal(relu(n)); }, IsRefused("--modulus above 2^49"));
+  EXPECT_THAT([&] { session.reveal(argmax(n, 0)); }, IsRefused("--modulus above 2^49"));
+  EXPECT_THAT([&] { session.share(filled({1, 1}, 0.5)); }, IsRefused("--modulus above 2^76"));
+
+  Session enough = Session::local({.modulus = "2^76+15"});
+  const Tensor x = enough.share(filled({1, 1}, -1.25));
+  EXPECT_THAT(enough.reveal(relu(x * x)).to_vector<double>(), ElementsAre(1.5625));
+}
+
+TEST(Session, OnlyAPlanWithoutComparisonsTakesIntegersOfTheWholeRing) {
+  const auto run = [](bool compares) {
+    PlanBuilder builder;
+    const Tensor n = builder.input("n", DType::int64, {1}, "bob");
+    builder.output("y", compares ? relu(n) : n * n, {"bob"});
+    return Session::local({.ring_bits = 8})
+        .run(builder.build(), {{"n", Array({1}, std::vector{127})}});
+  };
+  EXPECT_THAT(run(false).at("y").to_vector<int>(), ElementsAre(1));
+  EXPECT_THAT([&] { run(true); }, IsRefused("below 2^6"));
 }
 
 TEST(Session, PlainReportsAnOverflow) {

@@ -17,7 +17,7 @@ using Integers = std::vector<Integer>;
 
 inline Integer two_to(int exponent) { return Integer(1) << exponent; }
 
-inline Integer size_of(const ring::Ring& ring) { return two_to(ring.width()); }
+inline Integer size_of(const ring::Ring& ring) { return Integer(ring.size_in_decimal()); }
 
 inline Integer modulo(const Integer& x, const Integer& size) {
   const Integer rest = x % size;
@@ -26,9 +26,8 @@ inline Integer modulo(const Integer& x, const Integer& size) {
 
 inline Integer floor_divide(const Integer& x, const Integer& y) { return (x - modulo(x, y)) / y; }
 
-/// The signed number that stands for `x` in the ring.
-inline Integer wrap(const Integer& x, const ring::Ring& ring) {
-  const Integer size = size_of(ring);
+/// The signed number that stands for `x` in a ring of that size.
+inline Integer wrap(const Integer& x, const Integer& size) {
   return modulo(x + size / 2, size) - size / 2;
 }
 
