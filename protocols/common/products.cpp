@@ -13,6 +13,7 @@ struct Way {
   enum Direction { among_all, from_owner, to_owner } direction;
   RoleId owner;  ///< The holder who knows one operand of the product.
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): the 0 is the compiler's own
   friend auto operator<=>(const Way&, const Way&) = default;
 };
 

@@ -8,6 +8,7 @@ namespace tercet {
 struct RoleId {
   int index = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): the 0 is the compiler's own
   friend auto operator<=>(const RoleId&, const RoleId&) = default;
 };
 

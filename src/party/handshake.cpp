@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/require.h"
+#include "crypto/sha256.h"
 #include "net/text.h"
 #include "party/wording.h"
 
@@ -112,6 +113,12 @@ std::optional<std::int64_t> stated_batch(const std::vector<Hello>& hellos, const
   return std::nullopt;
 }
 
+std::string ring_term(const Settings& settings) {
+  if (settings.modulus.empty()) return fmt::format("{} bits", settings.ring_bits);
+  if (settings.modulus.size() < longest_term / 2) return "the modulus " + settings.modulus;
+  return "a modulus with SHA-256 " + crypto::sha256_hex(settings.modulus);
+}
+
 }  // namespace
 
 std::string_view program_version() { return TERCET_VERSION; }
@@ -122,7 +129,7 @@ std::vector<Term> terms_of(const SessionFile& session, const std::string& plan_s
       {version_subject, fmt::format("Tercet {} (wire {})", program_version(), wire_version)},
       {"plan", "SHA-256 " + plan_sha256},
       {"protocol", settings.protocol},
-      {"ring", fmt::format("{} bits", settings.ring_bits)},
+      {"ring", ring_term(settings)},
       {"precision", fmt::format("{} fractional bits", settings.frac_bits)},
       {"rounding", std::string(name_of(settings.rounding))},
   };

@@ -14,10 +14,12 @@ constexpr std::string_view opening =
 version = {}
 
 [settings]
-# "beaver" computes on additive shares. "plain" computes in the clear and protects nothing.
+# "beaver" (two or more holders), "snn" and "fss" (two) need a provider; "replicated" (three) has
+# none. "plain" computes in the clear and protects nothing.
 protocol = "{}"
-# Shares are integers modulo 2 to this power.
-ring_bits = {}
+# Shares are integers modulo 2 to the power ring_bits, or under beaver modulo any number instead,
+# given as modulus = "2^127-1".
+{}
 # Fractional bits of a fixed-point number. More of them give finer steps and a smaller range.
 frac_bits = {}
 # "stochastic" has no bias and is faster. "exact" rounds down, so that results repeat bit for bit.
@@ -58,7 +60,10 @@ std::string role_text(const std::string& name, RoleKind kind, const RoleDraft& r
 std::string session_text(const session::Roster& roster, const std::vector<RoleDraft>& roles,
                          const Timeouts& timeouts) {
   const Settings& settings = roster.settings();
-  std::string text = fmt::format(opening, session_format, settings.protocol, settings.ring_bits,
+  const std::string ring = settings.modulus.empty()
+                               ? fmt::format("ring_bits = {}", settings.ring_bits)
+                               : fmt::format("modulus = \"{}\"", settings.modulus);
+  std::string text = fmt::format(opening, session_format, settings.protocol, ring,
                                  settings.frac_bits, name_of(settings.rounding),
                                  seconds_in(timeouts.connect), seconds_in(timeouts.silence));
   for (RoleId role; const std::string& name : roster.names()) {

@@ -128,12 +128,18 @@ void check_version(const Section& file) {
 Settings read_settings(const std::optional<Section>& section) {
   Settings settings;
   if (!section) return settings;
-  section->allow_only({"protocol", "ring_bits", "frac_bits", "rounding"});
+  section->allow_only({"protocol", "ring_bits", "modulus", "frac_bits", "rounding"});
   if (section->has("protocol")) {
     settings.protocol = net::printable(section->text("protocol"), longest_quote);
     section->at("protocol", [&] { return session::has_provider(settings.protocol); });
   }
   if (section->has("ring_bits")) settings.ring_bits = section->integer("ring_bits");
+  if (section->has("modulus")) {
+    if (section->has("ring_bits"))
+      section->refuse_at("modulus", "give ring_bits or modulus, not both");
+    settings.modulus = section->text("modulus");
+    section->at("modulus", [&] { return ring::Ring::modulo(settings.modulus); });
+  }
   if (section->has("frac_bits")) settings.frac_bits = section->integer("frac_bits");
   if (section->has("rounding")) {
     const std::string name = section->text("rounding");

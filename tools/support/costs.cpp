@@ -40,8 +40,9 @@ std::string statistics_json(const session::Roster& roster, const CostsByRole& co
                              std::pair{"output", &statistics.output}};
   nlohmann::ordered_json json = {
       {"version", statistics_format},    {"protocol", settings.protocol},
-      {"holders", settings.holders},     {"ring_bits", settings.ring_bits},
+      {"holders", settings.holders},     {"ring_bits", roster.ring().width()},
       {"frac_bits", settings.frac_bits}, {"rounding", party::name_of(settings.rounding)}};
+  if (!settings.modulus.empty()) json["modulus"] = settings.modulus;
   for (const auto& [phase, cost] : phases) {
     json["phases"][phase] = {{"seconds", cost->seconds}, {"rounds", cost->rounds}};
   }
