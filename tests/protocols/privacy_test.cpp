@@ -1,9 +1,11 @@
 #include <gmock/gmock.h>
 
+#include <atomic>
 #include <map>
 #include <set>
 
 #include "harness.h"
+#include "ring/arithmetic.h"
 #include "ring/packing.h"
 #include "session/job.h"
 #include "tercet/operations.h"
@@ -17,17 +19,18 @@ namespace {
 using Bytes = std::vector<std::uint8_t>;
 using ring::RingTensor;
 
-constexpr std::int64_t count = 1 << 14;
+constexpr std::int64_t count = ring::tile_size;
 
 /// Pearson's test, on each of the eight bytes of a word and on all together. Uniform bytes fail one
 /// such test less than once in 10^10 times.
-bool looks_uniform(const Bytes& bytes) {
+bool looks_uniform(const Bytes& bytes, int symbols = 256) {
   const auto passes = [&](std::size_t first, std::size_t step) {
-    std::array<double, 256> seen{};
+    std::vector<double> seen(symbols);
     double total = 0;
     for (std::size_t i = first; i < bytes.size(); i += step, ++total) ++seen.at(bytes[i]);
     double statistic = 0;
-    for (const double n : seen) statistic += (n - total / 256) * (n - total / 256) / (total / 256);
+    const double even = total / symbols;
+    for (const double n : seen) statistic += (n - even) * (n - even) / even;
     return statistic < 460;
   };
   for (std::size_t first = 0; first < 8 && bytes.size() >= 8192; ++first) {
@@ -69,7 +72,7 @@ std::size_t repeated_blocks(const std::vector<Bytes>& all) {
   }
   EXPECT_FALSE(blocks.empty());
   std::ranges::sort(blocks);
-  return std::ranges::unique(blocks).size();
+  return blocks.end() - std::unique(blocks.begin(), blocks.end());
 }
 
 void add_view(std::vector<Bytes>& view, const std::vector<Message>& messages, RoleId role) {
@@ -80,79 +83,105 @@ void add_view(std::vector<Bytes>& view, const std::vector<Message>& messages, Ro
 
 class Privacy : public ::testing::TestWithParam<Configuration> {
  protected:
-  /// The messages of the primitive alone, without those that reveal its result.
-  std::vector<Message> watch(Harness& session, const Primitive& primitive,
-                             Operands known = Operands::unknown) const {
-    const RingTensor zeros = RingTensor::zeros(session.ring(), {count});
+  /// The messages of the primitive alone. Its operands are shares of a constant, which are not
+  /// random at all, so that masks are all that hides them.
+  static std::vector<Message> watch(Harness& session, const Primitive& primitive) {
     std::vector<Message> messages = session.record([&] {
-      session.run(
-          {zeros, zeros},
-          [&](Protocol& protocol, const Shares& x) { return primitive(protocol, x).rows(0, 0); },
-          known);
+      session.run({}, [&](Protocol& protocol, const Shares&) {
+        const auto zeros = [&] {
+          return protocol.constant(RingTensor::zeros(session.ring(), {count}));
+        };
+        return primitive(protocol, {zeros(), zeros()}).rows(0, 0);
+      });
     });
-    std::erase_if(messages, [](const Message& message) { return message.bytes.empty(); });
+    // Too short to judge: the empty output, and the public hash key of `fss`.
+    std::erase_if(messages, [](const Message& message) { return message.bytes.size() <= 16; });
     return messages;
+  }
+
+  /// `snn` sends elements of a small prime field, one to a byte.
+  int symbols_of(const Bytes& bytes) const {
+    const int symbols = std::ranges::max(bytes) + 1;
+    const std::set<int> primes{3, 5, 7, 11, 13, 17, 19, 29, 37, 53, 67};
+    return GetParam().protocol == "snn" && primes.contains(symbols) ? symbols : 256;
   }
 
   const int k = GetParam().bits;
   const int holders = GetParam().holders;
+  const bool is_replicated = GetParam().protocol == "replicated";
+  /// The holders who open values among themselves.
+  const int committee = is_replicated ? 2 : holders;
   Harness harness{GetParam()};
 };
 
 TEST_P(Privacy, EveryMessageAndEveryOpeningLooksUniform) {
   for (const auto& [name, primitive] : every_primitive(k)) {
     const std::vector<Message> messages = watch(harness, primitive);
-    for (const Message& message : messages) EXPECT_TRUE(looks_uniform(message.bytes)) << name;
-    const std::vector<Bytes> opened = openings(messages, holders);
-    EXPECT_FALSE(opened.empty()) << name;
-    for (const Bytes& bytes : opened) EXPECT_TRUE(looks_uniform(bytes)) << name;
+    EXPECT_EQ(messages.empty(), is_replicated && name == "product") << name;
+    for (const Message& message : messages)
+      EXPECT_TRUE(looks_uniform(message.bytes, symbols_of(message.bytes))) << name;
+    if (!GetParam().modulus.empty()) continue;  // see StatisticalMasks
+    for (const Bytes& bytes : openings(messages, committee))
+      EXPECT_TRUE(looks_uniform(bytes)) << name;
   }
 }
 
 TEST_P(Privacy, AKnownOperandAndItsPartnerAreMasked) {
-  // Shares of a constant are not random, so here the mask is all that hides the partner.
-  const Primitive by_constant = [](Protocol& protocol, const Shares& x) {
-    return product()(protocol,
-                     {protocol.constant(RingTensor::zeros(protocol.ring(), {count})), x[1]});
+  const RingTensor zeros = RingTensor::zeros(harness.ring(), {count});
+  const Primitive by_constant = [&](Protocol& protocol, const Shares& x) {
+    return product()(protocol, {protocol.constant(zeros), x[0]});
   };
-  const std::vector<Message> messages = watch(harness, by_constant, Operands::second_known);
-  EXPECT_GE(std::ssize(messages), 2 * (holders - 1));
+  const std::vector<Message> messages =
+      harness.record([&] { harness.run({zeros}, by_constant, Operands::first_known); });
+  EXPECT_GE(std::ssize(messages), holders);
   for (const Message& message : messages) EXPECT_TRUE(looks_uniform(message.bytes));
 }
 
-TEST_P(Privacy, TheProviderReceivesNothing) {
+TEST_P(Privacy, ADealerReceivesNothing) {
+  // The helper of `snn` receives two vectors for each comparison, and nothing for anything else.
+  const RoleId dealer{is_replicated ? 2 : holders};
+  const std::map<std::string, int> comparisons{{"product", 0},
+                                               {"truncation", 0},
+                                               {"exactly truncating relu", 2},
+                                               {"zero test", 2},
+                                               {"look-up", 3}};
   for (const auto& [name, primitive] : every_primitive(k)) {
-    const std::vector<Message> messages = harness.record([&, &step = primitive] {
-      harness.run_on({{1}, {1}}, step);
-    });
-    EXPECT_FALSE(messages.empty());
-    for (const Message& message : messages) EXPECT_LT(message.to.index, holders) << name;
+    const int each = comparisons.contains(name) ? comparisons.at(name) : 1;
+    EXPECT_EQ(std::ranges::count(watch(harness, primitive), dealer, &Message::to),
+              GetParam().protocol == "snn" ? 2L * each * (count / ring::tile_size) : 0)
+        << name;
   }
 }
 
 TEST_P(Privacy, NothingRepeatsInOneSessionOrBetweenTwo) {
   Harness second(GetParam());
   for (const auto& [name, primitive] : every_primitive(k)) {
+    if (is_replicated && name == "product") continue;
     std::vector<Bytes> view, opened;
     for (Harness* session : {&harness, &harness, &second}) {
       const std::vector<Message> messages = watch(*session, primitive);
       add_view(view, messages, RoleId{1});
-      std::ranges::move(openings(messages, holders), std::back_inserter(opened));
+      std::ranges::move(openings(messages, committee), std::back_inserter(opened));
     }
+    // In the smallest fields, blocks repeat by chance.
+    std::erase_if(view, [&](const Bytes& bytes) { return symbols_of(bytes) < 17; });
     EXPECT_EQ(repeated_blocks(view), 0) << name;
     EXPECT_EQ(repeated_blocks(opened), 0) << name;
   }
 }
 
-TEST_P(Privacy, InputSharesLookUniform) {
+TEST_P(Privacy, TheOtherHoldersSharesOfAnInputLookUniform) {
   const RingTensor zeros = RingTensor::zeros(harness.ring(), {count});
-  harness.run({zeros}, [](Protocol&, const Shares& x) {
+  std::atomic<int> uniform = 0;
+  harness.run({zeros}, [&](Protocol&, const Shares& x) {
     if (x[0].part().is_blank()) return x[0];
-    const Buffer packed = pack(x[0].part());
+    const Buffer packed = pack(is_replicated ? x[0].parts()[0] + x[0].parts()[1] : x[0].part());
     const auto* first = reinterpret_cast<const std::uint8_t*>(packed.data());
-    EXPECT_TRUE(looks_uniform({first, first + packed.size()}));
+    uniform += looks_uniform({first, first + packed.size()}) ? 1 : 0;
     return x[0];
   });
+  EXPECT_EQ(uniform,
+            is_replicated ? 2 : holders);  // a replicated owner's components sum to its input
 }
 
 TEST_P(Privacy, OnlyTheRecipientGetsAnOutputAndItLearnsNoShare) {
@@ -168,11 +197,43 @@ TEST_P(Privacy, OnlyTheRecipientGetsAnOutputAndItLearnsNoShare) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    , Privacy,
-    ::testing::ValuesIn(std::vector<Configuration>{
-        {"beaver", 8, 2}, {"beaver", 32, 5}, {"beaver", 64, 2}, {"beaver", 64, 3}}),
-    name_of);
+INSTANTIATE_TEST_SUITE_P(, Privacy,
+                         ::testing::ValuesIn(std::vector<Configuration>{
+                             {"beaver", 8, 2},
+                             {"beaver", 32, 5},
+                             {"beaver", 64, 2},
+                             {"beaver", 64, 3},
+                             {"beaver", 128, 2},
+                             {"beaver", 85, 2, "2^127-1"},
+                             {"snn", 8, 2},
+                             {"snn", 32, 2},
+                             {"snn", 64, 2},
+                             {"snn", 128, 2},
+                             {"fss", 8, 2},
+                             {"fss", 32, 2},
+                             {"fss", 64, 2},
+                             {"fss", 128, 2},
+                             {"replicated", 8, 3},
+                             {"replicated", 32, 3},
+                             {"replicated", 64, 3},
+                             {"replicated", 128, 3}}),
+                         name_of);
+
+TEST(StatisticalMasks, AreFortyBitsWiderThanTheValuesAndUniform) {
+  Harness harness({"beaver", 85, 2, "2^127-1"});
+  for (const Primitive& primitive : {truncation(16), rectifier(64), sign_as_integer(8)}) {
+    const std::vector<Message> messages = harness.record(
+        [&] { harness.run({RingTensor::zeros(harness.ring(), {ring::tile_size})}, primitive); });
+    const auto first_from = [&](int holder) {
+      const Bytes& bytes = std::ranges::find(messages, RoleId{holder}, &Message::from)->bytes;
+      return unpack(Buffer::copy_of(std::as_bytes(std::span(bytes))), harness.ring(),
+                    {ring::tile_size});
+    };
+    const Buffer opened = pack(convert(first_from(0) + first_from(1), ring::Ring::bits(85 + 40)));
+    const auto* first = reinterpret_cast<const std::uint8_t*>(opened.data());
+    EXPECT_TRUE(looks_uniform({first, first + opened.size()}));
+  }
+}
 
 /// A small network whose weights and inputs all have one value.
 class PlanPrivacy : public ::testing::Test {
@@ -203,7 +264,8 @@ class PlanPrivacy : public ::testing::Test {
   static bool shows_marker(const std::vector<Message>& messages) {
     const Bytes encoded{0x4d, 0x3c, 0x2b, 0x1a, 0, 0, 0, 0};
     return std::ranges::any_of(messages, [&](const Message& message) {
-      return !std::ranges::search(message.bytes, encoded).empty();
+      return std::search(message.bytes.begin(), message.bytes.end(), encoded.begin(),
+                         encoded.end()) != message.bytes.end();
     });
   }
 };
