@@ -17,3 +17,5 @@ set_source_files_properties(support/demo_files.cpp PROPERTIES
   OBJECT_DEPENDS "${demo}/model.onnx;${demo}/images.npy;${demo}/labels.npy")
 # Optimising CLI11 takes longer than all the time that it could ever save.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+add_subdirectory(measure)

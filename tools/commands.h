@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "net/shaping.h"
 #include "tercet/settings.h"
 
 // The subcommands, as main.cpp calls them. Each throws `Error` if it fails. An empty text is an
@@ -71,6 +72,7 @@ struct PartyArguments {
   int listener_descriptor = -1;
   int report_descriptor = -1;
   std::string recording;
+  net::LinkShape link;
 };
 /// Returns the exit status instead of throwing, since it reports a failure at once and may then
 /// need a few seconds to tell the other roles.

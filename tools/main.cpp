@@ -1,69 +1,19 @@
-// The command line. No other file includes CLI11, which is slow to compile.
+// The command line.
 
 #include <CLI/CLI.hpp>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
-#include <memory>
 
 #include "base/require.h"
 #include "commands.h"
+#include "measure/command_line.h"
+#include "options.h"
 #include "party/handshake.h"
-#include "party/session_file.h"
 #include "support/console.h"
 
 namespace tercet::command {
 namespace {
-
-const std::string hidden;  // CLI11 leaves a group without a name out of the help
-
-/// Adds a subcommand, and returns it with the arguments that `action` will be called with.
-template <class Arguments, class Action>
-std::pair<CLI::App&, Arguments&> add_command(CLI::App& app, const std::string& name,
-                                             const std::string& summary, Action action) {
-  const auto arguments = std::make_shared<Arguments>();
-  CLI::App* command = app.add_subcommand(name, summary);
-  command->callback([arguments, action] { action(*arguments); });
-  return {*command, *arguments};
-}
-
-/// An option that takes one value each time that it is given.
-CLI::Option* add_repeated(CLI::App& command, const std::string& name,
-                          std::vector<std::string>& values, const std::string& form,
-                          const std::string& help) {
-  return command.add_option(name, values, help)->type_name(form)->allow_extra_args(false);
-}
-
-void add_settings(CLI::App& command, Settings& settings) {
-  command.add_option("--protocol", settings.protocol, "beaver (default), or plain: no protection")
-      ->type_name("NAME");
-  command
-      .add_option_function<int>(
-          "--parties",
-          [&settings](int count) {
-            require(count > 0, "--parties {}: the number of holders must be 2 or more", count);
-            settings.holders = count;
-          },
-          "How many roles hold shares (default 2)")
-      ->type_name("N");
-  command.add_option("--ring", settings.ring_bits, "Compute modulo 2^BITS, 8 to 64 (default 64)")
-      ->type_name("BITS");
-  command.add_option("--frac-bits", settings.frac_bits, "Fractional bits of a number (default 16)")
-      ->type_name("F");
-  command
-      .add_option_function<std::string>(
-          "--rounding",
-          [&settings](const std::string& name) { settings.rounding = party::rounding_named(name); },
-          "stochastic (default), or exact: results repeat bit for bit")
-      ->type_name("MODE");
-  command
-      .add_option_function<std::string>(
-          "--modulus",
-          [](const std::string&) {
-            refuse("--modulus is not available in this version; choose a ring with --ring BITS");
-          })
-      ->group(hidden);
-}
 
 void add_run(CLI::App& app) {
   auto [command, arguments] = add_command<RunArguments>(
@@ -205,6 +155,8 @@ void add_party(CLI::App& app, int& status) {
   command.add_option("--listener-descriptor", arguments.listener_descriptor)->group(hidden);
   command.add_option("--report-descriptor", arguments.report_descriptor)->group(hidden);
   command.add_option("--record-received", arguments.recording)->group(hidden);
+  command.add_option("--link-round-trip", arguments.link.round_trip_seconds)->group(hidden);
+  command.add_option("--link-bandwidth", arguments.link.bits_per_second)->group(hidden);
   command.footer(R"(The roles may start in any order.
 
 Example, on three machines:
@@ -232,6 +184,8 @@ int run_command_line(int count, char** words) {
   add_init(app);
   add_compile(app);
   add_party(app, status);
+  add_cost(app);
+  add_bench(app);
   app.footer(
       R"(Start with `tercet demo`, then try your own model with `tercet run`. Between organisations,
 use keygen, init, compile and party, in that order. `tercet SUBCOMMAND --help` has examples.

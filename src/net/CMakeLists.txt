@@ -1,6 +1,6 @@
 tercet_layer(net
   SOURCES address.cpp connect.cpp frame.cpp greeting.cpp hello.cpp inbox.cpp link.cpp
-          memory_transport.cpp mesh.cpp reception.cpp roll_call.cpp socket_buffer.cpp
+          memory_transport.cpp mesh.cpp reception.cpp roll_call.cpp shaping.cpp socket_buffer.cpp
           socket_transport.cpp switchboard.cpp text.cpp tls.cpp
   LAYERS base crypto
   LIBRARIES Boost::headers OpenSSL::SSL)

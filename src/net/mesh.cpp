@@ -139,4 +139,9 @@ void Mesh::observe(std::function<void(RoleId from, std::span<const std::byte>)> 
   state_->observer = std::move(observer);
 }
 
+void Mesh::shape(const LinkShape& shape) {
+  if (!shape.is_shaped()) return;
+  state_->transport = make_shaped_transport(std::move(state_->transport), shape);
+}
+
 }  // namespace tercet::net

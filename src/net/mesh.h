@@ -12,6 +12,7 @@
 #include "base/buffer.h"
 #include "base/role.h"
 #include "crypto/key.h"
+#include "net/shaping.h"
 #include "tercet/error.h"
 
 namespace tercet::net {
@@ -83,6 +84,10 @@ class Mesh {
 
   /// Shows `observer` the payload of everything that this role receives from now on.
   void observe(std::function<void(RoleId from, std::span<const std::byte>)> observer);
+
+  /// From now on, frames take as long as over such a link. For measuring on one machine: every role
+  /// must call it, with no earlier message still to be received.
+  void shape(const LinkShape& shape);
 
  private:
   struct State;

@@ -102,6 +102,7 @@ void Participant::connect() {
   if (messenger_.joinable()) messenger_.join();
   mesh_.emplace(net::connect(identity_, connect_options()));
   if (hooks_.observer) mesh_->observe(hooks_.observer);
+  mesh_->shape(hooks_.link);
 }
 
 void Participant::disconnect(std::string_view reason) noexcept {

@@ -25,6 +25,8 @@ struct Hooks {
   std::function<void(RoleId from, std::span<const std::byte>)> observer = {};
   /// Called when the roles have agreed, before any input is shared.
   std::function<void()> on_agreed = {};
+  /// A slower network to imitate, the same at every role.
+  net::LinkShape link = {};
 };
 
 /// One role of an agreed job: what `Party` and `tercet party` are made of.

@@ -208,7 +208,7 @@ def test_refuses_a_result_path_before_the_run(shell: Shell, words: str, message:
     ("flags", "message"),
     [
         ("--guard", "--guard is not available in this version"),
-        ("--modulus 65537", "--modulus is not available in this version"),
+        ("--modulus 65537 --ring 32", "excludes"),
         ("--protocol otter", "beaver"),
         ("--parties 1", "holder"),
         ("--parties 0", "holder"),
