@@ -1,1 +1,5 @@
-tercet_layer(provider SOURCES dealing.cpp links.cpp LAYERS ring crypto net)
+tercet_layer(provider
+  SOURCES checksum.cpp dealing.cpp links.cpp store.cpp store_file.cpp store_format.cpp
+          store_writer.cpp
+  LAYERS ring crypto net
+  LIBRARIES OpenSSL::Crypto)
