@@ -1,0 +1,131 @@
+#include "measure/memory_model.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "base/require.h"
+#include "base/shapes.h"
+#include "plan/chunks.h"
+
+// The constants are fitted to the peak resident memory of real runs.
+
+namespace tercet::measure {
+namespace {
+
+/// In words for each element.
+struct Appetite {
+  std::string_view protocol;
+  /// Of a live tensor.
+  double share;
+  /// While it is compared: its mask, what is opened, and the messages in flight.
+  double comparison;
+  /// While it is an operand of a product.
+  double operand;
+};
+
+constexpr std::array appetites{Appetite{"beaver", 1, 5.4, 2.5}, Appetite{"snn", 1, 7, 2.5},
+                               Appetite{"fss", 1, 3, 2.5}, Appetite{"replicated", 2, 4.6, 1},
+                               Appetite{"plain", 1, 1, 0}};
+
+/// The owner of an input keeps it in the clear beside its share.
+constexpr double input_words = 2;
+/// While they are read and shared, and more for the one that is being encoded.
+constexpr double sharing_words = 2.5;
+constexpr double encoding_words = 1.8;
+/// The dealt term of a product, and its truncation.
+constexpr double result_words = 1.5;
+/// For each share that a maximum rearranges: the stacked candidates, and their differences.
+constexpr double candidate_words = 2.5;
+
+/// The program, its libraries and the TLS links.
+constexpr double process_bytes = 13e6;
+/// Freed buffers that are kept for reuse, and messages that have come early.
+constexpr double most_idle_bytes = 32e6;
+constexpr double idle_share = 0.5;
+
+const Appetite& appetite_of(const session::Roster& roster) {
+  const auto* found = std::ranges::find(appetites, roster.module().name, &Appetite::protocol);
+  ensure(found != appetites.end(), "a protocol is missing from the memory model");
+  return *found;
+}
+
+double size_of(const plan::Instruction& instruction, std::int64_t rows) {
+  return static_cast<double>(element_count(at_batch(instruction.type.dims, rows)));
+}
+
+/// The words that one instruction needs beside its operands and its result.
+double workspace_of(const plan::Program& program, const plan::Instruction& instruction,
+                    std::int64_t rows, const Appetite& appetite) {
+  const double result = size_of(instruction, rows);
+  double operands = 0;
+  for (const int operand : instruction.operands) {
+    operands += size_of(program.instructions[operand], rows);
+  }
+  const double contest = candidate_words * appetite.share + appetite.comparison / 2;
+  if (instruction.is("relu") || instruction.is("maximum")) return appetite.comparison * result;
+  if (instruction.is("max") || instruction.is("argmax")) return contest * operands;
+  if (instruction.is("max_pool")) {
+    const double overlap = static_cast<double>(instruction.attributes.list("kernel")[0]) /
+                           static_cast<double>(instruction.attributes.list("strides")[0]);
+    return contest * overlap * operands;
+  }
+  if (instruction.is("multiply") || instruction.is("matmul") || instruction.is("conv")) {
+    return appetite.operand * operands + result_words * result;
+  }
+  return 0;
+}
+
+std::int64_t resident_bytes(double working, double idle) {
+  constexpr double most_bytes = 1e18;  // keeps the conversion defined for any plan
+  return static_cast<std::int64_t>(std::min(process_bytes + working + idle, most_bytes));
+}
+
+}  // namespace
+
+MemoryEstimate estimate_memory(const session::Roster& roster, const plan::Program& program,
+                               std::int64_t batch) {
+  const Appetite& appetite = appetite_of(roster);
+  const std::size_t word_size = roster.ring().word_size();
+  const auto word = static_cast<double>(word_size);
+  const std::int64_t rows = plan::chunk_rows(program, batch, word_size, plan::default_chunk_bytes);
+  const auto words_of = [&](int index) {
+    const plan::Instruction& value = program.instructions[index];
+    return index < program.input_count ? input_words * size_of(value, batch)
+                                       : appetite.share * size_of(value, rows);
+  };
+
+  double inputs = 0;
+  double largest_input = 0;
+  for (int index = 0; index < program.input_count; ++index) {
+    inputs += size_of(program.instructions[index], batch);
+    largest_input = std::max(largest_input, size_of(program.instructions[index], batch));
+  }
+  MemoryEstimate estimate;
+  estimate.peak =
+      resident_bytes((sharing_words * inputs + encoding_words * largest_input) * word, 0);
+  const auto add_step = [&](double words) {
+    const double idle = std::min(idle_share * words * word, most_idle_bytes);
+    estimate.steps.push_back(resident_bytes(words * word, idle));
+    estimate.peak = std::max(estimate.peak, estimate.steps.back());
+  };
+
+  double live = input_words * inputs;
+  std::vector<int> uses = plan::count_uses(program);
+  for (int index = program.input_count; index < std::ssize(program.instructions); ++index) {
+    const plan::Instruction& instruction = program.instructions[index];
+    live += words_of(index);
+    add_step(live + workspace_of(program, instruction, rows, appetite));
+    for (const int operand : instruction.operands) {
+      const bool next_chunk_needs_it = rows < batch && operand < program.input_count;
+      if (--uses[operand] == 0 && !next_chunk_needs_it) live -= words_of(operand);
+    }
+  }
+  for (const int result : program.results) {
+    live += (appetite.share + result_words) * size_of(program.instructions[result], batch);
+  }
+  add_step(live);
+  return estimate;
+}
+
+}  // namespace tercet::measure
