@@ -1,5 +1,5 @@
 add_executable(tercet_command
-  main.cpp compile.cpp demo.cpp init.cpp keygen.cpp party.cpp run.cpp
+  main.cpp compile.cpp demo.cpp init.cpp keygen.cpp party.cpp preprocess.cpp run.cpp
   support/audience.cpp support/child_process.cpp support/console.cpp support/costs.cpp
   support/demo_files.cpp support/launcher.cpp support/model_plan.cpp support/named_values.cpp
   support/picture.cpp support/recording.cpp support/report.cpp support/signals.cpp

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -57,12 +58,25 @@ struct CompileArguments {
 };
 void compile(const CompileArguments& arguments);
 
+struct PreprocessArguments {
+  std::string plan;
+  std::string session = "session.toml";
+  std::string role;
+  std::string key;
+  std::string listen;
+  std::string material;
+  std::optional<std::int64_t> batch;
+  std::int64_t runs = 1;
+};
+void preprocess(const PreprocessArguments& arguments);
+
 struct PartyArguments {
   std::string plan;
   std::string session = "session.toml";
   std::string role;
   std::string key;
   std::string listen;
+  std::string material;
   std::string model;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;

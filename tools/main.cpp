@@ -127,6 +127,39 @@ Examples:
   tercet compile model.onnx -o plan.json --input-owner income=carol --recipient bob,carol)");
 }
 
+void add_preprocess(CLI::App& app) {
+  auto [command, arguments] = add_command<PreprocessArguments>(
+      app, "preprocess", "Deal material ahead of time, so that the provider can stay away",
+      preprocess);
+  command.add_option("PLAN,--plan", arguments.plan, "The plan that all roles agreed on")
+      ->required()
+      ->type_name("");
+  command.add_option("--session", arguments.session, "The session file (default session.toml)")
+      ->type_name("FILE");
+  command.add_option("--role", arguments.role, "This role's name in the session file")
+      ->required()
+      ->type_name("ROLE");
+  command.add_option("--key", arguments.key, "This role's private key")
+      ->required()
+      ->type_name("FILE");
+  command.add_option("--batch", arguments.batch, "The batch size, if the plan leaves it open")
+      ->type_name("B");
+  command.add_option("--runs", arguments.runs, "How many runs to deal for (default 1)")
+      ->type_name("N");
+  command.add_option("--material", arguments.material, "A holder's new store; never replaced")
+      ->type_name("FILE");
+  command.add_option("--listen", arguments.listen, "Listen here, whatever the session file says")
+      ->type_name("HOST:PORT");
+  command.footer(
+      R"(For beaver and fss. Every role runs it, and needs no model or input. Afterwards the holders
+alone run `tercet party --material FILE`, once for each run.
+
+Example, on three machines:
+  tercet preprocess plan.json --batch 128 --runs 10 --role alice --key alice.key --material a.store
+  tercet preprocess plan.json --batch 128 --runs 10 --role bob --key bob.key --material b.store
+  tercet preprocess plan.json --batch 128 --runs 10 --role provider --key provider.key)");
+}
+
 void add_party(CLI::App& app, int& status) {
   auto [command, arguments] = add_command<PartyArguments>(
       app, "party", "Be one role of an agreed job: a holder or the provider",
@@ -150,6 +183,10 @@ void add_party(CLI::App& app, int& status) {
       ->type_name("[NAME=]FILE");
   command.add_option("--listen", arguments.listen, "Listen here, whatever the session file says")
       ->type_name("HOST:PORT");
+  command
+      .add_option("--material", arguments.material,
+                  "Spend a run from `tercet preprocess`, with no provider")
+      ->type_name("FILE");
   command.add_option("--stats", arguments.statistics, "Write this role's costs as JSON")
       ->type_name("FILE");
   command.add_option("--listener-descriptor", arguments.listener_descriptor)->group(hidden);
@@ -184,6 +221,7 @@ int run_command_line(int count, char** words) {
   add_init(app);
   add_compile(app);
   add_party(app, status);
+  add_preprocess(app);
   add_cost(app);
   add_bench(app);
   app.footer(

@@ -37,7 +37,8 @@ PartyOptions options_of(const PartyArguments& arguments, Audience& audience) {
           .key = arguments.key,
           .listen = arguments.listen,
           .on_progress = [&](double done) { audience.progress(done); },
-          .on_notice = [&](const std::string& text) { audience.notice(text); }};
+          .on_notice = [&](const std::string& text) { audience.notice(text); },
+          .material = arguments.material};
 }
 
 party::Hooks hooks_of(const PartyArguments& arguments, Audience& audience) {
@@ -70,9 +71,10 @@ Files check_usage(const PartyArguments& arguments, const Plan& plan) {
   const NamedOption outputs = {"--output", fmt::format("output that {} receives", role),
                                names_of(received)};
   Files files = {inputs.all_files(arguments.inputs), outputs.all_files(arguments.outputs)};
-  require_safe_to_write(values_and(files.outputs, {arguments.statistics}),
-                        values_and(files.inputs, {arguments.model, arguments.plan,
-                                                  arguments.session, arguments.key}));
+  require_safe_to_write(
+      values_and(files.outputs, {arguments.statistics}),
+      values_and(files.inputs, {arguments.model, arguments.plan, arguments.session, arguments.key,
+                                arguments.material}));
   for (const Plan::Output& output : received) {
     io::require_output_file(files.outputs.at(output.name), output.dims);
   }

@@ -25,6 +25,9 @@ struct PartyOptions {
   std::function<void(double)> on_progress = {};
   /// Called with events that do not stop the role, such as a rejected connection.
   std::function<void(const std::string&)> on_notice = {};
+  /// This holder's file from `tercet preprocess`. If every holder gives one, they run without the
+  /// provider, and each `run` spends one stored run. The file is locked while the `Party` lives.
+  std::filesystem::path material = {};
 };
 
 /// One role of a job that several organisations agreed on: a holder or the provider.

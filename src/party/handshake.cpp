@@ -90,10 +90,12 @@ std::string disagreement(const std::vector<Term>& terms, const std::vector<Hello
   // Another version may give the other terms another meaning.
   std::string differences = difference_in(version_subject, hellos, mesh);
   if (!differences.empty()) return message(differences, "Install the same Tercet everywhere.");
-  for (const Term& term : terms) differences += difference_in(term.subject, hellos, mesh);
-  if (!differences.empty()) {
-    return message(differences, "Give every role the same plan and session file.");
+  std::string_view first_mend;
+  for (const Term& term : terms) {
+    if (differences.empty()) first_mend = term.mend;
+    differences += difference_in(term.subject, hellos, mesh);
   }
+  if (!differences.empty()) return message(differences, first_mend);
   differences = difference_in(batch_subject, hellos, mesh);
   if (!differences.empty()) return message(differences, "Bring the same number of rows.");
   return "";

@@ -18,6 +18,8 @@ std::string_view program_version();
 struct Term {
   std::string subject;
   std::string value;
+  /// What to do if it differs.
+  std::string_view mend = "Give every role the same plan and session file.";
 };
 
 /// The versions, the plan, the settings, and the roles with their kinds and keys. Addresses and

@@ -47,21 +47,65 @@ Participant::Participant(PartyOptions options, Hooks hooks)
   require(!listen_ || member.address,
           "{} has no address in {}, so nobody would dial it; give it one, or do not listen",
           member.name, options_.session.string());
+  if (!options_.material.empty()) {
+    supply_ = std::make_unique<Supply>(options_.material, session_, self_, options_.on_notice);
+  }
 }
 
 session::JobResult Participant::run(const Plan& plan, NamedArrays inputs) {
   session::Job job = prepare(plan, inputs);
   inputs.clear();
-  if (!mesh_) connect();
+  if (!mesh_) {
+    if (supply_) supply_->warn(plan);
+    connect();
+  }
   try {
-    const auto batch = shake_hands(*mesh_, terms_of(session_, plan.sha256()), job.batch());
-    if (hooks_.on_agreed) hooks_.on_agreed();
-    if (!protocol_) protocol_ = session::start_protocol(roster(), *mesh_);
-    return job.run(*protocol_, *mesh_, batch.value_or(1), options_.on_progress);
+    const std::vector<Term> terms = terms_for(plan, supply_ ? "a stored run" : "a live run");
+    const std::int64_t batch = shake_hands(*mesh_, terms, job.batch()).value_or(1);
+    return supply_ ? run_stored(job, *mesh_, plan, batch) : run_live(job, *mesh_, batch);
   } catch (...) {
     disconnect(public_reason());
     throw;
   }
+}
+
+void Participant::preprocess(Preprocessing& work) {
+  ensure(!supply_ && !mesh_, "preprocessing needs a connection of its own, with the provider");
+  std::vector<Term> terms = terms_for(work.plan(), "preprocessing");
+  for (Term& term : work.terms()) terms.push_back(std::move(term));
+  connect();
+  try {
+    shake_hands(*mesh_, terms, std::nullopt);
+    if (hooks_.on_agreed) hooks_.on_agreed();
+    work.run(*mesh_, options_.on_progress);
+  } catch (...) {
+    disconnect(public_reason());
+    throw;
+  }
+  mesh_.reset();
+}
+
+std::vector<Term> Participant::terms_for(const Plan& plan, std::string mode) const {
+  std::vector<Term> terms = terms_of(session_, plan.sha256());
+  terms.push_back({"mode", std::move(mode), "Start every role with the same subcommand."});
+  return terms;
+}
+
+session::JobResult Participant::run_live(session::Job& job, net::Mesh& mesh, std::int64_t batch) {
+  if (hooks_.on_agreed) hooks_.on_agreed();
+  if (!protocol_) protocol_ = session::start_protocol(roster(), mesh);
+  return job.run(*protocol_, mesh, batch, options_.on_progress);
+}
+
+session::JobResult Participant::run_stored(session::Job& job, net::Mesh& mesh, const Plan& plan,
+                                           std::int64_t batch) {
+  const Supply::Run run = supply_->take(mesh, plan, batch);
+  if (hooks_.on_agreed) hooks_.on_agreed();
+  const provider::Links links(mesh, fmt::format("stored run {}", run.number));
+  const auto protocol = session::start_protocol(roster(), links, run.material.get());
+  session::JobResult result = job.run(*protocol, mesh, batch, options_.on_progress);
+  run.material->finish();
+  return result;
 }
 
 void Participant::withdraw() {
@@ -89,8 +133,10 @@ session::Job Participant::prepare(const Plan& plan, const NamedArrays& inputs) {
 }
 
 net::ConnectOptions Participant::connect_options() {
+  std::vector<net::Member> members = session_.members;
+  if (supply_) members.pop_back();  // the provider
   return {.self = self_,
-          .members = session_.members,
+          .members = std::move(members),
           .listen = listen_,
           .listener = std::exchange(hooks_.listener, std::nullopt),
           .connect_timeout = session_.timeouts.connect,
@@ -100,7 +146,17 @@ net::ConnectOptions Participant::connect_options() {
 
 void Participant::connect() {
   if (messenger_.joinable()) messenger_.join();
-  mesh_.emplace(net::connect(identity_, connect_options()));
+  try {
+    mesh_.emplace(net::connect(identity_, connect_options()));
+  } catch (const Error& error) {
+    // A holder with material leaves the provider out, which looks like another session file.
+    if (roster().module().provider != protocols::Provider::deals ||
+        std::string_view(error.what()).find("list different roles") == std::string_view::npos) {
+      throw;
+    }
+    fail(error.failure(), "{}. If they have it, give stored material to every holder or to none",
+         error.what());
+  }
   if (hooks_.observer) mesh_->observe(hooks_.observer);
   mesh_->shape(hooks_.link);
 }

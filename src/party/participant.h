@@ -7,11 +7,14 @@
 #include <span>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "base/role.h"
 #include "crypto/identity.h"
 #include "net/connect.h"
+#include "party/preprocessing.h"
 #include "party/session_file.h"
+#include "party/supply.h"
 #include "session/job.h"
 #include "tercet/party.h"
 
@@ -35,14 +38,18 @@ struct Hooks {
 /// and a later run connects anew.
 class Participant {
  public:
-  /// Refuses a key that is not the one pinned for the role. Does not connect.
+  /// Refuses a key that is not the one pinned for the role. Locks any material. Does not connect.
   explicit Participant(PartyOptions options, Hooks hooks = {});
 
+  const SessionFile& session() const { return session_; }
   const session::Roster& roster() const { return session_.roster; }
   RoleId self() const { return self_; }
 
   /// If it refuses the inputs, it withdraws. It lets go of them once they are encoded.
   session::JobResult run(const Plan& plan, NamedArrays inputs);
+
+  /// Deals or stores material, on a connection of its own.
+  void preprocess(Preprocessing& work);
 
   /// Tells the other roles that this one stops, since its input was refused, and nothing more. It
   /// returns at once: roles that are not yet linked are tried for a few seconds in the background,
@@ -51,6 +58,10 @@ class Participant {
 
  private:
   session::Job prepare(const Plan& plan, const NamedArrays& inputs);
+  std::vector<Term> terms_for(const Plan& plan, std::string mode) const;
+  session::JobResult run_live(session::Job& job, net::Mesh& mesh, std::int64_t batch);
+  session::JobResult run_stored(session::Job& job, net::Mesh& mesh, const Plan& plan,
+                                std::int64_t batch);
   net::ConnectOptions connect_options();
   void connect();
   void disconnect(std::string_view reason) noexcept;
@@ -61,6 +72,7 @@ class Participant {
   RoleId self_;
   crypto::Identity identity_;
   std::optional<net::Address> listen_;
+  std::unique_ptr<Supply> supply_;
   std::optional<net::Mesh> mesh_;
   std::unique_ptr<protocols::Protocol> protocol_;
   std::jthread messenger_;  // last, since it uses the members above until it is joined

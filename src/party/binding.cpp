@@ -1,0 +1,52 @@
+#include "party/binding.h"
+
+#include "base/require.h"
+#include "crypto/sha256.h"
+#include "party/wording.h"
+#include "protocols/registry.h"
+
+namespace tercet::party {
+
+provider::StoreTerms binding_of(const SessionFile& session, RoleId holder, const Plan& plan) {
+  const Settings& settings = session.roster.settings();
+  provider::StoreTerms terms = {
+      {"holder", session.members[holder.index].name},
+      {"plan", plan.sha256()},
+      {"protocol", settings.protocol},
+      {"modulus",
+       settings.modulus.empty() ? fmt::format("2^{}", settings.ring_bits) : settings.modulus},
+      {"fractional bits", std::to_string(settings.frac_bits)},
+      {"rounding", std::string(name_of(settings.rounding))},
+      {"number of holders", std::to_string(settings.holders)},
+  };
+  for (int number = 1; const net::Member& member : session.members) {
+    terms[fmt::format("role {}", number++)] = member.name + " " + member.key.to_string();
+  }
+  return terms;
+}
+
+std::string recipe_of(const std::vector<std::vector<provider::Envelope>>& dealt) {
+  std::string text;
+  for (const std::vector<provider::Envelope>& records : dealt) {
+    for (const provider::Envelope& record : records) {
+      text += fmt::format("{}:{} ", record.size, record.label);
+    }
+    text += '\n';
+  }
+  return crypto::sha256_hex(text);
+}
+
+void require_offline_phase(const session::Roster& roster) {
+  const protocols::Module& chosen = roster.module();
+  if (chosen.provider == protocols::Provider::deals) return;
+  std::vector<std::string> others;
+  for (const protocols::Module& module : protocols::modules()) {
+    if (module.provider == protocols::Provider::deals) others.emplace_back(module.name);
+  }
+  refuse("the protocol {} has no stored material, since {}; {} have it", chosen.name,
+         chosen.has_provider() ? "its provider takes part in the computation and must be online"
+                               : "it has no provider and needs nothing dealt",
+         in_words(others));
+}
+
+}  // namespace tercet::party

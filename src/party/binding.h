@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/role.h"
+#include "party/session_file.h"
+#include "provider/links.h"
+#include "provider/store_format.h"
+#include "tercet/plan.h"
+
+// What stored material is bound to. The wording is part of the file format, and so is kept apart
+// from the handshake's.
+
+namespace tercet::party {
+
+/// The terms of a store besides those of `binding_of`.
+constexpr const char* dealing_subject = "dealing";
+constexpr const char* batch_subject = "batch";
+constexpr const char* recipe_subject = "recipe";
+
+/// The plan, the settings, the roles with their keys, and whose material it is.
+provider::StoreTerms binding_of(const SessionFile& session, RoleId holder, const Plan& plan);
+
+/// A digest of the envelopes that each holder is dealt. Their labels cover all that is drawn from
+/// the seeds too, so a version that deals differently has another recipe.
+std::string recipe_of(const std::vector<std::vector<provider::Envelope>>& dealt);
+
+/// Refuses a protocol whose provider cannot deal ahead of time, and says why.
+void require_offline_phase(const session::Roster& roster);
+
+}  // namespace tercet::party

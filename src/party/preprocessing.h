@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "base/role.h"
+#include "net/mesh.h"
+#include "party/handshake.h"
+#include "party/session_file.h"
+#include "provider/store_writer.h"
+#include "tercet/plan.h"
+
+namespace tercet::party {
+
+/// What the provider is to deal ahead of time.
+struct Order {
+  /// Needed if the plan leaves the batch size open, and ignored if not.
+  std::optional<std::int64_t> batch;
+  std::int64_t runs = 1;
+  /// A holder's new store. The provider has none.
+  std::filesystem::path material = {};
+};
+
+/// One role's part in dealing material ahead of time.
+class Preprocessing {
+ public:
+  /// Refuses all that can be refused alone, and reserves a holder's disk space.
+  Preprocessing(const SessionFile& session, RoleId self, Plan plan, const Order& order);
+
+  /// What the roles must agree on besides the plan and the session.
+  std::vector<Term> terms() const;
+
+  const Plan& plan() const { return plan_; }
+  std::int64_t batch() const { return batch_; }
+  /// The size of this role's store: 0 at the provider.
+  std::int64_t stored_bytes() const { return writer_ ? writer_->file_size() : 0; }
+
+  /// Once for a mesh. If it returns, every holder's store is on its disk.
+  void run(net::Mesh& mesh, const std::function<void(double)>& on_progress);
+
+ private:
+  void deal(net::Mesh& mesh, const std::function<void(double)>& on_progress) const;
+  void store(provider::StoreWriter& writer, net::Mesh& mesh,
+             const std::function<void(double)>& on_progress) const;
+
+  session::Roster roster_;
+  Plan plan_;
+  std::int64_t batch_;
+  std::int64_t runs_;
+  std::optional<provider::StoreWriter> writer_;
+};
+
+}  // namespace tercet::party

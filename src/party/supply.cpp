@@ -1,0 +1,194 @@
+#include "party/supply.h"
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+#include <vector>
+
+#include "base/require.h"
+#include "net/text.h"
+#include "party/binding.h"
+#include "party/wording.h"
+#include "session/dry_run.h"
+
+namespace tercet::party {
+namespace {
+
+constexpr std::size_t longest_term = 200;
+constexpr std::size_t longest_statement = 2000;
+constexpr std::string_view refusal =
+    "the stored material cannot be used, so nothing was shared and no run was spent:";
+constexpr std::string_view deal_again = "run `tercet preprocess` again";
+
+/// Every holder's statement, in the order of the roles.
+std::vector<std::string> swap_statements(net::Mesh& mesh, const std::string& own) {
+  const Buffer message =
+      Buffer::copy_of(std::as_bytes(std::span(own)).first(std::min(own.size(), longest_statement)));
+  for (RoleId peer; peer.index < mesh.size(); ++peer.index) {
+    if (peer != mesh.self()) mesh.send(peer, message);
+  }
+  std::vector<std::string> statements;
+  for (RoleId peer; peer.index < mesh.size(); ++peer.index) {
+    statements.push_back(
+        peer == mesh.self()
+            ? own
+            : net::printable(mesh.receive_text(peer, longest_statement), longest_statement));
+  }
+  return statements;
+}
+
+/// For what all holders conclude from the same statements. None leaves before all have read them.
+[[noreturn]] void refuse_together(net::Mesh& mesh, const std::string& lines) {
+  try {
+    mesh.barrier();
+  } catch (const Error&) {
+    // A holder that has passed the barrier may have ended its links already.
+  }
+  refuse("{}{}", refusal, lines);
+}
+
+std::int64_t position_in(const std::string& statement, const std::string& holder) {
+  const char* end = statement.data() + statement.size();
+  std::int64_t position = -1;
+  if (std::from_chars(statement.data(), end, position).ptr != end || position < 0) {
+    fail(Failure::peer, "{} sent a number of spent runs that is not a count", holder);
+  }
+  return position;
+}
+
+std::string used_up(std::int64_t runs) {
+  return fmt::format("no run is left of the {} that {} dealt; {}", runs, runs == 1 ? "was" : "were",
+                     deal_again);
+}
+
+provider::StoreFile open_for(const std::filesystem::path& path, const session::Roster& roster,
+                             RoleId self) {
+  require_offline_phase(roster);
+  require(roster.is_holder(self),
+          "{} is the provider, which takes no part in a run from stored material; start only the "
+          "holders",
+          roster.names()[self.index]);
+  return provider::StoreFile::open(path);
+}
+
+}  // namespace
+
+Supply::Supply(const std::filesystem::path& path, const SessionFile& session, RoleId self,
+               Notify notify)
+    : session_(session),
+      self_(self),
+      notify_(notify ? std::move(notify) : [](const std::string&) {}),
+      file_(open_for(path, session.roster, self)) {}
+
+void Supply::warn(const Plan& plan) {
+  if (const std::optional<Obstacle> obstacle = open(plan)) {
+    notify_(fmt::format("this run will be refused as soon as the other holders can be told: {}",
+                        obstacle->for_self));
+  }
+}
+
+Supply::Run Supply::take(net::Mesh& mesh, const Plan& plan, std::int64_t batch) {
+  std::optional<Obstacle> obstacle = open(plan);
+  if (!obstacle) obstacle = check_recipe(plan, batch);
+  require_no_obstacle(mesh, obstacle);
+  const std::int64_t run = agree_on_run(mesh);
+  require_no_obstacle(mesh, verify(run));
+
+  std::unique_ptr<provider::StoredRun> material = store_->spend(run);
+  // Nobody uses the run before all have marked it, so any one store that is current protects it.
+  mesh.barrier();
+  notify_(fmt::format("spent run {} of {} in {}; {} left", run + 1, store_->runs(), file_.name(),
+                      store_->runs() - run - 1));
+  return {run, std::move(material)};
+}
+
+std::optional<Supply::Obstacle> Supply::open(const Plan& plan) {
+  try {
+    store_ = std::make_unique<provider::Store>(file_);
+  } catch (const Error& error) {
+    return Obstacle{error.what(), "its file is damaged, or is not material that it can read"};
+  }
+  for (const auto& [subject, value] : binding_of(session_, self_, plan)) {
+    const auto stored = store_->terms().find(subject);
+    if (stored != store_->terms().end() && stored->second == value) continue;
+    return Obstacle{fmt::format(
+        "the material was dealt for {0} {1}, not for {0} {2}; give the file that was dealt for "
+        "this, or {3}",
+        subject, term(subject), value, deal_again)};
+  }
+  if (store_->position() == store_->runs()) return Obstacle{used_up(store_->runs())};
+  return std::nullopt;
+}
+
+std::optional<Supply::Obstacle> Supply::check_recipe(const Plan& plan, std::int64_t batch) {
+  if (term(batch_subject) != std::to_string(batch)) {
+    return Obstacle{fmt::format(
+        "the material was dealt for a batch of {0}, and the inputs have {1}; bring a batch of {0}, "
+        "or {2}",
+        term(batch_subject), batch, deal_again)};
+  }
+  const std::string stored = term(recipe_subject);
+  if (stored != fitting_recipe_ &&
+      stored != recipe_of(session::dry_run(session_.roster, plan, batch).dealt)) {
+    return Obstacle{fmt::format(
+        "the material comes from a version of Tercet that deals differently; use that one, or {}",
+        deal_again)};
+  }
+  fitting_recipe_ = stored;
+  return std::nullopt;
+}
+
+std::optional<Supply::Obstacle> Supply::verify(std::int64_t run) const {
+  try {
+    store_->verify(run);
+    return std::nullopt;
+  } catch (const Error& error) {
+    return Obstacle{error.what(), fmt::format("its file is damaged in run {}", run + 1)};
+  }
+}
+
+std::int64_t Supply::agree_on_run(net::Mesh& mesh) const {
+  const std::vector<std::string> ids = swap_statements(mesh, term(dealing_subject));
+  if (std::ranges::count(ids, ids.front()) != mesh.size()) {
+    std::string lines;
+    for (RoleId role; role.index < mesh.size(); ++role.index) {
+      lines += fmt::format("\n  {} has material from dealing {}", mesh.name(role), ids[role.index]);
+    }
+    refuse_together(mesh,
+                    lines + "\nGive every holder its file from the same `tercet preprocess`.");
+  }
+  std::int64_t run = 0;
+  RoleId role;
+  for (const std::string& statement : swap_statements(mesh, std::to_string(store_->position()))) {
+    run = std::max(run, position_in(statement, mesh.name(role)));
+    ++role.index;
+  }
+  if (run >= store_->runs()) refuse_together(mesh, "\n  " + used_up(store_->runs()));
+  if (run > store_->position()) {
+    notify_(fmt::format("{} is behind another holder's material, so it goes on at run {}, not {}",
+                        file_.name(), run + 1, store_->position() + 1));
+  }
+  return run;
+}
+
+std::string Supply::term(const std::string& subject) const {
+  const auto found = store_->terms().find(subject);
+  return found == store_->terms().end() ? "none" : net::printable(found->second, longest_term);
+}
+
+void Supply::require_no_obstacle(net::Mesh& mesh, const std::optional<Obstacle>& own) {
+  std::vector<std::string> statements = swap_statements(mesh, own ? own->for_others : "");
+  if (own) statements[mesh.self().index] = own->for_self;
+  std::string lines;
+  for (auto first = statements.begin(); first != statements.end(); ++first) {
+    if (first->empty() || std::find(statements.begin(), first, *first) != first) continue;
+    std::vector<std::string> names;
+    for (RoleId role; role.index < mesh.size(); ++role.index) {
+      if (statements[role.index] == *first) names.push_back(mesh.name(role));
+    }
+    lines += fmt::format("\n  at {}: {}", in_words(names), *first);
+  }
+  if (!lines.empty()) refuse_together(mesh, lines);
+}
+
+}  // namespace tercet::party

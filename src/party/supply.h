@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/role.h"
+#include "net/mesh.h"
+#include "party/session_file.h"
+#include "provider/store.h"
+#include "tercet/plan.h"
+
+namespace tercet::party {
+
+/// A holder's stored material, and the steps by which all holders come to use the same run of it.
+class Supply {
+ public:
+  using Notify = std::function<void(const std::string&)>;
+
+  /// Locks the file for as long as this object lives. `session` must last as long.
+  Supply(const std::filesystem::path& path, const SessionFile& session, RoleId self, Notify notify);
+
+  /// Before connecting: tells this holder's user now what `take` is sure to refuse.
+  void warn(const Plan& plan);
+
+  struct Run {
+    std::int64_t number;
+    std::unique_ptr<provider::StoredRun> material;
+  };
+
+  /// The first run that no holder has spent. When it returns, every holder has found that run
+  /// whole and has durably marked it as spent.
+  ///
+  /// If any holder's material does not fit or is used up, all throw `Failure::refused` and say why,
+  /// and no store has changed.
+  Run take(net::Mesh& mesh, const Plan& plan, std::int64_t batch);
+
+ private:
+  /// Why a store cannot be used.
+  struct Obstacle {
+    std::string for_self;
+    std::string for_others = for_self;
+  };
+
+  std::optional<Obstacle> open(const Plan& plan);
+  std::optional<Obstacle> check_recipe(const Plan& plan, std::int64_t batch);
+  std::optional<Obstacle> verify(std::int64_t run) const;
+  std::int64_t agree_on_run(net::Mesh& mesh) const;
+  std::string term(const std::string& subject) const;
+  static void require_no_obstacle(net::Mesh& mesh, const std::optional<Obstacle>& own);
+
+  const SessionFile& session_;
+  RoleId self_;
+  Notify notify_;
+  provider::StoreFile file_;
+  std::unique_ptr<provider::Store> store_;
+  std::string fitting_recipe_;  // so that later runs need no dry run
+};
+
+}  // namespace tercet::party
