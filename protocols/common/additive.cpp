@@ -42,8 +42,13 @@ Share Additive::truncate(const Share& x, int bits, Rounding rounding) {
     const MaskedTiles masked = open_masked(team_, split(x.part()));
     return Share(divide_exactly(team_, ring(), masked, x.shape(), bits));
   }
-  const std::vector<Quotient> y = divide(team_, x.part(), bits);
-  return Share(assemble(team_, ring(), x.shape(), [&](std::size_t i, Tile) { return y[i].share; }));
+  RingTensor y = RingTensor::blank_unless(committee_.has_data(), ring(), x.shape());
+  std::int64_t done = 0;
+  divide(team_, x.part(), bits, [&](const Quotient& tile) {
+    y.write({done, tile.share.size()}, tile.share);
+    done += tile.share.size();
+  });
+  return Share(y);
 }
 
 Sign Additive::sign(const Share& x, int width) {
@@ -77,7 +82,9 @@ Share Additive::relu(const Share& x, int width) {
 
 Share Additive::truncate_relu(const Share& x, int bits, Rounding rounding) {
   if (rounding == Rounding::exact) return Protocol::truncate_relu(x, bits, rounding);
-  return Share(relu_of(team_, ring(), divide(team_, x.part(), bits), x.shape(), bits));
+  std::vector<Quotient> y;
+  divide(team_, x.part(), bits, [&](Quotient tile) { y.push_back(std::move(tile)); });
+  return Share(relu_of(team_, ring(), y, x.shape(), bits));
 }
 
 std::vector<RingTensor> Additive::reveal(std::span<const Output> outputs) {

@@ -1,5 +1,6 @@
 #include "protocols/common/products.h"
 
+#include <algorithm>
 #include <map>
 
 #include "ring/arithmetic.h"
@@ -27,53 +28,62 @@ struct Operand {
 class Masking {
  public:
   Masking(const Committee& committee, provider::Dealing& dealing)
-      : committee_(committee), dealing_(dealing), links_(committee.links()) {}
+      : committee_(committee), dealing_(dealing) {}
 
   /// Sends this holder's messages for `x`, unless this version of it has been masked that way.
   Operand& start(const Share& x, Way way) {
     const auto [entry, is_new] = x.memo<std::map<Way, Operand>>().try_emplace(way);
     Operand& operand = entry->second;
     if (!is_new) return operand;
-    const RingTensor& share = x.part();
-    const std::vector<RoleId> others = committee_.members_except(way.owner);
-    const bool is_owner = committee_.self() == way.owner;
-
-    // Each message below is padded with a mask that is uniform, new, and unknown to its receiver.
-    if (way.direction == Way::among_all) {
-      operand.mask = dealing_.random(share.ring(), x.shape());
-      operand.factor = share - operand.mask.share;
-      committee_.publish(operand.factor);
-    } else if (way.direction == Way::from_owner) {
-      operand.mask = dealing_.random(share.ring(), x.shape(), {&way.owner, 1});
-      operand.factor = x.known().value().clear;
-      if (is_owner) links_.send(others, operand.factor - std::exchange(operand.mask.share, {}));
-    } else {
-      operand.mask = dealing_.random(share.ring(), x.shape(), others);
-      operand.factor = is_owner ? share : operand.mask.share;
-      if (committee_.is_member() && !is_owner) {
-        links_.send(way.owner, share - operand.mask.share);
-      }
+    const auto [senders, receivers] = parts_in(way);
+    operand.mask = dealing_.random(x.part().ring(), x.shape(), senders);
+    const RingTensor& own = way.direction == Way::from_owner ? x.known().value().clear : x.part();
+    if (!has(senders)) return operand;
+    // The sender's part of the mask is uniform, new, and unknown to the receivers.
+    for (const Tile tile : provider::messages_of(own)) {
+      committee_.links().send(without_self(receivers), own[tile] - operand.mask.share[tile]);
     }
     return operand;
   }
 
-  void finish(Operand& operand, Way way) {
-    if (!std::exchange(operand.pending, false) || !committee_.is_member()) return;
-    RingTensor& factor = operand.factor;
-    const bool is_owner = committee_.self() == way.owner;
-    if (way.direction == Way::among_all) {
-      factor = committee_.collect(factor);
-    } else if (way.direction == Way::from_owner && !is_owner) {
-      factor = links_.receive(way.owner, factor.ring(), factor.shape());
-    } else if (way.direction == Way::to_owner && is_owner) {
-      factor = committee_.collect(factor);
+  void finish(const Share& x, Operand& operand, Way way) {
+    if (!std::exchange(operand.pending, false)) return;
+    const auto [senders, receivers] = parts_in(way);
+    const RingTensor& mask = operand.mask.share;
+    if (!has(receivers)) {
+      operand.factor = way.direction == Way::from_owner ? x.known().value().clear : mask;
+      if (way.direction != Way::among_all) operand.mask.share = {};
+      return;
+    }
+    operand.factor = RingTensor::blank_unless(committee_.has_data(), mask.ring(), x.shape());
+    for (const Tile tile : provider::messages_of(mask)) {
+      const RingTensor own = x.part()[tile];
+      operand.factor.write(tile,
+                           way.direction == Way::from_owner
+                               ? committee_.links().receive(way.owner, mask.ring(), {tile.count})
+                               : committee_.collect(has(senders) ? own - mask[tile] : own));
     }
   }
 
  private:
+  using Roles = std::vector<RoleId>;
+
+  /// The senders, and the receivers.
+  std::pair<Roles, Roles> parts_in(Way way) const {
+    if (way.direction == Way::among_all) return {committee_.members(), committee_.members()};
+    const Roles owner{way.owner}, others = committee_.members_except(way.owner);
+    return way.direction == Way::from_owner ? std::pair{owner, others} : std::pair{others, owner};
+  }
+
+  bool has(const Roles& roles) const { return std::ranges::count(roles, committee_.self()) > 0; }
+
+  Roles without_self(Roles roles) const {
+    std::erase(roles, committee_.self());
+    return roles;
+  }
+
   const Committee& committee_;
   provider::Dealing& dealing_;
-  const provider::Links& links_;
 };
 
 std::pair<Way, Way> ways_of(const Product& product) {
@@ -103,8 +113,8 @@ std::vector<Share> multiply_with_triples(const Committee& committee, provider::D
     const ring::Bilinear& operation = products[i].operation;
     const auto [x_way, y_way] = ways_of(products[i]);
     const auto [x, y] = operands[i];
-    masking.finish(*x, x_way);
-    masking.finish(*y, y_way);
+    masking.finish(products[i].x, *x, x_way);
+    masking.finish(products[i].y, *y, y_way);
 
     // With masks a and b:  x·y = (x-a)·y + a·(y-b) + a·b.  If one holder knows y, it computes the
     // first term and the others the second; if none does, each computes its share of both.
@@ -112,7 +122,7 @@ std::vector<Share> multiply_with_triples(const Committee& committee, provider::D
     const RingTensor z = operation(x->factor, shared ? products[i].y.part() : y->factor);
     if (shared) operation.add_to(z, x->mask.share, y->factor);
     // The dealt term comes last, so that the dealer multiplies while the holders do.
-    add_to(z, dealing.deal(operation(x->mask.clear, y->mask.clear)));
+    dealing.deal_onto(z, operation(x->mask.clear, y->mask.clear));
     results.emplace_back(z);
   }
   return results;

@@ -26,7 +26,8 @@ Quotient unwrap(const Team& team, const RingTensor& c, const RingTensor& h,
 }
 
 /// Two holders can shift their shares alone, which gives y modulo 2^m, and so open only m bits.
-std::vector<Quotient> divide_between_two(const Team& team, const RingTensor& share, int bits) {
+void divide_between_two(const Team& team, const RingTensor& share, int bits,
+                        const std::function<void(Quotient)>& use) {
   const Ring& ring = share.ring();
   const Ring narrow = Ring::bits(ring.width() - bits);
   const Ring top = Ring::bits(bits);
@@ -43,14 +44,12 @@ std::vector<Quotient> divide_between_two(const Team& team, const RingTensor& sha
     waiting.emplace_back(std::move(h), std::move(message));
   }
 
-  std::vector<Quotient> quotients;
   for (auto& entry : waiting) {
     const auto [h, message] = std::exchange(entry, {});
     const RingTensor c = convert(team.committee.collect(message), ring);
     const RingTensor t = team.dealing.deal(convert(h.clear >> narrow.width(), top));
-    quotients.push_back(unwrap(team, c, convert(convert(h.clear, narrow), ring), h.share, t));
+    use(unwrap(team, c, convert(convert(h.clear, narrow), ring), h.share, t));
   }
-  return quotients;
 }
 
 }  // namespace
@@ -62,13 +61,11 @@ Quotient divide_masked(const Team& team, const Masked& x, int bits) {
   return unwrap(team, c, h, team.dealing.deal(h), scalar(Ring::bits(bits), 0));
 }
 
-std::vector<Quotient> divide(const Team& team, const RingTensor& share, int bits) {
-  if (team.committee.members().size() == 2) return divide_between_two(team, share, bits);
-  std::vector<Quotient> quotients;
-  for (Masked& tile : open_masked(team, split(share))) {
-    quotients.push_back(divide_masked(team, std::exchange(tile, {}), bits));
-  }
-  return quotients;
+void divide(const Team& team, const RingTensor& share, int bits,
+            const std::function<void(Quotient)>& use) {
+  if (team.committee.members().size() == 2) return divide_between_two(team, share, bits, use);
+  for (Masked& tile : open_masked(team, split(share)))
+    use(divide_masked(team, std::exchange(tile, {}), bits));
 }
 
 RingTensor divide_exactly(const Team& team, const Ring& ring, const MaskedTiles& x,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "protocols/common/masked.h"
@@ -23,8 +24,9 @@ struct Quotient {
 /// From x masked in the whole ring. No round; the dealer sends k + `bits` bits.
 Quotient divide_masked(const Team& team, const Masked& x, int bits);
 
-/// Needs -2^(k-2) <= x < 2^(k-2). One round.
-std::vector<Quotient> divide(const Team& team, const RingTensor& share, int bits);
+/// Gives `use` each tile in turn. Needs -2^(k-2) <= x < 2^(k-2). One round.
+void divide(const Team& team, const RingTensor& share, int bits,
+            const std::function<void(Quotient)>& use);
 
 /// The floor of x / 2^bits, from x masked in the whole ring. Costs a comparison of `bits` bits.
 RingTensor divide_exactly(const Team& team, const Ring& ring, const MaskedTiles& x,

@@ -72,10 +72,10 @@ class Replicated final : public Protocol {
   }
 
   Share truncate(const Share& x, int bits, Rounding rounding) override {
-    const MaskedTiles masked = open_to_pair(x);
+    MaskedTiles masked = open_to_pair(x);
     if (rounding == Rounding::exact)
       return reshare(divide_exactly(team_, ring(), masked, x.shape(), bits));
-    return divide_and_reshare(masked, x.shape(), bits);
+    return divide_and_reshare(std::move(masked), x.shape(), bits);
   }
 
   Sign sign(const Share& x, int width) override {
@@ -226,7 +226,7 @@ class Replicated final : public Protocol {
 
   /// The truncation y = p - h + 2^m·u·b of `Quotient`, with its resharing folded in. The third
   /// holder chooses y0 and y2 to sum to -h, so the pair need only swap the top `bits` bits.
-  Share divide_and_reshare(const MaskedTiles& masked, const Shape& shape, int bits) {
+  Share divide_and_reshare(MaskedTiles masked, const Shape& shape, int bits) {
     const Ring top = Ring::bits(bits);
     const int m = width() - bits;
     std::array<RingTensor, 3> y;
@@ -251,11 +251,11 @@ class Replicated final : public Protocol {
       pair_.publish(wraps.back());
       y[0].write(tiles[i], a + (convert(t0, ring()) << m));
       y[2].write(tiles[i], rest + (convert(t2, ring()) << m));
+      y[1].write(tiles[i], (c >> bits) - power_of_two(ring(), m - 2));
+      masked[i] = {};
     }
     for (std::size_t i = 0; i < tiles.size(); ++i) {
-      const RingTensor c = masked[i].opened + power_of_two(ring(), width() - 2);
-      const RingTensor p = (c >> bits) - power_of_two(ring(), m - 2);
-      y[1].write(tiles[i], p + (convert(pair_.collect(wraps[i]), ring()) << m));
+      add_to(y[1][tiles[i]], convert(pair_.collect(wraps[i]), ring()) << m);
     }
     return from_components(y);
   }

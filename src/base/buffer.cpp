@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <deque>
+#include <map>
 #include <mutex>
 #include <new>
 #include <unordered_map>
@@ -43,8 +43,8 @@ std::byte* map_huge_pages(std::size_t size) {
   return aligned;
 }
 
-/// Small blocks are cut from huge pages and kept for good. Large ones are mapped singly, and only
-/// the most recently freed are kept, so that memory follows the live tensors.
+/// Large blocks are runs of huge pages, which are split and merged again. Only so many stay idle,
+/// so that memory follows the live tensors. Small blocks are cut from one page at a time, and kept.
 class Pool {
  public:
   static std::size_t block_size(std::size_t size) {
@@ -56,44 +56,63 @@ class Pool {
     return size > largest_small ? take_large(size) : take_small(size);
   }
 
-  void give_back(std::span<std::byte> block) {
+  void give_back(std::byte* block, std::size_t size) {
     const std::lock_guard lock(mutex_);
-    if (block.size() <= largest_small) return small_[block.size()].push_back(block.data());
-    large_.push_back(block);
-    for (idle_large_ += block.size(); idle_large_ > most_idle_large; large_.pop_front()) {
-      munmap(large_.front().data(), large_.front().size());
-      idle_large_ -= large_.front().size();
+    if (size <= largest_small) return small_[size].push_back(block);
+    idle_bytes_ += size;
+    auto run = idle_.emplace(block, size).first;
+    if (run != idle_.begin() && end_of(*std::prev(run)) == block) --run;
+    for (auto next = std::next(run); next != idle_.end() && next->first == end_of(*run);) {
+      run->second += next->second;
+      next = idle_.erase(next);
+    }
+    while (idle_bytes_ > most_idle_large) {
+      const auto shortest = std::ranges::min_element(idle_, {}, &Run::second);
+      const std::size_t excess = std::min(shortest->second, idle_bytes_ - most_idle_large);
+      munmap(cut(shortest, excess), excess);
     }
   }
 
  private:
+  using Runs = std::map<std::byte*, std::size_t>;
+  using Run = Runs::value_type;
+
+  static std::byte* end_of(const Run& run) { return run.first + run.second; }
+
+  /// Takes `size` bytes off the end of an idle run.
+  std::byte* cut(Runs::iterator run, std::size_t size) {
+    idle_bytes_ -= size;
+    run->second -= size;
+    std::byte* block = end_of(*run);
+    if (run->second == 0) idle_.erase(run);
+    return block;
+  }
+
   std::byte* take_small(std::size_t size) {
     if (std::vector<std::byte*>& idle = small_[size]; !idle.empty()) {
       std::byte* block = idle.back();
       idle.pop_back();
       return block;
     }
-    if (uncut_.size() < size) uncut_ = {map_huge_pages(4 * huge_page), 4 * huge_page};
+    if (uncut_.size() < size) uncut_ = {take_large(huge_page), huge_page};
     std::byte* block = uncut_.data();
     uncut_ = uncut_.subspan(size);
     return block;
   }
 
   std::byte* take_large(std::size_t size) {
-    const auto found = std::find_if(large_.rbegin(), large_.rend(),
-                                    [&](std::span<std::byte> idle) { return idle.size() == size; });
-    if (found == large_.rend()) return map_huge_pages(size);
-    std::byte* block = found->data();
-    large_.erase(std::next(found).base());
-    idle_large_ -= size;
-    return block;
+    auto best = idle_.end();
+    for (auto run = idle_.begin(); run != idle_.end(); ++run) {
+      if (run->second >= size && (best == idle_.end() || run->second < best->second)) best = run;
+    }
+    return best == idle_.end() ? map_huge_pages(size) : cut(best, size);
   }
 
   std::mutex mutex_;
   std::span<std::byte> uncut_;
   std::unordered_map<std::size_t, std::vector<std::byte*>> small_;
-  std::deque<std::span<std::byte>> large_;
-  std::size_t idle_large_ = 0;
+  Runs idle_;
+  std::size_t idle_bytes_ = 0;
 };
 
 Pool& pool() {
@@ -110,7 +129,7 @@ Buffer::Buffer(std::size_t size) : size_(size) {
     return;
   }
   const std::size_t whole = Pool::block_size(size);
-  data_.reset(pool().take(whole), [whole](std::byte* block) { pool().give_back({block, whole}); });
+  data_.reset(pool().take(whole), [whole](std::byte* block) { pool().give_back(block, whole); });
 }
 
 Buffer Buffer::copy_of(std::span<const std::byte> bytes) {

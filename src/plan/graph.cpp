@@ -26,7 +26,7 @@ Shape Tensor::shape() const {
 }
 
 Tensor TensorAccess::wrap(std::shared_ptr<plan::Node> node) {
-  auto handle = std::make_shared<Tensor::Handle>(std::move(node));
+  auto handle = std::make_shared<Tensor::Handle>(Tensor::Handle{std::move(node)});
   handle->node->handle = handle;
   return Tensor(std::move(handle));
 }
@@ -100,10 +100,11 @@ Trace trace(std::span<const Tensor> results, std::span<const Tensor> inputs) {
     }
   }
 
-  const auto others = std::ranges::stable_partition(
-      traced.nodes, [](const std::shared_ptr<Node>& node) { return node->op->name == "input"; });
+  const auto others = std::stable_partition(
+      traced.nodes.begin(), traced.nodes.end(),
+      [](const std::shared_ptr<Node>& node) { return node->op->name == "input"; });
   Program& program = traced.program;
-  program.input_count = static_cast<int>(others.begin() - traced.nodes.begin());
+  program.input_count = static_cast<int>(others - traced.nodes.begin());
   std::unordered_map<const Node*, int> index;
   for (const std::shared_ptr<Node>& node : traced.nodes) {
     index[node.get()] = static_cast<int>(program.instructions.size());

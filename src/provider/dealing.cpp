@@ -15,8 +15,6 @@ using ring::Ring;
 using ring::RingTensor;
 using ring::Tile;
 
-constexpr std::int64_t record_bytes = 256 << 10;
-
 }  // namespace
 
 Dealing::Dealing(Links links, RoleId dealer, const std::vector<RoleId>& receivers, Material* stored)
@@ -64,14 +62,16 @@ Mask Dealing::draw_mask(const Ring& drawn, const Ring& ring, const Shape& shape,
 }
 
 RingTensor Dealing::deal(const RingTensor& value) {
-  const auto record_elements = record_bytes / static_cast<std::int64_t>(value.ring().word_size());
-  if (value.size() > 0 && value.size() <= record_elements) return deal_record(value);
+  const std::vector<Tile> records = messages_of(value);
+  if (records.size() == 1) return deal_record(value);
   RingTensor share =
       RingTensor::blank_unless(!is_dealer() && !links_.is_hollow(), value.ring(), value.shape());
-  for (const Tile tile : ring::tiles_of(value.size(), record_elements)) {
-    share.write(tile, deal_record(value[tile]));
-  }
+  for (const Tile tile : records) share.write(tile, deal_record(value[tile]));
   return share;
+}
+
+void Dealing::deal_onto(const RingTensor& target, const RingTensor& value) {
+  for (const Tile tile : messages_of(value)) add_to(target[tile], deal_record(value[tile]));
 }
 
 RingTensor Dealing::deal_record(const RingTensor& value) {

@@ -45,6 +45,9 @@ class Dealing {
   /// to one of them. The result is the caller's to overwrite.
   ring::RingTensor deal(const ring::RingTensor& value);
 
+  /// Adds such shares to `target`, a record at a time.
+  void deal_onto(const ring::RingTensor& target, const ring::RingTensor& value);
+
   /// The dealer's `value` itself, at every receiver and in one record.
   ring::RingTensor announce(const ring::RingTensor& value);
 

@@ -19,6 +19,11 @@ RingTensor Source::draw(const Ring& ring, const Shape& shape) {
   return x;
 }
 
+std::vector<ring::Tile> messages_of(const RingTensor& x) {
+  constexpr std::int64_t message_bytes = 256 << 10;
+  return ring::tiles_of(x.size(), message_bytes / static_cast<std::int64_t>(x.ring().word_size()));
+}
+
 Links Links::hollow(net::Mesh& mesh, std::function<void(RoleId, Envelope)> on_receive) {
   Links links(mesh);
   links.hollow_ = true;

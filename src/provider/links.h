@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/role.h"
 #include "crypto/stream.h"
@@ -33,6 +34,9 @@ struct Envelope {
   std::size_t size;
   std::uint64_t label;
 };
+
+/// The parts in which to send a large tensor, so that each is handled while it is in the cache.
+std::vector<ring::Tile> messages_of(const ring::RingTensor& x);
 
 /// Tensors over a mesh. Copies use the same mesh.
 class Links {

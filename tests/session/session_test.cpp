@@ -74,6 +74,19 @@ TEST(Session, PlainReportsAnOverflow) {
   EXPECT_THAT([&] { session.reveal(x); }, Fails(Failure::other, "earlier error"));
 }
 
+TEST(Session, ExactRoundingGivesTheSameBitsUnderEveryProtocol) {
+  std::vector<double> values(300);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::sin(i * i);
+  const auto under = [&](const std::string& protocol) {
+    Session session = Session::local({.protocol = protocol, .rounding = Rounding::exact});
+    const Tensor x = session.share(Array({20, 15}, values));
+    return session.reveal(mean(relu(matmul(x, transpose(x))) * 0.3, {1})).to_vector<double>();
+  };
+  for (const char* protocol : {"beaver", "snn", "fss", "replicated"}) {
+    EXPECT_EQ(under(protocol), under("plain")) << protocol;
+  }
+}
+
 TEST(Session, ComputesATensorOnce) {
   Session session = Session::local();
   const Tensor x = session.share(filled({1, 1000}, 0.3));
