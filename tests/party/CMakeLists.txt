@@ -1,1 +1,3 @@
-tercet_test(party SOURCES handshake_test.cpp party_test.cpp session_file_test.cpp LAYERS party)
+tercet_test(party
+  SOURCES handshake_test.cpp party_test.cpp session_file_test.cpp supply_test.cpp
+  LAYERS party)
