@@ -170,7 +170,7 @@ Type reduce(const Request& request) {
   Dims dims = request.operands[0].dims;
   for (const std::int64_t axis : axes) dims[checked_axis(request, axis)] = 1;
   if (!flag(request.attributes, "keep")) {
-    for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) dims.erase(dims.begin() + *axis);
+    for (std::size_t i = axes.size(); i-- > 0;) dims.erase(dims.begin() + axes[i]);
   }
   return {number_type(request), dims};
 }
