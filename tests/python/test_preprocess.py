@@ -246,6 +246,19 @@ def test_roles_must_agree_on_what_is_dealt(shell: Shell) -> None:
     assert shell.files() == before
 
 
+def test_an_interrupted_dealing_leaves_no_file(shell: Shell) -> None:
+    deployment = deploy_layer(shell)
+    before = shell.files()
+    roles = {
+        role: shell.start(*preprocess_words(role, "--batch=4", "--runs=20000"))
+        for role in deployment.roles
+    }
+    roles["bob"].wait_for("all roles are connected")
+    roles.pop("bob").popen.kill()
+    expect_all(roles, PEER_FAILED, "bob")
+    assert shell.files() == before
+
+
 def test_mistakes_are_refused_before_connecting(shell: Shell) -> None:
     deployment = deploy_layer(shell)
     alice = preprocess_words("alice")
