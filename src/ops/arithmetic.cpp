@@ -105,7 +105,7 @@ Value multiply(const Context& context, const Value& x, const Value& y) {
 }
 
 Value sum(const Context& context, const Value& x, const Shape& axes) {
-  const Shape& shape = x.shape();
+  const Shape shape = x.shape();  // a copy, since paying a truncation replaces the share
   Secret terms = align(context, x);
   Shape view{1, 1, 1};  // outer, summed, inner
   if (axes.empty() || axes.back() - axes.front() + 1 == std::ssize(axes)) {
