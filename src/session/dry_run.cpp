@@ -54,6 +54,7 @@ DryRun dry_run(const Roster& roster, const Plan& plan, std::int64_t batch) {
   LocalRoles roles(roster);
   DryRun result;
   result.dealt.resize(roster.settings().holders);
+  result.link_bytes.assign(roles.size(), std::vector<std::int64_t>(roles.size()));
   std::vector<std::vector<Reading>> readings(roles.size());
   std::map<std::string, RunRecord> records;
   for (const std::string& name : roster.names()) records[name];
@@ -62,6 +63,7 @@ DryRun dry_run(const Roster& roster, const Plan& plan, std::int64_t batch) {
     net::Mesh& mesh = roles.mesh(role);
     const auto on_receive = [&](RoleId from, provider::Envelope envelope) {
       if (!roster.is_holder(from)) result.dealt[role.index].push_back(envelope);
+      result.link_bytes[from.index][role.index] += static_cast<std::int64_t>(envelope.size);
     };
     const auto on_step = [&](int id) { readings[role.index].push_back({id, mesh.traffic()}); };
     const auto protocol = start_protocol(roster, provider::Links::hollow(mesh, on_receive));

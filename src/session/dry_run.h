@@ -29,6 +29,8 @@ struct DryRun {
   std::vector<StepCost> steps;
   /// For each holder, the records that the provider sends it, in order.
   std::vector<std::vector<provider::Envelope>> dealt;
+  /// By sender and then receiver, the payload bytes of all three phases.
+  std::vector<std::vector<std::int64_t>> link_bytes;
 };
 
 /// Runs the protocol's own code at every role, on blank tensors and with messages that are only a
