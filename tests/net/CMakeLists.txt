@@ -1,4 +1,5 @@
 tercet_test(net
-  SOURCES cast.cpp connect_test.cpp fault_test.cpp mesh_test.cpp visitor_test.cpp wire_test.cpp
+  SOURCES cast.cpp connect_test.cpp fault_test.cpp mesh_test.cpp shaping_test.cpp
+          visitor_test.cpp wire_test.cpp
   LAYERS net
   LIBRARIES OpenSSL::SSL)

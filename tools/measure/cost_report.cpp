@@ -77,7 +77,7 @@ std::string needs_of(const session::Roster& roster) {
 std::string bytes_or_dash(std::int64_t bytes) { return bytes > 0 ? in_bytes(bytes) : "-"; }
 
 std::string breakdown(const TimeEstimate& time) {
-  if (time.dealing >= time.seconds()) return "bound by the provider's link";
+  if (time.busiest_link >= time.seconds()) return "bound by the bandwidth for dealing";
   return fmt::format("latency {}, transfer {}, processor {}", in_time(time.latency),
                      in_time(time.transfer), in_time(time.processor));
 }
@@ -102,7 +102,7 @@ Json json_of(const TimeEstimate& time) {
           {"latency", time.latency},
           {"transfer", time.transfer},
           {"processor", time.processor},
-          {"dealing", time.dealing}};
+          {"busiest_link", time.busiest_link}};
 }
 
 Json layers_of(const Forecast& forecast) {
@@ -183,9 +183,8 @@ std::string totals_text(const CostReport& report) {
                       in_bytes(total_bytes(statistics.input) + total_bytes(statistics.output)),
                       in_bytes(forecast.peak_memory), in_time(choice.time.seconds())});
   }
-  std::string text = fmt::format(
-      "From shared inputs to shared outputs, at batch {}, on {}. ~ is an estimate.\n{}\n",
-      report.batch, describe(report.link), table_of(totals, 1));
+  std::string text = fmt::format("The compute phase at batch {}, on {}; ~ marks an estimate.\n{}\n",
+                                 report.batch, describe(report.link), table_of(totals, 1));
   for (const Forecast& forecast : report.comparison.forecasts) {
     text += fmt::format("{} needs {}:\n  {}\n", forecast.roster.settings().protocol,
                         needs_of(forecast.roster),

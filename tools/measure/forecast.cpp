@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "base/require.h"
@@ -83,6 +84,10 @@ Forecast forecast_of(const Plan& plan, std::int64_t batch, const Settings& setti
     std::size_t bytes = 0;
     for (const provider::Envelope& record : records) bytes += record.size;
     forecast.dealt.push_back(static_cast<std::int64_t>(bytes));
+  }
+  for (const std::vector<std::int64_t>& links : run.link_bytes) {
+    const double all = std::max(std::accumulate(links.begin(), links.end(), 0.0), 1.0);
+    forecast.busiest_share.push_back(static_cast<double>(std::ranges::max(links)) / all);
   }
   const plan::Program program = plan::optimize(PlanAccess::program(plan));
   MemoryEstimate memory = estimate_memory(roster, program, batch);

@@ -23,6 +23,8 @@ struct Forecast {
   std::int64_t peak_memory = 0;
   /// For each holder, the bytes that the provider sends it, without framing.
   std::vector<std::int64_t> dealt = {};
+  /// For each role, the part of its bytes that its busiest link carries.
+  std::vector<double> busiest_share = {};
   /// In the plan's matrix products and convolutions.
   double multiply_adds = 0;
 

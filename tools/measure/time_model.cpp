@@ -23,6 +23,9 @@ constexpr std::array price_list{Prices{"beaver", 3.2, 3.2, 0.5}, Prices{"snn", 3
                                 Prices{"fss", 3.2, 2.2, 0.5}, Prices{"replicated", 3.8, 0, 0.45},
                                 Prices{"plain", 3.2, 0, 0.15}};
 
+/// Under every protocol the first two holders wait for each other. Any other role may be a dealer.
+constexpr int roles_in_step = 2;
+
 constexpr double cores = 2;
 constexpr double nanosecond = 1e-9;
 
@@ -36,12 +39,14 @@ const Prices& prices_of(const Forecast& forecast) {
   return *found;
 }
 
-double most_sent_by_a_holder(const Forecast& forecast, const PhaseCost& phase) {
-  std::int64_t most = 0;
-  for (int holder = 0; holder < forecast.roster.settings().holders; ++holder) {
-    most = std::max(most, phase.bytes_sent.at(forecast.roster.names()[holder]));
+/// The bytes on the busiest link that leaves one of the first `senders` roles.
+double busiest_link(const Forecast& forecast, const PhaseCost& phase, int senders) {
+  double most = 0;
+  for (int role = 0; role < senders; ++role) {
+    const auto sent = static_cast<double>(phase.bytes_sent.at(forecast.roster.names()[role]));
+    most = std::max(most, sent * forecast.busiest_share[role]);
   }
-  return static_cast<double>(most);
+  return most;
 }
 
 double processor_seconds(const Forecast& forecast, Supply supply) {
@@ -61,15 +66,18 @@ double latency_of(const PhaseCost& phase, const net::LinkShape& link) {
 
 }  // namespace
 
-double TimeEstimate::seconds() const { return std::max(dealing, latency + transfer + processor); }
+double TimeEstimate::seconds() const {
+  return std::max(busiest_link, latency + transfer + processor);
+}
 
 TimeEstimate estimate_time(const Forecast& forecast, const net::LinkShape& link, Supply supply) {
   const PhaseCost& phase = forecast.statistics.compute;
-  const auto dealt = static_cast<double>(std::ranges::max(forecast.dealt));
+  const int senders = supply == Supply::live ? static_cast<int>(forecast.roster.names().size())
+                                             : forecast.roster.settings().holders;
   return {.latency = latency_of(phase, link),
-          .transfer = link.seconds_for(most_sent_by_a_holder(forecast, phase)),
+          .transfer = link.seconds_for(busiest_link(forecast, phase, roles_in_step)),
           .processor = processor_seconds(forecast, supply),
-          .dealing = supply == Supply::live ? link.seconds_for(dealt) : 0};
+          .busiest_link = link.seconds_for(busiest_link(forecast, phase, senders))};
 }
 
 double seconds_around(const Forecast& forecast, const net::LinkShape& link) {
@@ -78,7 +86,7 @@ double seconds_around(const Forecast& forecast, const net::LinkShape& link) {
     const double barrier = link.round_trip_seconds / 2;
     const double work = static_cast<double>(total_bytes(*phase)) * prices_of(forecast).holder_byte;
     seconds += latency_of(*phase, link) + barrier + work * nanosecond / cores +
-               link.seconds_for(most_sent_by_a_holder(forecast, *phase));
+               link.seconds_for(busiest_link(forecast, *phase, forecast.roster.settings().holders));
   }
   return seconds;
 }

@@ -8,19 +8,19 @@ namespace tercet::measure {
 /// Where the holders get the provider's material from.
 enum class Supply { live, stored };
 
-/// An estimate of the compute phase. A provider that only deals runs ahead of the holders, so its
-/// link is busy beside their work. All else adds up:
+/// An estimate of the compute phase. A role that deals runs ahead of the others, so its links
+/// are busy beside their work. All else adds up:
 ///
-///     max(dealing, latency + transfer + processor)
+///     max(busiest_link, latency + transfer + processor)
 struct TimeEstimate {
   /// Half a round trip for each round.
   double latency = 0;
-  /// The bytes of the holder that sends most, as if they all took one link.
+  /// The busiest link that leaves one of the two holders who wait for each other.
   double transfer = 0;
   /// A price for each byte and each multiply-add, spread over two cores.
   double processor = 0;
-  /// The provider's busiest link.
-  double dealing = 0;
+  /// Of all links, a dealer's included.
+  double busiest_link = 0;
 
   double seconds() const;
 };
