@@ -51,6 +51,7 @@ Roster Roster::with_default_names(Settings settings) {
   if (settings.holders == 0) settings.holders = module.fewest_holders;
   require_combination(module, ring_of(settings), settings.holders);
   std::vector<std::string> names;
+  names.reserve(settings.holders + 1);
   for (int i = 0; i < settings.holders; ++i) {
     names.push_back(i < std::ssize(usual) ? usual.at(i) : fmt::format("holder{}", i + 1));
   }

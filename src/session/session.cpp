@@ -99,9 +99,9 @@ Array Session::reveal(const Tensor& value) {
   const int rehearsal = state_->roles.size();
   std::vector<std::vector<Value>> results(rehearsal + 1);
   const auto compute = [&](const ops::Context& context, int slot) {
-    std::vector<Value> inputs;
+    std::vector<Value> inputs(program.input_count);
     for (int index = 0; index < program.input_count; ++index) {
-      inputs.push_back(std::any_cast<const Stored&>(traced.nodes[index]->stored)[slot]);
+      inputs[index] = std::any_cast<const Stored&>(traced.nodes[index]->stored)[slot];
     }
     results[slot] = plan::evaluate(context, program, std::move(inputs), {});
     return protocols::Output{ops::settle(context, results[slot][0]).share, {data_owner}};

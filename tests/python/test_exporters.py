@@ -7,10 +7,9 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from onnx_oracle import assert_agrees
-
-import onnx
 
 MODELS = Path(__file__).parents[1] / "data" / "onnx"
 every_model = pytest.mark.parametrize(

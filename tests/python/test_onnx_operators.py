@@ -11,11 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pytest
-from onnx_oracle import Array, assert_agrees
-
 import onnx
+import pytest
 from onnx import TensorProto, helper, numpy_helper
+from onnx_oracle import Array, assert_agrees
 
 LARGEST = np.iinfo(np.int64).max
 

@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping
 
 import numpy as np
+import onnx
 import pytest
 from command_support import (
     ANSWER,
@@ -24,8 +25,6 @@ from command_support import (
     save_model,
     save_slow_job,
 )
-
-import onnx
 
 ROLES = ["alice", "bob", "provider"]
 
