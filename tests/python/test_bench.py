@@ -8,9 +8,8 @@ from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
-import pytest
-
 import onnx
+import pytest
 from command_support import Shell, Word, node, save_layer, save_model, wait_until
 
 PROTOCOLS = ["beaver", "snn", "fss", "replicated"]

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pytest
-
 from command_support import Shell, Word, node, save_layer, save_model
 
 PROTOCOLS = ["beaver", "snn", "fss", "replicated"]
