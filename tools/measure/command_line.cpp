@@ -9,7 +9,7 @@ namespace {
 /// An option that takes a list, separated by commas or given piece by piece.
 void add_list(CLI::App& command, const std::string& name, std::vector<std::string>& values,
               const std::string& help) {
-  add_repeated(command, name, values, "NAME,...", help)->delimiter(',');
+  add_repeated(command, name, values, "NAME[,NAME]", help)->delimiter(',');
 }
 
 void add_protocols(CLI::App& command, std::vector<std::string>& protocols, Settings& settings) {
