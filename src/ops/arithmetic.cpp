@@ -106,8 +106,8 @@ Value multiply(const Context& context, const Value& x, const Value& y) {
 
 Value sum(const Context& context, const Value& x, const Shape& axes) {
   Secret terms = align(context, x);
-  const Shape& shape = x.shape();  // only now, since paying a truncation replaces the share
-  Shape view{1, 1, 1};             // outer, summed, inner
+  const Shape shape = x.shape();
+  Shape view{1, 1, 1};  // outer, summed, inner
   if (axes.empty() || axes.back() - axes.front() + 1 == std::ssize(axes)) {
     for (std::int64_t axis = 0; axis < std::ssize(shape); ++axis) {
       view[axes.empty() || axis > axes.back() ? 2 : axis < axes.front() ? 0 : 1] *= shape[axis];

@@ -146,13 +146,14 @@ Value convert(const Context& context, const Value& x, DType dtype) {
 Value axes_first(const Context& context, const Value& x, const Shape& axes) {
   Shape order = axes;
   Shape sizes{1, 1};
-  for (std::int64_t axis = 0; axis < std::ssize(x.shape()); ++axis) {
+  const Shape shape = x.shape();
+  for (std::int64_t axis = 0; axis < std::ssize(shape); ++axis) {
     const bool chosen = std::ranges::binary_search(axes, axis);
     if (!chosen) order.push_back(axis);
-    sizes[chosen ? 0 : 1] *= x.shape()[axis];
+    sizes[chosen ? 0 : 1] *= shape[axis];
   }
   if (std::ranges::is_sorted(order)) return x.reshape(sizes);
-  return gather(context, x, Gather(x.shape()).transpose(order)).reshape(sizes);
+  return gather(context, x, Gather(shape).transpose(order)).reshape(sizes);
 }
 
 }  // namespace tercet::ops

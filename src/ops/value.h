@@ -55,7 +55,8 @@ class Value {
 
   bool is_public() const { return clear_.has_value(); }
   const Array& clear() const { return clear_.value(); }
-  const Shape& shape() const { return is_public() ? clear().shape() : secret_->share.shape(); }
+  /// A copy, since paying a truncation replaces the share.
+  Shape shape() const { return is_public() ? clear().shape() : secret_->share.shape(); }
 
   /// As it stands, or for a public value, shared at `scale`, by default its home.
   Secret secret(const Context& context, std::optional<int> scale = std::nullopt) const;

@@ -81,6 +81,7 @@ TEST_P(Operations, SmallFactorsChain) {
   const Tensor x = share({100, -36});
   Tensor y = x * x / 64;
   for (int i = 0; i < 12; ++i) y = y * 0x1p-7;
+  EXPECT_THAT(reveal(sum(x * 0.125)), ElementsAre(8));
   EXPECT_THAT(reveal(y + x), near({100, -36}, 1));
   EXPECT_THAT(reveal(relu(x * 0.25) * 0.5 + x * x), near({10012.5, 1296}, 1));
 }
