@@ -27,24 +27,14 @@ Stream::Stream(Key key) : cipher_(EVP_CIPHER_CTX_new(), EVP_CIPHER_CTX_free) {
 
 void Stream::fill(std::span<std::byte> bytes) {
   for (std::size_t at = 0; at < bytes.size(); at += step) {
-    encrypt(zeros.data(), bytes.subspan(at, std::min(step, bytes.size() - at)));
+    const int size = static_cast<int>(std::min(step, bytes.size() - at));
+    int written = 0;
+    ensure(EVP_EncryptUpdate(cipher_.get(), reinterpret_cast<unsigned char*>(&bytes[at]), &written,
+                             as_chars(zeros.data()), size) == 1 &&
+               written == size,
+           "OpenSSL cannot run AES-128-CTR");
   }
-}
-
-void Stream::xor_into(std::span<std::byte> bytes) {
-  for (std::size_t at = 0; at < bytes.size(); at += step) {
-    encrypt(&bytes[at], bytes.subspan(at, std::min(step, bytes.size() - at)));
-  }
-}
-
-void Stream::encrypt(const std::byte* source, std::span<std::byte> target) {
-  int written = 0;
-  const int size = static_cast<int>(target.size());
-  ensure(EVP_EncryptUpdate(cipher_.get(), reinterpret_cast<unsigned char*>(target.data()), &written,
-                           as_chars(source), size) == 1 &&
-             written == size,
-         "OpenSSL cannot run AES-128-CTR");
-  position_ += target.size();
+  position_ += bytes.size();
 }
 
 }  // namespace tercet::crypto

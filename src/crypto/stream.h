@@ -18,15 +18,11 @@ class Stream {
   explicit Stream(Key key);
 
   void fill(std::span<std::byte> bytes);
-  /// XORs the next bytes of the stream into `bytes`.
-  void xor_into(std::span<std::byte> bytes);
 
   /// How many bytes have been drawn.
   std::uint64_t position() const { return position_; }
 
  private:
-  void encrypt(const std::byte* source, std::span<std::byte> target);
-
   std::unique_ptr<evp_cipher_ctx_st, void (*)(evp_cipher_ctx_st*)> cipher_;
   std::uint64_t position_ = 0;
 };

@@ -42,20 +42,12 @@ TEST(Stream, IsAesOfACounterFromZero) {
 TEST(Stream, DoesNotDependOnHowItIsDrawn) {
   Stream stream(key_of(7));
   std::vector<std::byte> drawn;
-  bool fills = false;
   for (const std::size_t size : {1, 0, 15, 17, 8191, 8192, 8193, 3, 100'001}) {
     drawn.resize(drawn.size() + size);
-    fills = !fills;
-    fills ? stream.fill(std::span(drawn).last(size)) : stream.xor_into(std::span(drawn).last(size));
+    stream.fill(std::span(drawn).last(size));
     EXPECT_EQ(stream.position(), drawn.size());
   }
   EXPECT_EQ(drawn, first_bytes(key_of(7), drawn.size()));
-}
-
-TEST(Stream, XorUndoesTheSameBytes) {
-  std::vector<std::byte> bytes = first_bytes(key_of(7), 20'001);
-  Stream(key_of(7)).xor_into(bytes);
-  EXPECT_EQ(bytes, std::vector<std::byte>(20'001));
 }
 
 TEST(Key, IsNewEachTime) { EXPECT_NE(hex(Key::random().bytes()), hex(Key::random().bytes())); }
