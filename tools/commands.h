@@ -58,25 +58,23 @@ struct CompileArguments {
 };
 void compile(const CompileArguments& arguments);
 
-struct PreprocessArguments {
+/// What every subcommand takes that plays one role of a session.
+struct RoleArguments {
   std::string plan;
   std::string session = "session.toml";
   std::string role;
   std::string key;
   std::string listen;
   std::string material;
+};
+
+struct PreprocessArguments : RoleArguments {
   std::optional<std::int64_t> batch;
   std::int64_t runs = 1;
 };
 void preprocess(const PreprocessArguments& arguments);
 
-struct PartyArguments {
-  std::string plan;
-  std::string session = "session.toml";
-  std::string role;
-  std::string key;
-  std::string listen;
-  std::string material;
+struct PartyArguments : RoleArguments {
   std::string model;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;

@@ -127,13 +127,7 @@ Examples:
   tercet compile model.onnx -o plan.json --input-owner income=carol --recipient bob,carol)");
 }
 
-void add_preprocess(CLI::App& app) {
-  auto [command, arguments] = add_command<PreprocessArguments>(
-      app, "preprocess", "Deal material ahead of time, so that the provider can stay away",
-      preprocess);
-  command.add_option("PLAN,--plan", arguments.plan, "The plan that all roles agreed on")
-      ->required()
-      ->type_name("");
+void add_role(CLI::App& command, RoleArguments& arguments) {
   command.add_option("--session", arguments.session, "The session file (default session.toml)")
       ->type_name("FILE");
   command.add_option("--role", arguments.role, "This role's name in the session file")
@@ -142,14 +136,24 @@ void add_preprocess(CLI::App& app) {
   command.add_option("--key", arguments.key, "This role's private key")
       ->required()
       ->type_name("FILE");
+  command.add_option("--listen", arguments.listen, "Listen here, whatever the session file says")
+      ->type_name("HOST:PORT");
+}
+
+void add_preprocess(CLI::App& app) {
+  auto [command, arguments] = add_command<PreprocessArguments>(
+      app, "preprocess", "Deal material ahead of time, so that the provider can stay away",
+      preprocess);
+  command.add_option("PLAN,--plan", arguments.plan, "The plan that all roles agreed on")
+      ->required()
+      ->type_name("");
+  add_role(command, arguments);
   command.add_option("--batch", arguments.batch, "The batch size, if the plan leaves it open")
       ->type_name("B");
   command.add_option("--runs", arguments.runs, "How many runs to deal for (default 1)")
       ->type_name("N");
   command.add_option("--material", arguments.material, "A holder's new store; never replaced")
       ->type_name("FILE");
-  command.add_option("--listen", arguments.listen, "Listen here, whatever the session file says")
-      ->type_name("HOST:PORT");
   command.footer(
       R"(For beaver and fss. Every role runs it, and needs no model or input. Afterwards the holders
 alone run `tercet party --material FILE`, once for each run.
@@ -167,22 +171,13 @@ void add_party(CLI::App& app, int& status) {
   command.add_option("PLAN", arguments.plan, "The plan that all roles agreed on")
       ->required()
       ->type_name("");
-  command.add_option("--session", arguments.session, "The session file (default session.toml)")
-      ->type_name("FILE");
-  command.add_option("--role", arguments.role, "This role's name in the session file")
-      ->required()
-      ->type_name("ROLE");
-  command.add_option("--key", arguments.key, "This role's private key")
-      ->required()
-      ->type_name("FILE");
+  add_role(command, arguments);
   command.add_option("--model", arguments.model, "The ONNX file, if this role owns the model")
       ->type_name("FILE");
   command.add_option("--input", arguments.inputs, "A file for each input that this role brings")
       ->type_name("[NAME=]FILE");
   command.add_option("--output", arguments.outputs, "A file for each output that it receives")
       ->type_name("[NAME=]FILE");
-  command.add_option("--listen", arguments.listen, "Listen here, whatever the session file says")
-      ->type_name("HOST:PORT");
   command
       .add_option("--material", arguments.material,
                   "Spend a run from `tercet preprocess`, with no provider")

@@ -28,10 +28,10 @@ const std::string batch_subject = "batch size";
 /// A role's terms, by subject. On the wire each is a line, "subject=value", in every version.
 using Hello = std::map<std::string, std::string>;
 
-Buffer encode(const Hello& hello) {
+std::string encode(const Hello& hello) {
   std::string text;
   for (const auto& [subject, value] : hello) text += fmt::format("{}={}\n", subject, value);
-  return Buffer::copy_of(std::as_bytes(std::span(text)));
+  return text;
 }
 
 Hello decode(const std::string& text) {
@@ -45,13 +45,9 @@ Hello decode(const std::string& text) {
 
 /// Everyone's hello, in the order of the roles.
 std::vector<Hello> swap_hellos(net::Mesh& mesh, const Hello& own) {
-  const Buffer message = encode(own);
-  for (RoleId peer; peer.index < mesh.size(); ++peer.index) {
-    if (peer != mesh.self()) mesh.send(peer, message);
-  }
   std::vector<Hello> hellos;
-  for (RoleId peer; peer.index < mesh.size(); ++peer.index) {
-    hellos.push_back(peer == mesh.self() ? own : decode(mesh.receive_text(peer, longest_hello)));
+  for (const std::string& text : swap_texts(mesh, encode(own), longest_hello)) {
+    hellos.push_back(std::ssize(hellos) == mesh.self().index ? own : decode(text));
   }
   return hellos;
 }
@@ -142,6 +138,18 @@ std::vector<Term> terms_of(const SessionFile& session, const std::string& plan_s
     ++role.index;
   }
   return terms;
+}
+
+std::vector<std::string> swap_texts(net::Mesh& mesh, std::string_view own, std::size_t most) {
+  const Buffer message = Buffer::copy_of(std::as_bytes(std::span(own)));
+  for (RoleId peer; peer.index < mesh.size(); ++peer.index) {
+    if (peer != mesh.self()) mesh.send(peer, message);
+  }
+  std::vector<std::string> texts;
+  for (RoleId peer; peer.index < mesh.size(); ++peer.index) {
+    texts.push_back(peer == mesh.self() ? std::string(own) : mesh.receive_text(peer, most));
+  }
+  return texts;
 }
 
 std::optional<std::int64_t> shake_hands(net::Mesh& mesh, const std::vector<Term>& terms,

@@ -26,6 +26,10 @@ struct Term {
 /// timeouts are not among them, since they may differ from site to site.
 std::vector<Term> terms_of(const SessionFile& session, const std::string& plan_sha256);
 
+/// Sends `own` to every other role, and returns all roles' texts in their order. The others' are at
+/// most `most` bytes long, and otherwise unchecked.
+std::vector<std::string> swap_texts(net::Mesh& mesh, std::string_view own, std::size_t most);
+
 /// Compares `terms` with those of every other role, and returns the batch size if any role's inputs
 /// show one. If anything differs, every role throws `Failure::refused` and says what, and between
 /// whom. When it returns, no message of the handshake is still under way.

@@ -8,6 +8,7 @@
 #include "base/require.h"
 #include "net/text.h"
 #include "party/binding.h"
+#include "party/handshake.h"
 #include "party/wording.h"
 #include "session/dry_run.h"
 
@@ -22,18 +23,11 @@ constexpr std::string_view deal_again = "run `tercet preprocess` again";
 
 /// Every holder's statement, in the order of the roles.
 std::vector<std::string> swap_statements(net::Mesh& mesh, const std::string& own) {
-  const Buffer message =
-      Buffer::copy_of(std::as_bytes(std::span(own)).first(std::min(own.size(), longest_statement)));
-  for (RoleId peer; peer.index < mesh.size(); ++peer.index) {
-    if (peer != mesh.self()) mesh.send(peer, message);
-  }
-  std::vector<std::string> statements;
-  for (RoleId peer; peer.index < mesh.size(); ++peer.index) {
-    statements.push_back(
-        peer == mesh.self()
-            ? own
-            : net::printable(mesh.receive_text(peer, longest_statement), longest_statement));
-  }
+  std::vector<std::string> statements =
+      swap_texts(mesh, own.substr(0, longest_statement), longest_statement);
+  for (std::string& statement : statements)
+    statement = net::printable(statement, longest_statement);
+  statements[mesh.self().index] = own;
   return statements;
 }
 
