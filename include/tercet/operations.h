@@ -22,6 +22,10 @@ TERCET_API Tensor constant(const Array& value);
 /// Refused if it would round or narrow: from a floating type to an integer one, say.
 TERCET_API Tensor astype(const Tensor& x, DType dtype);
 
+/// Converts to any type, as C does: a fraction is dropped, an integer wraps at the size of a
+/// narrower type, and all but zero is true. Unless `astype` would do, that costs comparisons.
+TERCET_API Tensor cast(const Tensor& x, DType dtype);
+
 // Arithmetic
 
 TERCET_API Tensor add(const Tensor& x, const Tensor& y);
@@ -31,12 +35,35 @@ TERCET_API Tensor negative(const Tensor& x);
 TERCET_API Tensor matmul(const Tensor& x, const Tensor& y);
 TERCET_API Tensor relu(const Tensor& x);
 TERCET_API Tensor maximum(const Tensor& x, const Tensor& y);
+TERCET_API Tensor minimum(const Tensor& x, const Tensor& y);
+/// `high` wins if it is below `low`.
+TERCET_API Tensor clamp(const Tensor& x, const Tensor& low, const Tensor& high);
+TERCET_API Tensor abs(const Tensor& x);
+/// -1, 0 or 1, in the type of `x`.
+TERCET_API Tensor sign(const Tensor& x);
+TERCET_API Tensor floor(const Tensor& x);
+TERCET_API Tensor ceil(const Tensor& x);
+
+// Comparisons give bool tensors, which the logical functions and `where` take.
+
+TERCET_API Tensor less(const Tensor& x, const Tensor& y);
+TERCET_API Tensor less_equal(const Tensor& x, const Tensor& y);
+TERCET_API Tensor greater(const Tensor& x, const Tensor& y);
+TERCET_API Tensor greater_equal(const Tensor& x, const Tensor& y);
+TERCET_API Tensor equal(const Tensor& x, const Tensor& y);
+TERCET_API Tensor not_equal(const Tensor& x, const Tensor& y);
+TERCET_API Tensor logical_not(const Tensor& x);
+TERCET_API Tensor logical_and(const Tensor& x, const Tensor& y);
+TERCET_API Tensor logical_or(const Tensor& x, const Tensor& y);
+TERCET_API Tensor logical_xor(const Tensor& x, const Tensor& y);
+/// `x` where `condition` holds, and `y` elsewhere.
+TERCET_API Tensor where(const Tensor& condition, const Tensor& x, const Tensor& y);
 
 // Reductions. No axes means all of them.
 
 using Axes = std::vector<std::int64_t>;
 enum class KeepDims { no, yes };
-/// Which of several equal maxima `argmax` names.
+/// Which of several equal candidates `argmax` and `argmin` name.
 enum class Ties { first, last };
 
 TERCET_API Tensor sum(const Tensor& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
@@ -45,6 +72,36 @@ TERCET_API Tensor mean(const Tensor& x, const Axes& axes = {}, KeepDims keep = K
 TERCET_API Tensor max(const Tensor& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
 TERCET_API Tensor argmax(const Tensor& x, std::int64_t axis, KeepDims keep = KeepDims::no,
                          Ties ties = Ties::first);
+TERCET_API Tensor min(const Tensor& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
+TERCET_API Tensor argmin(const Tensor& x, std::int64_t axis, KeepDims keep = KeepDims::no,
+                         Ties ties = Ties::first);
+/// The squared deviations from the mean, summed and divided by their number less `correction`.
+TERCET_API Tensor variance(const Tensor& x, const Axes& axes = {}, KeepDims keep = KeepDims::no,
+                           std::int64_t correction = 0);
+/// Each element plus all before it along `axis`.
+TERCET_API Tensor cumsum(const Tensor& x, std::int64_t axis);
+
+// Sorting. Equal elements keep their order.
+
+enum class Order { ascending, descending };
+
+struct TopK {
+  Tensor values;
+  Tensor indices;
+};
+
+TERCET_API Tensor sort(const Tensor& x, std::int64_t axis = -1, Order order = Order::ascending);
+TERCET_API Tensor argsort(const Tensor& x, std::int64_t axis = -1, Order order = Order::ascending);
+/// The first `count` in that order. A member that is not used costs nothing.
+TERCET_API TopK top_k(const Tensor& x, std::int64_t count, std::int64_t axis = -1,
+                      Order order = Order::descending);
+
+// Look-up by secret integers, of which negative ones count from the end. Each index costs a pass
+// over the whole axis.
+
+TERCET_API Tensor take(const Tensor& x, const Tensor& indices, std::int64_t axis = 0);
+/// `indices` has the rank of `x`, and broadcasts with it on the other axes.
+TERCET_API Tensor take_along_axis(const Tensor& x, const Tensor& indices, std::int64_t axis);
 
 // Convolution and pooling, on tensors of shape [batch, channels, spatial axes...]
 

@@ -24,6 +24,9 @@ struct Settings {
   Rounding rounding = Rounding::stochastic;
   /// Shares are integers modulo this number instead, written as "97", "0x61" or "2^127-1".
   std::string modulus = {};
+  /// Checks on shares that no value leaves its range or its function's domain, and fails with
+  /// `Failure::range` instead of giving a wrong output. The holders learn that one bit.
+  bool guard = false;
 };
 
 }  // namespace tercet

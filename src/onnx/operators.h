@@ -47,4 +47,25 @@ Rule import_argmax, import_average_pool, import_global_average_pool, import_glob
 Rule import_expand, import_flatten, import_reshape, import_squeeze, import_tile, import_transpose,
     import_unsqueeze;
 
+// blocks.cpp
+Rule import_depth_to_space, import_space_to_depth, import_trilu;
+
+// einsum.cpp
+Rule import_einsum;
+
+// gathering.cpp
+Rule import_gather_elements, import_gather_nd;
+
+// normalization.cpp
+Rule import_group_normalization, import_instance_normalization, import_layer_normalization;
+
+// recurrent.cpp
+Rule import_gru, import_lstm, import_rnn;
+
+// resize.cpp
+Rule import_resize, import_upsample;
+
+// transposed_conv.cpp
+Rule import_conv_transpose;
+
 }  // namespace tercet::onnx

@@ -57,6 +57,7 @@ class Evaluator {
                       at_batch(instruction.type.dims, batch)};
       values[index] = instruction.op->run(call).reshape(call.shape);
 
+      if (evaluation_.on_value) evaluation_.on_value(index, values[index]);
       if (evaluation_.on_step) evaluation_.on_step(index);
       done_work_ += work(index, batch);
       if (evaluation_.on_progress && total_work_ > 0)

@@ -21,6 +21,8 @@ struct Evaluation {
   std::function<void(double)> on_progress = {};
   /// Called with the index of each instruction when it has run.
   std::function<void(int)> on_step = {};
+  /// Called before that, with its value, which may still owe a truncation.
+  std::function<void(int, const ops::Value&)> on_value = {};
 };
 
 /// Runs a program at one role and gives its results, which may still owe a truncation. A value is
