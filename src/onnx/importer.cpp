@@ -84,7 +84,8 @@ class Importer {
       attempt("the output " + in_quotes(output.name) + ": ", [&] { add_output(output); });
     }
     findings_.require_none(graph_.path);
-    return {builder_.build(), inputs_, outputs_, store_.weights(), store_.published()};
+    for (const Weight& weight : store_.weights()) recording_.inputs.push_back(weight.input);
+    return {builder_.build(), inputs_, outputs_, store_.weights(), store_.published(), recording_};
   }
 
  private:
@@ -113,8 +114,9 @@ class Importer {
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       const Model::Port& port = inputs_[i];
       attempt("the input " + in_quotes(port.name) + ": ", [&] {
-        scope_.values.emplace(
-            port.name, builder_.input(fmt::format("input{}", i), port.dtype, port.dims, "user"));
+        recording_.inputs.push_back(
+            builder_.input(fmt::format("input{}", i), port.dtype, port.dims, "user"));
+        scope_.values.emplace(port.name, recording_.inputs.back());
       });
     }
   }
@@ -149,11 +151,28 @@ class Importer {
     for (std::size_t i = 0; i < results.size() && node.problems().empty(); ++i) {
       if (node.is_used(i)) scope_.values.emplace(source.outputs[i], results[i]);
     }
+    if (node.problems().empty()) note_origin(source, results);
     // Weights that were folded into others take no memory after their last use.
     for (const std::string& name : source.inputs) {
       if (name.empty()) continue;
       if (std::prev(scope_.users.upper_bound(name))->second == &source) scope_.values.erase(name);
     }
+  }
+
+  void note_origin(const GraphNode& source, const Values& results) {
+    if (source.outputs.empty()) return;
+    Origin origin{printable(source.name.empty() ? source.outputs[0] : source.name),
+                  printable(source.type),
+                  {}};
+    if (const auto layer = deferred_.find(source.inputs.empty() ? "" : source.inputs[0]);
+        layer != deferred_.end()) {
+      origin = {layer->second.name, layer->second.type + "+" + origin.type, {}};
+    }
+    for (const Value& result : results) {
+      if (result.layer()) deferred_.emplace(source.outputs[0], origin);
+      if (!result.layer() && !result.known()) origin.results.push_back(result.tensor());
+    }
+    if (!origin.results.empty()) recording_.origins.push_back(std::move(origin));
   }
 
   void add_output(const Declaration& output) {
@@ -165,6 +184,7 @@ class Importer {
     Tensor value = found->second.tensor();
     if (dtype && *dtype != value.dtype()) value = astype(value, *dtype);
     builder_.output(fmt::format("output{}", outputs_.size()), value, {"user"});
+    recording_.outputs.push_back(value);
     outputs_.push_back({output.name, value.dtype(), value.dims()});
   }
 
@@ -175,6 +195,9 @@ class Importer {
   Scope scope_;
   Findings findings_;
   std::vector<Model::Port> inputs_, outputs_;
+  Recording recording_;
+  /// By its output's name, each layer that the node after it records.
+  std::map<std::string, Origin> deferred_;
 };
 
 }  // namespace

@@ -18,6 +18,7 @@ struct ModelAccess {
   }
 
   static const onnx::Imported& imported(const Model& model) { return model.contents_->imported; }
+  static const onnx::Recording& recording(const Model& model) { return imported(model).recording; }
 };
 
 }  // namespace tercet

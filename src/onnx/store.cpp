@@ -5,6 +5,7 @@
 #include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "onnx/uses.h"
 
 namespace tercet::onnx {
 namespace {
@@ -26,7 +27,7 @@ void require_stored(const Graph& graph, const std::string& name) {
 }  // namespace
 
 Store::Store(const Graph& graph, const ModelOptions& options, PlanBuilder& builder)
-    : options_(options), builder_(builder) {
+    : options_(options), builder_(builder), scales_(find_scales(graph)) {
   for (const std::string& name : options.make_secret) require_stored(graph, name);
   for (const std::string& name : options.make_public) {
     require_stored(graph, name);
@@ -36,7 +37,8 @@ Store::Store(const Graph& graph, const ModelOptions& options, PlanBuilder& build
 }
 
 Value Store::admit(const std::string& name, const Array& array) {
-  const bool looks_secret = is_floating(array.dtype()) && !array.shape().empty();
+  const bool looks_secret =
+      is_floating(array.dtype()) && !array.shape().empty() && !scales_.contains(name);
   const bool is_secret =
       looks_secret ? !contains(options_.make_public, name) : contains(options_.make_secret, name);
   if (!is_secret) {
@@ -52,7 +54,7 @@ Value Store::admit(const std::string& name, const Array& array) {
 Tensor Store::make_weight(const Array& array, const std::string& source) {
   Tensor input = builder_.input(fmt::format("weight{}", weights_.size()), array.dtype(),
                                 to_dims(array.shape()), "owner");
-  weights_.push_back({array, source});
+  weights_.push_back({array, source, input});
   return input;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,8 @@ struct Weight {
   Array array;
   /// A stored tensor that it derives from. Only for messages to the owner.
   std::string source;
+  /// The input of the model's plan that takes it.
+  Tensor input;
 };
 
 /// Decides which stored tensors are secret, and collects the weights that are made of those.
@@ -37,6 +40,7 @@ class Store {
 
   const ModelOptions& options_;
   PlanBuilder& builder_;
+  std::set<std::string> scales_;
   std::vector<Weight> weights_;
   std::vector<StoredTensor> published_;
 };
