@@ -1,9 +1,9 @@
 add_executable(tercet_command
   main.cpp compile.cpp demo.cpp init.cpp keygen.cpp party.cpp preprocess.cpp run.cpp
   support/audience.cpp support/child_process.cpp support/console.cpp support/costs.cpp
-  support/demo_files.cpp support/launcher.cpp support/model_plan.cpp support/named_values.cpp
-  support/picture.cpp support/recording.cpp support/report.cpp support/signals.cpp
-  support/temporary_folder.cpp)
+  support/demo_files.cpp support/launcher.cpp support/model_files.cpp support/model_plan.cpp
+  support/named_values.cpp support/picture.cpp support/recording.cpp support/report.cpp
+  support/signals.cpp support/temporary_folder.cpp)
 target_include_directories(tercet_command PRIVATE .)
 target_link_libraries(tercet_command PRIVATE
   tercet_party tercet_onnx tercet_io CLI11::CLI11 nlohmann_json::nlohmann_json tercet_warnings)

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "net/shaping.h"
+#include "tercet/model.h"
 #include "tercet/settings.h"
 
 // The subcommands, as main.cpp calls them. Each throws `Error` if it fails. An empty text is an
@@ -18,6 +19,7 @@ struct RunArguments {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   std::string statistics;
+  ModelOptions options;
   Settings settings;
 };
 void run(const RunArguments& arguments);
@@ -52,8 +54,7 @@ struct CompileArguments {
   std::string model_owner;
   std::vector<std::string> input_owners;
   std::vector<std::string> recipients;
-  std::vector<std::string> make_secret;
-  std::vector<std::string> make_public;
+  ModelOptions options;
   std::vector<std::string> dimensions;
 };
 void compile(const CompileArguments& arguments);

@@ -14,8 +14,7 @@ namespace tercet::command {
 namespace {
 
 ModelOptions options_of(const CompileArguments& arguments) {
-  ModelOptions options = {.make_secret = arguments.make_secret,
-                          .make_public = arguments.make_public};
+  ModelOptions options = arguments.options;
   for (const std::string& argument : arguments.dimensions) {
     const std::size_t equals = argument.rfind('=');
     const char* end = argument.data() + argument.size();

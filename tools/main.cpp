@@ -26,15 +26,8 @@ void add_run(CLI::App& app) {
       ->required();
   command.add_option("--stats", arguments.statistics, "Write time, rounds and bytes as JSON")
       ->type_name("FILE");
+  add_secrecy(command, arguments.options);
   add_settings(command, arguments.settings);
-  command
-      .add_flag_callback("--guard",
-                         [] {
-                           refuse(
-                               "--guard is not available in this version; a run with --protocol "
-                               "plain finds values that leave the ring's range");
-                         })
-      ->group(hidden);
   command.footer(
       R"(The first holder owns the model. The second owns the inputs and receives the outputs.
 NAME= can be left out where only one name fits.
@@ -114,10 +107,7 @@ void add_compile(CLI::App& app) {
                "Who brings an input (default: the second holder, or bob)");
   add_repeated(command, "--recipient", arguments.recipients, "[NAME=]ROLE[,ROLE...]",
                "Who learns an output (default: the second holder, or bob)");
-  add_repeated(command, "--secret", arguments.make_secret, "NAME",
-               "Keep a scalar or an integer tensor secret");
-  add_repeated(command, "--public", arguments.make_public, "NAME",
-               "Publish a tensor that would be secret");
+  add_secrecy(command, arguments.options);
   add_repeated(command, "--dim", arguments.dimensions, "NAME=SIZE", "Fix a symbolic dimension");
   command.footer(
       R"(An owner or recipient without NAME= is for all inputs or outputs that are not named.
@@ -224,7 +214,7 @@ int run_command_line(int count, char** words) {
 use keygen, init, compile and party, in that order. `tercet SUBCOMMAND --help` has examples.
 
 Exit status: 0 done; 2 refused, before any secret left its owner; 3 a peer or the network
-failed; 4 a value left the ring's range; 1 anything else.)");
+failed; 4 a value left its range; 1 anything else.)");
   try {
     app.parse(count, words);
   } catch (const CLI::Success& request) {

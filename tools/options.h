@@ -8,6 +8,7 @@
 
 #include "base/require.h"
 #include "party/session_file.h"
+#include "tercet/model.h"
 #include "tercet/settings.h"
 
 // What the subcommands' options have in common. CLI11 is slow to compile, so only the files that
@@ -32,6 +33,14 @@ inline CLI::Option* add_repeated(CLI::App& command, const std::string& name,
                                  std::vector<std::string>& values, const std::string& form,
                                  const std::string& help) {
   return command.add_option(name, values, help)->type_name(form)->allow_extra_args(false);
+}
+
+/// The options that override which of a model's tensors are secret.
+inline void add_secrecy(CLI::App& command, ModelOptions& options) {
+  add_repeated(command, "--secret", options.make_secret, "NAME",
+               "Keep a scalar or an integer tensor secret");
+  add_repeated(command, "--public", options.make_public, "NAME",
+               "Publish a tensor that would be secret");
 }
 
 /// Every setting but the protocol.
@@ -62,6 +71,8 @@ inline void add_common_settings(CLI::App& command, Settings& settings) {
           [&settings](const std::string& name) { settings.rounding = party::rounding_named(name); },
           "stochastic (default), or exact: results repeat bit for bit")
       ->type_name("MODE");
+  command.add_flag("--guard", settings.guard,
+                   "Check ranges on shares, and stop rather than give a wrong answer");
 }
 
 inline void add_settings(CLI::App& command, Settings& settings) {

@@ -1,16 +1,12 @@
 #include <unistd.h>
 
-#include <filesystem>
-#include <map>
-
 #include "base/files.h"
 #include "base/require.h"
 #include "commands.h"
-#include "io/array_files.h"
-#include "onnx/loading.h"
 #include "session/roster.h"
 #include "support/console.h"
 #include "support/launcher.h"
+#include "support/model_files.h"
 #include "support/model_plan.h"
 #include "support/named_values.h"
 #include "support/signals.h"
@@ -23,32 +19,9 @@ struct LocalJob {
   RoleOptions options;
 };
 
-/// A file is read here to make the plan, and again by its owner's process.
-void require_rereadable(const std::string& file) {
-  std::error_code ignored;
-  require(!std::filesystem::is_other(file, ignored),
-          "{} is a pipe or a device, but `tercet run` reads it twice; save it to a file", file);
-}
-
-Shape shape_in(const std::string& file, const onnx::DeclaredInput& input) {
-  require_rereadable(file);
-  try {
-    return io::read_shape(file, input.shape);
-  } catch (const Error& error) {
-    fail(error.failure(), "input \"{}\": {}", input.name, error.what());
-  }
-}
-
 LocalJob prepare(const RunArguments& arguments, const session::Roster& roster) {
-  require_rereadable(arguments.model);
-  const std::vector<onnx::DeclaredInput> declared = onnx::declared_inputs(arguments.model);
-  const NamedValues inputs =
-      NamedOption{"--input", "input of the model", names_of(declared)}.all_files(arguments.inputs);
-  std::map<std::string, Shape> shapes;
-  for (const onnx::DeclaredInput& input : declared) {
-    shapes[input.name] = shape_in(inputs.at(input.name), input);
-  }
-  const Model model = onnx::load_for_shapes(arguments.model, {}, shapes);
+  const auto [model, inputs] =
+      ModelFiles::open(arguments.model, arguments.inputs, arguments.options);
   const NamedValues outputs =
       NamedOption{"--output", "output of the model", names_of(model.outputs())}.files(
           arguments.outputs);

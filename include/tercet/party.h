@@ -45,6 +45,9 @@ class TERCET_API Party {
   /// It may be called again, on the same connection. A failure stops every role and ends the
   /// connection, and a later call connects anew. If this role's inputs are refused, the others
   /// learn only that; telling them can keep the next call or the destructor for three seconds.
+  ///
+  /// Under a protocol that keeps secrets, `Failure::range` comes after the run has ended, from the
+  /// guard or from an output's type. No other role is told, and the connection stays.
   NamedArrays run(const Plan& plan, const NamedArrays& inputs = {});
 
   /// This role's costs in the last run.

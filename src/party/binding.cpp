@@ -19,6 +19,7 @@ provider::StoreTerms binding_of(const SessionFile& session, RoleId holder, const
       {"rounding", std::string(name_of(settings.rounding))},
       {"number of holders", std::to_string(settings.holders)},
   };
+  if (settings.guard) terms[guard_subject] = "on";
   for (int number = 1; const net::Member& member : session.members) {
     terms[fmt::format("role {}", number++)] = member.name + " " + member.key.to_string();
   }

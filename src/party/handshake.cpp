@@ -130,6 +130,7 @@ std::vector<Term> terms_of(const SessionFile& session, const std::string& plan_s
       {"ring", ring_term(settings)},
       {"precision", fmt::format("{} fractional bits", settings.frac_bits)},
       {"rounding", std::string(name_of(settings.rounding))},
+      {"guard", settings.guard ? "range checks" : ""},
   };
   for (RoleId role; const net::Member& member : session.members) {
     terms.push_back({fmt::format("role {}", role.index + 1),
@@ -155,7 +156,9 @@ std::vector<std::string> swap_texts(net::Mesh& mesh, std::string_view own, std::
 std::optional<std::int64_t> shake_hands(net::Mesh& mesh, const std::vector<Term>& terms,
                                         std::optional<std::int64_t> batch) {
   Hello own;
-  for (const Term& term : terms) own[term.subject] = term.value;
+  for (const Term& term : terms) {
+    if (!term.value.empty()) own[term.subject] = term.value;
+  }
   if (batch) own[batch_subject] = std::to_string(*batch);
   const std::vector<Hello> hellos = swap_hellos(mesh, own);
   const std::string verdict = disagreement(terms, hellos, mesh);

@@ -17,6 +17,7 @@ std::string_view program_version();
 /// Something public that all roles must agree on.
 struct Term {
   std::string subject;
+  /// An empty one is not sent, and is "none" in messages.
   std::string value;
   /// What to do if it differs.
   std::string_view mend = "Give every role the same plan and session file.";

@@ -63,6 +63,13 @@ session::JobResult Participant::run(const Plan& plan, NamedArrays inputs) {
     const std::vector<Term> terms = terms_for(plan, supply_ ? "a stored run" : "a live run");
     const std::int64_t batch = shake_hands(*mesh_, terms, job.batch()).value_or(1);
     return supply_ ? run_stored(job, *mesh_, plan, batch) : run_live(job, *mesh_, batch);
+  } catch (const Error& error) {
+    // On shares, a range fails only after the last barrier. The roles are still in step, and to
+    // end the links with a reason would tell the provider what only the holders may learn.
+    if (error.failure() != Failure::range || !roster().module().is_private) {
+      disconnect(public_reason());
+    }
+    throw;
   } catch (...) {
     disconnect(public_reason());
     throw;

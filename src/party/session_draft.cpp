@@ -24,6 +24,8 @@ protocol = "{}"
 frac_bits = {}
 # "stochastic" has no bias and is faster. "exact" rounds down, so that results repeat bit for bit.
 rounding = "{}"
+# The guard stops a run in which a value may have left its range. Without it, that is silent.
+{}guard = true
 
 [timeouts]
 # How long to wait for the other roles to start.
@@ -63,9 +65,10 @@ std::string session_text(const session::Roster& roster, const std::vector<RoleDr
   const std::string ring = settings.modulus.empty()
                                ? fmt::format("ring_bits = {}", settings.ring_bits)
                                : fmt::format("modulus = \"{}\"", settings.modulus);
-  std::string text = fmt::format(opening, session_format, settings.protocol, ring,
-                                 settings.frac_bits, name_of(settings.rounding),
-                                 seconds_in(timeouts.connect), seconds_in(timeouts.silence));
+  std::string text =
+      fmt::format(opening, session_format, settings.protocol, ring, settings.frac_bits,
+                  name_of(settings.rounding), settings.guard ? "" : "# ",
+                  seconds_in(timeouts.connect), seconds_in(timeouts.silence));
   for (RoleId role; const std::string& name : roster.names()) {
     text += role_text(name, kind_of(roster, role), roles.at(role.index));
     ++role.index;

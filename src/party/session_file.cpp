@@ -62,6 +62,9 @@ class Section {
   double number(std::string_view key) const {
     return value<double>(key, "a number", &toml::node::is_number);
   }
+  bool flag(std::string_view key) const {
+    return value<bool>(key, "true or false", &toml::node::is_boolean);
+  }
 
   std::optional<Section> section(std::string_view key) const {
     if (!has(key)) return std::nullopt;
@@ -128,7 +131,7 @@ void check_version(const Section& file) {
 Settings read_settings(const std::optional<Section>& section) {
   Settings settings;
   if (!section) return settings;
-  section->allow_only({"protocol", "ring_bits", "modulus", "frac_bits", "rounding"});
+  section->allow_only({"protocol", "ring_bits", "modulus", "frac_bits", "rounding", "guard"});
   if (section->has("protocol")) {
     settings.protocol = net::printable(section->text("protocol"), longest_quote);
     section->at("protocol", [&] { return session::has_provider(settings.protocol); });
@@ -145,6 +148,7 @@ Settings read_settings(const std::optional<Section>& section) {
     const std::string name = section->text("rounding");
     settings.rounding = section->at("rounding", [&] { return rounding_named(name); });
   }
+  if (section->has("guard")) settings.guard = section->flag("guard");
   return settings;
 }
 

@@ -102,6 +102,13 @@ std::optional<Supply::Obstacle> Supply::open(const Plan& plan) {
   } catch (const Error& error) {
     return Obstacle{error.what(), "its file is damaged, or is not material that it can read"};
   }
+  const bool guard = session_.roster.settings().guard;
+  if (store_->terms().contains(guard_subject) != guard) {
+    return Obstacle{fmt::format(
+        "the material was dealt for a session {} the guard, and this one is {} it; give the file "
+        "that was dealt for this, or {}",
+        guard ? "without" : "with", guard ? "with" : "without", deal_again)};
+  }
   for (const auto& [subject, value] : binding_of(session_, self_, plan)) {
     const auto stored = store_->terms().find(subject);
     if (stored != store_->terms().end() && stored->second == value) continue;

@@ -56,6 +56,16 @@ TEST(Handshake, GivesEveryRoleTheDifferenceWhoeverLeavesFirst) {
   }
 }
 
+TEST(Handshake, TakesAnEmptyTermForOneThatIsNotStated) {
+  const Stand off = {{usual[0], usual[1], {"guard", ""}}};
+  const Stand on = {{usual[0], usual[1], {"guard", "range checks"}}};
+  for (const auto& verdict : shake({off, {usual}, off})) EXPECT_NO_THROW(verdict.get());
+  for (const auto& verdict : shake({off, on, off})) {
+    EXPECT_THAT([&] { verdict.get(); },
+                IsRefused("guard: alice and provider have none; bob has range checks"));
+  }
+}
+
 TEST(Handshake, ComparesNothingElseAcrossVersions) {
   for (const auto& verdict : shake({{usual}, {usual}, {{{"version", "2"}, {"modulus", "7"}}}})) {
     EXPECT_THAT(

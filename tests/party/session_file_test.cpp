@@ -86,6 +86,14 @@ TEST(SessionFile, ReadsBackWhatADraftWrites) {
   }
 }
 
+TEST(SessionFile, HasTheGuardOnlyIfItSaysSo) {
+  const auto with = [](const std::string& line) { return edited("rounding", line + "\nrounding"); };
+  EXPECT_FALSE(with("")().roster.settings().guard);
+  EXPECT_FALSE(with("guard = false")().roster.settings().guard);
+  EXPECT_TRUE(with("guard = true")().roster.settings().guard);
+  EXPECT_THAT(with("guard = 1"), IsRefusedAt(9, "true or false"));
+}
+
 TEST(SessionFile, RefusesANewerVersionBeforeItsUnknownKeys) {
   EXPECT_THAT(edited("version = 1", "version = 2\npolicy = 1"), IsRefusedAt(3, "a newer Tercet"));
   EXPECT_THAT(edited("version = 1", "version = 0"), IsRefusedAt(3, "start at 1"));

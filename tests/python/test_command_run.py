@@ -207,7 +207,6 @@ def test_refuses_a_result_path_before_the_run(shell: Shell, words: str, message:
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--guard", "--guard is not available in this version"),
         ("--modulus 65537 --ring 32", "excludes"),
         ("--protocol otter", "beaver"),
         ("--parties 1", "holder"),

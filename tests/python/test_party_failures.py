@@ -99,6 +99,7 @@ def test_an_owner_hears_at_once_and_tells_whoever_is_there(shell: Shell) -> None
         ("ring_bits = 64", "ring_bits = 48", "ring: alice and provider have 64 bits; bob has 48"),
         ("frac_bits = 16", "frac_bits = 12", "precision: alice and provider have 16 fractional"),
         ('rounding = "stochastic"', 'rounding = "exact"', "bob has exact"),
+        ("# guard = true", "guard = true", "alice and provider have none; bob has range checks"),
     ],
 )
 def test_everyone_names_a_setting_that_differs(

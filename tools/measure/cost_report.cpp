@@ -183,8 +183,10 @@ std::string totals_text(const CostReport& report) {
                       in_bytes(total_bytes(statistics.input) + total_bytes(statistics.output)),
                       in_bytes(forecast.peak_memory), in_time(choice.time.seconds())});
   }
-  std::string text = fmt::format("The compute phase at batch {}, on {}; ~ marks an estimate.\n{}\n",
-                                 report.batch, describe(report.link), table_of(totals, 1));
+  const bool is_guarded = choices.front().forecast->roster.settings().guard;
+  std::string text = fmt::format(
+      "The compute phase at batch {}{}, on {}; ~ marks an estimate.\n{}\n", report.batch,
+      is_guarded ? " with the guard" : "", describe(report.link), table_of(totals, 1));
   for (const Forecast& forecast : report.comparison.forecasts) {
     text += fmt::format("{} needs {}:\n  {}\n", forecast.roster.settings().protocol,
                         needs_of(forecast.roster),

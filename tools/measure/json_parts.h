@@ -25,7 +25,8 @@ inline Json settings_json(const Settings& settings) {
           {"ring_bits", has_modulus ? Json() : Json(settings.ring_bits)},
           {"modulus", has_modulus ? Json(settings.modulus) : Json()},
           {"frac_bits", settings.frac_bits},
-          {"rounding", party::name_of(settings.rounding)}};
+          {"rounding", party::name_of(settings.rounding)},
+          {"guard", settings.guard}};
 }
 
 /// A file's name need not be UTF-8, so bad bytes are replaced.

@@ -16,14 +16,14 @@ class Human final : public Audience {
   void introduce(const session::Roster& roster, RoleId self, const Plan& plan) override {
     const Settings& settings = roster.settings();
     role_ = roster.names()[self.index];
-    print_message(
-        fmt::format("this is the {} {}, in a session of {}\n"
-                    "  {} in {}, {} fractional bits, {} rounding\n"
-                    "  plan SHA-256 {}\n{}  {}",
-                    party::name_of(party::kind_of(roster, self)), role_,
-                    party::in_words(roster.names()), settings.protocol, roster.ring().name(),
-                    settings.frac_bits, party::name_of(settings.rounding), plan.sha256(),
-                    describe_flow(plan), roster.trust_statement()));
+    print_message(fmt::format(
+        "this is the {} {}, in a session of {}\n"
+        "  {} in {}, {} fractional bits, {} rounding{}\n"
+        "  plan SHA-256 {}\n{}  {}",
+        party::name_of(party::kind_of(roster, self)), role_, party::in_words(roster.names()),
+        settings.protocol, roster.ring().name(), settings.frac_bits,
+        party::name_of(settings.rounding), settings.guard ? ", with the guard" : "", plan.sha256(),
+        describe_flow(plan), roster.trust_statement()));
     if (!roster.module().is_private) {
       print_message(
           "WARNING: the protocol \"plain\" PROTECTS NOTHING. The other roles will see this role's "

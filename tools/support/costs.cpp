@@ -42,6 +42,7 @@ std::string statistics_json(const session::Roster& roster, const CostsByRole& co
       {"version", statistics_format},    {"protocol", settings.protocol},
       {"holders", settings.holders},     {"ring_bits", roster.ring().width()},
       {"frac_bits", settings.frac_bits}, {"rounding", party::name_of(settings.rounding)}};
+  json["guard"] = settings.guard;
   if (!settings.modulus.empty()) json["modulus"] = settings.modulus;
   for (const auto& [phase, cost] : phases) {
     json["phases"][phase] = {{"seconds", cost->seconds}, {"rounds", cost->rounds}};

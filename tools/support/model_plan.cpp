@@ -42,6 +42,13 @@ Plan plan_of(const Model& model, const Cast& cast) {
   return builder.build();
 }
 
+Plan plan_of(const Model& model, const std::string& model_owner, const std::string& data_owner) {
+  Cast cast = {.model_owner = model_owner};
+  for (const Model::Port& input : model.inputs()) cast.input_owners[input.name] = data_owner;
+  for (const Model::Port& output : model.outputs()) cast.recipients[output.name] = {data_owner};
+  return plan_of(model, cast);
+}
+
 bool brings_weights(const Plan& plan, const std::string& owner) {
   return std::ranges::any_of(plan.inputs(), [&](const Plan::Input& input) {
     return input.owner == owner && is_weight(plan, input);

@@ -19,6 +19,8 @@ struct Cast {
 };
 
 Plan plan_of(const Model& model, const Cast& cast);
+/// `data_owner` brings every input and receives every output.
+Plan plan_of(const Model& model, const std::string& model_owner, const std::string& data_owner);
 
 /// The names of a model's inputs or outputs.
 template <class Port>
