@@ -18,8 +18,8 @@ namespace {
 bool is_own_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
 
 Attribute read_attribute(std::string_view message) {
-  enum : std::uint32_t { name = 1, f = 2, i = 3, s = 4, t = 5, floats = 7, ints = 8, type = 20 };
-  enum Kind : std::int64_t { real = 1, integer = 2, text = 3, tensor = 4, reals = 6, integers = 7 };
+  enum : std::uint32_t { name = 1, f, i, s, t, floats = 7, ints, strings, type = 20 };
+  enum Kind : std::int64_t { real = 1, integer, text, tensor, reals = 6, integers, texts };
   Attribute attribute;
   std::int64_t kind = 0;
   float one_real = 0;
@@ -27,6 +27,7 @@ Attribute read_attribute(std::string_view message) {
   std::string_view bytes;
   std::vector<float> many_reals;
   std::vector<std::int64_t> many_integers;
+  std::vector<std::string> many_texts;
   Field::for_each(message, [&](Field& field) {
     if (field.number() == name) attribute.name = field.bytes();
     if (field.number() == type) kind = field.scalar<std::int64_t>();
@@ -35,6 +36,7 @@ Attribute read_attribute(std::string_view message) {
     if (field.number() == s || field.number() == t) bytes = field.bytes();
     if (field.number() == floats) field.append_to(many_reals);
     if (field.number() == ints) field.append_to(many_integers);
+    if (field.number() == strings) many_texts.emplace_back(field.bytes());
   });
   if (kind == real) attribute.value = one_real;
   if (kind == integer) attribute.value = one_integer;
@@ -42,6 +44,7 @@ Attribute read_attribute(std::string_view message) {
   if (kind == tensor) attribute.value = TensorMessage{bytes};
   if (kind == reals) attribute.value = std::move(many_reals);
   if (kind == integers) attribute.value = std::move(many_integers);
+  if (kind == texts) attribute.value = std::move(many_texts);
   return attribute;
 }
 

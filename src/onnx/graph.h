@@ -23,7 +23,7 @@ struct Attribute {
   std::string name;
   /// Nothing for a kind that no operator takes, such as a subgraph.
   std::variant<std::monostate, std::int64_t, float, std::string, std::vector<std::int64_t>,
-               std::vector<float>, TensorMessage>
+               std::vector<float>, std::vector<std::string>, TensorMessage>
       value;
 };
 

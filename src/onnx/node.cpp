@@ -40,6 +40,14 @@ std::optional<std::vector<float>> Node::reals(std::string_view name) {
   return attribute<std::vector<float>>(name, "a list of floats");
 }
 
+std::optional<std::string> Node::text(std::string_view name) {
+  return attribute<std::string>(name, "a string");
+}
+
+std::optional<std::vector<std::string>> Node::texts(std::string_view name) {
+  return attribute<std::vector<std::string>>(name, "a list of strings");
+}
+
 std::optional<Array> Node::tensor(std::string_view name) {
   const std::optional<TensorMessage> message = attribute<TensorMessage>(name, "a tensor");
   try {
@@ -58,7 +66,7 @@ bool Node::flag(std::string_view name, bool fallback) {
 
 std::string_view Node::choice(std::string_view name,
                               std::initializer_list<std::string_view> choices) {
-  const std::optional<std::string> value = attribute<std::string>(name, "a string");
+  const std::optional<std::string> value = text(name);
   if (!value) return *choices.begin();
   const auto* found = std::ranges::find(choices, *value);
   if (found != choices.end()) return *found;

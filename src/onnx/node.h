@@ -47,6 +47,8 @@ class Node {
   std::optional<Integers> integers(std::string_view name);
   std::optional<float> real(std::string_view name);
   std::optional<std::vector<float>> reals(std::string_view name);
+  std::optional<std::string> text(std::string_view name);
+  std::optional<std::vector<std::string>> texts(std::string_view name);
   std::optional<Array> tensor(std::string_view name);
   bool flag(std::string_view name, bool fallback = false);
   /// One of `choices`, and the first if it is absent.
