@@ -19,20 +19,23 @@ Share Protocol::is_zero(const Share& x, int width) {
   return (above.rows(0, 1) - above.rows(1, 1)).reshape(x.shape());
 }
 
+Share Protocol::steps(const Share& x, int width, const RingTensor& thresholds,
+                      const RingTensor& rises) {
+  const Share margins =
+      x.reshape({1, x.size()}) - constant(thresholds.reshape({thresholds.size(), 1}));
+  return to_integer(sign(margins, width)).linear([&](const RingTensor& reached) {
+    return ring::Bilinear::matmul()(convert_signed(rises, reached.ring()), reached);
+  });
+}
+
 // The first entry, plus each step of the table that the index has reached.
 Share Protocol::look_up(const Share& index, const RingTensor& table) {
-  const std::int64_t steps = table.size() - 1;
-  RingTensor thresholds(ring_, {steps, 1});
-  for (std::int64_t i = 0; i < steps; ++i) thresholds.write({i, 1}, scalar(ring_, i + 1));
+  const std::int64_t count = table.size() - 1;
+  RingTensor thresholds(ring_, {count});
+  for (std::int64_t i = 0; i < count; ++i) thresholds.write({i, 1}, scalar(ring_, i + 1));
   const int width = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(table.size())));
-  const Share reached =
-      to_integer(sign(index.reshape({1, index.size()}) - constant(thresholds), width));
-  const Share rise = reached.linear([&](const RingTensor& part) {
-    const RingTensor entries = convert_signed(table, part.ring());
-    const RingTensor differences = entries[{1, steps}] - entries[{0, steps}];
-    return ring::Bilinear::matmul()(differences.reshape({1, steps}), part);
-  });
-  return (rise + constant(table[{0, 1}])).reshape(index.shape());
+  const RingTensor rises = (table[{1, count}] - table[{0, count}]).reshape({1, count});
+  return (steps(index, width, thresholds, rises) + constant(table[{0, 1}])).reshape(index.shape());
 }
 
 }  // namespace tercet::protocols

@@ -2,6 +2,7 @@
 
 #include <any>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "base/role.h"
@@ -100,8 +101,17 @@ class Protocol {
   /// [x = 0], as 0 and 1. Needs |x| < 2^(width-1) and 2 <= width <= k.
   virtual Share is_zero(const Share& x, int width);
 
+  /// K step functions of each element, as [K, x.size()]: row i is the sum of `rises[i][j]` over
+  /// the j with x >= `thresholds[j]`. Each x - `thresholds[j]` has the needs of `sign`.
+  virtual Share steps(const Share& x, int width, const RingTensor& thresholds,
+                      const RingTensor& rises);
+
   /// The entries of a public, flat `table` of 2^w elements. Needs 0 <= index < 2^w and 0 < w < k.
   virtual Share look_up(const Share& index, const RingTensor& table);
+
+  /// Says that the caller's result is wrong unless x >= 0. Only a protocol that sees values can
+  /// act on that: it fails with `complaint`.
+  virtual void assume_non_negative(const Share& /*x*/, std::string_view /*complaint*/) {}
 
   /// Each value, blank unless this role is among its recipients, who learn no one's share.
   virtual std::vector<RingTensor> reveal(std::span<const Output> outputs) = 0;

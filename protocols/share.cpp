@@ -49,6 +49,8 @@ Share operator+(const Share& x, const Share& y) { return zip(x, y, std::plus());
 
 Share operator-(const Share& x, const Share& y) { return zip(x, y, std::minus()); }
 
+Share operator-(const Share& x) { return x.linear(std::negate()); }
+
 Share operator<<(const Share& x, int bits) {
   return bits == 0 ? x : x.linear([&](const RingTensor& part) { return part << bits; });
 }
@@ -56,6 +58,12 @@ Share operator<<(const Share& x, int bits) {
 Share operator*(const Share& x, const RingTensor& factor) {
   return x.linear(
       [&](const RingTensor& part) { return part * convert_signed(factor, part.ring()); });
+}
+
+Share sum_middle(const Share& x) {
+  return x.linear([&](const RingTensor& part) {
+    return ring::sum_middle(part).reshape({x.shape()[0], 1, x.shape()[2]});
+  });
 }
 
 Share gather(const Share& x, const Gather& gather) {

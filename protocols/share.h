@@ -64,9 +64,12 @@ class Share {
 
 Share operator+(const Share& x, const Share& y);
 Share operator-(const Share& x, const Share& y);
+Share operator-(const Share& x);
 Share operator<<(const Share& x, int bits);
 /// By a public factor, with broadcasting.
 Share operator*(const Share& x, const RingTensor& factor);
+/// Sums the middle axis of [outer, summed, inner], and keeps it with the size 1.
+Share sum_middle(const Share& x);
 Share gather(const Share& x, const Gather& gather);
 Share concatenate(std::span<const Share> shares, std::size_t axis);
 

@@ -43,7 +43,7 @@ TERCET_API Tensor softplus(const Tensor& x);
 
 TERCET_API Tensor softmax(const Tensor& x, std::int64_t axis = -1);
 TERCET_API Tensor log_softmax(const Tensor& x, std::int64_t axis = -1);
-/// (x - mean) / sqrt(variance + epsilon) over `axes`. No axes means all of them.
+/// (x - mean) / sqrt(variance + epsilon) over neighbouring `axes`. No axes means all of them.
 TERCET_API Tensor layer_norm(const Tensor& x, const Axes& axes = {-1}, double epsilon = 1e-5);
 
 inline Tensor operator/(const Tensor& x, const Tensor& y) { return divide(x, y); }

@@ -22,7 +22,7 @@ class AnyModulus final : public Additive {
       return team().committee.plus_public(-h, (masked[i].opened >> bits) - offset);
     });
     if (rounding == Rounding::stochastic) return Share(rounded);
-    const MaskedTiles carried = team().comparator.less(team(), masked, bits);
+    const MaskedTiles carried = team().comparator.less(team(), masked, bits, {});
     return Share(rounded - bits_as_integers(team(), ring(), carried, x.shape()));
   }
 
@@ -39,6 +39,12 @@ class AnyModulus final : public Additive {
 
   Share truncate_relu(const Share& x, int bits, Rounding rounding) override {
     return relu(truncate(x, bits, rounding), width() - bits);
+  }
+
+  Share steps(const Share& x, int width, const RingTensor& thresholds,
+              const RingTensor& rises) override {
+    const RingTensor low = low_bits(thresholds + lift(), width);
+    return Share(step_functions(team(), low_bits(open_without_wrap(x), width), width, low, rises));
   }
 
  private:
@@ -59,12 +65,19 @@ class AnyModulus final : public Additive {
     return masked;
   }
 
+  /// x modulo 2^`width`, from x + `lift()`.
+  RingTensor low_bits(const RingTensor& lifted, int width) const {
+    return convert(lifted, Ring::bits(width)) - convert(lift(), Ring::bits(width));
+  }
+
+  MaskedTiles low_bits(MaskedTiles masked, int width) const {
+    for (Masked& tile : masked)
+      tile = {low_bits(tile.opened, width), convert(tile.mask, Ring::bits(width))};
+    return masked;
+  }
+
   MaskedTiles sign_of(MaskedTiles masked, int width) const {
-    const Ring low = Ring::bits(width);
-    for (Masked& tile : masked) {
-      tile = {convert(tile.opened, low) - convert(lift(), low), convert(tile.mask, low)};
-    }
-    return non_negative(team(), masked, width);
+    return non_negative(team(), low_bits(std::move(masked), width), width);
   }
 };
 

@@ -87,6 +87,14 @@ Share Additive::truncate_relu(const Share& x, int bits, Rounding rounding) {
   return Share(relu_of(team_, ring(), y, x.shape(), bits));
 }
 
+Share Additive::steps(const Share& x, int width, const RingTensor& thresholds,
+                      const RingTensor& rises) {
+  const Ring low = Ring::bits(width);
+  const MaskedTiles masked =
+      open_masked(team_, split(convert(x.part(), low), step_tile_size(thresholds)));
+  return Share(step_functions(team_, masked, width, thresholds, rises));
+}
+
 std::vector<RingTensor> Additive::reveal(std::span<const Output> outputs) {
   return committee_.reveal(outputs);
 }

@@ -22,6 +22,8 @@ class Additive : public Protocol {
   std::vector<Share> select(const Sign& sign, std::span<const Share> values) override;
   Share relu(const Share& x, int width) override;
   Share truncate_relu(const Share& x, int bits, Rounding rounding) override;
+  Share steps(const Share& x, int width, const RingTensor& thresholds,
+              const RingTensor& rises) override;
   std::vector<RingTensor> reveal(std::span<const Output> outputs) override;
 
  protected:

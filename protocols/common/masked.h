@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -21,6 +22,24 @@ struct Masked {
 };
 using MaskedTiles = std::vector<Masked>;
 
+/// Public numbers to take off each masked value in turn, so that one mask and what is dealt for it
+/// serve several comparisons. Their bits lie in one plane, a run of whole words for each.
+class Offsets {
+ public:
+  /// Zero alone.
+  Offsets() = default;
+  explicit Offsets(RingTensor numbers) : numbers_(std::move(numbers)) {}
+
+  std::int64_t count() const { return numbers_ ? numbers_->size() : 1; }
+
+  /// What `planes` makes of `opened` less each offset, side by side.
+  RingTensor each(const RingTensor& opened,
+                  const std::function<RingTensor(const RingTensor&)>& planes) const;
+
+ private:
+  std::optional<RingTensor> numbers_;
+};
+
 struct Team;
 
 /// The one step in which the protocols with a dealer differ.
@@ -28,9 +47,10 @@ class Comparator {
  public:
   virtual ~Comparator() = default;
 
-  /// The masked bits [opened < mask], of the low `bits` bits of each as unsigned numbers. The
-  /// bits' mask is uniform and new.
-  virtual MaskedTiles less(const Team& team, const MaskedTiles& values, int bits) = 0;
+  /// The masked bits [opened - offset < mask], of the low `bits` bits of each side as unsigned
+  /// numbers. The bits' mask is uniform and new.
+  virtual MaskedTiles less(const Team& team, const MaskedTiles& values, int bits,
+                           const Offsets& offsets) = 0;
 };
 
 /// Holders, the dealer who serves them, and their way to compare.
@@ -41,7 +61,7 @@ struct Team {
 };
 
 /// The flat tiles of `x`.
-std::vector<RingTensor> split(const RingTensor& x);
+std::vector<RingTensor> split(const RingTensor& x, std::int64_t size = ring::tile_size);
 /// Builds a committee member's share from its tiles. `tile` gets the index and the range of each.
 RingTensor assemble(const Team& team, const Ring& ring, const Shape& shape,
                     const std::function<RingTensor(std::size_t, Tile)>& tile);
@@ -49,14 +69,17 @@ RingTensor assemble(const Team& team, const Ring& ring, const Shape& shape,
 /// Opens each share plus a fresh mask. One round.
 MaskedTiles open_masked(const Team& team, std::vector<RingTensor> shares);
 
-/// The masked bits [value >= 0], for values that fit `width` signed bits.
-MaskedTiles non_negative(const Team& team, const MaskedTiles& values, int width);
+/// The masked bits [value - offset >= 0], for differences that fit `width` signed bits.
+MaskedTiles non_negative(const Team& team, const MaskedTiles& values, int width,
+                         const Offsets& offsets = {});
 
 /// A masked bit d = e ^ s, ready to multiply by: d·x = s·x + e·(x - 2·s·x). It costs the dealer
 /// one element, and the holders no round.
 class Selector {
  public:
-  Selector(const Team& team, const Masked& bit, const Ring& ring, std::int64_t count);
+  /// With several `runs` of `count` bits, the tensors hold one run after the other.
+  Selector(const Team& team, const Masked& bit, const Ring& ring, std::int64_t count,
+           std::int64_t runs = 1);
 
   /// The dealer's s, as 0 or 1.
   const RingTensor& mask() const { return mask_; }
@@ -84,5 +107,12 @@ RingTensor bits_as_integers(const Team& team, const Ring& ring, const MaskedTile
 /// A share of the masked bits times x, from a share of x and x masked. No round.
 RingTensor bits_times(const Team& team, const MaskedTiles& bits, const RingTensor& share,
                       std::span<const Masked> x);
+
+/// The size of the tiles that `step_functions` works on best.
+std::int64_t step_tile_size(const RingTensor& thresholds);
+
+/// A share of `Protocol::steps`, from x masked. Only packed bits are kept between its rounds.
+RingTensor step_functions(const Team& team, const MaskedTiles& x, int width,
+                          const RingTensor& thresholds, const RingTensor& rises);
 
 }  // namespace tercet::protocols

@@ -213,7 +213,8 @@ class Level {
 
 class TreeComparator final : public Comparator {
  public:
-  MaskedTiles less(const Team& team, const MaskedTiles& values, int bits) override {
+  MaskedTiles less(const Team& team, const MaskedTiles& values, int bits,
+                   const Offsets& offsets) override {
     const bool is_first = team.committee.is_first();
     struct Progress {
       RingTensor wires;
@@ -234,7 +235,9 @@ class TreeComparator final : public Comparator {
 
     for (std::size_t i = 0; i < values.size(); ++i) {
       const RingTensor tables = team.dealing.deal(digit_tables(values[i].mask, bits));
-      tiles[i] = publish(look_up(values[i].opened, tables, bits, is_first));
+      tiles[i] = publish(offsets.each(values[i].opened, [&](const RingTensor& c) {
+        return look_up(c, tables, bits, is_first);
+      }));
     }
     while (runs > 1) {
       const Level& current = level(runs);

@@ -71,7 +71,7 @@ void divide(const Team& team, const RingTensor& share, int bits,
 RingTensor divide_exactly(const Team& team, const Ring& ring, const MaskedTiles& x,
                           const Shape& shape, int bits) {
   // `divide_masked` rounds up exactly when masking carried out of the dropped bits.
-  const MaskedTiles carried = team.comparator.less(team, x, bits);
+  const MaskedTiles carried = team.comparator.less(team, x, bits, {});
   return assemble(team, ring, shape, [&](std::size_t i, Tile tile) {
     const RingTensor rounded = divide_masked(team, x[i], bits).share;
     return rounded - Selector(team, carried[i], ring, tile.count).bit();

@@ -25,12 +25,14 @@ class Keys {
                    team.dealing.announce(team.dealing.random(Ring::bits(128), {}).clear)) {}
 
   /// Deals a key for each element, and gives what `use(functions, opened, roots, corrections)`
-  /// makes of it. One holder's key is pseudorandom, whatever its point.
+  /// makes of it, with a row for each row of `opened`. One holder's key is pseudorandom, whatever
+  /// its point.
   template <class Use>
   RingTensor apply(const Masked& value, const Ring& ring, std::int64_t batch, Use use) {
     const Committee& holders = team_.committee;
     RingTensor result = RingTensor::blank_unless(holders.has_data(), ring, value.opened.shape());
-    for (const Tile tile : ring::tiles_of(result.size(), batch)) {
+    const std::int64_t count = value.mask.size();
+    for (const Tile tile : ring::tiles_of(count, batch)) {
       const auto roots_of = [&](std::size_t holder) {
         return team_.dealing.random(Ring::bits(128), {tile.count},
                                     std::span(holders.members()).subspan(holder, 1));
@@ -39,8 +41,10 @@ class Keys {
       const provider::Mask second = roots_of(1);
       const RingTensor corrections = team_.dealing.announce(
           functions_.corrections(value.mask[tile], first.clear, second.clear));
-      result.write(tile, use(functions_, value.opened[tile],
-                             (holders.is_first() ? first : second).share, corrections));
+      for (Tile part = tile; part.start < result.size(); part.start += count) {
+        result.write(part, use(functions_, value.opened[part],
+                               (holders.is_first() ? first : second).share, corrections));
+      }
     }
     return result;
   }
@@ -51,24 +55,33 @@ class Keys {
 };
 
 /// The masked bits [opened < mask] or [opened = mask]. One round, of one bit.
-MaskedTiles test(const Team& team, const MaskedTiles& values, Kind kind, int bits) {
+MaskedTiles test(const Team& team, const MaskedTiles& values, Kind kind, int bits,
+                 const Offsets& offsets) {
   std::vector<RingTensor> shares;
   for (const Masked& value : values) {
+    const std::int64_t count = value.mask.size();
+    const RingTensor places = offsets.each(value.opened, [&](const RingTensor& c) {
+      return c.reshape({1, count});
+    });
     const RingTensor own =
         Keys(team, kind, bits)
-            .apply(value, Ring::bits(64), keys_at_once,
+            .apply({places, value.mask}, Ring::bits(64), keys_at_once,
                    [&](PointFunctions& functions, const auto&... key) {
                      return functions.evaluate(key..., team.committee.is_first());
                    });
-    shares.push_back(to_plane(own, 0));
+    std::vector<RingTensor> planes;
+    for (const Tile run : ring::tiles_of(own.size(), count))
+      planes.push_back(to_plane(own[run], 0));
+    shares.push_back(ring::concatenate(planes, 1));
   }
   return open_masked(team, std::move(shares));
 }
 
 class PointComparator final : public Comparator {
  public:
-  MaskedTiles less(const Team& team, const MaskedTiles& values, int bits) override {
-    return test(team, values, Kind::less, bits);
+  MaskedTiles less(const Team& team, const MaskedTiles& values, int bits,
+                   const Offsets& offsets) override {
+    return test(team, values, Kind::less, bits, offsets);
   }
 };
 
@@ -77,7 +90,7 @@ class Fss final : public Additive {
   explicit Fss(const Setup& setup) : Additive(setup, std::make_unique<PointComparator>()) {}
 
   Share is_zero(const Share& x, int width) override {
-    return to_integer({x.shape(), test(team(), open_low_bits(x, width), Kind::equal, width)});
+    return to_integer({x.shape(), test(team(), open_low_bits(x, width), Kind::equal, width, {})});
   }
 
   Share look_up(const Share& index, const RingTensor& table) override {

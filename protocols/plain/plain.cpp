@@ -34,7 +34,8 @@ class Plain final : public Protocol {
   std::vector<Share> input(std::span<const Input> inputs) override {
     std::vector<Share> shares;
     for (const auto& [owner, value] : inputs) {
-      shares.push_back(constant(pass(value, owner, computer)));
+      const RingTensor clear = pass(value, owner, computer);
+      shares.emplace_back(constant(clear).part(), Share::Known{computer, clear});
     }
     return shares;
   }
@@ -83,6 +84,20 @@ class Plain final : public Protocol {
     std::vector<Share> shares;
     for (const Share& value : values) shares.push_back(value * to_integer(sign).part());
     return shares;
+  }
+
+  Share steps(const Share& x, int width, const RingTensor& thresholds,
+              const RingTensor& rises) override {
+    const Share flat = x.reshape({x.size()});
+    std::vector<Share> tiles{Protocol::steps(flat.rows(0, 0), width, thresholds, rises)};
+    for (const Tile tile : ring::tiles_of(x.size(), 1024))
+      tiles.push_back(Protocol::steps(flat.rows(tile.start, tile.count), width, thresholds, rises));
+    return concatenate(tiles, 1);
+  }
+
+  void assume_non_negative(const Share& x, std::string_view complaint) override {
+    if (x.part().is_blank() || fits(x.part() >> (wide_.width() - 1), 1)) return;
+    fail(Failure::range, "{}", complaint);
   }
 
   std::vector<RingTensor> reveal(std::span<const Output> outputs) override {

@@ -48,7 +48,7 @@ class Replicated final : public Protocol {
       const auto& [owner, value] = inputs[i];
       if (self_ == after(owner, 1))
         parts[i] = {links_.receive(owner, ring(), value.shape()), zeros(value.shape())};
-      shares.emplace_back(parts[i], Share::Known{owner, blank(value.shape())});
+      shares.emplace_back(parts[i], Share::Known{owner, value});
     }
     return shares;
   }
@@ -107,6 +107,12 @@ class Replicated final : public Protocol {
     for (Masked& tile : open_to_pair(x))
       y.push_back(divide_masked(team_, std::exchange(tile, {}), bits));
     return reshare(relu_of(team_, ring(), y, x.shape(), bits));
+  }
+
+  Share steps(const Share& x, int width, const RingTensor& thresholds,
+              const RingTensor& rises) override {
+    const MaskedTiles masked = as_masked(replicate({&x, 1})[0], step_tile_size(thresholds));
+    return reshare(step_functions(team_, masked, width, thresholds, rises));
   }
 
   std::vector<RingTensor> reveal(std::span<const Output> outputs) override {
@@ -198,9 +204,9 @@ class Replicated final : public Protocol {
     return whole;
   }
 
-  MaskedTiles as_masked(const Share& x) const {
+  MaskedTiles as_masked(const Share& x, std::int64_t size = ring::tile_size) const {
     MaskedTiles masked;
-    for (const Tile tile : ring::tiles_of(x.size())) {
+    for (const Tile tile : ring::tiles_of(x.size(), size)) {
       const RingTensor own = x.parts()[0][tile], next = x.parts()[1][tile],
                        none = blank({tile.count});
       masked.push_back(self_ == third ? Masked{none, -(own + next)}

@@ -11,7 +11,8 @@ namespace {
 /// The holders know c and a random bit B; the helper knows r, and learns B ^ [c < r]. One round.
 class PrivateCompare final : public Comparator {
  public:
-  MaskedTiles less(const Team& team, const MaskedTiles& values, int bits) override {
+  MaskedTiles less(const Team& team, const MaskedTiles& values, int bits,
+                   const Offsets& offsets) override {
     const Slots slots(bits);
     Committee& holders = team.committee;
     const provider::Links& links = holders.links();
@@ -19,11 +20,15 @@ class PrivateCompare final : public Comparator {
     for (const Masked& value : values) {
       const std::int64_t count = value.opened.size();
       const RingTensor tables = team.dealing.deal(slots.tables(value.mask));
-      const RingTensor flip = holders.common(Ring::packed_bits(), {1, ring::plane_words(count)});
-      const RingTensor own = slots.fill(value.opened, tables,
-                                        from_plane(flip, slots.field(), count), holders.is_first());
-      if (holders.is_member()) links.send(team.dealing.dealer(), blind(holders, slots, own));
-      result.push_back({flip, flip});
+      // Only the tables serve again: each offset has a B and a blinding of its own.
+      const RingTensor flips = offsets.each(value.opened, [&](const RingTensor& c) {
+        RingTensor flip = holders.common(Ring::packed_bits(), {1, ring::plane_words(count)});
+        const RingTensor own =
+            slots.fill(c, tables, from_plane(flip, slots.field(), count), holders.is_first());
+        if (holders.is_member()) links.send(team.dealing.dealer(), blind(holders, slots, own));
+        return flip;
+      });
+      result.push_back({flips, flips});
     }
     for (std::size_t i = 0; i < values.size(); ++i) {
       const Shape shape{slots.count(), values[i].opened.size()};
@@ -31,8 +36,10 @@ class PrivateCompare final : public Comparator {
         return team.dealing.is_dealer() ? links.receive(holder, slots.field(), shape)
                                         : RingTensor::blank(slots.field(), shape);
       };
-      const RingTensor first = from(holders.members()[0]);
-      result[i].mask = to_plane(slots.has_zero(first + from(holders.members()[1])), 0);
+      result[i].mask = offsets.each(values[i].opened, [&](const RingTensor&) {
+        const RingTensor first = from(holders.members()[0]);
+        return to_plane(slots.has_zero(first + from(holders.members()[1])), 0);
+      });
     }
     return result;
   }

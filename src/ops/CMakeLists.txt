@@ -1,1 +1,6 @@
-tercet_layer(ops SOURCES arithmetic.cpp comparison.cpp pooling.cpp value.cpp LAYERS protocols)
+tercet_layer(ops
+  SOURCES arithmetic.cpp comparison.cpp curves.cpp division.cpp guard.cpp logic.cpp look_up.cpp
+          normalization.cpp pieces.cpp pooling.cpp powers.cpp rounding.cpp sorting.cpp value.cpp
+          tables/octaves.cpp tables/splines.cpp
+  LAYERS protocols
+  LIBRARIES Boost::headers)

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 
 #include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "ops/guard.h"
 #include "ring/arithmetic.h"
 
 namespace tercet::ops {
@@ -17,7 +17,7 @@ using ring::RingTensor;
 
 template <class Combine>
 Value add_or_subtract(const Context& context, const Value& x, const Value& y, Combine combine) {
-  const std::vector<Secret> both = align(context, std::array{x, y});
+  const std::vector<Secret> both = align(context, std::array{x, y}, 1);
   return Secret{combine(both[0].share, both[1].share), both[0].home, both[0].scale,
                 std::min(std::max(both[0].width, both[1].width) + 1, context.ring_bits())};
 }
@@ -43,17 +43,19 @@ Share times_fraction(const Context& context, const Share& x, const RingTensor& m
 Value times_public(const Context& context, const Value& value, const Array& factor) {
   const auto is_whole = [](double number) { return number == std::trunc(number); };
   const std::vector<double> numbers = factor.to_vector<double>();
+  double largest = 0;
+  for (const double number : numbers) largest = std::max(largest, std::fabs(number));
+  const int growth = std::ilogb(std::max(largest, 1.0)) + 1;
   if (std::ranges::all_of(numbers, is_whole)) {
-    const Secret x = align(context, value);
+    const Secret x = align(context, value, growth);
     return Secret{x.share * encode_factor(context, factor, 0), x.home, x.scale,
-                  context.ring_bits()};
+                  context.if_guarded(x.width + growth)};
   }
 
   // A factor below 1 is scaled up to between 1/2 and 1, and the result's scale makes up for it.
-  const Secret x = value.secret(context);
-  double largest = 0;
-  for (const double number : numbers) largest = std::max(largest, std::fabs(number));
-  const int wanted = static_cast<int>(std::floor(-std::log2(largest)));
+  const Secret x = fitted(context, value, context.widest() - growth - 1);
+  int exponent = 0;
+  const int wanted = std::frexp(largest, &exponent) == 0.5 ? 1 - exponent : -exponent;
   const int shift = std::clamp(wanted, 0, context.size_bits() - x.owed());
   const Array scaled = transform(factor, [&](double c) { return std::ldexp(c, shift); });
   const Array whole = transform(scaled, [](double c) { return std::trunc(c); });
@@ -65,7 +67,7 @@ Value times_public(const Context& context, const Value& value, const Array& fact
     result =
         result + times_fraction(context, x.share, encode_factor(context, fraction, half), half);
   }
-  return Secret{result, x.home, x.scale + shift, context.ring_bits()};
+  return Secret{result, x.home, x.scale + shift, context.if_guarded(x.width + growth + 1)};
 }
 
 }  // namespace
@@ -83,6 +85,9 @@ Value product(const Context& context, const ring::Bilinear& operation, const Val
   const std::vector<Secret> both = settle(context, std::array{x, y});
   const int home = both[0].home;
   if (home > 0) require_room(context, 2 * home + 1, "a product of numbers");
+  const int width = context.guard != nullptr
+                        ? context.guard->require_factors(context, operation, x, y)
+                        : context.ring_bits();
 
   Share result;
   if (x.is_public() || y.is_public()) {
@@ -95,7 +100,7 @@ Value product(const Context& context, const ring::Bilinear& operation, const Val
     const protocols::Product request{operation, both[0].share, both[1].share};
     result = context.protocol.multiply({&request, 1})[0];
   }
-  return Secret{result, home, 2 * home, context.ring_bits()};
+  return Secret{result, home, 2 * home, width};
 }
 
 Value multiply(const Context& context, const Value& x, const Value& y) {
@@ -105,21 +110,16 @@ Value multiply(const Context& context, const Value& x, const Value& y) {
 }
 
 Value sum(const Context& context, const Value& x, const Shape& axes) {
-  Secret terms = align(context, x);
-  const Shape shape = x.shape();
-  Shape view{1, 1, 1};  // outer, summed, inner
-  if (axes.empty() || axes.back() - axes.front() + 1 == std::ssize(axes)) {
-    for (std::int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-      view[axes.empty() || axis > axes.back() ? 2 : axis < axes.front() ? 0 : 1] *= shape[axis];
-    }
-  } else {
+  std::int64_t count = 1;
+  for (const std::int64_t axis : axes) count *= x.shape()[axis];
+  const int growth = growth_of(count);
+  Secret terms = align(context, x, growth);
+  Shape view = around(x.shape(), axes);
+  if (!axes.empty() && axes.back() - axes.front() + 1 != std::ssize(axes)) {
     terms = axes_first(context, terms, axes).secret(context);
     view = {1, terms.share.shape()[0], terms.share.shape()[1]};
   }
-  const Share total = terms.share.linear([&](const RingTensor& part) {
-    return sum_middle(part.reshape(view)).reshape({view[0] * view[2]});
-  });
-  const int growth = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(view[1])));
+  const Share total = sum_middle(terms.share.reshape(view)).reshape({view[0] * view[2]});
   return Secret{total, terms.home, terms.scale,
                 std::min(terms.width + growth, context.ring_bits())};
 }
@@ -130,6 +130,18 @@ Value mean(const Context& context, const Value& x, const Shape& axes) {
   require(count > 0, "mean: the tensor of shape {} has no elements", to_string(x.shape()));
   // Truncating first leaves the sum the whole range of the ring.
   return multiply(context, sum(context, settle(context, x), axes), Array::scalar(1 / count));
+}
+
+Value cumsum(const Context& context, const Value& x, std::int64_t axis) {
+  const Shape view = around(x.shape(), {axis});
+  const int growth = growth_of(view[1]);
+  const Secret terms = align(context, x, growth);
+  Share sums = terms.share.reshape(view);
+  for (std::int64_t distance = 1; distance < view[1]; distance *= 2) {
+    const Share earlier = gather(sums, Gather(view).slice(1, 0, view[1] - distance));
+    sums = sums + gather(earlier, Gather(earlier.shape()).pad({0, distance, 0}, {0, 0, 0}));
+  }
+  return Secret{sums, terms.home, terms.scale, std::min(terms.width + growth, context.ring_bits())};
 }
 
 }  // namespace tercet::ops

@@ -24,5 +24,6 @@ Value multiply(const Context& context, const Value& x, const Value& y);
 /// Over sorted `axes`. The result is flat.
 Value sum(const Context& context, const Value& x, const Shape& axes);
 Value mean(const Context& context, const Value& x, const Shape& axes);
+Value cumsum(const Context& context, const Value& x, std::int64_t axis);
 
 }  // namespace tercet::ops

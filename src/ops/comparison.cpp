@@ -6,16 +6,13 @@
 
 #include "base/require.h"
 #include "base/shapes.h"
+#include "ring/arithmetic.h"
 
 namespace tercet::ops {
 namespace {
 
-int difference_width(const Context& context, int width) {
-  return std::min(width + 1, context.ring_bits());
-}
-
 Share larger(const Context& context, const Share& x, const Share& y, int width) {
-  return y + context.protocol.relu(x - y, difference_width(context, width));
+  return y + context.protocol.relu(x - y, context.difference_width(width));
 }
 
 /// The candidates of each contest, as the rows of a matrix.
@@ -38,11 +35,18 @@ Share every_other_row(const Share& rows, std::int64_t first) {
 
 }  // namespace
 
+void require_indices(const Context& context, std::int64_t count, const char* name) {
+  require(context.size_bits() > 40 || context.size_bits() < 0 ||
+              count <= std::int64_t{1} << context.size_bits(),
+          "{}: an index up to {} does not fit {}; choose a larger --ring", name, count - 1,
+          context.protocol.ring().name());
+}
+
 Value relu(const Context& context, const Value& x) {
   const Secret source = x.secret(context);
   if (source.owed() == 0) return source.with(context.protocol.relu(source.share, source.width));
-  return Secret{context.protocol.truncate_relu(source.share, source.owed(), context.rounding),
-                source.home, source.home, context.ring_bits() - source.owed()};
+  return paid(context, source,
+              context.protocol.truncate_relu(source.share, source.owed(), context.rounding));
 }
 
 Value maximum(const Context& context, const Value& x, const Value& y) {
@@ -50,6 +54,19 @@ Value maximum(const Context& context, const Value& x, const Value& y) {
   const int width = std::max(both[0].width, both[1].width);
   return Secret{larger(context, both[0].share, both[1].share, width), both[0].home, both[0].scale,
                 width};
+}
+
+Value minimum(const Context& context, const Value& x, const Value& y) {
+  const std::vector<Secret> both = settle(context, std::array{x, y});
+  const int width = std::max(width_of(context, x), width_of(context, y));
+  const Share excess =
+      context.protocol.relu(both[0].share - both[1].share, context.difference_width(width));
+  return Secret{both[0].share - excess, both[0].home, both[0].scale, width};
+}
+
+Value reversed(const Context& context, const Value& x) {
+  const Secret source = align(context, x);
+  return source.with(context.protocol.constant(scalar(context.protocol.ring(), -1)) - source.share);
 }
 
 Value max(const Context& context, const Value& x, const Shape& axes) {
@@ -61,14 +78,15 @@ Value max(const Context& context, const Value& x, const Shape& axes) {
   return best.with(best.share.reshape({best.share.size()}));
 }
 
+Value min(const Context& context, const Value& x, const Shape& axes) {
+  return reversed(context, max(context, reversed(context, x), axes));
+}
+
 Value argmax(const Context& context, const Value& x, std::int64_t axis, Ties ties) {
   const Secret all = candidates(context, x, {axis}, "argmax");
   const Shape shape = all.share.shape();
   const std::int64_t count = shape[0];
-  require(context.size_bits() > 40 || context.size_bits() < 0 ||
-              count <= std::int64_t{1} << context.size_bits(),
-          "argmax: an index up to {} does not fit {}; choose a larger --ring", count - 1,
-          context.protocol.ring().name());
+  require_indices(context, count, "argmax");
   std::vector<std::int64_t> order(count);
   std::iota(order.begin(), order.end(), 0);
   if (ties == Ties::last) std::ranges::reverse(order);
@@ -82,7 +100,7 @@ Value argmax(const Context& context, const Value& x, std::int64_t axis, Ties tie
     const Share later_index = every_other_row(indices, 1);
     const Share lead = every_other_row(values, 0) - later;
     const std::vector<Share> gains =
-        context.protocol.select(context.protocol.sign(lead, difference_width(context, all.width)),
+        context.protocol.select(context.protocol.sign(lead, context.difference_width(all.width)),
                                 std::array{lead, every_other_row(indices, 0) - later_index});
     values = with_bye(later + gains[0], values);
     indices = with_bye(later_index + gains[1], indices);

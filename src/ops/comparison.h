@@ -11,9 +11,17 @@ namespace tercet::ops {
 Value relu(const Context& context, const Value& x);
 
 Value maximum(const Context& context, const Value& x, const Value& y);
+Value minimum(const Context& context, const Value& x, const Value& y);
+
+/// Minus x, less one unit: the opposite order in the same width. Twice gives x again. No round.
+Value reversed(const Context& context, const Value& x);
+
+/// Refuses a ring that cannot hold indices into `count` elements, for the operation `name`.
+void require_indices(const Context& context, std::int64_t count, const char* name);
 
 /// Over sorted `axes`. The result is flat.
 Value max(const Context& context, const Value& x, const Shape& axes);
+Value min(const Context& context, const Value& x, const Shape& axes);
 Value argmax(const Context& context, const Value& x, std::int64_t axis, Ties ties);
 
 }  // namespace tercet::ops

@@ -1,21 +1,37 @@
 #include "ops/value.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <map>
 
 #include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "ops/guard.h"
 #include "ring/encoding.h"
 
 namespace tercet::ops {
+namespace {
+
+int width_at(const Array& numbers, int scale) {
+  double largest = 0;
+  for (const double number : numbers.astype(DType::float64).to_vector<double>())
+    largest = std::max(largest, std::fabs(number));
+  const double units = std::ldexp(largest, scale) + 1;  // covers any rounding
+  return std::isfinite(units) ? std::ilogb(units) + 2 : ring::Ring::widest;
+}
+
+}  // namespace
 
 Secret Value::secret(const Context& context, std::optional<int> scale) const {
   if (!is_public()) return *secret_;
   const int home = home_scale(context, clear().dtype());
   const int chosen = scale.value_or(home);
   return {context.protocol.constant(encode(context, clear(), chosen, "a public constant")), home,
-          chosen, context.ring_bits() - 1};
+          chosen,
+          std::min(context.widest(),
+                   context.guard != nullptr ? width_at(clear(), chosen) : context.widest())};
 }
 
 Value Value::reshape(const Shape& shape) const {
@@ -58,7 +74,10 @@ ring::RingTensor encode(const Context& context, const Array& values, int scale,
 
 Secret from_input(const Context& context, Share share, DType dtype) {
   const int home = home_scale(context, dtype);
-  return {std::move(share), home, home, context.ring_bits() - 1};
+  int width = context.widest();
+  if (context.guard != nullptr && !is_floating(dtype))  // its owner has checked the type
+    width = std::min(width, 8 * static_cast<int>(element_size(dtype)) + 1);
+  return {std::move(share), home, home, width};
 }
 
 std::vector<Secret> settle(const Context& context, std::span<const Value> values) {
@@ -77,8 +96,7 @@ std::vector<Secret> settle(const Context& context, std::span<const Value> values
     std::int64_t start = 0;
     for (Secret* secret : debtors) {
       const std::int64_t size = secret->share.size();
-      *secret = {all.rows(start, size).reshape(secret->share.shape()), secret->home, secret->home,
-                 context.ring_bits() - bits};
+      *secret = paid(context, *secret, all.rows(start, size).reshape(secret->share.shape()));
       start += size;
     }
   }
@@ -91,7 +109,29 @@ Secret settle(const Context& context, const Value& value) {
   return settle(context, {&value, 1})[0];
 }
 
-std::vector<Secret> align(const Context& context, std::span<const Value> values) {
+Secret paid(const Context& context, const Secret& x, Share share) {
+  return {std::move(share), x.home, x.home,
+          std::max(context.if_guarded(x.width + 1) - x.owed(), 2)};
+}
+
+Secret fitted(const Context& context, const Value& value, int width) {
+  Secret x = value.secret(context);
+  if (context.guard == nullptr || x.width <= width) return x;
+  require(width >= 2, "the guard has no room in {}; choose a larger --ring or fewer --frac-bits",
+          context.protocol.ring().name());
+  context.guard->require_width(context, x, width);
+  x.width = width;
+  if (!value.is_public()) *value.secret_ = x;
+  return x;
+}
+
+int width_of(const Context& context, const Value& value) {
+  if (!value.is_public()) return value.secret(context).width;
+  const int scale = home_scale(context, value.clear().dtype());
+  return std::min(width_at(value.clear(), scale), context.widest());
+}
+
+std::vector<Secret> align(const Context& context, std::span<const Value> values, int growth) {
   std::vector<Value> odd;
   for (const Value& value : values) {
     if (value.is_public()) continue;
@@ -105,15 +145,21 @@ std::vector<Secret> align(const Context& context, std::span<const Value> values)
   }
   std::vector<Secret> aligned;
   for (const Value& value : values) {
-    const Secret x = value.secret(context, scale);
+    Secret x = value.secret(context, scale);
     const int shift = scale.value_or(x.scale) - x.scale;
+    if (const int room = context.widest() - growth - shift; x.width > room) {
+      constexpr int slack = 2;  // spares the next sums a check
+      x = fitted(context, value.is_public() ? Value(x) : value, room - slack);
+    }
     aligned.push_back({x.share << shift, x.home, x.scale + shift,
                        std::min(x.width + shift, context.ring_bits())});
   }
   return aligned;
 }
 
-Secret align(const Context& context, const Value& value) { return align(context, {&value, 1})[0]; }
+Secret align(const Context& context, const Value& value, int growth) {
+  return align(context, {&value, 1}, growth)[0];
+}
 
 Value gather(const Context& context, const Value& x, const Gather& gather) {
   if (x.is_public()) return gather.apply(x.clear());
@@ -136,11 +182,22 @@ Value concatenate(const Context& context, std::span<const Value> parts, std::siz
 
 Value convert(const Context& context, const Value& x, DType dtype) {
   if (x.is_public()) return is_floating(dtype) ? x.clear().astype(DType::float64) : x.clear();
-  const Secret source = x.secret(context);
   const int home = home_scale(context, dtype);
-  if (home == source.home) return x;
+  if (home == x.secret(context).home) return x;
+  const Secret source = fitted(context, x, context.widest() - home);
   return Secret{source.share << home, home, home,
                 std::min(source.width + home, context.ring_bits())};
+}
+
+Shape around(const Shape& shape, const Shape& axes) {
+  Shape view{1, 1, 1};
+  for (std::int64_t axis = 0; axis < std::ssize(shape); ++axis)
+    view[axes.empty() || axis > axes.back() ? 2 : axis < axes.front() ? 0 : 1] *= shape[axis];
+  return view;
+}
+
+int growth_of(std::int64_t count) {
+  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count)));
 }
 
 Value axes_first(const Context& context, const Value& x, const Shape& axes) {

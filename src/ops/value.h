@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <span>
@@ -15,6 +16,8 @@ namespace tercet::ops {
 
 using protocols::Share;
 
+class Guard;
+
 /// What one role computes with.
 struct Context {
   protocols::Protocol& protocol;
@@ -23,11 +26,20 @@ struct Context {
 
   /// Nothing will be truncated or compared, so integers may take every value of the ring.
   bool is_modular = false;
+  /// If there is one, it checks whatever the operations would otherwise assume.
+  Guard* guard = nullptr;
 
   int ring_bits() const { return protocol.width(); }
   /// Every shared element stays below 2 to this power in size. The bit to spare is what lets
   /// truncation never fail, and any two values be compared.
   int size_bits() const { return ring_bits() - 2; }
+  /// The signed bits of such an element.
+  int widest() const { return ring_bits() - 1; }
+
+  /// The width of a result that has `width` bits if its operands passed the guard.
+  int if_guarded(int width) const { return guard != nullptr ? width : ring_bits(); }
+  /// Holds the difference of two values of `width` bits.
+  int difference_width(int width) const { return std::min(width + 1, ring_bits()); }
 };
 
 /// A tensor on shares: the number v is the ring element v · 2^scale. All but `share` follows from
@@ -39,7 +51,7 @@ struct Secret {
   /// Above `home`, a truncation is still owed. It waits, so that it is paid once for a sum of
   /// products, or along with a ReLU.
   int scale = 0;
-  /// Signed bits that hold every element.
+  /// Signed bits that hold every element. Under the guard that is proved, and at most `widest`.
   int width = 0;
 
   int owed() const { return scale - home; }
@@ -64,8 +76,12 @@ class Value {
   Value reshape(const Shape& shape) const;
   Value rows(std::int64_t start, std::int64_t count) const;
 
+  /// A copy that does not share what is paid or proved later.
+  Value detached() const { return is_public() ? *this : Value(*secret_); }
+
  private:
   friend std::vector<Secret> settle(const Context& context, std::span<const Value> values);
+  friend Secret fitted(const Context& context, const Value& value, int width);
 
   std::optional<Array> clear_;
   std::shared_ptr<Secret> secret_;
@@ -87,14 +103,30 @@ Secret from_input(const Context& context, Share share, DType dtype);
 std::vector<Secret> settle(const Context& context, std::span<const Value> values);
 Secret settle(const Context& context, const Value& value);
 
+/// The value as it stands, for a caller whose result is wrong unless it has at most `width` bits.
+/// The guard checks that, and all copies of the value then count as that narrow.
+Secret fitted(const Context& context, const Value& value, int width);
+
+/// The signed bits of the largest of public numbers, or of a secret as it stands.
+int width_of(const Context& context, const Value& value);
+
 /// The values at one scale, for sums and comparisons: that of a product if any is one, and else
-/// their home.
-std::vector<Secret> align(const Context& context, std::span<const Value> values);
-Secret align(const Context& context, const Value& value);
+/// their home. They are `fitted` to leave `growth` bits for the caller.
+std::vector<Secret> align(const Context& context, std::span<const Value> values, int growth = 0);
+Secret align(const Context& context, const Value& value, int growth = 0);
+
+/// What `x` is like once the truncation that it owes has given `share`.
+Secret paid(const Context& context, const Secret& x, Share share);
 
 Value gather(const Context& context, const Value& x, const Gather& gather);
 Value concatenate(const Context& context, std::span<const Value> parts, std::size_t axis);
 Value convert(const Context& context, const Value& x, DType dtype);
+
+/// [the size before neighbouring `axes`, their size, the size after them]
+Shape around(const Shape& shape, const Shape& axes);
+
+/// The bits by which a sum of `count` terms is wider than they are.
+int growth_of(std::int64_t count);
 
 /// Moves `axes`, which are sorted, to the front and merges them: [their size, the others' size].
 Value axes_first(const Context& context, const Value& x, const Shape& axes);

@@ -34,12 +34,19 @@ std::int64_t peak_row_elements(const Program& program) {
     const Dims& dims = program.instructions[index].type.dims;
     return is_batched(dims) ? element_count(at_batch(dims, 1)) : 0;
   };
+  // A look-up holds a mark for each index and each row of the table.
+  const auto scratch_elements = [&](int index) {
+    const Instruction& instruction = program.instructions[index];
+    if (!instruction.is("look_up")) return std::int64_t{0};
+    const Dims& table = program.instructions[instruction.operands[0]].type.dims;
+    return row_elements(instruction.operands[1]) * table.end()[-2].factor();
+  };
   std::vector<int> uses = count_uses(program);
   std::int64_t live = 0;
   std::int64_t peak = 1;
   for (int index = 0; index < std::ssize(program.instructions); ++index) {
     live += row_elements(index);
-    peak = std::max(peak, live);
+    peak = std::max(peak, live + scratch_elements(index));
     for (const int operand : program.instructions[index].operands) {
       if (--uses[operand] == 0) live -= row_elements(operand);
     }

@@ -53,7 +53,12 @@ class Evaluator {
         operands.push_back(values[operand]);
         if (--uses[operand] == 0) values[operand] = {};
       }
-      const Call call{context_, operands, instruction.attributes, instruction.type.dtype,
+      const int first = instruction.operands.empty() ? index : instruction.operands[0];
+      const Call call{context_,
+                      operands,
+                      instruction.attributes,
+                      program_.instructions[first].type.dtype,
+                      instruction.type.dtype,
                       at_batch(instruction.type.dims, batch)};
       values[index] = instruction.op->run(call).reshape(call.shape);
 

@@ -2,65 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
-#include "plan/graph.h"
+#include "plan/recording.h"
 #include "plan/shape_rules.h"
-
-// Each function fills in defaults and counts axes from the front. The operator's shape rule then
-// does the checking.
 
 namespace tercet {
 namespace {
 
-using plan::Attributes;
-using plan::record;
-
-/// A plain number takes the type of the tensor that it meets, as in NumPy.
-bool is_plain_number(const Tensor& x) { return x.rank() == 0 && !TensorAccess::node(x)->home; }
-
-DType common_type(DType x, DType y) {
-  if (is_floating(x) != is_floating(y)) return is_floating(x) ? x : y;
-  if (is_floating(x)) return std::max(x, y);
-  if (casts_safely(x, y)) return y;
-  return casts_safely(y, x) ? x : DType::int64;
-}
-
-Tensor record_binary(std::string_view name, const Tensor& x, const Tensor& y) {
-  DType dtype = common_type(x.dtype(), y.dtype());
-  if (is_floating(x.dtype()) && is_floating(y.dtype()) &&
-      is_plain_number(x) != is_plain_number(y)) {
-    dtype = is_plain_number(x) ? y.dtype() : x.dtype();
-  }
-  return record(name, {astype(x, dtype), astype(y, dtype)});
-}
-
-Tensor floating(const Tensor& x) { return is_floating(x.dtype()) ? x : astype(x, DType::float64); }
-
-std::int64_t from_front(const char* name, const Tensor& x, std::int64_t axis) {
-  require(axis >= -x.rank() && axis < x.rank(), "{}: a tensor of shape {} has no axis {}", name,
-          to_string(x.dims()), axis);
-  return axis < 0 ? axis + x.rank() : axis;
-}
-
-/// No axes means all of them.
-Axes from_front(const char* name, const Tensor& x, Axes axes) {
-  for (std::int64_t& axis : axes) axis = from_front(name, x, axis);
-  if (axes.empty()) {
-    axes.resize(x.rank());
-    std::iota(axes.begin(), axes.end(), 0);
-  }
-  return axes;
-}
-
-Attributes reduction(const char* name, const Tensor& x, const Axes& axes, KeepDims keep) {
-  Axes sorted = from_front(name, x, axes);
-  std::ranges::sort(sorted);
-  return {{{"axes", sorted}, {"keep", {keep == KeepDims::yes}}}};
-}
+using namespace plan;
 
 Attributes sliding(const Tensor& x, const Window& window) {
   const auto filled = [&](const Shape& list, std::int64_t fallback) {
@@ -97,6 +49,10 @@ Tensor astype(const Tensor& x, DType dtype) {
   return dtype == x.dtype() ? x : record("astype", {x}, {}, {dtype, {}});
 }
 
+Tensor cast(const Tensor& x, DType dtype) {
+  return casts_safely(x.dtype(), dtype) ? astype(x, dtype) : record("cast", {x}, {}, {dtype, {}});
+}
+
 Tensor add(const Tensor& x, const Tensor& y) { return record_binary("add", x, y); }
 
 Tensor subtract(const Tensor& x, const Tensor& y) { return record_binary("subtract", x, y); }
@@ -104,10 +60,6 @@ Tensor subtract(const Tensor& x, const Tensor& y) { return record_binary("subtra
 Tensor multiply(const Tensor& x, const Tensor& y) { return record_binary("multiply", x, y); }
 
 Tensor negative(const Tensor& x) { return x * std::int8_t{-1}; }
-
-Tensor relu(const Tensor& x) { return record("relu", {x}); }
-
-Tensor maximum(const Tensor& x, const Tensor& y) { return record_binary("maximum", x, y); }
 
 Tensor matmul(const Tensor& x, const Tensor& y) {
   // A vector is a matrix whose added axis goes again afterwards.
@@ -128,14 +80,23 @@ Tensor mean(const Tensor& x, const Axes& axes, KeepDims keep) {
   return record("mean", {floating(x)}, reduction("mean", x, axes, keep));
 }
 
-Tensor max(const Tensor& x, const Axes& axes, KeepDims keep) {
-  return record("max", {x}, reduction("max", x, axes, keep));
+Tensor variance(const Tensor& x, const Axes& axes, KeepDims keep, std::int64_t correction) {
+  const Tensor deviations = x - mean(x, axes, KeepDims::yes);
+  const Tensor biased = mean(deviations * deviations, axes, keep);
+  if (correction == 0) return biased;
+  Dims counted;
+  for (const std::int64_t axis : from_front("variance", x, axes)) counted.push_back(x.dims()[axis]);
+  const Dim count = product_of(counted, "variance");
+  require(!count.batched(), "variance: a correction needs a fixed batch size");
+  require(count.factor() > correction, "variance: a correction of {} needs more than {} elements",
+          correction, count.factor());
+  const auto size = static_cast<double>(count.factor());
+  return biased * (size / (size - static_cast<double>(correction)));
 }
 
-Tensor argmax(const Tensor& x, std::int64_t axis, KeepDims keep, Ties ties) {
-  Attributes attributes = reduction("argmax", x, {axis}, keep);
-  attributes.lists["last"] = {ties == Ties::last};
-  return record("argmax", {x}, attributes);
+Tensor cumsum(const Tensor& x, std::int64_t axis) {
+  const Tensor terms = x.dtype() == DType::boolean ? astype(x, DType::int64) : x;
+  return record("cumsum", {terms}, {{{"axis", {from_front("cumsum", x, axis)}}}});
 }
 
 Tensor conv(const Tensor& x, const Tensor& weights, const Window& window, std::int64_t groups) {

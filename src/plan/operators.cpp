@@ -7,17 +7,31 @@
 #include "base/shapes.h"
 #include "ops/arithmetic.h"
 #include "ops/comparison.h"
+#include "ops/curves.h"
+#include "ops/division.h"
+#include "ops/logic.h"
+#include "ops/look_up.h"
+#include "ops/normalization.h"
 #include "ops/pooling.h"
+#include "ops/powers.h"
+#include "ops/rounding.h"
+#include "ops/sorting.h"
 #include "plan/program.h"
 #include "plan/shape_rules.h"
 
 namespace tercet::plan {
 namespace {
 
+using ops::Curve;
 using ops::Value;
 using ring::Bilinear;
 
 constexpr std::size_t highest_rank = 32;
+
+template <auto Function, auto... Choices>
+Value run_unary(const Call& call) {
+  return Function(call.context, call.operands[0], Choices...);
+}
 
 template <auto Function>
 Value run_binary(const Call& call) {
@@ -35,6 +49,32 @@ Value run_pool(const Call& call) {
                   pool_options_of(call.attributes));
 }
 
+template <auto Function>
+Value run_rows(const Call& call) {
+  return Function(call.context, call.operands[0], call.attributes.list("axis"));
+}
+
+template <auto Function>
+Value run_sorted(const Call& call) {
+  const Attributes& attributes = call.attributes;
+  return Function(call.context, call.operands[0], attributes.number("axis"),
+                  attributes.number("count"),
+                  attributes.number("descending") == 1 ? Order::descending : Order::ascending);
+}
+
+Value run_argmax(const Call& call, const Value& x) {
+  const Ties ties = call.attributes.number("last") == 1 ? Ties::last : Ties::first;
+  return ops::argmax(call.context, x, call.attributes.number("axes"), ties);
+}
+
+Value run_layer_norm(const Call& call) {
+  const Value& epsilon = call.operands[1];
+  const double number =
+      epsilon.is_public() ? epsilon.clear().astype(DType::float64).to_vector<double>()[0] : -1;
+  require(number >= 0, "layer_norm: epsilon must be a public constant that is not negative");
+  return ops::layer_norm(call.context, call.operands[0], call.attributes.list("axes"), number);
+}
+
 Value run_product(const Call& call, const Bilinear& operation) {
   return ops::product(call.context, operation, call.operands[0], call.operands[1]);
 }
@@ -49,20 +89,56 @@ constexpr bool polynomial = true;
 
 // clang-format off
 const std::vector<Operator>& table() {
-  static const std::vector<Operator> operators{
+  static const std::vector<Operator> rows{
     {"input", 0, {}, rule::input, nullptr, polynomial},
     {"constant", 0, {}, rule::constant, [](const Call& c) {
       return Value(c.attributes.values.value()); }, polynomial},
     {"astype", 1, {}, rule::astype, [](const Call& c) {
       return ops::convert(c.context, c.operands[0], c.dtype); }, polynomial},
+    {"cast", 1, {}, rule::cast, [](const Call& c) {
+      return ops::cast(c.context, c.operands[0], c.operand_dtype, c.dtype); }},
 
     {"add", 2, {}, rule::binary, run_binary<ops::add>, polynomial},
     {"subtract", 2, {}, rule::binary, run_binary<ops::subtract>, polynomial},
     {"multiply", 2, {}, rule::binary, run_binary<ops::multiply>, polynomial},
-    {"maximum", 2, {}, rule::binary, run_binary<ops::maximum>},
-    {"relu", 1, {}, rule::unary, [](const Call& c) { return ops::relu(c.context, c.operands[0]); }},
     {"matmul", 2, {}, rule::matmul, [](const Call& c) {
       return run_product(c, Bilinear::matmul()); }, polynomial},
+
+    {"maximum", 2, {}, rule::binary, run_binary<ops::maximum>},
+    {"minimum", 2, {}, rule::binary, run_binary<ops::minimum>},
+    {"relu", 1, {}, rule::unary, run_unary<ops::relu>},
+    {"abs", 1, {}, rule::unary, run_unary<ops::abs>},
+    {"sign", 1, {}, rule::unary, run_unary<ops::sign>},
+    {"floor", 1, {}, rule::real_unary, run_unary<ops::floor>},
+    {"less", 2, {}, rule::comparison, run_binary<ops::less>},
+    {"less_equal", 2, {}, rule::comparison, run_binary<ops::less_equal>},
+    {"equal", 2, {}, rule::comparison, run_binary<ops::equal>},
+    {"logical_not", 1, {}, rule::logical, run_unary<ops::logical_not>, polynomial},
+    {"logical_and", 2, {}, rule::logical, run_binary<ops::logical_and>, polynomial},
+    {"logical_xor", 2, {}, rule::logical, run_binary<ops::logical_xor>, polynomial},
+    {"where", 3, {}, rule::where, [](const Call& c) {
+      return ops::where(c.context, c.operands[0], c.operands[1], c.operands[2]); }, polynomial},
+
+    {"divide", 2, {}, rule::real_binary, run_binary<ops::divide>},
+    {"trunc_divide", 2, {}, rule::whole_binary, run_binary<ops::trunc_divide>},
+    {"pow", 2, {}, rule::real_binary, run_binary<ops::pow>},
+    {"reciprocal", 1, {}, rule::real_unary, run_unary<ops::reciprocal>},
+    {"sqrt", 1, {}, rule::real_unary, run_unary<ops::sqrt>},
+    {"rsqrt", 1, {}, rule::real_unary, run_unary<ops::rsqrt>},
+    {"exp", 1, {}, rule::real_unary, run_unary<ops::exp>},
+    {"log", 1, {}, rule::real_unary, run_unary<ops::log>},
+    {"sin", 1, {}, rule::real_unary, run_unary<ops::wave, Curve::sin>},
+    {"cos", 1, {}, rule::real_unary, run_unary<ops::wave, Curve::cos>},
+    {"sigmoid", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::sigmoid>},
+    {"tanh", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::tanh>},
+    {"erf", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::erf>},
+    {"gelu", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::gelu>},
+    {"gelu_tanh", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::gelu_tanh>},
+    {"silu", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::silu>},
+    {"softplus", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::softplus>},
+    {"softmax", 1, {"axis"}, rule::real_along_axis, run_rows<ops::softmax>},
+    {"log_softmax", 1, {"axis"}, rule::real_along_axis, run_rows<ops::log_softmax>},
+    {"layer_norm", 2, {"axes"}, rule::layer_norm, run_layer_norm},
 
     {"conv", 2, {"strides", "dilations", "pads_before", "pads_after", "groups"}, rule::conv,
      [](const Call& c) {
@@ -78,8 +154,15 @@ const std::vector<Operator>& table() {
     {"mean", 1, {"axes", "keep"}, rule::mean, run_reduction<ops::mean>},
     {"max", 1, {"axes", "keep"}, rule::reduce, run_reduction<ops::max>},
     {"argmax", 1, {"axes", "keep", "last"}, rule::argmax, [](const Call& c) {
-      const Ties ties = c.attributes.number("last") == 1 ? Ties::last : Ties::first;
-      return ops::argmax(c.context, c.operands[0], c.attributes.number("axes"), ties); }},
+      return run_argmax(c, c.operands[0]); }},
+    {"min", 1, {"axes", "keep"}, rule::reduce, run_reduction<ops::min>},
+    {"argmin", 1, {"axes", "keep", "last"}, rule::argmax, [](const Call& c) {
+      return run_argmax(c, ops::reversed(c.context, c.operands[0])); }},
+    {"cumsum", 1, {"axis"}, rule::along_axis, [](const Call& c) {
+      return ops::cumsum(c.context, c.operands[0], c.attributes.number("axis")); }, polynomial},
+    {"sort", 1, {"axis", "count", "descending"}, rule::sort, run_sorted<ops::sort>},
+    {"argsort", 1, {"axis", "count", "descending"}, rule::argsort, run_sorted<ops::argsort>},
+    {"look_up", 2, {}, rule::look_up, run_binary<ops::look_up>},
 
     {"reshape", 1, {}, rule::reshape, [](const Call& c) { return c.operands[0]; }, polynomial},
     {"transpose", 1, {"axes"}, rule::transpose, [](const Call& c) {
@@ -99,7 +182,7 @@ const std::vector<Operator>& table() {
       const Attributes& a = c.attributes;
       return run_gather(c, source(c).pad(a.list("before"), a.list("after"))); }, polynomial},
   };
-  return operators;
+  return rows;
 }
 // clang-format on
 
@@ -115,6 +198,8 @@ std::int64_t Attributes::number(std::string_view name) const {
   require(list(name).size() == 1, "the attribute {} must be one number", name);
   return list(name)[0];
 }
+
+std::span<const Operator> operators() { return table(); }
 
 const Operator& operator_named(std::string_view name) {
   const auto found = std::ranges::find(table(), name, &Operator::name);

@@ -44,7 +44,8 @@ struct Call {
   const ops::Context& context;
   std::span<const ops::Value> operands;
   const Attributes& attributes;
-  DType dtype;
+  /// Of the first operand, and of the result.
+  DType operand_dtype, dtype;
   Shape shape;
 };
 
@@ -60,6 +61,8 @@ struct Operator {
   /// On integers it is a polynomial, and so is exact modulo anything.
   bool is_polynomial = false;
 };
+
+std::span<const Operator> operators();
 
 /// Refuses an unknown name.
 const Operator& operator_named(std::string_view name);

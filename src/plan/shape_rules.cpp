@@ -44,6 +44,29 @@ Type require_floating(const Request& request, Type type) {
   return type;
 }
 
+void require_integer(const Request& request, const Type& type) {
+  require(!is_floating(type.dtype) && type.dtype != DType::boolean,
+          "{}: it needs an integer type, not {}", request.name, name_of(type.dtype));
+}
+
+void require_truth(const Request& request, const Type& type) {
+  require(type.dtype == DType::boolean, "{}: it needs bool, not {}; compare or cast it first",
+          request.name, name_of(type.dtype));
+}
+
+Dims broadcast_operands(const Request& request) {
+  Dims dims = request.operands[0].dims;
+  for (const Type& operand : request.operands.subspan(1)) {
+    const std::optional<Dims> wider = broadcast_dims(dims, operand.dims);
+    if (!wider) {
+      refuse("{}: the shapes {} and {} do not broadcast", request.name, to_string(dims),
+             to_string(operand.dims));
+    }
+    dims = *wider;
+  }
+  return dims;
+}
+
 /// Checks the window, and gives the operand's dimensions with the spatial ones slid over.
 Dims slide_over(const Request& request, const Shape& kernel, bool ceil_mode) {
   Dims dims = request.operands[0].dims;
@@ -117,12 +140,92 @@ Type astype(const Request& request) {
 Type unary(const Request& request) { return {number_type(request), request.operands[0].dims}; }
 
 Type binary(const Request& request) {
-  const Dims& x = request.operands[0].dims;
-  const Dims& y = request.operands[1].dims;
-  const std::optional<Dims> dims = broadcast_dims(x, y);
-  if (!dims)
-    refuse("{}: the shapes {} and {} do not broadcast", request.name, to_string(x), to_string(y));
-  return {number_type(request), *dims};
+  const Dims dims = broadcast_operands(request);
+  return {number_type(request), dims};
+}
+
+Type cast(const Request& request) {
+  const Type& from = request.operands[0];
+  require(!casts_safely(from.dtype, request.wanted.dtype), "cast: {} to {} is an astype",
+          name_of(from.dtype), name_of(request.wanted.dtype));
+  return {request.wanted.dtype, from.dims};
+}
+
+Type real_unary(const Request& request) { return require_floating(request, unary(request)); }
+
+Type real_binary(const Request& request) { return require_floating(request, binary(request)); }
+
+Type whole_binary(const Request& request) {
+  require_integer(request, request.operands[0]);
+  return binary(request);
+}
+
+Type comparison(const Request& request) { return {DType::boolean, binary(request).dims}; }
+
+Type logical(const Request& request) {
+  for (const Type& operand : request.operands) require_truth(request, operand);
+  return {DType::boolean, broadcast_operands(request)};
+}
+
+Type where(const Request& request) {
+  require_truth(request, request.operands[0]);
+  const DType x = request.operands[1].dtype, y = request.operands[2].dtype;
+  require(x == y, "where: the types {} and {} differ", name_of(x), name_of(y));
+  return {x, broadcast_operands(request)};
+}
+
+Type along_axis(const Request& request) {
+  const std::int64_t axis = checked_axis(request, request.attributes.number("axis"));
+  fixed_size(request, request.operands[0].dims[axis]);
+  return unary(request);
+}
+
+Type real_along_axis(const Request& request) {
+  return require_floating(request, along_axis(request));
+}
+
+Type layer_norm(const Request& request) {
+  const Type& x = request.operands[0];
+  const Shape& axes = request.attributes.list("axes");
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    fixed_size(request, x.dims[checked_axis(request, axes[i])]);
+    require(i == 0 || axes[i] == axes[i - 1] + 1,
+            "layer_norm: the axes {} are not neighbours; transpose the tensor first",
+            to_string(axes));
+  }
+  require(request.operands[1].dims.empty(), "layer_norm: epsilon must be one number");
+  return require_floating(request, x);
+}
+
+Type sort(const Request& request) {
+  Type result = along_axis(request);
+  flag(request.attributes, "descending");
+  Dim& dim = result.dims[request.attributes.number("axis")];
+  const std::int64_t count = request.attributes.number("count");
+  require(count >= 0 && count <= dim.factor(), "{}: an axis of size {} does not have {} elements",
+          request.name, dim.factor(), count);
+  dim = count;
+  return result;
+}
+
+Type argsort(const Request& request) { return {DType::int64, sort(request).dims}; }
+
+Type look_up(const Request& request) {
+  const Dims& table = request.operands[0].dims;
+  const Dims& indices = request.operands[1].dims;
+  require_integer(request, request.operands[1]);
+  require(table.size() >= 2 && !indices.empty(), "look_up: {} is not a table for the indices {}",
+          to_string(table), to_string(indices));
+  const std::int64_t size = fixed_size(request, table.end()[-2]);
+  element_count({element_count(at_batch(indices, 1)), size});
+  std::optional<Dims> dims =
+      broadcast_dims({table.begin(), table.end() - 2}, {indices.begin(), indices.end() - 1});
+  if (!dims) {
+    refuse("look_up: the leading axes of {} and of the indices {} do not broadcast",
+           to_string(table), to_string(indices));
+  }
+  dims->insert(dims->end(), {indices.back(), table.back()});
+  return {request.operands[0].dtype, *dims};
 }
 
 Type matmul(const Request& request) {

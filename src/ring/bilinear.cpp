@@ -156,6 +156,21 @@ std::int64_t Bilinear::terms(const Shape& x, const Shape& y) const {
   return kind_ == Kind::matmul ? x.back() : 1;
 }
 
+RingTensor Bilinear::sum_runs(const RingTensor& operand, Side side, const Shape& other) const {
+  if (kind_ == Kind::elementwise) return operand;
+  const Shape& shape = operand.shape();
+  if (kind_ == Kind::matmul) {
+    const std::int64_t stack = element_count(leading(shape)), rows = shape.end()[-2];
+    return sum_middle(operand.reshape(side == Side::left ? Shape{stack * rows, shape.back(), 1}
+                                                         : Shape{stack, rows, shape.back()}));
+  }
+  if (side == Side::right) return sum_middle(operand.reshape({shape[0], strides_of(shape)[0], 1}));
+  Shape filters = other;
+  filters[0] = groups_;
+  const Ring& ring = operand.ring();
+  return (*this)(operand, RingTensor::zeros(ring, filters) + scalar(ring, 1));
+}
+
 RingTensor Bilinear::operator()(const RingTensor& x, const RingTensor& y) const {
   if (kind_ == Kind::elementwise) return x * y;
   if (x.is_blank() || y.is_blank()) return RingTensor::blank(x.ring(), shape(x.shape(), y.shape()));

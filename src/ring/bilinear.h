@@ -21,6 +21,11 @@ class Bilinear {
   /// How many products are summed for one element of the result.
   std::int64_t terms(const Shape& x, const Shape& y) const;
 
+  enum class Side { left, right };
+  /// For each run of `operand`'s elements that goes into one element of the result, their sum.
+  /// `other` is the shape of the other operand.
+  RingTensor sum_runs(const RingTensor& operand, Side side, const Shape& other) const;
+
   RingTensor operator()(const RingTensor& x, const RingTensor& y) const;
   /// Overwrites `target`, which nobody else may be using, and does nothing to a blank one.
   void add_to(const RingTensor& target, const RingTensor& x, const RingTensor& y) const;

@@ -78,9 +78,40 @@ RunRecord run_phases(net::Mesh& mesh, const std::function<void()>& input,
   return {timed(input, true), timed(compute, false), timed(output, true)};
 }
 
-ops::Context context_of(const Roster& roster, protocols::Protocol& protocol) {
-  return {protocol, roster.settings().frac_bits, roster.settings().rounding,
-          roster.ring().kind() == ring::Ring::Kind::any_modulus};
+ops::Context context_of(const Roster& roster, protocols::Protocol& protocol, ops::Guard& guard) {
+  const Settings& settings = roster.settings();
+  return {protocol, settings.frac_bits, settings.rounding,
+          roster.ring().kind() == ring::Ring::Kind::any_modulus && !settings.guard,
+          settings.guard ? &guard : nullptr};
+}
+
+Opening opening_of(const ops::Context& context, std::vector<protocols::Output> outputs) {
+  if (context.guard == nullptr) return {std::move(outputs), std::nullopt};
+  return {std::move(outputs), context.guard->verdict(context)};
+}
+
+std::optional<std::vector<RingTensor>> open(const Roster& roster, protocols::Protocol& protocol,
+                                            Opening opening) {
+  bool passed = true;
+  if (opening.verdict) {
+    protocols::Output bit{*opening.verdict, {}};
+    for (RoleId role; roster.is_holder(role); ++role.index) bit.recipients.push_back(role);
+    const RingTensor opened = protocol.reveal({&bit, 1})[0];
+    passed =
+        opened.is_blank() || decode(opened, 0, DType::boolean, "the guard").to_vector<bool>()[0];
+  }
+  if (passed) return protocol.reveal(opening.outputs);
+  for (protocols::Output& output : opening.outputs) output.value = output.value - output.value;
+  protocol.reveal(opening.outputs);
+  return std::nullopt;
+}
+
+void fail_by_guard(const Roster& roster) {
+  fail(Failure::range,
+       "the guard found a value out of the range that it allows in {}, or outside its function's "
+       "domain, and no output was opened; `tercet check` finds the place on data that you may "
+       "see, and a larger --ring gives more room",
+       roster.ring().name());
 }
 
 Job::Job(Roster roster, RoleId self, Plan plan)
@@ -89,14 +120,16 @@ Job::Job(Roster roster, RoleId self, Plan plan)
       plan_(std::move(plan)),
       encoded_(plan_.inputs().size()) {
   const auto rehearsal = protocols::start_rehearsal(roster_.ring());
-  const ops::Context context = context_for(*rehearsal);
+  ops::Guard guard;
+  const ops::Context context = context_for(*rehearsal, guard);
   compute(context, share_inputs(context, encoded_, 1), {});
 }
 
 Job::Job(const Roster& roster, RoleId self, Plan plan, const NamedArrays& inputs)
     : Job(roster, self, std::move(plan)) {
   const auto rehearsal = protocols::start_rehearsal(roster.ring());
-  const ops::Context context = context_for(*rehearsal);
+  ops::Guard guard;
+  const ops::Context context = context_for(*rehearsal, guard);
   const std::string& own_name = roster.names().at(self.index);
   for (const auto& [name, values] : inputs) {
     const auto found = std::ranges::find(plan_.inputs(), name, &Plan::Input::name);
@@ -115,9 +148,9 @@ Job::Job(const Roster& roster, RoleId self, Plan plan, const NamedArrays& inputs
   }
 }
 
-ops::Context Job::context_for(protocols::Protocol& protocol) const {
-  ops::Context context = context_of(roster_, protocol);
-  context.is_modular = plan::is_modular(PlanAccess::program(plan_));
+ops::Context Job::context_for(protocols::Protocol& protocol, ops::Guard& guard) const {
+  ops::Context context = context_of(roster_, protocol, guard);
+  context.is_modular = context.guard == nullptr && plan::is_modular(PlanAccess::program(plan_));
   return context;
 }
 
@@ -141,9 +174,8 @@ std::vector<ops::Value> Job::share_inputs(const ops::Context& context,
   return values;
 }
 
-std::vector<protocols::Output> Job::compute(const ops::Context& context,
-                                            std::vector<ops::Value> inputs,
-                                            const plan::Evaluation& evaluation) const {
+Opening Job::compute(const ops::Context& context, std::vector<ops::Value> inputs,
+                     const plan::Evaluation& evaluation) const {
   const std::vector<ops::Value> results = plan::evaluate(
       context, plan::optimize(PlanAccess::program(plan_)), std::move(inputs), evaluation);
   std::vector<protocols::Output> outputs;
@@ -155,25 +187,30 @@ std::vector<protocols::Output> Job::compute(const ops::Context& context,
           roster_.holder(name, fmt::format("a recipient of output \"{}\"", output.name)));
     }
   }
+  Opening opening = opening_of(context, std::move(outputs));
   if (evaluation.on_step) evaluation.on_step(plan::outputs_step);
-  return outputs;
+  return opening;
 }
 
 JobResult Job::run(protocols::Protocol& protocol, net::Mesh& mesh, std::int64_t batch,
                    const std::function<void(double)>& on_progress,
                    const std::function<void(int)>& on_step) {
   const plan::Evaluation evaluation{.batch = batch, .on_progress = on_progress, .on_step = on_step};
-  const ops::Context context = context_for(protocol);
+  ops::Guard guard;
+  const ops::Context context = context_for(protocol, guard);
   std::vector<ops::Value> inputs;
-  std::vector<protocols::Output> shares;
-  std::vector<RingTensor> opened;
+  Opening shares;
+  std::optional<std::vector<RingTensor>> passed;
   JobResult result;
   result.record = run_phases(
       mesh, [&] { inputs = share_inputs(context, std::exchange(encoded_, {}), batch); },
       [&] { shares = compute(context, std::move(inputs), evaluation); },
-      [&] { opened = protocol.reveal(shares); });
+      [&] { passed = open(roster_, protocol, std::move(shares)); });
 
-  // After the last barrier, so that no other role learns whether a value fitted its type.
+  // After the last barrier, so that the provider does not learn the guard's bit, and no other role
+  // whether a value fitted its type.
+  if (!passed) fail_by_guard(roster_);
+  const std::vector<RingTensor>& opened = *passed;
   for (std::size_t i = 0; i < opened.size(); ++i) {
     const Plan::Output& output = plan_.outputs()[i];
     if (opened[i].is_blank()) continue;

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "net/mesh.h"
-#include "ops/value.h"
+#include "ops/guard.h"
 #include "plan/evaluator.h"
 #include "protocols/protocol.h"
 #include "session/roster.h"
@@ -38,7 +38,24 @@ void add_run(Statistics& total, const std::map<std::string, RunRecord>& records)
 RunRecord run_phases(net::Mesh& mesh, const std::function<void()>& input,
                      const std::function<void()>& compute, const std::function<void()>& output);
 
-ops::Context context_of(const Roster& roster, protocols::Protocol& protocol);
+/// It uses `guard` if the settings ask for one, which serves one run.
+ops::Context context_of(const Roster& roster, protocols::Protocol& protocol, ops::Guard& guard);
+
+/// What a run opens.
+struct Opening {
+  std::vector<protocols::Output> outputs;
+  /// The guard's bit, which every holder learns first.
+  std::optional<protocols::Share> verdict;
+};
+
+Opening opening_of(const ops::Context& context, std::vector<protocols::Output> outputs);
+
+/// The outputs, blank where this role is not a recipient. Nothing, at the holders, if the guard
+/// objects: zeros are then opened in their place, so that the traffic is the same.
+std::optional<std::vector<ring::RingTensor>> open(const Roster& roster,
+                                                  protocols::Protocol& protocol, Opening opening);
+
+[[noreturn]] void fail_by_guard(const Roster& roster);
 
 struct JobResult {
   NamedArrays outputs;
@@ -70,13 +87,12 @@ class Job {
  private:
   Job(Roster roster, RoleId self, Plan plan);
 
-  ops::Context context_for(protocols::Protocol& protocol) const;
+  ops::Context context_for(protocols::Protocol& protocol, ops::Guard& guard) const;
   std::vector<ops::Value> share_inputs(const ops::Context& context,
                                        const std::vector<ring::RingTensor>& encoded,
                                        std::int64_t batch) const;
-  std::vector<protocols::Output> compute(const ops::Context& context,
-                                         std::vector<ops::Value> inputs,
-                                         const plan::Evaluation& evaluation) const;
+  Opening compute(const ops::Context& context, std::vector<ops::Value> inputs,
+                  const plan::Evaluation& evaluation) const;
 
   Roster roster_;
   RoleId self_;

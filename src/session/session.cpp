@@ -30,8 +30,12 @@ constexpr RoleId data_owner{1};
 struct Session::State {
   explicit State(const Settings& settings) : roles(session::Roster::with_default_names(settings)) {}
 
-  ops::Context context(RoleId role) { return context_of(roles.roster(), roles.protocol(role)); }
-  ops::Context rehearsal_context() const { return context_of(roles.roster(), *rehearsal); }
+  ops::Context context(RoleId role, ops::Guard& guard) {
+    return context_of(roles.roster(), roles.protocol(role), guard);
+  }
+  ops::Context rehearsal_context(ops::Guard& guard) const {
+    return context_of(roles.roster(), *rehearsal, guard);
+  }
 
   /// Runs every role's part, and counts what it cost.
   void run(const std::function<RunRecord(RoleId)>& part) {
@@ -62,7 +66,8 @@ Tensor Session::share(const Array& value, const std::string& owner) {
   const RoleId source =
       owner.empty() ? data_owner : state_->roles.roster().holder(owner, "share: the owner");
   Tensor tensor = plan::make_input(state_->home, {value.dtype(), to_dims(value.shape())});
-  const ops::Context rehearsal = state_->rehearsal_context();
+  ops::Guard unused;
+  const ops::Context rehearsal = state_->rehearsal_context(unused);
   const RingTensor encoded =
       ops::encode(rehearsal, value, ops::home_scale(rehearsal, value.dtype()), "share: the value");
 
@@ -74,7 +79,7 @@ Tensor Session::share(const Array& value, const std::string& owner) {
   Stored stored(state_->roles.size() + 1, share_at(rehearsal, false));
   state_->run([&](RoleId role) {
     const auto input = [&] {
-      stored[role.index] = share_at(state_->context(role), role == source);
+      stored[role.index] = share_at(state_->context(role, unused), role == source);
     };
     return session::run_phases(
         state_->roles.mesh(role), input, [] {}, [] {});
@@ -102,30 +107,36 @@ Array Session::reveal(const Tensor& value) {
     std::vector<Value> inputs(program.input_count);
     for (int index = 0; index < program.input_count; ++index) {
       inputs[index] = std::any_cast<const Stored&>(traced.nodes[index]->stored)[slot];
+      // What the guard proves of a value must not outlive a run that fails.
+      if (context.guard != nullptr) inputs[index] = inputs[index].detached();
     }
     results[slot] = plan::evaluate(context, program, std::move(inputs), {});
-    return protocols::Output{ops::settle(context, results[slot][0]).share, {data_owner}};
+    return session::opening_of(context,
+                               {{ops::settle(context, results[slot][0]).share, {data_owner}}});
   };
-  compute(state_->rehearsal_context(), rehearsal);
+  std::vector<ops::Guard> guards(rehearsal + 1);
+  const ops::Context rehearsal_context = state_->rehearsal_context(guards[rehearsal]);
+  compute(rehearsal_context, rehearsal);
 
-  RingTensor opened;
+  std::optional<std::vector<RingTensor>> opened;
   state_->run([&](RoleId role) {
-    const ops::Context context = state_->context(role);
-    protocols::Output output;
+    const ops::Context context = state_->context(role, guards[role.index]);
+    session::Opening output;
     return session::run_phases(
         state_->roles.mesh(role), [] {}, [&] { output = compute(context, role.index); },
         [&] {
-          const RingTensor clear = context.protocol.reveal({&output, 1})[0];
-          if (role == data_owner) opened = clear;
+          auto clear = session::open(state_->roles.roster(), context.protocol, std::move(output));
+          if (role == data_owner) opened = std::move(clear);
         });
   });
+  if (!opened) session::fail_by_guard(state_->roles.roster());
 
   for (std::size_t i = 1; i < program.results.size(); ++i) {
     Stored stored;
     for (const std::vector<Value>& own : results) stored.push_back(own[i]);
     traced.nodes[program.results[i]]->store(std::move(stored));
   }
-  return decode(opened, ops::home_scale(state_->rehearsal_context(), value.dtype()), value.dtype(),
+  return decode(opened->at(0), ops::home_scale(rehearsal_context, value.dtype()), value.dtype(),
                 "reveal: the value");
 }
 

@@ -47,7 +47,8 @@ Outcome run(const plan::Program& program, std::int64_t batch, std::int64_t chunk
   session::LocalRoles roles(session::Roster::with_default_names({.rounding = Rounding::exact}));
   Outcome outcome;
   roles.run([&](RoleId role) {
-    const ops::Context context = context_of(roles.roster(), roles.protocol(role));
+    ops::Guard unused;
+    const ops::Context context = context_of(roles.roster(), roles.protocol(role), unused);
     std::vector<ops::Value> inputs;
     for (const auto& [owner, rows] : {std::pair{RoleId{1}, batch}, {RoleId{0}, 64}}) {
       std::vector<double> numbers(rows * 64);

@@ -1,1 +1,2 @@
 tercet_test(session SOURCES dry_run_test.cpp operations_test.cpp session_test.cpp LAYERS session)
+tercet_test(functions SOURCES choices_test.cpp functions_test.cpp LAYERS session)

@@ -1,0 +1,124 @@
+#include "ops/curves.h"
+
+#include <algorithm>
+
+#include "ops/guard.h"
+#include "ops/pieces.h"
+#include "ring/arithmetic.h"
+
+namespace tercet::ops {
+namespace {
+
+/// No threshold of a spline is above 2 to this power.
+constexpr int threshold_bits = 10;
+
+struct Evaluated {
+  Share value;
+  /// The rows that follow the coefficients.
+  std::vector<Share> more;
+};
+
+Evaluated evaluate(const Context& context, const Share& x, int width, const Spline& spline,
+                   const SplineFormat& format, int result_scale) {
+  const int compared = context.difference_width(std::max(width, format.scale + threshold_bits + 1));
+  std::vector<Share> rows = read(context, x, compared, spline.table);
+  const std::vector<Share> more(rows.begin() + spline.degree + 2, rows.end());
+  rows.resize(spline.degree + 2);
+  const auto next_coefficient = [&] {
+    Share coefficient = std::move(rows.back());
+    rows.pop_back();
+    return coefficient;
+  };
+
+  const Share t = x - rows[0];
+  Share sum = times(context, next_coefficient(), t);
+  while (rows.size() > 2)
+    sum = times(context, shifted(context, sum, format.scale) + next_coefficient(), t);
+  sum = sum + (next_coefficient() << format.scale);
+  return {shifted(context, sum, format.coefficient_scale() + format.scale - result_scale), more};
+}
+
+SplineFormat format_at(const Context& context, int scale) {
+  return {context.size_bits(), scale, context.frac_bits};
+}
+
+Evaluated evaluate(const Context& context, const Share& x, int width, Curve curve,
+                   const SplineFormat& format, int result_scale) {
+  const Spline spline = spline_of(curve, format, context.protocol.ring());
+  return evaluate(context, x, width, spline, format, result_scale);
+}
+
+/// x as a fraction of a turn between -1 and 1, at the scale `digit`. Both x and the turns in each
+/// of its digits are cut in two, so that whole turns are dropped before anything can wrap.
+Share turn_of(const Context& context, const Share& x, int digit) {
+  const Ring& ring = context.protocol.ring();
+  const Share high = shifted(context, x, digit + 1);
+  const Share low = x - (high << (digit + 1));
+  const auto of_high = turns_in(digit + 1 - context.frac_bits, digit, ring);
+  const auto of_low = turns_in(-context.frac_bits, digit, ring);
+  const Share turns = high * of_high[0] + low * of_low[0] +
+                      shifted(context, high * of_high[1] + low * of_low[1], digit);
+  return turns - (shifted(context, turns, digit) << digit);
+}
+
+}  // namespace
+
+int finest_argument(const Context& context) {
+  return std::min((context.size_bits() - 10) / 2, fine_scale(context));
+}
+
+Value activation(const Context& context, const Value& x, Curve curve) {
+  require_function_room(context, "an activation function");
+  const int f = context.frac_bits;
+  const Secret source = settle(context, x);
+  const Evaluated y =
+      evaluate(context, source.share, source.width, curve, format_at(context, f), f);
+  if (y.more.empty()) return Secret{y.value, f, f, f + 2};
+  // Where x is large the curve adds nothing to it.
+  return Secret{y.value + times(context, y.more[0], source.share), f, f,
+                std::max(source.width, f + threshold_bits)};
+}
+
+Value wave(const Context& context, const Value& x, Curve curve) {
+  require_function_room(context, "a sine or cosine");
+  const int f = context.frac_bits, digit = context.size_bits() / 2 - 1;
+  const int scale = finest_argument(context);
+  const Share angle = settle(context, x).share;
+  if (context.size_bits() > most_angle_bits) {
+    const char* complaint = "a sine or cosine is out of range: the angle must be below 2^156 units";
+    require_domain(context, unit(context, most_angle_bits) - angle, complaint);
+    require_domain(context, unit(context, most_angle_bits) + angle, complaint);
+  }
+  const Share eighths = shifted(context, turn_of(context, angle, digit), digit - 3 - scale);
+  return Secret{evaluate(context, eighths, scale + 5, curve, format_at(context, scale), f).value, f,
+                f, f + 2};
+}
+
+Value exp(const Context& context, const Value& x) {
+  require_function_room(context, "exp");
+  const Secret source = settle(context, x);
+  return Secret{exp_at(context, source.share, source.scale, source.width), source.home, source.home,
+                context.widest()};
+}
+
+Share exp_at(const Context& context, const Share& x, int scale, int width) {
+  SplineFormat format = format_at(context, scale);
+  format.fine = fine_scale(context);
+  const Spline spline = spline_of(Curve::exp, format, context.protocol.ring());
+  const RingTensor& thresholds = spline.table.thresholds;
+  const RingTensor last = thresholds[{thresholds.size() - 1, 1}].reshape({});
+  require_domain(context, context.protocol.constant(last) - whole(context, 1) - x,
+                 "an exponential or a power is out of range; scale its argument down, or choose a "
+                 "larger --ring");
+  const Evaluated y = evaluate(context, x, width, spline, format, format.fine);
+  return times_factor(context, y.value, y.more[0], y.more[1]);
+}
+
+Share exp_of_negative(const Context& context, const Share& x, int width, int growth,
+                      int result_scale) {
+  SplineFormat format = format_at(context, context.frac_bits);
+  format.growth = growth;
+  return evaluate(context, x, width, Curve::exp_of_negative, format, result_scale).value;
+}
+
+}  // namespace tercet::ops

@@ -1,0 +1,126 @@
+#include "ops/guard.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/require.h"
+#include "ops/pieces.h"
+#include "ring/arithmetic.h"
+
+namespace tercet::ops {
+namespace {
+
+using ring::Bilinear;
+
+/// Elements that may wait for their check.
+constexpr std::int64_t patience = 1 << 16;
+
+}  // namespace
+
+void Guard::require_non_negative(const Context& context, const Share& x) {
+  waiting_.push_back(x.reshape({x.size()}));
+  waiting_size_ += x.size();
+  if (waiting_size_ > patience) flush(context);
+}
+
+void Guard::require_width(const Context& context, const Secret& x, int width) {
+  if (const auto& known = x.share.known()) {
+    return count_own(context, *known, known->clear.is_blank() || fits(known->clear, width));
+  }
+  const Ring& ring = context.protocol.ring();
+  const RingTensor half = power_of_two(ring, width - 1);
+  if (x.share.size() < patience / 4) {
+    require_non_negative(context, x.share + unit(context, width - 1));
+    return require_non_negative(context, unit(context, width - 1) - unit(context, 0) - x.share);
+  }
+  const Table inside{row_of({-half, half}), table_of(ring, {{0, 1, 0}})};
+  count(context, read(context, x.share, context.difference_width(x.width), inside)[0]);
+}
+
+int Guard::require_factors(const Context& context, const Bilinear& operation, const Value& x,
+                           const Value& y) {
+  const std::int64_t terms = operation.terms(x.shape(), y.shape());
+  const int growth = growth_of(std::max<std::int64_t>(terms, 1) - 1);
+  const int room = context.size_bits(), half = room / 2;
+  const int x_width = width_of(context, x), y_width = width_of(context, y);
+  if (x_width + y_width + growth <= room) return x_width + y_width + growth;
+
+  // A factor that is public, or narrow enough, leaves the other all the rest.
+  if (y.is_public() || (!x.is_public() && y_width + growth <= half))
+    return fitted(context, x, room - growth - y_width).width + y_width + growth;
+  if (x.is_public() || x_width + growth <= half)
+    return fitted(context, y, room - growth - x_width).width + x_width + growth;
+  if (terms == 1) return fitted(context, x, half).width + fitted(context, y, half).width;
+
+  // By the Cauchy-Schwarz inequality.
+  require_norms(context, x, {operation, Bilinear::Side::left, y.shape(), terms}, half);
+  require_norms(context, y, {operation, Bilinear::Side::right, x.shape(), terms}, half);
+  return 2 * half - 1;
+}
+
+// The squares are taken of u = x / 2^dropped, so that their sums cannot wrap. Each u is off by
+// less than 1, which changes a norm by less than the root of the number of terms.
+void Guard::require_norms(const Context& context, const Value& x, const Runs& runs, int width) {
+  const Secret bounded = fitted(context, x, width);
+  const int dropped = (growth_of(runs.terms) + 1) / 2;
+  if (bounded.width + dropped <= width) return;
+  require(width - 1 - dropped > dropped,
+          "the guard cannot bound a sum of {} products in {}; choose a larger --ring", runs.terms,
+          context.protocol.ring().name());
+  const Ring& ring = context.protocol.ring();
+  const RingTensor root = power_of_two(ring, width - 1 - dropped) - power_of_two(ring, dropped);
+  const auto sums = [&](const RingTensor& squares) {
+    return runs.operation.sum_runs(squares, runs.side, runs.other);
+  };
+
+  if (const auto& known = bounded.share.known()) {
+    const RingTensor lift = power_of_two(ring, width - 1);
+    const RingTensor u = ((known->clear + lift) >> dropped) - (lift >> dropped);
+    const RingTensor margins = root * root - sums(u * u);
+    const RingTensor centred = margins - power_of_two(ring, context.size_bits());
+    return count_own(context, *known, centred.is_blank() || fits(centred, context.widest()));
+  }
+  const Share u = shifted(context, bounded.share, dropped);
+  require_non_negative(context,
+                       context.protocol.constant(root * root) - times(context, u, u).linear(sums));
+}
+
+Share Guard::failures(const Context& context) {
+  flush(context);
+  return failures_ ? *failures_ : whole(context, 0);
+}
+
+Share Guard::verdict(const Context& context) {
+  return reached(context, -failures(context), context.ring_bits());
+}
+
+void Guard::count(const Context& context, const Share& passed) {
+  checked_ += passed.size();
+  require(growth_of(checked_) <= context.size_bits(),
+          "the guard cannot count its checks in {}; choose a larger --ring",
+          context.protocol.ring().name());
+  const Share failed =
+      whole(context, passed.size()) - sum_middle(passed.reshape({1, passed.size(), 1})).reshape({});
+  failures_ = failures_ ? *failures_ + failed : failed;
+}
+
+void Guard::count_own(const Context& context, const Share::Known& known, bool passed) {
+  const Ring& ring = context.protocol.ring();
+  const protocols::Input answer{
+      known.owner, known.clear.is_blank() ? RingTensor::blank(ring, {}) : scalar(ring, passed)};
+  count(context, context.protocol.input({&answer, 1})[0]);
+}
+
+void Guard::flush(const Context& context) {
+  if (waiting_.empty()) return;
+  const Share all = concatenate(std::exchange(waiting_, {}), 0);
+  waiting_size_ = 0;
+  count(context, reached(context, all, context.ring_bits()));
+}
+
+void require_domain(const Context& context, const Share& margin, std::string_view complaint) {
+  if (context.guard != nullptr) return context.guard->require_non_negative(context, margin);
+  context.protocol.assume_non_negative(margin, complaint);
+}
+
+}  // namespace tercet::ops

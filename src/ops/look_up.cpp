@@ -1,0 +1,87 @@
+#include "ops/look_up.h"
+
+#include <array>
+
+#include "base/require.h"
+#include "base/shapes.h"
+#include "ops/comparison.h"
+#include "ops/guard.h"
+#include "ops/pieces.h"
+#include "ring/arithmetic.h"
+
+namespace tercet::ops {
+namespace {
+
+using ring::Bilinear;
+
+/// Up to here one comparison for each row is cheaper than two digits and their product.
+constexpr std::int64_t most_for_one_digit = 32;
+
+struct Digit {
+  /// [indices, base], with a 1 at the digit's value.
+  Share marks;
+  /// The digit times its weight.
+  Share value;
+};
+
+/// The leading digit of each of a column of numbers below `base`·`weight`.
+Digit digit_of(const Context& context, const Share& numbers, std::int64_t base,
+               std::int64_t weight) {
+  Shape starts(base - 1);
+  for (std::int64_t i = 1; i < base; ++i) starts[i - 1] = i * weight;
+  const std::int64_t count = numbers.size();
+  const Share margins = numbers - Value(Array({1, base - 1}, starts)).secret(context).share;
+  const Share passed = reached(context, margins, growth_of(base * weight) + 1);
+  const auto column = [&](std::int64_t bit) {
+    return gather(whole(context, bit), Gather(Shape{}).broadcast_to({count, 1}));
+  };
+  return {
+      concatenate(std::array{column(1), passed}, 1) - concatenate(std::array{passed, column(0)}, 1),
+      sum_middle(passed.reshape({count, base - 1, 1})).reshape({count, 1}) *
+          scalar(context.protocol.ring(), weight)};
+}
+
+/// [indices, size], with a 1 at each index.
+Share marks_of(const Context& context, const Secret& indices, std::int64_t size) {
+  const std::int64_t count = indices.share.size();
+  const Share given = indices.share.reshape({count, 1});
+  const char* complaint = "an index is out of the range of its axis";
+  require_domain(context, given + whole(context, size), complaint);
+  require_domain(context, whole(context, size - 1) - given, complaint);
+  const Share from_end = whole(context, 1) - reached(context, given, growth_of(size) + 1);
+  const Share index = given + from_end * scalar(context.protocol.ring(), size);
+  if (size <= most_for_one_digit) return digit_of(context, index, size, 1).marks;
+
+  const std::int64_t base = std::int64_t{1} << (growth_of(size - 1) / 2);
+  const std::int64_t blocks = divide_up(size, base);
+  const Digit high = digit_of(context, index, blocks, base);
+  const Digit low = digit_of(context, index - high.value, base, 1);
+  const Share both =
+      times(context, high.marks.reshape({count, blocks, 1}), low.marks.reshape({count, 1, base}));
+  return gather(both.reshape({count, blocks * base}),
+                Gather({count, blocks * base}).slice(1, 0, size));
+}
+
+}  // namespace
+
+Value look_up(const Context& context, const Value& table, const Value& indices) {
+  const std::int64_t size = table.shape().end()[-2];
+  require(size > 0, "take: the axis has no elements to choose from");
+  require_indices(context, 2 * size, "take");
+  Shape shape = indices.shape();
+  shape.push_back(size);
+  const Share marks = marks_of(context, indices.secret(context), size).reshape(shape);
+
+  const Secret rows = settle(context, table);
+  if (!table.is_public()) {
+    const protocols::Product request{Bilinear::matmul(), marks, rows.share};
+    return rows.with(context.protocol.multiply({&request, 1})[0]);
+  }
+  const RingTensor entries = encode(context, table.clear(), rows.scale, "a public table");
+  return Secret{marks.linear([&](const RingTensor& part) {
+                  return Bilinear::matmul()(part, convert_signed(entries, part.ring()));
+                }),
+                rows.home, rows.scale, width_of(context, table)};
+}
+
+}  // namespace tercet::ops

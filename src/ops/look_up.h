@@ -1,0 +1,12 @@
+#pragma once
+
+#include "ops/value.h"
+
+namespace tercet::ops {
+
+/// The rows of `table`, which is [..., V, D], that `indices`, which are [..., M], name: [..., M,
+/// D]. Exact. Each index takes about 2·sqrt(V) narrow comparisons to become a row of V bits, and
+/// those multiply the table.
+Value look_up(const Context& context, const Value& table, const Value& indices);
+
+}  // namespace tercet::ops

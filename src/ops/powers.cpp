@@ -1,0 +1,159 @@
+#include "ops/powers.h"
+
+#include <algorithm>
+#include <array>
+
+#include "ops/curves.h"
+#include "ops/guard.h"
+#include "ops/pieces.h"
+#include "ring/arithmetic.h"
+
+namespace tercet::ops {
+namespace {
+
+int top_of(const Context& context, const Secret& x) {
+  return std::min(x.width - 1, context.size_bits());
+}
+
+/// The bits of the largest logarithm's whole part.
+int log_bits(const Context& context) { return growth_of(context.size_bits()); }
+
+/// x^(halves / 2) for negative `halves`. The smallest x, whose result would not fit, are left out.
+Secret inverse_power(const Context& context, const Share& x, int scale, int top, int halves,
+                     const char* complaint) {
+  const int f = context.frac_bits;
+  const auto result_bits = [&](int e) { return f + ((scale - e) * -halves + 1) / 2; };
+  int low = 0;
+  while (result_bits(low) >= context.size_bits()) ++low;
+  require_domain(context, x - unit(context, low), complaint);
+  const Share y = power_in(context, x, octaves_between(context, low, top), {halves, scale, f});
+  return {y, f, f, result_bits(low) + 2};
+}
+
+/// 1 if x^y is positive, -1 if it is negative, and 0 if it is zero.
+Share sign_of_power(const Context& context, const Secret& x, const Secret& y) {
+  const Ring& ring = context.protocol.ring();
+  const int f = context.frac_bits;
+  const RingTensor thresholds = table_of(ring, {{0, 1}}).reshape({2});
+  const auto classes = [&](const Secret& z, const std::vector<Shape>& rows) {
+    return read(context, z.share, context.difference_width(z.width),
+                {thresholds, table_of(ring, rows)});
+  };
+  const std::vector<Share> base = classes(x, {{1, 0, 0}, {0, 1, 0}});      // negative, zero
+  const std::vector<Share> exponent = classes(y, {{1, 0, 0}, {0, 0, 1}});  // negative, positive
+
+  const Share pairs = context.protocol.truncate(y.share, f + 1, Rounding::exact);
+  const Share rest = y.share - (pairs << (f + 1));
+  const Share odd = reached(context, rest - unit(context, f), f + 2);
+  require_domain(
+      context, -(times(context, base[0], rest - (odd << f)) + times(context, base[1], exponent[0])),
+      "a power is out of range: a negative base needs a whole exponent, and zero one "
+      "that is not negative");
+  return whole(context, 1) - (times(context, base[0], odd) << 1) -
+         times(context, base[1], exponent[1]);
+}
+
+}  // namespace
+
+Octaves octaves_between(const Context& context, int low, int top) {
+  top = std::max(top, low + 1);
+  return {low, top, std::max(top, fine_scale(context) + 2)};
+}
+
+std::vector<Share> read_octave(const Context& context, const Share& x, const Octaves& octaves,
+                               const Table& table) {
+  return read(context, x, context.difference_width(octaves.top + 1), table);
+}
+
+Share place_in_octave(const Context& context, const Share& x, const Octaves& octaves,
+                      const std::vector<Share>& rows) {
+  return shifted(context, times(context, x, rows[0]) - rows[1],
+                 octaves.length - 2 - fine_scale(context));
+}
+
+Share power_in(const Context& context, const Share& x, const Octaves& octaves, const Power& power) {
+  const Ring& ring = context.protocol.ring();
+  const int fine = fine_scale(context);
+  const std::vector<Share> rows =
+      read_octave(context, x, octaves, power_table(octaves, power, fine, ring));
+  const Share of_mantissa = polynomial(context, place_in_octave(context, x, octaves, rows),
+                                       mantissa_power(power.halves, fine, ring));
+  return times_factor(context, of_mantissa, rows[2], rows[3]);
+}
+
+Share log_in(const Context& context, const Share& x, const Octaves& octaves, int scale,
+             int result_scale) {
+  const Ring& ring = context.protocol.ring();
+  const int fine = fine_scale(context);
+  const std::vector<Share> rows =
+      read_octave(context, x, octaves, log_table(octaves, scale, fine, ring));
+  const Share of_mantissa =
+      polynomial(context, place_in_octave(context, x, octaves, rows), mantissa_log(fine, ring));
+  return shifted(context, of_mantissa + rows[2], fine - result_scale);
+}
+
+Magnitude magnitude_of(const Context& context, const Secret& x) {
+  protocols::Sign sign = context.protocol.sign(x.share, x.width);
+  Share size = with_sign(context, sign, x.share);
+  return {std::move(size), std::move(sign), top_of(context, x)};
+}
+
+Share with_sign(const Context& context, const protocols::Sign& sign, const Share& value) {
+  return (context.protocol.select(sign, {&value, 1})[0] << 1) - value;
+}
+
+Value reciprocal(const Context& context, const Value& x) {
+  require_function_room(context, "a reciprocal");
+  const Secret source = align(context, x);
+  const Magnitude magnitude = magnitude_of(context, source);
+  const Secret y = inverse_power(
+      context, magnitude.size, source.scale, magnitude.bits, -2,
+      "a reciprocal is out of range: its argument is zero, or too small for the --frac-bits");
+  return y.with(with_sign(context, magnitude.sign, y.share));
+}
+
+Value sqrt(const Context& context, const Value& x) {
+  require_function_room(context, "sqrt");
+  const int f = context.frac_bits;
+  const Secret source = align(context, x);
+  const Octaves octaves = octaves_between(context, 0, top_of(context, source));
+  require_domain(context, source.share, "sqrt is out of range: its argument is negative");
+  return Secret{power_in(context, source.share, octaves, {1, source.scale, f}), f, f,
+                f + std::max(octaves.top - source.scale + 1, 0) / 2 + 2};
+}
+
+Value rsqrt(const Context& context, const Value& x) {
+  require_function_room(context, "rsqrt");
+  const Secret source = align(context, x);
+  return inverse_power(
+      context, source.share, source.scale, top_of(context, source), -1,
+      "rsqrt is out of range: its argument is not positive, or too small for the --frac-bits");
+}
+
+Value log(const Context& context, const Value& x) {
+  require_function_room(context, "log");
+  const int f = context.frac_bits;
+  const Secret source = align(context, x);
+  require_domain(
+      context, source.share - whole(context, 1),
+      "log is out of range: its argument is not positive, or too small for the --frac-bits");
+  const Octaves octaves = octaves_between(context, 0, top_of(context, source));
+  return Secret{log_in(context, source.share, octaves, source.scale, f), f, f,
+                f + log_bits(context) + 1};
+}
+
+Value pow(const Context& context, const Value& x, const Value& y) {
+  require_function_room(context, "pow");
+  const int f = context.frac_bits, scale = finest_argument(context);
+  const Secret base = settle(context, std::array{x, y})[0];
+  const Secret exponent = fitted(context, y, context.widest() - scale - log_bits(context));
+  const Magnitude magnitude = magnitude_of(context, base);
+  const Share logarithm =
+      log_in(context, magnitude.size, octaves_between(context, 0, magnitude.bits), f, scale);
+  const Share scaled = shifted(context, times(context, logarithm, exponent.share), f);
+  const Share size = exp_at(context, scaled, scale, context.ring_bits() - f);
+  return Secret{times(context, size, sign_of_power(context, base, exponent)), f, f,
+                context.widest()};
+}
+
+}  // namespace tercet::ops

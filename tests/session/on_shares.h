@@ -1,0 +1,106 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "tercet/functions.h"
+#include "tercet/session.h"
+
+namespace tercet::testing {
+
+using Numbers = std::vector<double>;
+using Wholes = std::vector<std::int64_t>;
+
+/// A session, and numbers that its ring holds exactly.
+class OnShares : public ::testing::TestWithParam<Settings> {
+ protected:
+  template <class T>
+  Tensor share(const Shape& shape, const std::vector<T>& values) {
+    return session.share(Array(shape, values));
+  }
+  Tensor share(const Numbers& values) { return share({std::ssize(values)}, values); }
+  Tensor share_wholes(const Wholes& values) { return share({std::ssize(values)}, values); }
+  Numbers reveal(const Tensor& x) {
+    return session.reveal(x).astype(DType::float64).to_vector<double>();
+  }
+  Wholes wholes(const Tensor& x) { return session.reveal(x).to_vector<std::int64_t>(); }
+
+  double on_grid(double x) const { return std::trunc(x / unit) * unit; }
+  double uniform(double low, double high) {
+    return on_grid(std::uniform_real_distribution(low, high)(random));
+  }
+
+  /// Rings without vector kernels get fewer numbers.
+  int effort(int count) const {
+    return k > 128 || !GetParam().modulus.empty() ? count / 16 : count;
+  }
+
+  Numbers between(double low, double high, int count) {
+    Numbers values{on_grid(low), on_grid(high)};
+    for (int i = 0; i < effort(count); ++i) values.push_back(uniform(low, high));
+    return values;
+  }
+
+  /// Every power of two from `low` to `high` with its neighbours, and some numbers between them.
+  Numbers octaves(double low, double high) {
+    Numbers values{on_grid(high)};
+    for (int e = std::ilogb(low); std::ldexp(1, e) <= high; e += effort(16) < 16 ? 7 : 1) {
+      const double x = std::ldexp(1, e);
+      for (const double y : {x - unit, x, x + unit, uniform(x, 2 * x), uniform(x, 2 * x)}) {
+        if (y >= low && y <= high) values.push_back(y);
+      }
+    }
+    return values;
+  }
+
+  static Numbers both_signs(Numbers values) {
+    for (std::size_t i = 0, count = values.size(); i < count; ++i) values.push_back(-values[i]);
+    return values;
+  }
+
+  static Numbers joined(Numbers first, const Numbers& second) {
+    first.insert(first.end(), second.begin(), second.end());
+    return first;
+  }
+
+  Session session = Session::local(GetParam());
+  /// A modulus in these tests is 2^127-1.
+  const int k = GetParam().modulus.empty() ? GetParam().ring_bits : 85;
+  const int f = GetParam().frac_bits;
+  const double unit = std::ldexp(1, -f);
+  /// The largest number that can be shared, or near it.
+  const double largest = on_grid(std::nextafter(std::ldexp(1, k - 2 - f), 0.0));
+  std::mt19937_64 random{1};
+};
+
+inline std::string name_of_settings(const ::testing::TestParamInfo<Settings>& info) {
+  const Settings& s = info.param;
+  return s.protocol + (s.modulus.empty() ? std::to_string(s.ring_bits) : "_modulus") + "_f" +
+         std::to_string(s.frac_bits) + (s.rounding == Rounding::exact ? "_exact" : "") +
+         (s.holders > 0 ? "_holders" + std::to_string(s.holders) : "");
+}
+
+/// Every protocol at the defaults, and the extremes of precision in each size of word.
+inline std::vector<Settings> various_settings() {
+  return {{.protocol = "plain"},
+          {.protocol = "beaver"},
+          {.protocol = "snn"},
+          {.protocol = "fss"},
+          {.protocol = "replicated"},
+          {.holders = 3, .rounding = Rounding::exact},
+          {.protocol = "plain", .ring_bits = 32, .frac_bits = 10},
+          {.ring_bits = 32, .frac_bits = 8},
+          {.protocol = "plain", .ring_bits = 47, .frac_bits = 4},
+          {.protocol = "plain", .frac_bits = 26},
+          {.protocol = "replicated", .frac_bits = 22},
+          {.ring_bits = 128, .frac_bits = 32},
+          {.ring_bits = 160, .frac_bits = 48},
+          {.modulus = "2^127-1"}};
+}
+
+}  // namespace tercet::testing
