@@ -1,10 +1,148 @@
+#include <algorithm>
+
+#include "base/dtype.h"
 #include "base/require.h"
+#include "base/shapes.h"
+#include "onnx/moves.h"
 #include "onnx/operators.h"
+#include "onnx/sizes.h"
+#include "tercet/operations.h"
 
 namespace tercet::onnx {
+namespace {
 
-Values import_gather_elements(Node&) { refuse("the operator is not supported"); }
+Value read_indices(Node& node) {
+  Value indices = node.input(1);
+  require(!is_floating(indices.dtype()) && indices.dtype() != DType::boolean,
+          "its indices must be integers, not {}", name_of(indices.dtype()));
+  return indices;
+}
 
-Values import_gather_nd(Node&) { refuse("the operator is not supported"); }
+/// True if the elements can be picked without a look-up on shares: the plan may list the indices,
+/// or the owner folds the result.
+bool can_pick(const Value& x, const Value& indices, const Dims& result) {
+  return indices.is_public() ||
+         (all_known({x, indices}) && worth_folding(result, x.known()->array.size()));
+}
+
+/// The slices of `x` at `positions`, which were worked out from `indices` and count through its
+/// first `axes` axes in row-major order.
+Value pick(const Value& x, std::int64_t axes, const Integers& positions, const Value& indices) {
+  Dims dims = x.dims();
+  const Dim rows = product(std::span(dims).first(axes));
+  dims.insert(dims.erase(dims.begin(), dims.begin() + axes), rows);
+  Value picked = take(reshape(x, dims), Array({std::ssize(positions)}, positions), 0);
+  if (!indices.secret()) return picked;
+  ensure(picked.known() != nullptr, "secret indices were written into a plan");
+  return Value(Known{picked.known()->array, indices.secret(), picked.known()->batched});
+}
+
+std::int64_t from_start(std::int64_t index, std::int64_t size) {
+  require(index >= -size && index < size, "an index is outside an axis of size {}", size);
+  return index < 0 ? index + size : index;
+}
+
+Integers positions_of_elements(const Shape& shape, const Value& indices, std::int64_t axis) {
+  const Shape grid = fixed(indices.dims());
+  const Shape strides = strides_of(shape);
+  Integers positions = fixed(indices.sizes());
+  for (std::int64_t i = 0; i < std::ssize(positions); ++i) {
+    const std::int64_t index = from_start(positions[i], shape[axis]);
+    positions[i] = 0;
+    for (std::int64_t k = std::ssize(grid) - 1, rest = i; k >= 0; rest /= grid[k--]) {
+      positions[i] += (k == axis ? index : rest % grid[k]) * strides[k];
+    }
+  }
+  return positions;
+}
+
+/// `tuples` is [groups, tuples in a group, axes], and `shape` has the sizes of those axes.
+Integers positions_of_tuples(const Shape& shape, const Value& tuples) {
+  const Shape grid = fixed(tuples.dims());
+  const Integers indices = fixed(tuples.sizes());
+  Integers positions(grid[0] * grid[1]);
+  auto index = indices.begin();
+  for (std::int64_t i = 0; i < std::ssize(positions); ++i) {
+    positions[i] = i / grid[1];
+    for (const std::int64_t size : shape) {
+      positions[i] = positions[i] * size + from_start(*index++, size);
+    }
+  }
+  return positions;
+}
+
+/// `x` is [groups, axes..., slice], and the result [groups, tuples in a group, slice]. Taking one
+/// axis at a time needs fewer comparisons than a joint position would, and lets the guard check
+/// each index against its own axis.
+Tensor look_up_tuples(const Tensor& x, const Tensor& tuples) {
+  const auto indices = [&](std::int64_t axis, int rank) {
+    Dims dims{tuples.dims()[0], tuples.dims()[1]};
+    dims.resize(rank, 1);
+    return reshape(slice(tuples, 2, axis, axis + 1), dims);
+  };
+  Tensor found = take_along_axis(x, indices(0, x.rank()), 1);
+  for (std::int64_t axis = 1; found.rank() > 3; ++axis) {
+    Dims dims = found.dims();
+    dims.erase(dims.begin() + 2);
+    found = reshape(take_along_axis(found, indices(axis, found.rank()), 2), dims);
+  }
+  return found;
+}
+
+}  // namespace
+
+Values import_gather_elements(Node& node) {
+  const std::int64_t given_axis = node.integer("axis").value_or(0);
+  Value x = node.input(0);
+  const Value indices = read_indices(node);
+  const std::int64_t axis = resolve_axis(given_axis, x.rank());
+  const Dims source = x.dims();
+  const Dims dims = indices.dims();
+  for (std::int64_t k = 0; k < x.rank(); ++k) {
+    const bool same_rank = dims.size() == source.size();
+    if (same_rank && (k == axis || dims[k] == source[k])) continue;
+    require(same_rank && fixed(dims[k]) < fixed(source[k]),
+            "indices of shape {} do not lie within {}", to_string(dims), to_string(source));
+    x = cut(x, k, 0, fixed(dims[k]));
+  }
+
+  if (can_pick(x, indices, dims)) {
+    const Integers positions = positions_of_elements(fixed(x.dims()), indices, axis);
+    return {reshape(pick(x, x.rank(), positions, indices), dims)};
+  }
+  const Tensor table = x.tensor();
+  return {take_along_axis(table, indices.tensor(), axis)};
+}
+
+Values import_gather_nd(Node& node) {
+  const std::int64_t shared = node.opset() < 12 ? 0 : node.integer("batch_dims").value_or(0);
+  const Value x = node.input(0);
+  const Value indices = read_indices(node);
+  const Dims source = x.dims();
+  Dims dims = indices.dims();
+  require(shared >= 0 && shared < std::min(x.rank(), indices.rank()) &&
+              std::equal(dims.begin(), dims.begin() + shared, source.begin()) &&
+              fixed(dims.back()) >= 1 && fixed(dims.back()) <= x.rank() - shared,
+          "indices of shape {} do not suit {} with batch_dims = {}", to_string(dims),
+          to_string(source), shared);
+  const std::int64_t axes = fixed(dims.back());
+  dims.pop_back();
+
+  const Dim groups = product(std::span(dims).first(shared));
+  const Value tuples = reshape(indices, {groups, product(std::span(dims).subspan(shared)), axes});
+  const Dims indexed(source.begin() + shared, source.begin() + shared + axes);
+  const std::span rest = std::span(source).subspan(shared + axes);
+  dims.insert(dims.end(), rest.begin(), rest.end());
+  if (can_pick(x, indices, dims)) {
+    const Integers positions = positions_of_tuples(fixed(indexed), tuples);
+    return {reshape(pick(x, shared + axes, positions, indices), dims)};
+  }
+
+  Dims grouped = indexed;
+  grouped.insert(grouped.begin(), groups);
+  grouped.push_back(product(rest));
+  const Tensor table = reshape(x, grouped).tensor();
+  return {reshape(Value(look_up_tuples(table, tuples.tensor())), dims)};
+}
 
 }  // namespace tercet::onnx
