@@ -1,5 +1,5 @@
 add_executable(tercet_command
-  main.cpp compile.cpp demo.cpp init.cpp keygen.cpp party.cpp preprocess.cpp run.cpp
+  main.cpp check.cpp compile.cpp demo.cpp init.cpp keygen.cpp party.cpp preprocess.cpp run.cpp
   support/audience.cpp support/child_process.cpp support/console.cpp support/costs.cpp
   support/demo_files.cpp support/launcher.cpp support/model_files.cpp support/model_plan.cpp
   support/named_values.cpp support/picture.cpp support/recording.cpp support/report.cpp
@@ -18,4 +18,5 @@ set_source_files_properties(support/demo_files.cpp PROPERTIES
 # Optimising CLI11 takes longer than all the time that it could ever save.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
+add_subdirectory(check)
 add_subdirectory(measure)

@@ -24,6 +24,17 @@ struct RunArguments {
 };
 void run(const RunArguments& arguments);
 
+struct CheckArguments {
+  std::string model;
+  std::vector<std::string> inputs;
+  ModelOptions options;
+  Settings settings;
+  double tolerance = 0.005;
+  std::string json;
+};
+/// Returns whether the settings will do.
+bool check_model(const CheckArguments& arguments);
+
 void demo();
 
 struct KeygenArguments {

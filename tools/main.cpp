@@ -37,6 +37,32 @@ Examples:
   tercet run model.onnx --input a=a.csv --input b=b.csv --output y.csv --parties 3)");
 }
 
+void add_check(CLI::App& app, int& status) {
+  auto [command, arguments] = add_command<CheckArguments>(
+      app, "check", "Find out in the clear whether a ring and precision suit a model",
+      [&status](const CheckArguments& given) {
+        if (!check_model(given)) status = static_cast<int>(Failure::range);
+      });
+  command.add_option("MODEL", arguments.model, "An ONNX file")->required()->type_name("");
+  command.add_option("--input", arguments.inputs, "A .npy or .csv sample for each input")
+      ->type_name("[NAME=]FILE");
+  command
+      .add_option("--tolerance", arguments.tolerance,
+                  "A layer may be off by T times its largest number (default 0.005)")
+      ->type_name("T");
+  command.add_option("--json", arguments.json, "Also write everything as JSON")->type_name("FILE");
+  add_secrecy(command, arguments.options);
+  add_settings(command, arguments.settings);
+  command.footer(
+      R"(It computes in fixed point beside floating point, and shows each layer's range, headroom and
+error. If the settings will not do, it searches for some that will, and exits with status 4.
+Nothing is encrypted and values are printed, so use only a model and a sample that you may see.
+
+Examples:
+  tercet check model.onnx --input images.npy
+  tercet check model.onnx --input images.npy --ring 32 --frac-bits 10 --guard)");
+}
+
 void add_demo(CLI::App& app) {
   app.add_subcommand("demo", "Classify a few built-in images without the model's owner seeing them")
       ->callback(demo);
@@ -202,6 +228,7 @@ int run_command_line(int count, char** words) {
   app.get_formatter()->column_width(34);
   add_demo(app);
   add_run(app);
+  add_check(app, status);
   add_keygen(app);
   add_init(app);
   add_compile(app);
@@ -210,8 +237,9 @@ int run_command_line(int count, char** words) {
   add_cost(app);
   add_bench(app);
   app.footer(
-      R"(Start with `tercet demo`, then try your own model with `tercet run`. Between organisations,
-use keygen, init, compile and party, in that order. `tercet SUBCOMMAND --help` has examples.
+      R"(Start with `tercet demo`, then try your own model with `tercet check` and `tercet run`.
+Between organisations, use keygen, init, compile and party, in that order.
+`tercet SUBCOMMAND --help` has examples.
 
 Exit status: 0 done; 2 refused, before any secret left its owner; 3 a peer or the network
 failed; 4 a value left its range; 1 anything else.)");

@@ -19,6 +19,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 REFUSED = 2
 PEER_FAILED = 3
+OUT_OF_RANGE = 4
 PATIENCE = 60  # seconds, for what takes well under one on an idle machine
 
 Array = NDArray[Any]

@@ -220,3 +220,24 @@ def test_refuses_a_result_path_before_the_run(shell: Shell, words: str, message:
 )
 def test_refuses_bad_settings(shell: Shell, flags: str, message: str) -> None:
     assert message in shell.refuse(*RUN, *flags.split())
+
+
+def test_runs_a_model_with_no_input_and_several_outputs(shell: Shell) -> None:
+    nodes = [node("Relu", "w", "a"), node("Mul", "w w", "b")]
+    save_model(shell / "none.onnx", nodes, {}, {"a": [3, 2], "b": [3, 2]}, {"w": WEIGHTS})
+    for options in ([], ["--public=w"], ["--guard"]):
+        shell.succeed("run", "none.onnx", "--output", "a=a.npy", "b=b.npy", *options)
+        np.testing.assert_allclose(np.load(shell / "a.npy"), np.maximum(WEIGHTS, 0), atol=1e-4)
+        np.testing.assert_allclose(np.load(shell / "b.npy"), WEIGHTS**2, atol=1e-4)
+        assert "will do" in shell.succeed("check", "none.onnx", *options)
+
+
+def test_a_scalar_that_is_kept_secret_costs_a_product(shell: Shell) -> None:
+    weights = {"s": np.array(3, np.float32)}
+    save_model(shell / "model.onnx", [node("Mul", "x s", "y")], {"x": [4, 3]}, {"y": [4, 3]}, weights)
+    rounds = []
+    for options in ([], ["--secret=s"]):
+        shell.succeed(*RUN, "--stats=stats.json", *options)
+        np.testing.assert_allclose(np.load(shell / "y.npy"), 3 * ROWS, atol=1e-4)
+        rounds.append(json.loads((shell / "stats.json").read_text())["phases"]["compute"]["rounds"])
+    assert rounds[0] == 0 < rounds[1]

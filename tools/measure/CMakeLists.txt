@@ -1,6 +1,7 @@
 # The workloads and their check, which the Google Benchmark targets share with the command.
 add_library(tercet_workloads STATIC
-  answer_key.cpp reference.cpp reference_layers.cpp workloads.cpp)
+  answer_key.cpp reference.cpp reference_axes.cpp reference_elementwise.cpp reference_layers.cpp
+  reference_moves.cpp workloads.cpp)
 target_include_directories(tercet_workloads PUBLIC ${PROJECT_SOURCE_DIR}/tools)
 target_link_libraries(tercet_workloads PUBLIC tercet_plan PRIVATE tercet_warnings)
 

@@ -1,20 +1,33 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
+#include <vector>
 
+#include "plan/program.h"
 #include "tercet/array.h"
 #include "tercet/plan.h"
+
+// Plans in double precision, with no ring or protocol. Every result is float64, so integers are
+// exact up to 2^53. Outside a function's domain the result is NaN or infinite.
+//
+// Fixed point may rightly settle a near tie either way. So where floating numbers decide a result
+// that jumps, as in `argmax`, `less` or `floor`, it is NaN if it would jump within `tie_margin`
+// times (1 + their size), and so is all that depends on it.
 
 namespace tercet::measure {
 
 /// The batch size that `inputs` show, or 1 if the plan leaves none open.
 std::int64_t batch_of(const Plan& plan, const NamedArrays& inputs);
 
-/// Evaluates a plan in double precision, with no ring, protocol or optimising pass. Every output is
-/// float64, so integers are exact up to 2^53.
-///
-/// Fixed point may rightly settle a near tie either way. So an `argmax` of floating numbers is NaN
-/// if another comes within `tie_margin` times (1 + |largest|), and so is all that depends on it.
+/// Runs no optimising pass.
 NamedArrays evaluate_in_double(const Plan& plan, const NamedArrays& inputs, double tie_margin = 0);
+
+/// One instruction of `program`, from the values of its operands, which may have any type.
+Array evaluate_in_double(const plan::Program& program, const plan::Instruction& instruction,
+                         const std::vector<Array>& operands, std::int64_t batch,
+                         double tie_margin = 0);
+
+bool has_reference(std::string_view operator_name);
 
 }  // namespace tercet::measure

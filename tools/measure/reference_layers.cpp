@@ -1,10 +1,13 @@
-#include "measure/reference_layers.h"
+// Products and sliding windows, by their definitions.
 
-#include <limits>
+#include <algorithm>
+#include <numeric>
 
-#include "base/gather.h"
 #include "base/shapes.h"
+#include "base/threads.h"
 #include "base/window.h"
+#include "measure/reference_step.h"
+#include "plan/shape_rules.h"
 
 namespace tercet::measure::reference {
 namespace {
@@ -38,20 +41,92 @@ std::vector<std::int64_t> offsets_of(const Shape& image, const Shape& kernel, co
   return offsets;
 }
 
-/// Adds `factor` times `count` numbers of `from` to those of `to`.
-void add_scaled(double* to, double factor, const double* from, std::int64_t count) {
-  for (std::int64_t i = 0; i < count; ++i) to[i] += factor * from[i];
+struct Sizes {
+  std::int64_t rows, inner, columns;
+};
+
+/// Adds the product of two row-major matrices to `result`, a block of `right` at a time, so that
+/// the block stays in the cache for all rows.
+void add_product(const double* left, const double* right, double* result, Sizes sizes) {
+  constexpr std::int64_t block = 128;
+  const std::int64_t stride = sizes.columns;
+  parallel_for(divide_up(sizes.columns, block), [&](std::int64_t part) {
+    const std::int64_t width = std::min(block, sizes.columns - part * block);
+    for (std::int64_t start = 0; start < sizes.inner; start += block) {
+      const std::int64_t end = std::min(start + block, sizes.inner);
+      for (std::int64_t row = 0; row < sizes.rows; ++row) {
+        double* __restrict sums = result + row * stride + part * block;
+        const double* x = left + row * sizes.inner;
+        std::int64_t k = start;
+        for (; k + 4 <= end; k += 4) {
+          const double* y = right + k * stride + part * block;
+          for (std::int64_t j = 0; j < width; ++j) {
+            sums[j] += x[k] * y[j] + x[k + 1] * y[stride + j] + x[k + 2] * y[2 * stride + j] +
+                       x[k + 3] * y[3 * stride + j];
+          }
+        }
+        for (; k < end; ++k) {
+          const double* y = right + k * stride + part * block;
+          for (std::int64_t j = 0; j < width; ++j) sums[j] += x[k] * y[j];
+        }
+      }
+    }
+  });
+}
+
+Array matmul(const Step& step) {
+  Sizes sizes{step.shape.end()[-2], step.x().shape().back(), step.shape.back()};
+  Shape left_shape = step.shape;
+  Shape right_shape = step.shape;
+  left_shape.back() = right_shape.end()[-2] = sizes.inner;
+  Numbers result(element_count(step.shape));
+  const bool is_shared = step.operands[1].size() == sizes.inner * sizes.columns;
+  if (is_shared) sizes.rows = std::ssize(result) / sizes.columns;  // then it is one product
+  const Array left = broadcast(step.x(), left_shape);
+  const Array right = is_shared ? step.operands[1] : broadcast(step.operands[1], right_shape);
+  for (std::int64_t i = 0; i * sizes.rows * sizes.columns < std::ssize(result); ++i) {
+    add_product(numbers_of(left).data() + i * sizes.rows * sizes.inner,
+                numbers_of(right).data() + i * sizes.inner * sizes.columns,
+                &result[i * sizes.rows * sizes.columns], sizes);
+  }
+  return step.result(result);
+}
+
+/// For each image and group, its filters times the matrix of its patches.
+Array conv(const Step& step) {
+  const Array& filters = step.operands[1];
+  const Shape image = spatial_part(step.x().shape());
+  const Shape kernel = spatial_part(filters.shape());
+  const Shape places = spatial_part(step.shape);
+  const auto offsets = offsets_of(image, kernel, plan::window_of(step.attributes), places);
+  const std::int64_t groups = step.number("groups");
+  const std::int64_t channels = filters.shape()[1];
+  const std::int64_t area = element_count(image);
+  const Sizes sizes{step.shape[1] / groups, channels * element_count(kernel),
+                    element_count(places)};
+  Numbers result(element_count(step.shape));
+  Numbers patches(sizes.inner * sizes.columns);
+  for (std::int64_t i = 0; i < step.shape[0] * groups; ++i) {
+    auto next = patches.begin();
+    for (std::int64_t channel = 0; channel < channels; ++channel) {
+      const Run plane = numbers_of(step.x()).subspan((i * channels + channel) * area, area);
+      for (const std::int64_t offset : offsets) *next++ = offset >= 0 ? plane[offset] : 0;
+    }
+    add_product(numbers_of(filters).data() + i % groups * sizes.rows * sizes.inner, patches.data(),
+                &result[i * sizes.rows * sizes.columns], sizes);
+  }
+  return step.result(result);
 }
 
 /// `summarise` gets the elements of each window, and how many of its taps are padding.
 template <class Summarise>
-Numbers pool(const Array& x, const Shape& kernel, const Window& window, const Shape& shape,
-             Summarise summarise) {
-  const Numbers image = x.to_vector<double>();
-  const auto offsets = offsets_of(spatial_part(x.shape()), kernel, window, spatial_part(shape));
-  const std::int64_t area = element_count(spatial_part(x.shape()));
-  const std::int64_t places = element_count(spatial_part(shape));
-  Numbers result(element_count(shape));
+Array pool(const Step& step, Summarise summarise) {
+  const Run image = numbers_of(step.x());
+  const auto offsets = offsets_of(spatial_part(step.x().shape()), step.list("kernel"),
+                                  plan::window_of(step.attributes), spatial_part(step.shape));
+  const std::int64_t area = element_count(spatial_part(step.x().shape()));
+  const std::int64_t places = element_count(spatial_part(step.shape));
+  Numbers result(element_count(step.shape));
   Numbers elements;
   for (std::int64_t i = 0; i < std::ssize(result); ++i) {
     elements.clear();
@@ -62,81 +137,28 @@ Numbers pool(const Array& x, const Shape& kernel, const Window& window, const Sh
     }
     result[i] = summarise(elements, padded);
   }
-  return result;
+  return step.result(result);
+}
+
+Array max_pool(const Step& step) {
+  return pool(step, [](const Numbers& elements, std::size_t) {
+    return std::accumulate(elements.begin(), elements.end(), -HUGE_VAL, larger);
+  });
+}
+
+Array average_pool(const Step& step) {
+  const bool counts_padding = step.number("count_padding") == 1;
+  return pool(step, [&](const Numbers& elements, std::size_t padded) {
+    return std::accumulate(elements.begin(), elements.end(), 0.0) /
+           static_cast<double>(elements.size() + (counts_padding ? padded : 0));
+  });
 }
 
 }  // namespace
 
-Numbers broadcast(const Array& x, const Shape& shape) {
-  return Gather(x.shape()).broadcast_to(shape).apply(x).to_vector<double>();
-}
-
-Numbers matmul(const Array& x, const Array& y, const Shape& shape) {
-  const std::int64_t rows = shape.end()[-2];
-  const std::int64_t inner = x.shape().back();
-  const std::int64_t columns = shape.back();
-  Shape left_shape = shape;
-  Shape right_shape = shape;
-  left_shape.back() = right_shape.end()[-2] = inner;
-  const Numbers left = broadcast(x, left_shape);
-  const Numbers right = broadcast(y, right_shape);
-  Numbers result(element_count(shape));
-  for (std::int64_t row = 0; row * columns < std::ssize(result); ++row) {
-    for (std::int64_t k = 0; k < inner; ++k) {
-      add_scaled(&result[row * columns], left[row * inner + k],
-                 &right[(row / rows * inner + k) * columns], columns);
-    }
-  }
-  return result;
-}
-
-Numbers conv(const Array& x, const Array& weights, const Window& window, std::int64_t groups,
-             const Shape& shape) {
-  const Numbers image = x.to_vector<double>();
-  const Numbers filters = weights.to_vector<double>();
-  const Shape kernel = spatial_part(weights.shape());
-  const auto offsets = offsets_of(spatial_part(x.shape()), kernel, window, spatial_part(shape));
-  const std::int64_t area = element_count(spatial_part(x.shape()));
-  const std::int64_t places = element_count(spatial_part(shape));
-  const std::int64_t taps = element_count(kernel);
-  const std::int64_t group_channels = weights.shape()[1];
-  const std::int64_t group_filters = shape[1] / groups;
-  Numbers result(element_count(shape));
-  Numbers read(offsets.size());
-  for (std::int64_t plane = 0; plane < x.shape()[0] * x.shape()[1]; ++plane) {
-    for (std::size_t i = 0; i < read.size(); ++i) {
-      read[i] = offsets[i] >= 0 ? image[plane * area + offsets[i]] : 0;
-    }
-    const std::int64_t row = plane / x.shape()[1];
-    const std::int64_t channel = plane % group_channels;
-    const std::int64_t first = plane % x.shape()[1] / group_channels * group_filters;
-    for (std::int64_t filter = first; filter < first + group_filters; ++filter) {
-      for (std::int64_t tap = 0; tap < taps; ++tap) {
-        add_scaled(&result[(row * shape[1] + filter) * places],
-                   filters[(filter * group_channels + channel) * taps + tap], &read[tap * places],
-                   places);
-      }
-    }
-  }
-  return result;
-}
-
-Numbers max_pool(const Array& x, const Shape& kernel, const PoolOptions& options,
-                 const Shape& shape) {
-  return pool(x, kernel, options.window, shape, [](const Numbers& elements, std::size_t) {
-    double largest = -std::numeric_limits<double>::infinity();
-    for (const double element : elements) largest = larger(largest, element);
-    return largest;
-  });
-}
-
-Numbers average_pool(const Array& x, const Shape& kernel, const PoolOptions& options,
-                     const Shape& shape) {
-  return pool(x, kernel, options.window, shape, [&](const Numbers& elements, std::size_t padded) {
-    double sum = 0;
-    for (const double element : elements) sum += element;
-    return sum / static_cast<double>(elements.size() + (options.count_padding ? padded : 0));
-  });
+Rules layer_rules() {
+  return {
+      {"matmul", matmul}, {"conv", conv}, {"max_pool", max_pool}, {"average_pool", average_pool}};
 }
 
 }  // namespace tercet::measure::reference

@@ -1,0 +1,1 @@
+tercet_test(measure SOURCES reference_test.cpp LAYERS workloads)

@@ -1,0 +1,44 @@
+#include "check/fixed_point.h"
+
+#include <limits>
+#include <utility>
+
+#include "plan/evaluator.h"
+#include "ring/arithmetic.h"
+#include "ring/encoding.h"
+#include "session/job.h"
+
+namespace tercet::check {
+
+FixedPoint::FixedPoint(const plan::Program& program, const session::Roster& roster,
+                       protocols::Protocol& protocol)
+    : program_(program), context_(session::context_of(roster, protocol)) {
+  context_.is_modular = plan::is_modular(program);
+}
+
+ops::Value FixedPoint::share(const ring::RingTensor& encoded, DType dtype) {
+  const protocols::Input input{RoleId{0}, encoded};
+  return ops::from_input(context_, context_.protocol.input({&input, 1})[0], dtype);
+}
+
+ops::Value FixedPoint::share(const Array& values, DType dtype) {
+  return share(ops::encode(context_, values, ops::home_scale(context_, dtype), "a value"), dtype);
+}
+
+std::vector<ops::Value> FixedPoint::evaluate(std::vector<ops::Value> inputs, std::int64_t batch,
+                                             const Observer& on_value) {
+  return plan::evaluate(context_, program_, std::move(inputs),
+                        {.batch = batch,
+                         .chunk_bytes = std::numeric_limits<std::int64_t>::max(),
+                         .on_value = on_value});
+}
+
+Array FixedPoint::read(const ops::Value& value) const {
+  if (value.is_public()) return value.clear().astype(DType::float64);
+  const ops::Secret secret = value.secret(context_);
+  ring::RingTensor elements = secret.share.part();
+  if (fits(elements, 64)) elements = convert(elements, ring::Ring::bits(64));  // much faster
+  return ring::decode(elements, secret.scale, DType::float64, "a value");
+}
+
+}  // namespace tercet::check
