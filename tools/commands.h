@@ -29,7 +29,7 @@ struct CheckArguments {
   std::vector<std::string> inputs;
   ModelOptions options;
   Settings settings;
-  double tolerance = 0.005;
+  double tolerance = 0.003;
   std::string json;
 };
 /// Returns whether the settings will do.

@@ -48,7 +48,7 @@ void add_check(CLI::App& app, int& status) {
       ->type_name("[NAME=]FILE");
   command
       .add_option("--tolerance", arguments.tolerance,
-                  "A layer may be off by T times its largest number (default 0.005)")
+                  "A layer may be off by T times its largest number (default 0.003)")
       ->type_name("T");
   command.add_option("--json", arguments.json, "Also write everything as JSON")->type_name("FILE");
   add_secrecy(command, arguments.options);

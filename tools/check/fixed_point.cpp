@@ -12,8 +12,8 @@ namespace tercet::check {
 
 FixedPoint::FixedPoint(const plan::Program& program, const session::Roster& roster,
                        protocols::Protocol& protocol)
-    : program_(program), context_(session::context_of(roster, protocol)) {
-  context_.is_modular = plan::is_modular(program);
+    : program_(program), context_(session::context_of(roster, protocol, guard_)) {
+  context_.is_modular = context_.guard == nullptr && plan::is_modular(program);
 }
 
 ops::Value FixedPoint::share(const ring::RingTensor& encoded, DType dtype) {
@@ -39,6 +39,11 @@ Array FixedPoint::read(const ops::Value& value) const {
   ring::RingTensor elements = secret.share.part();
   if (fits(elements, 64)) elements = convert(elements, ring::Ring::bits(64));  // much faster
   return ring::decode(elements, secret.scale, DType::float64, "a value");
+}
+
+bool FixedPoint::guard_objects() const {
+  if (context_.guard == nullptr) return false;
+  return !fits(context_.guard->failures(context_).part(), 1);  // one bit holds no count but 0
 }
 
 }  // namespace tercet::check

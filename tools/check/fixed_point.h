@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "ops/value.h"
+#include "ops/guard.h"
 #include "plan/program.h"
 #include "session/roster.h"
 
@@ -17,6 +17,8 @@ class FixedPoint {
 
   FixedPoint(const plan::Program& program, const session::Roster& roster,
              protocols::Protocol& protocol);
+  FixedPoint(const FixedPoint&) = delete;
+  FixedPoint& operator=(const FixedPoint&) = delete;
 
   const ops::Context& context() const { return context_; }
 
@@ -30,8 +32,12 @@ class FixedPoint {
   /// Under `plain`: a value in float64, as it stands, which leaves any truncation owed.
   Array read(const ops::Value& value) const;
 
+  /// Under `plain`: true if there is a guard, and one of its checks so far has failed.
+  bool guard_objects() const;
+
  private:
   const plan::Program& program_;
+  ops::Guard guard_;
   ops::Context context_;
 };
 

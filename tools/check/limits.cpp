@@ -37,6 +37,7 @@ Limits limits_of(const Sample& sample, const session::Roster& roster) {
       note(next, inputs.back());
     }
     ops::settle(context, fixed.evaluate(std::move(inputs), batch, note));
+    if (context.guard != nullptr) context.guard->verdict(context);
   } catch (const Error& error) {
     if (error.failure() != Failure::refused) throw;
     limits.refusal = {Fault::Kind::no_room, std::min(next, sample.size() - 1),

@@ -128,6 +128,7 @@ class SideBySide {
 
   void start_chunk(ring::Tile chunk) {
     chunk_ = chunk;
+    has_objected_ = false;
     next_ = sample_.program.input_count;
     uses_ = plan::count_uses(sample_.program);
     fixed_.assign(sample_.size(), {});
@@ -207,6 +208,7 @@ class SideBySide {
   }
 
   void compare(const FixedPoint& fixed, int index, const ops::Value& value) {
+    const bool rounds_out = note_objection(fixed, index) && note_rounding(fixed, index);
     const Array expected = compute(index);
     const Array found = fixed.read(value);
     const Run x = numbers_of(expected);
@@ -227,7 +229,7 @@ class SideBySide {
 
     Reading& r = reading(index);
     r.fixed_size = std::max(r.fixed_size, size);
-    if (!fits(index, std::max(r.size(), size))) throw Stop();
+    if (rounds_out || !fits(index, std::max(r.size(), size))) throw Stop();
     if (findings_.hopeless && findings_.hopeless->index == index) throw Stop();
     r.count += found.size();
     if (are_ties) {
@@ -237,20 +239,38 @@ class SideBySide {
     }
   }
 
-  /// Finds out why `plain` failed at the next instruction.
+  /// True if the guard objects here for the first time in this chunk.
+  bool note_objection(const FixedPoint& fixed, int index) {
+    if (has_objected_ || !fixed.guard_objects()) return false;
+    has_objected_ = true;
+    keep_first(findings_.objection,
+               {Kind::guard, index,
+                fmt::format("is where the guard would stop the run: {}, and it cannot prove that "
+                            "{} stays in range",
+                            operands_of(index), sample_[index].op->name)});
+    return true;
+  }
+
+  /// True if only fixed point has operands that are outside the instruction's domain.
+  bool note_rounding(const FixedPoint& fixed, int index) {
+    const Array exact = compute(index, [&](int operand) { return floats_[operand]; });
+    const Array rounded = compute(index, [&](int operand) { return fixed.read(fixed_[operand]); });
+    if (first_not_finite(numbers_of(exact)) || !first_not_finite(numbers_of(rounded))) return false;
+    keep_first(findings_.fault,
+               {Kind::rounding, index,
+                fmt::format("leaves the domain of {} by rounding alone: {}, in steps of {:.3g}",
+                            sample_[index].op->name, operands_of(index),
+                            std::ldexp(1.0, -roster_.settings().frac_bits))});
+    return true;
+  }
+
+  /// Finds out why `plain` failed at the next instruction. Of its faults, the first noted is kept.
   void explain(const FixedPoint& fixed, const Error& error) {
     const int index = next_;
-    const Array exact = compute(index, [&](int operand) { return fixed.read(fixed_[operand]); });
+    note_objection(fixed, index);
+    note_rounding(fixed, index);
     finish(index, compute(index));
-    if (!fits(index, reading(index).size())) return;
-    if (first_not_finite(numbers_of(exact))) {
-      return keep_first(
-          findings_.fault,
-          {Kind::rounding, index,
-           fmt::format("leaves the domain of {} by rounding alone: {}, in steps of {:.3g}",
-                       sample_[index].op->name, operands_of(index),
-                       std::ldexp(1.0, -roster_.settings().frac_bits))});
-    }
+    fits(index, reading(index).size());
     const std::string_view cause = error.what();
     keep_first(findings_.fault,
                {Kind::overflow, index,
@@ -294,6 +314,7 @@ class SideBySide {
   // The state of one chunk of rows, with the live values by instruction.
   ring::Tile chunk_{};
   int next_ = 0;
+  bool has_objected_ = false;
   std::vector<int> uses_;
   std::vector<Array> floats_;
   std::vector<ops::Value> fixed_;
