@@ -41,7 +41,9 @@ TEST(Reference, HasEveryOperatorOfAPlan) {
 }
 
 TEST(Reference, ComputesFunctions) {
-  const auto of = [](Tensor (*function)(const Tensor&)) { return values_of(function, floats({-1, 2})); };
+  const auto of = [](Tensor (*function)(const Tensor&)) {
+    return values_of(function, floats({-1, 2}));
+  };
   EXPECT_THAT(of(tercet::reciprocal), Are({-1, 0.5}));
   EXPECT_THAT(of(tercet::sqrt), Are({nan, 1.4142136}));
   EXPECT_THAT(of(tercet::rsqrt), Are({nan, 0.7071068}));
@@ -54,7 +56,8 @@ TEST(Reference, ComputesFunctions) {
   EXPECT_THAT(of(tercet::erf), Are({-0.8427008, 0.9953223}));
   EXPECT_THAT(of(tercet::silu), Are({-0.2689414, 1.7615942}));
   EXPECT_THAT(of([](const Tensor& x) { return gelu(x); }), Are({-0.1586553, 1.9544997}));
-  EXPECT_THAT(of([](const Tensor& x) { return gelu(x, Gelu::tanh); }), Are({-0.1588080, 1.9545977}));
+  EXPECT_THAT(of([](const Tensor& x) { return gelu(x, Gelu::tanh); }),
+              Are({-0.1588080, 1.9545977}));
   EXPECT_THAT(of([](const Tensor& x) { return pow(number(4), x); }), Are({0.25, 16}));
   EXPECT_THAT(of([](const Tensor& x) { return divide(number(3), x); }), Are({-3, 1.5}));
   EXPECT_THAT(values_of(softplus, floats({-1, 1000})), Are({0.3132617, 1000}));
@@ -63,7 +66,8 @@ TEST(Reference, ComputesFunctions) {
 TEST(Reference, RoundsAndWrapsAsCDoes) {
   const auto to = [](DType dtype) { return [dtype](const Tensor& x) { return cast(x, dtype); }; };
   EXPECT_THAT(values_of(to(DType::int32), floats({-2.7, 0.9, 3})), Are({-2, 0, 3}));
-  EXPECT_THAT(values_of(to(DType::int8), integers({127, 128, -129, -128})), Are({127, -128, 127, -128}));
+  EXPECT_THAT(values_of(to(DType::int8), integers({127, 128, -129, -128})),
+              Are({127, -128, 127, -128}));
   EXPECT_THAT(values_of(to(DType::uint8), integers({255, 256, -1})), Are({255, 0, 255}));
   EXPECT_THAT(values_of(to(DType::boolean), floats({0, -0.5})), Are({0, 1}));
   EXPECT_THAT(values_of([](const Tensor& x) { return floor(x) + sign(x); }, floats({-2.5, 0, 2.5})),
@@ -91,7 +95,8 @@ TEST(Reference, WorksAlongTheFirstAxis) {
   const auto of = [&](const Function& function) { return values_of(function, table); };
   EXPECT_THAT(of([](const Tensor& x) { return min(x, {0}); }), Are({1, 1}));
   EXPECT_THAT(of([](const Tensor& x) { return argmin(x, 0); }), Are({1, 0}));
-  EXPECT_THAT(of([](const Tensor& x) { return argmin(x, 0, KeepDims::no, Ties::last); }), Are({2, 0}));
+  EXPECT_THAT(of([](const Tensor& x) { return argmin(x, 0, KeepDims::no, Ties::last); }),
+              Are({2, 0}));
   EXPECT_THAT(of([](const Tensor& x) { return cumsum(x, 0); }), Are({3, 1, 4, 6, 5, 11}));
   EXPECT_THAT(of([](const Tensor& x) { return sort(x, 0); }), Are({1, 1, 1, 5, 3, 5}));
   EXPECT_THAT(of([](const Tensor& x) { return top_k(x, 2, 0).indices; }), Are({0, 1, 1, 2}));
@@ -108,7 +113,7 @@ TEST(Reference, LooksUpFromEitherEndAndNotBeyond) {
   EXPECT_THAT(values_of([&](const Tensor& x) { return take(table, x); }, integers({1, -1, 3, -4})),
               Are({3, 4, 5, 6, nan, nan, nan, nan}));
   EXPECT_THAT(values_of([&](const Tensor& x) { return take_along_axis(table, x, 1); },
-                    integers({1, 0, -1}).reshape({3, 1})),
+                        integers({1, 0, -1}).reshape({3, 1})),
               Are({2, 3, 6}));
 }
 
@@ -123,7 +128,8 @@ TEST(Reference, MultipliesMatricesThatAreLargerThanABlock) {
     }
   }
   const Tensor right = constant(floats(matrix).reshape({size, size}));
-  EXPECT_THAT(values_of([&](const Tensor& x) { return matmul(x, right); }, floats(row)), Are(expected));
+  EXPECT_THAT(values_of([&](const Tensor& x) { return matmul(x, right); }, floats(row)),
+              Are(expected));
 }
 
 TEST(Reference, LeavesNearTiesOpenWithAllThatDependsOnThem) {
