@@ -1,7 +1,7 @@
-#include <algorithm>
+#include <cmath>
 
-#include "base/dtype.h"
 #include "base/require.h"
+#include "onnx/elementwise.h"
 #include "onnx/folding.h"
 #include "onnx/operators.h"
 #include "onnx/sizes.h"
@@ -10,15 +10,17 @@
 namespace tercet::onnx {
 namespace {
 
-bool is_real(const Value& x) { return is_floating(x.dtype()); }
+Value total_of(const Values& terms) {
+  Value total = terms[0];
+  for (const Value& term : std::span(terms).subspan(1)) total = add(total, term);
+  return total;
+}
 
-/// The inputs of an operator that serves only to work out shapes.
-Values shape_operands(Node& node, std::size_t count) {
-  Values operands;
-  for (std::size_t index = 0; index < count; ++index) operands.push_back(node.input(index));
-  require(can_fold(operands) && std::ranges::none_of(operands, is_real),
-          "it is supported only on shapes and stored integers");
-  return operands;
+/// Halves go to the even neighbour.
+Tensor round_to_even(const Tensor& x) {
+  const Tensor up = tercet::floor(x + 0.5);
+  const Tensor odd = up - tercet::floor(up * 0.5) * 2;
+  return up - tercet::where(tercet::equal(up, x + 0.5), odd, constant(Array::scalar(0.0F)));
 }
 
 }  // namespace
@@ -29,54 +31,56 @@ Values import_sub(Node& node) { return {subtract(node.input(0), node.input(1))};
 
 Values import_mul(Node& node) { return {multiply(node.input(0), node.input(1))}; }
 
+Values import_div(Node& node) { return {divide(node.input(0), node.input(1))}; }
+
 Values import_neg(Node& node) {
   const Value x = node.input(0);
   return {x.known() ? subtract(number(0, x.dtype()), x) : negative(x.tensor())};
 }
 
-Values import_sum(Node& node) {
+Values import_sum(Node& node) { return {total_of(node.inputs())}; }
+
+Values import_mean(Node& node) {
   const Values terms = node.inputs();
-  Value total = terms[0];
-  for (const Value& term : std::span(terms).subspan(1)) total = add(total, term);
-  return {total};
+  return {divide(total_of(terms), Value::of_sizes({}, {std::ssize(terms)}))};
 }
 
-Values import_div(Node& node) {
-  const Value x = node.input(0);
-  const Value y = node.input(1);
-  if (can_fold({x, y})) {
-    if (is_real(x)) return {fold_reals({x, y}, x.dtype(), [](auto at) { return at[0] / at[1]; })};
-    return {fold_sizes({x, y}, x.dtype(), [](auto at) { return quotient(at[0], at[1]); })};
-  }
-  require(is_real(x), "dividing computed integers is not supported");
-  const Value reciprocal = fold_reals({node.structure(1, "divisor")}, DType::float64, [](auto at) {
-    require(at[0] != 0, "it divides by zero");
-    return 1 / at[0];
-  });
-  return {cast(multiply(x, reciprocal), x.dtype())};
+Values import_abs(Node& node) { return {abs(node.input(0))}; }
+
+Values import_sign(Node& node) { return {sign(node.input(0))}; }
+
+Values import_floor(Node& node) { return {floor(node.input(0))}; }
+
+Values import_ceil(Node& node) {
+  return {apply_real(
+      node.input(0), [](double x) { return std::ceil(x); }, tercet::ceil)};
 }
 
-Values import_relu(Node& node) { return {relu(node.input(0).tensor())}; }
-
-Values import_equal(Node& node) {
-  return {fold_sizes(shape_operands(node, 2), DType::boolean,
-                     [](auto at) { return equals(at[0], at[1]); })};
-}
-
-Values import_where(Node& node) {
-  const Values operands = shape_operands(node, 3);
-  return {fold_sizes(operands, operands[1].dtype(),
-                     [](auto at) { return at[0] != 0 ? at[1] : at[2]; })};
+Values import_round(Node& node) {
+  return {apply_real(
+      node.input(0), [](double x) { return std::nearbyint(x); }, round_to_even)};
 }
 
 Values import_mod(Node& node) {
   const bool sign_of_dividend = node.flag("fmod");
-  const Values operands = shape_operands(node, 2);
-  return {fold_sizes(operands, operands[0].dtype(), [&](auto at) {
-    const Dim rest = minus(at[0], times(quotient(at[0], at[1]), at[1]));
-    const bool wraps = rest != 0 && (rest.factor() < 0) != (at[1].factor() < 0);
-    return wraps && !sign_of_dividend ? plus(rest, at[1]) : rest;
-  })};
+  const Value x = node.input(0);
+  const Value y = node.input(1);
+  if (is_real(x) || is_real(y)) {
+    require(can_fold({x, y}) && sign_of_dividend,
+            "on floating numbers it needs fmod = 1, and operands that are stored in the model");
+    return {fold_reals({x, y}, x.dtype(), [](auto at) { return std::fmod(at[0], at[1]); })};
+  }
+  if (can_fold({x, y})) {
+    return {fold_sizes({x, y}, x.dtype(), [&](auto at) {
+      const Dim rest = minus(at[0], times(quotient(at[0], at[1]), at[1]));
+      const bool wraps = rest != 0 && (rest.factor() < 0) != (at[1].factor() < 0);
+      return wraps && !sign_of_dividend ? plus(rest, at[1]) : rest;
+    })};
+  }
+  const Value rest = subtract(x, multiply(divide(x, y), y));
+  if (sign_of_dividend) return {rest};
+  const Value wraps = less(multiply(rest, sign(y)), number(0, x.dtype()));
+  return {where(wraps, add(rest, y), rest)};
 }
 
 }  // namespace tercet::onnx

@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <cmath>
 
 #include "base/require.h"
+#include "onnx/elementwise.h"
 #include "onnx/folding.h"
 #include "onnx/moves.h"
 #include "onnx/operators.h"
@@ -27,6 +29,22 @@ Dim only_element(const Value& value) {
   const Dims elements = value.sizes();
   require(elements.size() == 1, "it needs a scalar where it was given {} numbers", elements.size());
   return elements[0];
+}
+
+Value range_of_reals(const Value& start, const Value& limit, const Value& delta) {
+  const auto only_number = [](const Value& value) {
+    const std::optional<double> number = public_number(value);
+    if (!number) refuse("its start, limit and delta must be scalars");
+    return *number;
+  };
+  const double first = only_number(start);
+  const double step = only_number(delta);
+  const double count = std::ceil((only_number(limit) - first) / step);
+  require(step != 0 && count <= longest_range, "it has more than {} elements", longest_range);
+  std::vector<double> elements(static_cast<std::size_t>(std::max(count, 0.0)));
+  for (std::size_t i = 0; i < elements.size(); ++i)
+    elements[i] = first + static_cast<double>(i) * step;
+  return Value(Known{list(elements).astype(start.dtype())});
 }
 
 }  // namespace
@@ -93,7 +111,11 @@ Values import_shape(Node& node) {
 Values import_size(Node& node) { return {Value::of_sizes({}, {product(node.input(0).dims())})}; }
 
 Values import_range(Node& node) {
-  node.integer("stash_type");  // the precision of a range of floats, which is refused
+  node.integer("stash_type");  // the least precision to compute in; doubles are used
+  if (const Value first = node.structure(0, "start"); is_real(first)) {
+    const Value limit = node.structure(1, "limit");
+    return {range_of_reals(first, limit, node.structure(2, "delta"))};
+  }
   const std::int64_t start = fixed(only_element(node.structure(0, "start")));
   const std::int64_t span = fixed(minus(only_element(node.structure(1, "limit")), start));
   const std::int64_t delta = fixed(only_element(node.structure(2, "delta")));

@@ -68,6 +68,15 @@ Value combine(const Value& x, const Value& y, Tensor (*record)(const Tensor&, co
   return fold_sizes({x, y}, x.dtype(), [&](auto pair) { return on_sizes(pair[0], pair[1]); });
 }
 
+/// As the integer type `dtype` holds it.
+Dim wrapped(Dim size, DType dtype) {
+  if (size.batched() || element_size(dtype) == sizeof(std::int64_t)) return size;
+  const std::int64_t period = std::int64_t{1} << (8 * element_size(dtype));
+  const std::int64_t low = size.factor() & (period - 1);
+  const bool is_signed = casts_safely(DType::int8, dtype);
+  return is_signed && low >= period / 2 ? low - period : low;
+}
+
 }  // namespace
 
 Value add(const Value& x, const Value& y) { return combine(x, y, tercet::add, std::plus(), plus); }
@@ -82,13 +91,17 @@ Value multiply(const Value& x, const Value& y) {
 
 Value cast(const Value& x, DType dtype) {
   if (x.dtype() == dtype) return x;
-  if (!x.known()) return astype(x.tensor(), dtype);
+  if (!x.known()) {
+    return casts_safely(x.dtype(), dtype) ? astype(x.tensor(), dtype)
+                                          : tercet::cast(x.tensor(), dtype);
+  }
   if (dtype == DType::boolean) {
     return fold_reals({x}, dtype, [](auto one) { return one[0] != 0 ? 1 : 0; });
   }
   if (is_floating(dtype)) return fold_reals({x}, dtype, [](auto one) { return one[0]; });
-  if (!is_floating(x.dtype())) return fold_sizes({x}, dtype, [](auto one) { return one[0]; });
-  return fold_reals({x}, dtype, [](auto one) { return std::trunc(one[0]); });
+  if (is_floating(x.dtype()))
+    return fold_reals({x}, dtype, [](auto one) { return std::trunc(one[0]); });
+  return fold_sizes({x}, dtype, [&](auto one) { return wrapped(one[0], dtype); });
 }
 
 Value number(double value, DType dtype) { return Value(Known{Array::scalar(value).astype(dtype)}); }

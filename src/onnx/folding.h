@@ -14,7 +14,7 @@ Value add(const Value& x, const Value& y);
 Value subtract(const Value& x, const Value& y);
 Value multiply(const Value& x, const Value& y);
 
-/// With C's conversions if `x` is known. Otherwise it refuses what `astype` does.
+/// With C's conversions.
 Value cast(const Value& x, DType dtype);
 
 /// A public scalar.

@@ -4,7 +4,9 @@
 
 #include "base/require.h"
 #include "onnx/inputs.h"
+#include "onnx/masks.h"
 #include "onnx/operators.h"
+#include "onnx/patterns.h"
 #include "onnx/tensors.h"
 #include "tercet/operations.h"
 
@@ -68,8 +70,13 @@ Rule* rule_for(const GraphNode& node, std::int64_t opset) {
 
 class Importer {
  public:
-  Importer(const Graph& graph, const ModelOptions& options)
-      : graph_(graph), options_(options), store_(graph, options, builder_), scope_{graph, store_} {}
+  Importer(const Graph& graph, const ModelOptions& options, Folding folding)
+      : graph_(graph),
+        options_(options),
+        store_(graph, options, builder_),
+        scope_{graph, store_, folding},
+        masks_(graph, scope_),
+        patterns_(scope_) {}
 
   Imported run() {
     if (graph_.opset > newest_opset) {
@@ -136,10 +143,16 @@ class Importer {
   void add_node(const GraphNode& source) {
     Node node(source, scope_);
     Values results;
+    std::string type = printable(source.type);
     const std::optional<std::string> refusal = refusal_of([&] {
       try {
-        results = rule_for(source, graph_.opset)(node);
+        results = masks_.import(source, node, rule_for(source, graph_.opset));
         node.finish(results.size());
+        if (!node.problems().empty()) return;
+        if (const std::optional<Patterns::Match> match = patterns_.match(source, results[0])) {
+          results = {match->result};
+          type = match->name;
+        }
       } catch (const Node::Stop&) {
         results.clear();
       }
@@ -151,26 +164,27 @@ class Importer {
     for (std::size_t i = 0; i < results.size() && node.problems().empty(); ++i) {
       if (node.is_used(i)) scope_.values.emplace(source.outputs[i], results[i]);
     }
-    if (node.problems().empty()) note_origin(source, results);
+    if (node.problems().empty()) note_origin(source, type, results);
     // Weights that were folded into others take no memory after their last use.
     for (const std::string& name : source.inputs) {
-      if (name.empty()) continue;
-      if (std::prev(scope_.users.upper_bound(name))->second == &source) scope_.values.erase(name);
+      const auto value = scope_.values.find(name);
+      if (value == scope_.values.end() || !(value->second.secret() || value->second.layer()))
+        continue;
+      if (std::prev(scope_.users.upper_bound(name))->second == &source) scope_.values.erase(value);
     }
   }
 
-  void note_origin(const GraphNode& source, const Values& results) {
+  void note_origin(const GraphNode& source, const std::string& type, const Values& results) {
     if (source.outputs.empty()) return;
-    Origin origin{printable(source.name.empty() ? source.outputs[0] : source.name),
-                  printable(source.type),
-                  {}};
+    Origin origin{printable(source.name.empty() ? source.outputs[0] : source.name), type, {}};
     if (const auto layer = deferred_.find(source.inputs.empty() ? "" : source.inputs[0]);
         layer != deferred_.end()) {
       origin = {layer->second.name, layer->second.type + "+" + origin.type, {}};
     }
     for (const Value& result : results) {
       if (result.layer()) deferred_.emplace(source.outputs[0], origin);
-      if (!result.layer() && !result.known()) origin.results.push_back(result.tensor());
+      if (!result.layer() && !result.known() && !result.repeated())
+        origin.results.push_back(result.tensor());
     }
     if (!origin.results.empty()) recording_.origins.push_back(std::move(origin));
   }
@@ -193,6 +207,8 @@ class Importer {
   PlanBuilder builder_;
   Store store_;
   Scope scope_;
+  Masks masks_;
+  Patterns patterns_;
   Findings findings_;
   std::vector<Model::Port> inputs_, outputs_;
   Recording recording_;
@@ -203,7 +219,14 @@ class Importer {
 }  // namespace
 
 Imported import_graph(const Graph& graph, const ModelOptions& options) {
-  return Importer(graph, options).run();
+  try {
+    if (std::ranges::all_of(graph.nodes, restricts_folding, &GraphNode::type)) {
+      return Importer(graph, options, Folding::restricted).run();
+    }
+  } catch (const Error& error) {
+    if (error.failure() != Failure::refused) throw;
+  }
+  return Importer(graph, options, Folding::full).run();
 }
 
 }  // namespace tercet::onnx

@@ -14,9 +14,10 @@ namespace tercet::onnx {
 struct Origin {
   /// The node's name, or that of its first output if it has none. Fit for a terminal.
   std::string name;
-  /// Its operator. For nodes that were merged it says so: "Conv+BatchNormalization".
+  /// Its operator. For nodes that were merged it says so: "Conv+BatchNormalization". A formula that
+  /// was recognised has the name of its last node, and its own type: "Gelu".
   std::string type;
-  /// Its outputs that are computed when the plan runs. At least one.
+  /// Its outputs that are computed when the plan runs. At least one. No output need depend on them.
   std::vector<Tensor> results;
 };
 

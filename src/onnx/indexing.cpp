@@ -102,9 +102,7 @@ Values import_concat(Node& node) {
 Values import_gather(Node& node) {
   const std::int64_t axis = node.integer("axis").value_or(0);
   const Value x = node.input(0);
-  const Value indices = node.structure(1, "indices");
-  const Array positions(fixed(indices.dims()), fixed(indices.sizes()));
-  return {take(x, positions, resolve_axis(axis, x.rank()))};
+  return {look_up(x, node.input(1), resolve_axis(axis, x.rank()))};
 }
 
 Values import_slice(Node& node) {

@@ -3,12 +3,14 @@
 #include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "onnx/axes.h"
+#include "onnx/elementwise.h"
 #include "onnx/folding.h"
 #include "onnx/moves.h"
 #include "onnx/operators.h"
 #include "onnx/sizes.h"
 #include "onnx/sliding.h"
-#include "tercet/operations.h"
+#include "tercet/functions.h"
 
 namespace tercet::onnx {
 namespace {
@@ -36,6 +38,21 @@ Tensor product_of(const Value& x, const Value& y) {
   return matmul(first, y.tensor());
 }
 
+/// For small known matrices, such as the angles of rotary position embeddings.
+std::optional<Value> fold_product(const Value& x, const Value& y) {
+  if (!all_known({x, y}) || x.rank() < 2 || y.rank() < 2) return std::nullopt;
+  Dims left = x.dims();
+  Dims right = y.dims();
+  if (left.back() != right.end()[-2]) return std::nullopt;
+  left.emplace_back(1);
+  right.insert(right.end() - 2, 1);
+  const DType wide = is_real(x) ? DType::float64 : DType::int64;
+  const Values factors{reshape(x, left), reshape(y, right)};
+  if (!can_fold(factors)) return std::nullopt;
+  const Value terms = multiply(cast(factors[0], wide), factors[1]);
+  return cast(sum(terms, {terms.rank() - 2}, KeepDims::no), x.dtype());
+}
+
 Tensor with_bias(const Value& product, const std::optional<Value>& bias) {
   if (!bias) return product.tensor();
   require(broadcast_dims(product.dims(), bias->dims()) == product.dims(),
@@ -50,17 +67,21 @@ Values record_or_defer(const Node& node, const Layer& layer) {
   return {layer.record(layer)};
 }
 
-/// y = scale * x + shift, for each channel, in double precision.
+/// y = scale * x + shift, for each channel. What is folded is in double precision.
 struct Normalization {
   Value scale, shift;
 };
 
 Normalization read_normalization(Node& node, double epsilon, Dim channels) {
   const Values stored{node.input(1), node.input(2), node.input(3), node.input(4)};
-  require(all_known(stored), "its scale, bias, mean and variance must be stored in the model");
   for (const Value& vector : stored) {
     require(vector.dims() == Dims{channels}, "a parameter has the shape {}, for {} channels",
             to_string(vector.dims()), to_string(channels));
+  }
+  if (!all_known(stored)) {
+    const Value deviation = sqrt(add(stored[3], number(epsilon, DType::float64)));
+    const Value scale = divide(stored[0], deviation);
+    return {scale, subtract(stored[1], multiply(stored[2], scale))};
   }
   const Value scale = fold_reals({stored[0], stored[3]}, DType::float64,
                                  [&](auto at) { return at[0] / std::sqrt(at[1] + epsilon); });
@@ -81,7 +102,12 @@ Tensor fold_into(Layer layer, const Normalization& normalization) {
 
 }  // namespace
 
-Values import_matmul(Node& node) { return {product_of(node.input(0), node.input(1))}; }
+Values import_matmul(Node& node) {
+  const Value x = node.foldable_input(0);
+  const Value y = node.foldable_input(1);
+  if (const std::optional<Value> folded = fold_product(x, y)) return {*folded};
+  return {product_of(x, y)};
+}
 
 Values import_gemm(Node& node) {
   const float alpha = node.real("alpha").value_or(1);
@@ -140,7 +166,8 @@ Values import_batch_normalization(Node& node) {
     node.report("training_mode = 1 is not supported; export the model in evaluation mode");
   }
   const Value x = node.input(0);
-  if (const Layer* layer = x.layer()) {
+  const bool is_stored = all_known({node.input(1), node.input(2), node.input(3), node.input(4)});
+  if (const Layer* layer = x.layer(); layer != nullptr && is_stored) {
     const Dim channels = layer->weights.dims()[layer->channel_axis];
     return {fold_into(*layer, read_normalization(node, epsilon, channels))};
   }

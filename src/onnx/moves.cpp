@@ -85,6 +85,7 @@ Value broadcast_to(const Value& x, const Dims& dims) {
   require(broadcast_dims(x.dims(), dims) == dims, "the shape {} cannot be broadcast to {}",
           to_string(x.dims()), to_string(dims));
   if (!x.known() || !worth_folding(dims, x.known()->array.size())) {
+    if (x.is_public() && x.known()->array.size() == 1) return Value::repeat(x, dims);
     return tercet::broadcast_to(x.tensor(), dims);
   }
   return gathered(*x.known(), Gather(fixed(x.dims())).broadcast_to(fixed(dims)));
@@ -137,6 +138,13 @@ Value take(const Value& x, const Array& indices, std::int64_t axis) {
     if (position < 0) position += shape[axis];
   }
   return reshape(gathered(*x.known(), Gather(shape).take(axis, std::move(positions))), dims);
+}
+
+Value look_up(const Value& x, const Value& indices, std::int64_t axis) {
+  if (indices.is_public())
+    return take(x, Array(fixed(indices.dims()), fixed(indices.sizes())), axis);
+  const Tensor table = x.tensor();
+  return tercet::take(table, indices.tensor(), axis);
 }
 
 }  // namespace tercet::onnx

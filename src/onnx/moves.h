@@ -19,5 +19,7 @@ Value concatenate(const Values& parts, std::int64_t axis);
 Value cut(const Value& x, std::int64_t axis, std::int64_t start, std::int64_t count,
           std::int64_t step = 1);
 Value take(const Value& x, const Array& indices, std::int64_t axis);
+/// The same for indices of any kind. Unless they are public, each costs a pass over the axis.
+Value look_up(const Value& x, const Value& indices, std::int64_t axis);
 
 }  // namespace tercet::onnx

@@ -94,6 +94,8 @@ std::optional<Value> Node::optional_input(std::size_t index) {
   close_attributes();
   if (index >= node_.inputs.size() || node_.inputs[index].empty()) return std::nullopt;
   inputs_read_[index] = true;
+  if (const auto found = substitutes_.find(index); found != substitutes_.end())
+    return found->second;
   return scope_.values.at(node_.inputs[index]);
 }
 
@@ -101,6 +103,11 @@ Value Node::input(std::size_t index) {
   const std::optional<Value> value = optional_input(index);
   if (!value) refuse("its input {} is missing", index);
   return *value;
+}
+
+Value Node::foldable_input(std::size_t index) {
+  const Value value = input(index);
+  return scope_.folding == Folding::full ? value : value.tensor();
 }
 
 Values Node::inputs() {
@@ -137,10 +144,12 @@ bool Node::feeds_only(std::string_view type) const {
   return user != nullptr && user->type == type && user->inputs[0] == node_.outputs[0];
 }
 
-Value Node::stored(const Array& array) {
+Value Node::stored(const Array& array, std::string_view attribute) {
   close_attributes();
   require(output_count() != 0, "it has no output");
-  return scope_.store.admit(node_.outputs[0], array);
+  const std::string& output = node_.outputs[0];
+  return scope_.store.admit(attribute.empty() ? output : fmt::format("{}.{}", output, attribute),
+                            array);
 }
 
 void Node::finish(std::size_t outputs_made) {

@@ -18,11 +18,15 @@ namespace tercet::onnx {
 
 using Integers = std::vector<std::int64_t>;
 
+/// Whether the rules that call `Node::foldable_input` fold. operators.h says when they must not.
+enum class Folding { restricted, full };
+
 /// What the nodes of a graph share while it is imported.
 struct Scope {
   const Graph& graph;
   Store& store;
-  /// A name is absent if whatever makes it was refused, or after its last use.
+  Folding folding;
+  /// A name is absent if whatever makes it was refused, and a weight's is after its last use.
   std::map<std::string, Value> values = {};
   /// By name, a node for each use. Null stands for an output of the graph.
   std::multimap<std::string, const GraphNode*> users = {};
@@ -70,6 +74,8 @@ class Node {
   std::size_t input_count() const { return node_.inputs.size(); }
   std::optional<Value> optional_input(std::size_t index);
   Value input(std::size_t index);
+  /// Under restricted folding, it is given as computed even if it is known.
+  Value foldable_input(std::size_t index);
   /// At least one.
   Values inputs();
   /// An input that must be public and known at import, because it shapes the plan.
@@ -77,14 +83,20 @@ class Node {
   /// The same for a list of fixed integers, if it is given.
   std::optional<Integers> optional_integers(std::size_t index, std::string_view what);
 
+  /// From now on the rule is given `value` for that input.
+  void substitute(std::size_t index, const Value& value) {
+    substitutes_.insert_or_assign(index, value);
+  }
+
   // Outputs
 
   std::size_t output_count() const { return node_.outputs.size(); }
   bool is_used(std::size_t output) const;
   /// True if the first output's one use is as the first input of a node of that type.
   bool feeds_only(std::string_view type) const;
-  /// Numbers that the node holds, which are secret or public under its output's name.
-  Value stored(const Array& array);
+  /// Numbers that the node holds, which are secret or public under its first output's name, or
+  /// as OUTPUT.ATTRIBUTE if `attribute` is given.
+  Value stored(const Array& array, std::string_view attribute = "");
 
   /// Reports the inputs that the rule did not read and the outputs that it did not make.
   void finish(std::size_t outputs_made);
@@ -99,6 +111,7 @@ class Node {
   const GraphNode& node_;
   Scope& scope_;
   std::vector<bool> attributes_read_, inputs_read_;
+  std::map<std::size_t, Value> substitutes_;
   bool attributes_closed_ = false;
   std::vector<std::string> problems_;
 };

@@ -1,22 +1,18 @@
 #include <numeric>
 
-#include "base/dtype.h"
 #include "base/require.h"
-#include "base/shapes.h"
+#include "onnx/axes.h"
+#include "onnx/elementwise.h"
+#include "onnx/folding.h"
+#include "onnx/moves.h"
 #include "onnx/operators.h"
 #include "onnx/sizes.h"
-#include "onnx/sliding.h"
-#include "tercet/operations.h"
 
 namespace tercet::onnx {
 namespace {
 
-using Reduce = Tensor(const Tensor&, const Axes&, KeepDims);
-using Pool = Tensor(const Tensor&, const Shape&, const PoolOptions&);
-
 struct Reduction {
   Value x;
-  /// Empty for all of them.
   Axes axes;
   KeepDims keep;
   bool does_nothing;
@@ -27,82 +23,114 @@ KeepDims read_keep(Node& node) {
 }
 
 /// The axes are an attribute before the opset `axes_input_since`, and then an input.
-Reduction read_reduction(Node& node, std::int64_t axes_input_since) {
+Reduction read_reduction(Node& node, std::int64_t axes_input_since = 18) {
   const bool old = node.opset() < axes_input_since;
   const KeepDims keep = read_keep(node);
   const bool empty_means_none = !old && node.flag("noop_with_empty_axes");
-  const Axes axes =
-      (old ? node.integers("axes") : node.optional_integers(1, "axes")).value_or(Axes{});
+  Axes axes = (old ? node.integers("axes") : node.optional_integers(1, "axes")).value_or(Axes{});
   const Value x = node.input(0);
-  return {x, resolve_axes(axes, x.rank()), keep, axes.empty() && empty_means_none};
-}
-
-Values record(Reduce* reduce, const Reduction& reduction) {
-  if (reduction.does_nothing) return {reduction.x};
-  return {reduce(reduction.x.tensor(), reduction.axes, reduction.keep)};
-}
-
-Values pool_globally(Node& node, Reduce* reduce) {
-  const Value x = node.input(0);
-  require(x.rank() >= 3, "an input of shape {} has no spatial axis", to_string(x.dims()));
-  Axes axes(x.rank() - 2);
-  std::iota(axes.begin(), axes.end(), 2);
-  return {reduce(x.tensor(), axes, KeepDims::yes)};
-}
-
-Values slide(Node& node, Pool* pool, PoolOptions options) {
-  const Sliding sliding(node);
-  const Shape kernel = node.required(&Node::integers, "kernel_shape");
-  // With SAME padding, rounding up adds no window.
-  options.ceil_mode = node.flag("ceil_mode") && !sliding.auto_pad().starts_with("SAME");
-  if (options.ceil_mode && sliding.auto_pad() == "VALID") {
-    node.report("ceil_mode = 1 with auto_pad = \"VALID\" is ambiguous; give explicit pads");
+  const bool does_nothing = axes.empty() && empty_means_none;
+  if (axes.empty() && !does_nothing) {
+    axes.resize(x.rank());
+    std::iota(axes.begin(), axes.end(), 0);
   }
-  const Value x = node.input(0);
-  options.window = sliding.window(x.dims(), kernel);
-  return {pool(x.tensor(), kernel, options)};
+  return {x, resolve_axes(axes, x.rank()), keep, does_nothing};
+}
+
+Values reduce(Node& node, std::int64_t axes_input_since,
+              Value (*function)(const Value&, const Axes&, KeepDims),
+              Tensor (*record)(const Tensor&, const Axes&, KeepDims)) {
+  const Reduction given = read_reduction(node, axes_input_since);
+  if (given.does_nothing) return {given.x};
+  const Value x = node.foldable_input(0);
+  if (x.rank() == 0 && !x.known()) return {record(x.tensor(), {}, given.keep)};
+  return {function(x, given.axes, given.keep)};
+}
+
+Value real_operand(const Value& x) {
+  require(is_real(x), "it is supported only on floating numbers");
+  return x;
+}
+
+Values find_extreme(Node& node, Order order) {
+  const std::int64_t axis = node.integer("axis").value_or(0);
+  const KeepDims keep = read_keep(node);
+  const Ties ties = node.flag("select_last_index") ? Ties::last : Ties::first;
+  const Value x = node.foldable_input(0);
+  return {index_of_extreme(x, resolve_axis(axis, x.rank()), order, keep, ties)};
+}
+
+std::int64_t only_integer(Node& node, std::size_t index, std::string_view what) {
+  const Shape elements = fixed(node.structure(index, what).sizes());
+  require(elements.size() == 1, "its {} must be one number", what);
+  return elements[0];
 }
 
 }  // namespace
 
-Values import_reduce_sum(Node& node) { return record(sum, read_reduction(node, 13)); }
+Values import_reduce_sum(Node& node) { return reduce(node, 13, sum, tercet::sum); }
 
-Values import_reduce_max(Node& node) { return record(max, read_reduction(node, 18)); }
+Values import_reduce_mean(Node& node) { return reduce(node, 18, mean, tercet::mean); }
 
-Values import_reduce_mean(Node& node) {
-  const Reduction reduction = read_reduction(node, 18);
-  require(is_floating(reduction.x.dtype()), "the rounded mean of integers is not supported");
-  return record(mean, reduction);
-}
+Values import_reduce_max(Node& node) { return reduce(node, 18, max, tercet::max); }
+
+Values import_reduce_min(Node& node) { return reduce(node, 18, min, tercet::min); }
 
 Values import_reduce_prod(Node& node) {
-  const auto [x, axes, keep, does_nothing] = read_reduction(node, 18);
-  if (does_nothing) return {x};
-  require(x.known() && x.rank() == 1 && !is_floating(x.dtype()),
-          "it is supported only on shapes and stored lists of integers");
-  const Shape shape(keep == KeepDims::yes ? 1 : 0, 1);
-  return {Value::of_sizes(shape, {product(x.sizes())}, x.dtype(), x.secret())};
+  const Reduction given = read_reduction(node);
+  return {product(given.x, given.axes, given.keep)};
 }
 
-Values import_argmax(Node& node) {
-  const std::int64_t axis = node.integer("axis").value_or(0);
-  const KeepDims keep = read_keep(node);
-  const Ties ties = node.flag("select_last_index") ? Ties::last : Ties::first;
-  return {argmax(node.input(0).tensor(), axis, keep, ties)};
+Values import_reduce_l1(Node& node) {
+  const Reduction given = read_reduction(node);
+  return {sum(abs(given.x), given.axes, given.keep)};
 }
 
-Values import_global_average_pool(Node& node) { return pool_globally(node, mean); }
-
-Values import_global_max_pool(Node& node) { return pool_globally(node, max); }
-
-Values import_average_pool(Node& node) {
-  return slide(node, average_pool, {.count_padding = node.flag("count_include_pad")});
+Values import_reduce_sum_square(Node& node) {
+  const Reduction given = read_reduction(node);
+  return {sum(multiply(given.x, given.x), given.axes, given.keep)};
 }
 
-Values import_max_pool(Node& node) {
-  node.flag("storage_order");  // of the indices
-  if (node.is_used(1)) node.report("the output Indices is not supported");
-  return slide(node, max_pool, {});
+Values import_reduce_l2(Node& node) {
+  const Reduction given = read_reduction(node);
+  return {sqrt(sum(multiply(given.x, real_operand(given.x)), given.axes, given.keep))};
+}
+
+Values import_reduce_log_sum(Node& node) {
+  const Reduction given = read_reduction(node);
+  return {log(sum(real_operand(given.x), given.axes, given.keep))};
+}
+
+Values import_reduce_log_sum_exp(Node& node) {
+  const Reduction given = read_reduction(node);
+  const Value largest = max(real_operand(given.x), given.axes, KeepDims::yes);
+  const Value rest = log(sum(exp(subtract(given.x, largest)), given.axes, given.keep));
+  return {add(reshape(largest, rest.dims()), rest)};
+}
+
+Values import_argmax(Node& node) { return find_extreme(node, Order::descending); }
+
+Values import_argmin(Node& node) { return find_extreme(node, Order::ascending); }
+
+Values import_top_k(Node& node) {
+  const std::int64_t axis = node.integer("axis").value_or(-1);
+  const bool largest = node.opset() < 11 || node.flag("largest", true);
+  if (node.opset() >= 11) node.flag("sorted");  // if it is 0, any order will do
+  const std::int64_t count =
+      node.opset() < 10 ? node.required(&Node::integer, "k") : only_integer(node, 1, "K");
+  const Value x = node.input(0);
+  return top_k(x, count, resolve_axis(axis, x.rank()),
+               largest ? Order::descending : Order::ascending);
+}
+
+Values import_cumsum(Node& node) {
+  const bool exclusive = node.flag("exclusive");
+  const bool reverse = node.flag("reverse");
+  const Value x = node.input(0);
+  const std::int64_t axis = resolve_axis(only_integer(node, 1, "axis"), x.rank());
+  const Value wide = x.known() && is_real(x) ? cast(x, DType::float64) : x;
+  const Value sums = reverse ? flip(cumsum(flip(wide, axis), axis), axis) : cumsum(wide, axis);
+  return {cast(exclusive ? subtract(sums, wide) : sums, x.dtype())};
 }
 
 }  // namespace tercet::onnx

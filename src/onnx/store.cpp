@@ -16,6 +16,12 @@ bool contains(const std::vector<std::string>& names, const std::string& name) {
 
 void require_stored(const Graph& graph, const std::string& name) {
   const auto stores_it = [&](const GraphNode& node) {
+    const auto is_named = [&](const Attribute& attribute) {
+      return name == node.outputs[0] + "." + attribute.name;
+    };
+    if (node.type.starts_with("ai.onnx.ml.") && !node.outputs.empty()) {
+      return std::ranges::any_of(node.attributes, is_named);
+    }
     return (node.type == "Constant" || node.type == "ConstantOfShape") &&
            contains(node.outputs, name);
   };
@@ -27,7 +33,10 @@ void require_stored(const Graph& graph, const std::string& name) {
 }  // namespace
 
 Store::Store(const Graph& graph, const ModelOptions& options, PlanBuilder& builder)
-    : options_(options), builder_(builder), scales_(find_scales(graph)) {
+    : options_(options),
+      builder_(builder),
+      scales_(find_scales(graph)),
+      masks_(find_mask_paths(graph).entering) {
   for (const std::string& name : options.make_secret) require_stored(graph, name);
   for (const std::string& name : options.make_public) {
     require_stored(graph, name);
@@ -45,7 +54,8 @@ Value Store::admit(const std::string& name, const Array& array) {
     published_.push_back({name, array.dtype(), array.shape()});
     return Value(Known{array});
   }
-  if (const std::optional<std::string> position = find_non_finite(array)) {
+  // What may be a mask is judged when it is used.
+  if (const auto position = masks_.contains(name) ? std::nullopt : find_non_finite(array)) {
     refuse("the weight {} is NaN or infinite at {}", in_quotes(name), *position);
   }
   return Value(Known{array, Secret{name, std::bind_front(&Store::make_weight, this)}});

@@ -40,7 +40,7 @@ class Store {
 
   const ModelOptions& options_;
   PlanBuilder& builder_;
-  std::set<std::string> scales_;
+  std::set<std::string> scales_, masks_;
   std::vector<Weight> weights_;
   std::vector<StoredTensor> published_;
 };

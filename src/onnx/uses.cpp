@@ -35,4 +35,55 @@ std::set<std::string> find_scales(const Graph& graph) {
   return names;
 }
 
+MaskUse mask_use(const GraphNode& node, std::size_t input) {
+  const auto use_if = [](bool condition, MaskUse use) { return condition ? use : MaskUse::none; };
+  if (is_one_of(node, {"Shape", "Size"}) || (node.type == "CastLike" && input == 1)) {
+    return MaskUse::ignores;
+  }
+  if (is_one_of(node,
+                {"Equal", "Greater", "GreaterOrEqual", "IsInf", "IsNaN", "Less", "LessOrEqual"})) {
+    return MaskUse::compares;
+  }
+  if (is_one_of(node, {"LogSoftmax", "Softmax"})) return MaskUse::normalizes;
+  if (is_one_of(node, {"Add", "Sub", "Sum"}))
+    return use_if(input == 0 || node.type != "Sub", MaskUse::shifts);
+  if (is_one_of(node, {"Div", "Mul"}))
+    return use_if(input == 0 || node.type == "Mul", MaskUse::scales);
+  if (is_one_of(node, {"Clip", "Concat", "Max", "Min"})) return MaskUse::copies;
+  if (node.type == "Where") return use_if(input > 0, MaskUse::copies);
+  if (node.type == "Pad") return use_if(input == 0 || input == 2, MaskUse::copies);
+  const bool moves =
+      is_one_of(node, {"Cast", "CastLike", "Dropout", "Expand", "Flatten", "Gather",
+                       "GatherElements", "GatherND", "Identity", "Reshape", "Slice", "Split",
+                       "Squeeze", "Tile", "Transpose", "Trilu", "Unsqueeze"});
+  return use_if(moves && input == 0, MaskUse::copies);
+}
+
+MaskPaths find_mask_paths(const Graph& graph) {
+  std::set<std::string> escaping;
+  for (const Declaration& output : graph.outputs) escaping.insert(output.name);
+  MaskPaths paths;
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    const auto makes_one_of = [&](const std::set<std::string>& names) {
+      return std::ranges::any_of(node->outputs, [&](const std::string& name) {
+        return !name.empty() && names.contains(name);
+      });
+    };
+    const bool escapes = makes_one_of(escaping);
+    const bool is_on_path =
+        mask_use(*node, 0) == MaskUse::normalizes || (!escapes && makes_one_of(paths.entering));
+    for (std::size_t i = 0; i < node->inputs.size(); ++i) {
+      const MaskUse use = mask_use(*node, i);
+      if (use == MaskUse::ignores || use == MaskUse::compares) continue;
+      if (use == MaskUse::none || (use != MaskUse::normalizes && escapes)) {
+        escaping.insert(node->inputs[i]);
+      } else if (is_on_path) {
+        paths.nodes.insert(&*node);
+        paths.entering.insert(node->inputs[i]);
+      }
+    }
+  }
+  return paths;
+}
+
 }  // namespace tercet::onnx

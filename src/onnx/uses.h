@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <set>
 #include <string>
 
@@ -11,5 +12,35 @@ namespace tercet::onnx {
 
 /// The tensors that serve only to tell Resize and Upsample which positions to sample.
 std::set<std::string> find_scales(const Graph& graph);
+
+/// What a node does with an attention mask that is one of its inputs.
+enum class MaskUse {
+  /// Nothing that keeps it a mask.
+  none,
+  /// It reads only the shape or the type.
+  ignores,
+  /// Less, Equal, IsInf and the like.
+  compares,
+  /// Softmax or LogSoftmax.
+  normalizes,
+  /// The result is masked at the same places: Add, Sub and Sum.
+  shifts,
+  /// Mul and Div.
+  scales,
+  /// Each element of the result is an element of an input, or a number of the node's own.
+  copies,
+};
+
+MaskUse mask_use(const GraphNode& node, std::size_t input);
+
+struct MaskPaths {
+  /// The nodes whose results reach a Softmax or LogSoftmax, and otherwise only comparisons, and
+  /// those two themselves.
+  std::set<const GraphNode*> nodes;
+  /// The inputs through which those nodes would take a mask.
+  std::set<std::string> entering;
+};
+
+MaskPaths find_mask_paths(const Graph& graph);
 
 }  // namespace tercet::onnx

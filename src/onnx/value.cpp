@@ -15,9 +15,11 @@ namespace {
 Tensor record(const Known& known) {
   if (known.batched) refuse_open_batch("computing with the batch size as a number");
   if (const std::optional<std::string> position = find_non_finite(known.array)) {
-    refuse("{} is NaN or infinite at {}",
-           known.secret ? "a weight folded from " + in_quotes(known.secret->source) : "a constant",
-           *position);
+    refuse(
+        "{} is NaN or infinite at {}; only a bound, or a mask that reaches nothing but Softmax, "
+        "may be infinite",
+        known.secret ? "a weight folded from " + in_quotes(known.secret->source) : "a constant",
+        *position);
   }
   if (known.secret) return known.secret->make_weight(known.array, known.secret->source);
   return constant(known.array);
@@ -47,6 +49,14 @@ Value::Value(Layer layer) : state_(std::make_shared<State>()) {
   state_->layer = std::make_shared<const Layer>(std::move(layer));
 }
 
+Value Value::repeat(const Value& scalar, const Dims& dims) {
+  element_count(at_batch(dims, 1));
+  Value result;
+  result.state_->repeated = std::make_shared<const Value>(scalar);
+  result.state_->repeated_dims = dims;
+  return result;
+}
+
 Value Value::of_sizes(const Shape& shape, const Dims& sizes, DType dtype,
                       std::optional<Secret> secret) {
   std::vector<std::int64_t> factors;
@@ -59,9 +69,15 @@ Value Value::of_sizes(const Shape& shape, const Dims& sizes, DType dtype,
       Known{Array(shape, factors).astype(dtype), std::move(secret), Array(shape, batched)});
 }
 
-DType Value::dtype() const { return known() ? known()->array.dtype() : tensor().dtype(); }
+DType Value::dtype() const {
+  if (repeated()) return repeated()->dtype();
+  return known() ? known()->array.dtype() : tensor().dtype();
+}
 
-Dims Value::dims() const { return known() ? to_dims(known()->array.shape()) : tensor().dims(); }
+Dims Value::dims() const {
+  if (repeated()) return state_->repeated_dims;
+  return known() ? to_dims(known()->array.shape()) : tensor().dims();
+}
 
 std::int64_t Value::rank() const { return std::ssize(dims()); }
 
@@ -87,6 +103,7 @@ Dims Value::sizes() const {
 
 Tensor Value::tensor() const {
   std::optional<Tensor>& tensor = state_->tensor;
+  if (!tensor && repeated()) tensor = broadcast_to(repeated()->tensor(), dims());
   if (!tensor) tensor = layer() ? layer()->record(*layer()) : record(*known());
   return *tensor;
 }

@@ -40,6 +40,9 @@ class Value {
   /// Recorded when anything but `layer` is first asked of it.
   explicit Value(Layer layer);
 
+  /// A public scalar, broadcast to more elements than are worth folding. Recorded when it is used.
+  static Value repeat(const Value& scalar, const Dims& dims);
+
   /// Integers that may depend on the batch size.
   static Value of_sizes(const Shape& shape, const Dims& sizes, DType dtype = DType::int64,
                         std::optional<Secret> secret = {});
@@ -52,6 +55,8 @@ class Value {
   const Known* known() const;
   /// Null unless it was made of one.
   const Layer* layer() const { return state_->layer.get(); }
+  /// The scalar, if it was made by `repeat`.
+  const Value* repeated() const { return state_->repeated.get(); }
   /// The secret of a known value, if it has one.
   std::optional<Secret> secret() const;
   bool is_public() const;
@@ -66,8 +71,12 @@ class Value {
   struct State {
     std::optional<Known> known;
     std::shared_ptr<const Layer> layer;
+    std::shared_ptr<const Value> repeated;
+    Dims repeated_dims;
     std::optional<Tensor> tensor;
   };
+  Value() : state_(std::make_shared<State>()) {}
+
   std::shared_ptr<State> state_;
 };
 
