@@ -102,8 +102,9 @@ std::vector<Masks::Operand> Masks::masked_inputs(const GraphNode& source) {
     const MaskUse use = mask_use(source, index);
     const auto value = scope_.values.find(source.inputs[index]);
     if (use == MaskUse::none || use == MaskUse::ignores || value == scope_.values.end()) continue;
-    std::optional<Operand> operand =
-        is_masked(value->first) ? masked_.at(value->first) : adopt(value->second);
+    const std::string& name = value->first;
+    if (!is_masked(name) && !adopted_.contains(name)) adopted_.emplace(name, adopt(value->second));
+    std::optional<Operand> operand = is_masked(name) ? masked_.at(name) : adopted_.at(name);
     if (!operand) continue;
     operand->index = index;
     masked.push_back(*operand);

@@ -56,6 +56,8 @@ class Masks {
   std::set<const GraphNode*> paths_;
   /// By name.
   std::map<std::string, Operand> masked_;
+  /// What `adopt` gave, by name. Nodes that are on no path still take the original.
+  std::map<std::string, std::optional<Operand>> adopted_;
   /// By the name of a Softmax's result: true where it would be NaN, since a whole row was -inf.
   std::map<std::string, Value> undefined_;
   /// Up to two of the finite numbers that became -2^24.

@@ -208,14 +208,17 @@ class Matcher {
     return root == nullptr ? "" : root->inputs[0];
   }
 
-  /// The axes that a ReduceMean shrinks to size 1. None if it drops them.
+  /// The axes that a ReduceMean shrinks to size 1. None if it drops them, or unless they are fixed
+  /// and side by side, as `layer_norm` needs them.
   Axes axes_of(const GraphNode& mean) const {
     const std::optional<Tensor> x = computed(mean.inputs[0]);
     const std::optional<Tensor> result = computed(mean.outputs[0]);
     Axes axes;
     if (!x || !result || x->rank() != result->rank()) return axes;
     for (int axis = 0; axis < x->rank(); ++axis) {
-      if (x->dims()[axis] != result->dims()[axis]) axes.push_back(axis);
+      if (x->dims()[axis] == result->dims()[axis]) continue;
+      if (x->dims()[axis].batched() || (!axes.empty() && axes.back() + 1 != axis)) return {};
+      axes.push_back(axis);
     }
     return axes;
   }

@@ -14,6 +14,13 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
+def as_array(output: Any) -> Array:
+    """ZipMap gives a map from label to score for each row."""
+    if isinstance(output, list):
+        return np.array([list(row.values()) for row in output], np.float32)
+    return np.asarray(output)
+
+
 def run_onnx_runtime(model: Path, inputs: Mapping[str, Array]) -> dict[str, Array]:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -21,11 +28,13 @@ def run_onnx_runtime(model: Path, inputs: Mapping[str, Array]) -> dict[str, Arra
     options.log_severity_level = 3
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     names = [output.name for output in session.get_outputs()]
-    return dict(zip(names, session.run(names, dict(inputs)), strict=True))
+    return dict(zip(names, map(as_array, session.run(names, dict(inputs))), strict=True))
 
 
-def assert_agrees(tercet: Path, folder: Path, model: Path, inputs: Mapping[str, Array]) -> None:
-    """Types, shapes and integers must be equal, and floats within 16 units of 2^-16."""
+def assert_agrees(
+    tercet: Path, folder: Path, model: Path, inputs: Mapping[str, Array], units: float = 16
+) -> None:
+    """Types, shapes and integers must be equal, and floats within so many units of 2^-16."""
     expected = run_onnx_runtime(model, inputs)
     command = [str(tercet), "run", str(model)]
     for number, (name, array) in enumerate(inputs.items()):
@@ -40,6 +49,6 @@ def assert_agrees(tercet: Path, folder: Path, model: Path, inputs: Mapping[str, 
         got = np.load(files[name])
         assert (got.dtype, got.shape) == (want.dtype, want.shape), name
         if want.dtype.kind == "f":
-            np.testing.assert_allclose(got, want, rtol=0, atol=16 * 2.0**-16, err_msg=name)
+            np.testing.assert_allclose(got, want, rtol=0, atol=units * 2.0**-16, err_msg=name)
         else:
             np.testing.assert_array_equal(got, want, err_msg=name)

@@ -48,3 +48,16 @@ def test_a_model_without_its_data_file_names_it(tercet: Path, tmp_path: Path) ->
     done = compile_model(tercet, tmp_path / "mlp_dynamo.onnx", tmp_path / "plan.json")
     assert done.returncode == 2
     assert "mlp_dynamo.onnx.data" in done.stderr
+
+
+@pytest.mark.parametrize("exporter", ["dynamo", "torchscript"])
+@pytest.mark.parametrize("attention", ["eager", "sdpa"])
+@pytest.mark.parametrize("kind", ["encoder", "decoder"])
+def test_transformers_with_secret_tokens_and_masks(
+    tercet: Path, tmp_path: Path, kind: str, attention: str, exporter: str
+) -> None:
+    """export_transformers.py made the files. Padding on the left hides whole rows of a decoder."""
+    mask = np.array([[1, 1, 1, 1, 0, 0], [1, 1, 1, 1, 1, 1], [0, 0, 1, 1, 1, 1]])
+    inputs = {"input_ids": np.random.default_rng(0).integers(12, size=(3, 6))}
+    model = MODELS / f"{kind}_{attention}_{exporter}.onnx"
+    assert_agrees(tercet, tmp_path, model, {**inputs, "attention_mask": mask}, units=128)

@@ -5,6 +5,8 @@ A test puts many nodes side by side in one model, since starting the roles is wh
 
 from __future__ import annotations
 
+import json
+import subprocess
 from collections.abc import Callable
 from itertools import product
 from pathlib import Path
@@ -60,6 +62,11 @@ class Graph:
         """An input, whose operations are recorded, and a weight, whose operations are folded."""
         return [self.input(*shape), self.weight(*shape)]
 
+    def either(self, values: Any, dtype: Any = np.float32) -> list[str]:
+        """The same for given values."""
+        array = np.asarray(values, dtype)
+        return [self.given(array), self.stored(array)]
+
     def __call__(self, operator: str, *inputs: Any, outputs: int = 1, **attributes: Any) -> str:
         """An input that is not a name is stored."""
         names = [each if isinstance(each, str) else self.stored(each) for each in inputs]
@@ -79,7 +86,26 @@ class Graph:
         outputs = [helper.make_empty_tensor_value_info(name) for name in made if name not in used]
         graph = helper.make_graph(self.nodes, "test", self.declared, outputs, self.initializers)
         opsets = [helper.make_opsetid("", self.opset)]
+        if any(node.domain for node in self.nodes):
+            opsets.append(helper.make_opsetid("ai.onnx.ml", 1))
         return helper.make_model(graph, opset_imports=opsets, ir_version=10)
+
+    def check(self, tercet: Path, folder: Path, units: float = 16) -> None:
+        onnx.save(self.model(), folder / "model.onnx")
+        assert_agrees(tercet, folder, folder / "model.onnx", self.inputs, units)
+
+    def compile(self, tercet: Path, folder: Path, *flags: str) -> subprocess.CompletedProcess[str]:
+        """Into plan.json."""
+        onnx.save(self.model(), folder / "model.onnx")
+        command = [tercet, "compile", folder / "model.onnx", "-o", folder / "plan.json", *flags]
+        return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
+
+    def instructions(self, tercet: Path, folder: Path, *flags: str) -> list[str]:
+        """The plan's operators, other than its inputs and constants."""
+        done = self.compile(tercet, folder, *flags)
+        assert done.returncode == 0, done.stderr
+        plan = json.loads((folder / "plan.json").read_text())
+        return [step["op"] for step in plan["instructions"] if step["op"] != "constant"]
 
 
 def arithmetic(g: Graph) -> None:
@@ -309,5 +335,4 @@ def test_agrees_with_onnx_runtime(
 ) -> None:
     graph = Graph(opset)
     family(graph)
-    onnx.save(graph.model(), tmp_path / "model.onnx")
-    assert_agrees(tercet, tmp_path, tmp_path / "model.onnx", graph.inputs)
+    graph.check(tercet, tmp_path)

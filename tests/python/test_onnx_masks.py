@@ -1,0 +1,135 @@
+"""Attention masks of -inf or the lowest float, against ONNX Runtime."""
+
+from __future__ import annotations
+
+import numpy as np
+import pytest
+from onnx import TensorProto, numpy_helper
+from test_onnx_operators import Graph
+
+F32 = np.float32
+LOWEST = np.finfo(F32).min
+ZERO = F32(0)
+every_mask = pytest.mark.parametrize("value", [LOWEST, F32(-np.inf), F32(-1e9)])
+
+
+def attend(g, scores):
+    """As PyTorch writes scaled_dot_product_attention. A row of -inf gives zeros."""
+    weights = g("Softmax", scores)
+    g("Where", g("IsNaN", weights), ZERO, weights)
+
+
+def visible(g):
+    """The last row is all masked."""
+    return g.given(np.array([[1, 1, 1, 1], [1, 0, 1, 0], [0, 1, 1, 1], [0, 0, 0, 0]], bool))
+
+
+def scores(g):
+    return g("MatMul", g.input(2, 4, 3), g.input(2, 3, 4))
+
+
+@every_mask
+def test_every_way_to_a_softmax(tercet, tmp_path, value):
+    g = Graph(18)
+    x, seen = scores(g), visible(g)
+    additive = g("Where", seen, ZERO, value)
+    attend(g, g("Add", x, additive))
+    attend(g, g("Where", seen, x, g("Constant", value_float=float(value))))
+    attend(g, g("Add", x, g("Where", seen, [ZERO], [value])))
+    attend(g, g("Sub", g("Expand", g("Cast", additive, to=TensorProto.FLOAT), [2, 4, 4]), x))
+    attend(g, g("Reshape", g("Add", additive, x), [8, 4]))
+    attend(g, g("Min", x, g("Where", seen, F32(9), value)))
+    attend(g, g("Add", x, np.triu(np.full((4, 4), value), 0) + np.tril(g.numbers(4, 4), -1)))
+    full = g("ConstantOfShape", [4, 4], value=numpy_helper.from_array(np.array([value])))
+    attend(g, g("Add", x, g("Trilu", full, 1)))
+    if value != F32(-1e9):  # a multiple of which is not yet infinite, nor large enough to swallow
+        twice = g("Add", g("Add", x, g("Trilu", full, 1)), additive)
+        attend(g, twice)
+        attend(g, g("Max", twice, LOWEST))
+        attend(g, g("Div", g("Add", x, additive), F32(64)))
+        attend(g, g("Mul", g("Add", x, additive), np.array([0.125], F32)))
+    if np.isfinite(value):
+        hidden = g("Sub", F32(1), g("Cast", seen, to=TensorProto.FLOAT))
+        attend(g, g("Add", x, g("Mul", hidden, value)))
+    g.check(tercet, tmp_path)
+
+
+@every_mask
+def test_comparisons_keep_their_meaning(tercet, tmp_path, value):
+    g = Graph(18)
+    additive = g("Where", visible(g), ZERO, value)
+    masked = g("Add", scores(g), additive)
+    attend(g, masked)
+    for x in [additive, masked]:
+        g("Equal", x, value)
+        g("Equal", x, F32(-np.inf))
+        g("Greater", x, value)
+        g("Less", x, F32(-100))
+        g("IsInf", x)
+        g("IsInf", x, detect_negative=0)
+    g("Cast", g("Cast", additive, to=TensorProto.BOOL), to=TensorProto.INT32)
+    g.check(tercet, tmp_path)
+
+
+def test_a_mask_that_is_too_large_to_fold(tercet, tmp_path):
+    g = Graph(18)
+    full = g("ConstantOfShape", [257, 257], value=numpy_helper.from_array(np.array([-np.inf], F32)))
+    causal = g("Slice", g("Trilu", full, 1), [0, 0], [4, 4])
+    g("Softmax", g("Add", scores(g), causal))
+    g.check(tercet, tmp_path)
+
+
+def test_one_constant_as_a_mask_and_as_no_bound(tercet, tmp_path):
+    g = Graph(18)
+    lowest = g.stored(LOWEST)
+    g("Softmax", g("Where", visible(g), scores(g), lowest))
+    g("Clip", g.given(np.array([-1e8, 3], F32)), lowest, F32(1))
+    g.check(tercet, tmp_path)
+
+
+def test_log_softmax_and_an_old_softmax_take_masks(tercet, tmp_path):
+    g = Graph(11)
+    masked = g("Add", scores(g), g("Where", visible(g), ZERO, F32(-np.inf)))
+    g("Slice", g("Exp", g("LogSoftmax", masked, axis=2)), [0], [3], [1])
+    attend(g, masked)
+    g.check(tercet, tmp_path)
+
+
+def test_one_mask_is_examined_once_for_all_layers(tercet, tmp_path):
+    g = Graph(18)
+    additive = g("Where", visible(g), ZERO, LOWEST)
+    for _ in range(3):
+        attend(g, g("Add", scores(g), additive))
+    instructions = g.instructions(tercet, tmp_path)
+    assert [instructions.count(name) for name in ["softmax", "less", "where"]] == [3, 1, 4]
+
+
+@pytest.mark.parametrize("operator", ["Identity", "Tanh", "Neg"])
+def test_a_mask_that_also_goes_elsewhere_is_refused(tercet, tmp_path, operator):
+    g = Graph(18)
+    masked = g("Where", visible(g), scores(g), F32(-np.inf))
+    g("Softmax", masked)
+    g(operator, masked)
+    done = g.compile(tercet, tmp_path)
+    assert done.returncode == 2
+    assert "a mask that reaches nothing but Softmax" in done.stderr
+
+
+def test_a_threshold_between_masks_is_refused(tercet, tmp_path):
+    g = Graph(18)
+    masked = g("Where", visible(g), scores(g), LOWEST)
+    g("Softmax", masked)
+    g("Less", masked, LOWEST / 2)
+    done = g.compile(tercet, tmp_path)
+    assert done.returncode == 2
+    assert "different numbers of -1e9 or less" in done.stderr
+
+
+def test_the_plan_does_not_show_what_a_stored_mask_hides(tercet, tmp_path):
+    def plan_for(hidden):
+        g = Graph(18)
+        attend(g, g("Add", scores(g), np.where(hidden, -np.inf, 0).astype(F32)))
+        assert g.compile(tercet, tmp_path).returncode == 0
+        return (tmp_path / "plan.json").read_text()
+
+    assert plan_for(np.eye(4, dtype=bool)) == plan_for(np.ones((4, 4), bool))
