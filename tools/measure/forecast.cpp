@@ -65,11 +65,12 @@ session::Roster roster_for(const Plan& plan, Settings settings) {
 double multiply_adds_in(const plan::Program& program, std::int64_t batch) {
   double total = 0;
   for (const plan::Instruction& instruction : program.instructions) {
-    if (!instruction.is("matmul") && !instruction.is("conv")) continue;
-    const Shape right = at_batch(program.instructions[instruction.operands[1]].type.dims, batch);
-    const std::int64_t inner = instruction.is("matmul")
-                                   ? right.end()[-2]
-                                   : element_count({right.begin() + 1, right.end()});
+    const bool looks_up = instruction.is("look_up");  // a matrix of marks times the table
+    if (!looks_up && !instruction.is("matmul") && !instruction.is("conv")) continue;
+    const Shape right =
+        at_batch(program.instructions[instruction.operands[looks_up ? 0 : 1]].type.dims, batch);
+    const std::int64_t inner =
+        instruction.is("conv") ? element_count({right.begin() + 1, right.end()}) : right.end()[-2];
     total += static_cast<double>(inner) *
              static_cast<double>(element_count(at_batch(instruction.type.dims, batch)));
   }

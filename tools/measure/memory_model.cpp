@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <string_view>
+#include <vector>
 
 #include "base/require.h"
 #include "base/shapes.h"
@@ -22,11 +23,33 @@ struct Appetite {
   double comparison;
   /// While it is an operand of a product.
   double operand;
+  /// While it is the argument of a sigmoid: the comparisons that pick a piece, and its polynomial.
+  double curve;
 };
 
-constexpr std::array appetites{Appetite{"beaver", 1, 5.4, 2.5}, Appetite{"snn", 1, 7, 2.5},
-                               Appetite{"fss", 1, 3, 2.5}, Appetite{"replicated", 2, 4.6, 1},
-                               Appetite{"plain", 1, 1, 0}};
+constexpr std::array appetites{Appetite{"beaver", 1, 5.4, 2.5, 35}, Appetite{"snn", 1, 7, 2.5, 24},
+                               Appetite{"fss", 1, 3, 2.5, 14},
+                               Appetite{"replicated", 2, 4.6, 1, 42},
+                               Appetite{"plain", 1, 1, 0, 20}};
+
+/// What operators need for each element of their largest tensor, in `Appetite`'s units.
+struct Demand {
+  std::vector<std::string_view> operators;
+  double comparisons;
+  double curves;
+};
+
+const std::vector<Demand>& demands() {
+  static const std::vector<Demand> all{
+      {{"relu", "maximum", "minimum", "abs", "sign", "floor", "less", "less_equal"}, 1, 0},
+      {{"equal", "cast", "layer_norm"}, 2, 0},
+      {{"sort", "argsort"}, 3, 0},
+      {{"sigmoid", "tanh", "erf", "gelu", "gelu_tanh", "silu", "softplus", "sin", "cos"}, 0, 1},
+      {{"softmax", "log_softmax"}, 0, 1.3},
+      {{"exp"}, 0, 2.4},
+      {{"reciprocal", "sqrt", "rsqrt", "log", "divide", "trunc_divide", "pow"}, 0, 5.3}};
+  return all;
+}
 
 /// The owner of an input keeps it in the clear beside its share.
 constexpr double input_words = 2;
@@ -37,6 +60,8 @@ constexpr double encoding_words = 1.8;
 constexpr double result_words = 1.5;
 /// For each share that a maximum rearranges: the stacked candidates, and their differences.
 constexpr double candidate_words = 2.5;
+/// For each share of the marks of a look-up, which has one for each index and row of the table.
+constexpr double mark_words = 2.2;
 
 /// The program, its libraries and the TLS links.
 constexpr double process_bytes = 13e6;
@@ -58,22 +83,35 @@ double size_of(const plan::Instruction& instruction, std::int64_t rows) {
 double workspace_of(const plan::Program& program, const plan::Instruction& instruction,
                     std::int64_t rows, const Appetite& appetite) {
   const double result = size_of(instruction, rows);
+  const auto is_one_of = [&](const std::vector<std::string_view>& names) {
+    return std::ranges::count(names, instruction.op->name) > 0;
+  };
   double operands = 0;
+  double largest = result;
   for (const int operand : instruction.operands) {
     operands += size_of(program.instructions[operand], rows);
+    largest = std::max(largest, size_of(program.instructions[operand], rows));
+  }
+  for (const Demand& demand : demands()) {
+    if (!is_one_of(demand.operators)) continue;
+    return (demand.comparisons * appetite.comparison + demand.curves * appetite.curve) * largest;
   }
   const double contest = candidate_words * appetite.share + appetite.comparison / 2;
-  if (instruction.is("relu") || instruction.is("maximum")) return appetite.comparison * result;
-  if (instruction.is("max") || instruction.is("argmax")) return contest * operands;
+  if (is_one_of({"max", "argmax", "min", "argmin"})) return contest * operands;
   if (instruction.is("max_pool")) {
     const double overlap = static_cast<double>(instruction.attributes.list("kernel")[0]) /
                            static_cast<double>(instruction.attributes.list("strides")[0]);
     return contest * overlap * operands;
   }
-  if (instruction.is("multiply") || instruction.is("matmul") || instruction.is("conv")) {
-    return appetite.operand * operands + result_words * result;
+  const double product = appetite.operand * operands + result_words * result;
+  if (instruction.is("look_up")) {
+    const Shape table = at_batch(program.instructions[instruction.operands[0]].type.dims, rows);
+    const double indices = size_of(program.instructions[instruction.operands[1]], rows);
+    return product + mark_words * appetite.share * indices * static_cast<double>(table.end()[-2]);
   }
-  return 0;
+  const bool multiplies =
+      is_one_of({"multiply", "matmul", "conv", "where", "logical_and", "logical_xor"});
+  return multiplies ? product : 0;
 }
 
 std::int64_t resident_bytes(double working, double idle) {
