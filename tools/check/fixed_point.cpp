@@ -25,12 +25,19 @@ ops::Value FixedPoint::share(const Array& values, DType dtype) {
   return share(ops::encode(context_, values, ops::home_scale(context_, dtype), "a value"), dtype);
 }
 
-std::vector<ops::Value> FixedPoint::evaluate(std::vector<ops::Value> inputs, std::int64_t batch,
-                                             const Observer& on_value) {
-  return plan::evaluate(context_, program_, std::move(inputs),
-                        {.batch = batch,
-                         .chunk_bytes = std::numeric_limits<std::int64_t>::max(),
-                         .on_value = on_value});
+ops::Value FixedPoint::run(int index, std::vector<ops::Value> operands, std::int64_t batch) {
+  plan::Instruction instruction = program_.instructions[index];
+  plan::Program step;
+  for (int& operand : instruction.operands) {
+    step.instructions.push_back(
+        {&plan::operator_named("input"), {}, {}, program_.instructions[operand].type});
+    operand = step.input_count++;
+  }
+  step.instructions.push_back(std::move(instruction));
+  step.results = {step.input_count};
+  const plan::Evaluation whole{.batch = batch,
+                               .chunk_bytes = std::numeric_limits<std::int64_t>::max()};
+  return plan::evaluate(context_, step, std::move(operands), whole)[0];
 }
 
 Array FixedPoint::read(const ops::Value& value) const {

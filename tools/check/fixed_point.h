@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <vector>
 
 #include "ops/guard.h"
@@ -13,8 +12,6 @@ namespace tercet::check {
 /// A program's arithmetic under a protocol that one role can run alone: `plain`, or a rehearsal.
 class FixedPoint {
  public:
-  using Observer = std::function<void(int, const ops::Value&)>;
-
   FixedPoint(const plan::Program& program, const session::Roster& roster,
              protocols::Protocol& protocol);
   FixedPoint(const FixedPoint&) = delete;
@@ -25,9 +22,8 @@ class FixedPoint {
   ops::Value share(const ring::RingTensor& encoded, DType dtype);
   ops::Value share(const Array& values, DType dtype);
 
-  /// Runs every instruction once and in order, on all rows together.
-  std::vector<ops::Value> evaluate(std::vector<ops::Value> inputs, std::int64_t batch,
-                                   const Observer& on_value);
+  /// Runs one instruction, on `batch` rows together. So the caller needs no weight before its use.
+  ops::Value run(int index, std::vector<ops::Value> operands, std::int64_t batch);
 
   /// Under `plain`: a value in float64, as it stands, which leaves any truncation owed.
   Array read(const ops::Value& value) const;

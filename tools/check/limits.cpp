@@ -21,26 +21,29 @@ Limits limits_of(const Sample& sample, const session::Roster& roster) {
   const int whole = ring.width() - (ring.kind() == ring::Ring::Kind::any_modulus ? 2 : 1);
 
   const std::int64_t batch = plan::has_independent_rows(sample.program) ? 1 : sample.batch;
-  int next = 0;
-  const auto note = [&](int index, const ops::Value& value) {
-    next = index + 1;
-    if (value.is_public()) return;
-    limits.bits[index] =
-        context.is_modular ? whole : context.size_bits() - value.secret(context).scale;
+  std::vector<ops::Value> values;
+  const auto value_of = [&](int index) {
+    const plan::Type& type = sample[index].type;
+    if (index < sample.program.input_count) {
+      return fixed.share(ring::RingTensor::blank(ring, at_batch(type.dims, batch)), type.dtype);
+    }
+    std::vector<ops::Value> operands;
+    for (const int operand : sample[index].operands) operands.push_back(values[operand]);
+    return fixed.run(index, std::move(operands), batch);
   };
   try {
-    std::vector<ops::Value> inputs;
-    while (next < sample.program.input_count) {
-      const plan::Type& type = sample[next].type;
-      inputs.push_back(
-          fixed.share(ring::RingTensor::blank(ring, at_batch(type.dims, batch)), type.dtype));
-      note(next, inputs.back());
+    for (int index = 0; index < sample.size(); ++index) {
+      values.push_back(value_of(index));
+      if (values[index].is_public()) continue;
+      limits.bits[index] =
+          context.is_modular ? whole : context.size_bits() - values[index].secret(context).scale;
     }
-    ops::settle(context, fixed.evaluate(std::move(inputs), batch, note));
+    for (const int result : sample.program.results) ops::settle(context, values[result]);
     if (context.guard != nullptr) context.guard->verdict(context);
   } catch (const Error& error) {
     if (error.failure() != Failure::refused) throw;
-    limits.refusal = {Fault::Kind::no_room, std::min(next, sample.size() - 1),
+    limits.refusal = {Fault::Kind::no_room,
+                      std::min(static_cast<int>(values.size()), sample.size() - 1),
                       std::string("is refused: ") + error.what()};
   }
   return limits;

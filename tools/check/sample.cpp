@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
@@ -42,6 +43,9 @@ class Attribution {
       const auto found = indices_.find(TensorAccess::node(result).get());
       if (found != indices_.end()) waiting.push_back(found->second);
     }
+    for (const int index : waiting) {
+      if (owners_[index] == nobody) results_.insert(index);
+    }
     while (!waiting.empty()) {
       const int index = waiting.back();
       waiting.pop_back();
@@ -70,6 +74,7 @@ class Attribution {
   std::vector<Layer> layers() const {
     std::vector<Layer> layers = layers_;
     for (int index = 0; const int owner : owners_) layers.at(owner).instructions.push_back(index++);
+    for (const int index : results_) layers[owners_[index]].results.push_back(index);
     std::erase_if(layers, [](const Layer& layer) { return layer.instructions.empty(); });
     std::ranges::sort(layers, {}, [](const Layer& layer) { return layer.instructions.back(); });
     return layers;
@@ -80,6 +85,7 @@ class Attribution {
   std::unordered_map<const plan::Node*, int> indices_;
   std::vector<Layer> layers_;
   std::vector<int> owners_;
+  std::set<int> results_;
 };
 
 std::vector<Layer> layers_of(const onnx::Imported& model, const plan::Trace& trace,
@@ -133,16 +139,9 @@ Sample::Sample(const Model& model, const NamedArrays& data) {
   for (int owner = 0; owner < std::ssize(layers); ++owner) {
     for (const int index : layers[owner].instructions) owners[index] = owner;
   }
-  std::vector<bool> leaves(size());
-  for (const int result : program.results) leaves[result] = true;
-  for (int index = 0; index < size(); ++index) {
-    for (const int operand : program.instructions[index].operands) {
-      if (owners[operand] != owners[index]) leaves[operand] = true;
-    }
-  }
   for (Layer& layer : layers) {
+    if (layer.results.empty()) layer.results = {layer.instructions.back()};
     for (const int index : layer.instructions) {
-      if (leaves[index] || index < program.input_count) layer.results.push_back(index);
       if (!is_move(program.instructions[index])) layer.kind = Layer::Kind::computation;
     }
   }

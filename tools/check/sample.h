@@ -20,7 +20,7 @@ struct Layer {
   std::string type;
   Kind kind = Kind::move;
   std::vector<int> instructions = {};
-  /// Those that another layer takes, or that are outputs.
+  /// Those that are its outputs.
   std::vector<int> results = {};
 
   /// `layer "fc1" (Gemm)`, `input "x"`.

@@ -28,9 +28,6 @@ constexpr std::size_t element_bytes = 24;
 /// More decisions than this part of a layer's, and than one exchanged pair, are not near ties.
 constexpr double most_ties = 0.01;
 
-/// Thrown through the evaluator, to stop fixed point.
-struct Stop {};
-
 std::optional<std::int64_t> first_not_finite(Run numbers) {
   const auto found = std::ranges::find_if_not(numbers, [](double x) { return std::isfinite(x); });
   if (found == numbers.end()) return std::nullopt;
@@ -131,7 +128,7 @@ class SideBySide {
     has_objected_ = false;
     next_ = sample_.program.input_count;
     uses_ = plan::count_uses(sample_.program);
-    fixed_.assign(sample_.size(), {});
+    fixed_.assign(sample_.size(), std::nullopt);
     floats_ = sample_.inputs;
     floats_.resize(sample_.size());
     for (int index = 0; index < next_ && chunk.count < sample_.batch; ++index) {
@@ -178,7 +175,7 @@ class SideBySide {
     for (const int operand : sample_[index].operands) {
       if (--uses_[operand] > 0) continue;
       floats_[operand] = {};
-      fixed_[operand] = {};
+      fixed_[operand].reset();
     }
     next_ = index + 1;
     const double rows = static_cast<double>(chunk_.start) +
@@ -191,23 +188,31 @@ class SideBySide {
     const auto plain = protocols::module_named("plain").start(
         {provider::Links(alone[0]), ring::Ring::bits(limits_.ring_bits), 1});
     FixedPoint fixed(sample_.program, roster_, *plain);
-    for (int index = 0; index < sample_.program.input_count; ++index) {
-      fixed_[index] = fixed.share(floats_[index], sample_[index].type.dtype);
-    }
     try {
-      const std::vector<ops::Value> results =
-          fixed.evaluate({fixed_.begin(), fixed_.begin() + next_}, chunk_.count,
-                         [&](int index, const ops::Value& value) { compare(fixed, index, value); });
-      for (std::size_t i = 0; i < results.size(); ++i) reveal(fixed, i, results[i]);
-    } catch (const Stop&) {
-      return;
+      while (next_ < sample_.size()) {
+        std::vector<ops::Value> operands;
+        for (const int operand : sample_[next_].operands)
+          operands.push_back(value_of(fixed, operand));
+        if (!compare(fixed, next_, fixed.run(next_, std::move(operands), chunk_.count))) return;
+      }
     } catch (const Error& error) {
       if (error.failure() != Failure::range) throw;
-      explain(fixed, error);
+      return explain(fixed, error);
+    }
+    for (std::size_t i = 0; i < sample_.program.results.size(); ++i) {
+      reveal(fixed, i, value_of(fixed, sample_.program.results[i]));
     }
   }
 
-  void compare(const FixedPoint& fixed, int index, const ops::Value& value) {
+  /// An input is encoded when it is first needed.
+  ops::Value value_of(FixedPoint& fixed, int index) {
+    std::optional<ops::Value>& value = fixed_[index];
+    if (!value) value = fixed.share(floats_[index], sample_[index].type.dtype);
+    return *value;
+  }
+
+  /// False if fixed point has gone wrong.
+  bool compare(FixedPoint& fixed, int index, const ops::Value& value) {
     const bool rounds_out = note_objection(fixed, index) && note_rounding(fixed, index);
     const Array expected = compute(index);
     const Array found = fixed.read(value);
@@ -229,14 +234,15 @@ class SideBySide {
 
     Reading& r = reading(index);
     r.fixed_size = std::max(r.fixed_size, size);
-    if (rounds_out || !fits(index, std::max(r.size(), size))) throw Stop();
-    if (findings_.hopeless && findings_.hopeless->index == index) throw Stop();
+    if (rounds_out || !fits(index, std::max(r.size(), size))) return false;
+    if (findings_.hopeless && findings_.hopeless->index == index) return false;
     r.count += found.size();
     if (are_ties) {
       r.ties += differing;
     } else {
       r.error = std::max(r.error, error);
     }
+    return true;
   }
 
   /// True if the guard objects here for the first time in this chunk.
@@ -252,9 +258,10 @@ class SideBySide {
   }
 
   /// True if only fixed point has operands that are outside the instruction's domain.
-  bool note_rounding(const FixedPoint& fixed, int index) {
+  bool note_rounding(FixedPoint& fixed, int index) {
     const Array exact = compute(index, [&](int operand) { return floats_[operand]; });
-    const Array rounded = compute(index, [&](int operand) { return fixed.read(fixed_[operand]); });
+    const Array rounded =
+        compute(index, [&](int operand) { return fixed.read(value_of(fixed, operand)); });
     if (first_not_finite(numbers_of(exact)) || !first_not_finite(numbers_of(rounded))) return false;
     keep_first(findings_.fault,
                {Kind::rounding, index,
@@ -265,7 +272,7 @@ class SideBySide {
   }
 
   /// Finds out why `plain` failed at the next instruction. Of its faults, the first noted is kept.
-  void explain(const FixedPoint& fixed, const Error& error) {
+  void explain(FixedPoint& fixed, const Error& error) {
     const int index = next_;
     note_objection(fixed, index);
     note_rounding(fixed, index);
@@ -317,7 +324,7 @@ class SideBySide {
   bool has_objected_ = false;
   std::vector<int> uses_;
   std::vector<Array> floats_;
-  std::vector<ops::Value> fixed_;
+  std::vector<std::optional<ops::Value>> fixed_;
 };
 
 }  // namespace
