@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 BUILD = Path(__file__).resolve().parents[2] / "build"
-# How far an encrypted classifier's logits may be from ONNX Runtime's.
+# How far the encrypted logits may be from ONNX Runtime's.
 TOLERANCE = 0.05
 
 
@@ -94,9 +94,9 @@ def print_costs(stats: Mapping[str, Any]) -> None:
         print(f"  {name:<10} sent {sent[name] / 1e6:6.0f} MB, peak memory {peak:5.0f} MiB")
 
 
-def judge(encrypted: Array, clear: Array, tolerance: float = TOLERANCE) -> int:
-    """The exit status: 0 if each row has the same answer, and the logits are within `tolerance`."""
+def judge(encrypted: Array, clear: Array) -> int:
+    """The exit status: 0 if each row has the same answer, and the logits are close."""
     same = int(np.sum(encrypted.argmax(-1) == clear.argmax(-1)))
     error = float(np.abs(encrypted - clear).max())
     print(f"{same} of {len(clear)} answers are ONNX Runtime's; logits differ by up to {error:.4f}")
-    return 0 if same == len(clear) and error <= tolerance else 1
+    return 0 if same == len(clear) and error <= TOLERANCE else 1

@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Continues secret prompts by one token, with a secret DistilGPT2."""
 
-import math
 import sys
 
 import common
@@ -52,8 +51,7 @@ def main() -> int:
 
     for prompt, logits in zip(PROMPTS, encrypted, strict=True):
         print(f"{prompt}[{tokenizer.decode(int(logits.argmax()))}]")
-    # Only the token has to agree: shifting all logits of a row alike changes no probability.
-    return common.judge(encrypted, clear, tolerance=math.inf)
+    return common.judge(encrypted, clear)
 
 
 if __name__ == "__main__":

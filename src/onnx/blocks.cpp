@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "onnx/elementwise.h"
 #include "onnx/folding.h"
 #include "onnx/moves.h"
 #include "onnx/operators.h"
@@ -87,14 +87,12 @@ Values import_trilu(Node& node) {
           to_string(matrix), largest_triangle);
 
   const Value kept = triangle(matrix, offset[0], upper);
-  if (!x.known()) {
-    if (x.dtype() == DType::boolean) return {logical_and(x.tensor(), kept.tensor())};
-    return {multiply(x, cast(kept, x.dtype()))};
-  }
   // A product would turn the -inf of a mask into NaN.
-  const auto keep = [](auto at) { return at[1] != 0 ? at[0] : 0; };
-  return {is_floating(x.dtype()) ? fold_reals({x, kept}, x.dtype(), keep)
-                                 : fold_sizes({x, kept}, x.dtype(), keep)};
+  const Value zero = number(0, x.dtype());
+  if (x.known()) return {where(kept, x, zero)};
+  if (x.repeated()) return {broadcast_to(where(kept, *x.repeated(), zero), dims)};
+  if (x.dtype() == DType::boolean) return {logical_and(x, kept)};
+  return {multiply(x, cast(kept, x.dtype()))};
 }
 
 }  // namespace tercet::onnx

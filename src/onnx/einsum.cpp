@@ -5,6 +5,7 @@
 
 #include "base/require.h"
 #include "base/shapes.h"
+#include "onnx/axes.h"
 #include "onnx/folding.h"
 #include "onnx/moves.h"
 #include "onnx/operators.h"
@@ -188,7 +189,7 @@ class Contraction {
     for (const std::int64_t label : term.labels) {
       if (is_own(label)) axes.push_back(axis_of(term.labels, label));
     }
-    if (!axes.empty()) term.value = sum(term.value.tensor(), axes);
+    term.value = sum(term.value, axes, KeepDims::no);
     std::erase_if(term.labels, is_own);
   }
 

@@ -85,6 +85,7 @@ Values import_layer_normalization(Node& node) {
   if (const std::optional<Value> bias = node.optional_input(2)) y = add(y, fitting(*bias));
   if (!node.is_used(1) && !node.is_used(2)) return {y};
 
+  // InvStdDev is only as precise as a variance in fixed point. Y does not depend on it.
   const Tensor terms = astype(x.tensor(), stash_type);
   const Axes axes = axes_from(first, x);
   return {y, mean(terms, axes, KeepDims::yes),

@@ -1,10 +1,13 @@
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <numeric>
 
 #include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "onnx/axes.h"
+#include "onnx/elementwise.h"
 #include "onnx/folding.h"
 #include "onnx/gate_functions.h"
 #include "onnx/moves.h"
@@ -183,12 +186,9 @@ class Recurrence {
 
   /// Reverses the time in the backward direction of [time, directions, ...], or undoes that.
   Tensor in_step_order(const Tensor& x) const {
-    const auto reversed = [&](const Value& part) {
-      return cut(part, 0, steps_ - 1, steps_, -1).tensor();
-    };
     if (direction_ == "forward") return x;
-    if (direction_ == "reverse") return reversed(x);
-    return tercet::concatenate({slice(x, 1, 0, 1), reversed(slice(x, 1, 1, 2))}, 1);
+    if (direction_ == "reverse") return flip(x, 0).tensor();
+    return tercet::concatenate({slice(x, 1, 0, 1), flip(slice(x, 1, 1, 2), 0).tensor()}, 1);
   }
 
   /// X W^T + B for all steps in one product: [steps, directions, batch, gates * hidden].
@@ -222,10 +222,7 @@ class Recurrence {
     Integers numbers(count);
     std::iota(numbers.begin(), numbers.end(), 0);
     const Value times(Known{Array({count, 1, 1, 1}, numbers)});
-    const auto is_less = [](auto at) { return at[0].factor() < at[1].factor() ? 1 : 0; };
-    const Value inside = lengths.known() ? fold_sizes({times, lengths}, DType::boolean, is_less)
-                                         : less(times.tensor(), lengths.tensor());
-    return broadcast_to(inside, {count, directions_, batch_, 1}).tensor();
+    return broadcast_to(less(times, lengths), {count, directions_, batch_, 1}).tensor();
   }
 
   Node& node_;

@@ -11,7 +11,7 @@ from itertools import product
 import numpy as np
 import onnx
 import pytest
-from onnx_oracle import assert_agrees, run_onnx_runtime
+from onnx_oracle import run_onnx_runtime
 from test_onnx_operators import Graph
 
 
@@ -52,6 +52,15 @@ def triangles(g):
         g("Trilu", x, upper=upper)
         for k in [-5, -1, 2, 2**40]:
             g("Trilu", x, np.int64(k), upper=upper)
+
+
+def causal_masks(g):
+    for lowest in [-np.inf, np.finfo(np.float32).min]:
+        filler = onnx.numpy_helper.from_array(np.array([lowest], np.float32))
+        mask = g("Trilu", g("ConstantOfShape", [4, 4], value=filler), np.int64(1))
+        g("Softmax", g("Add", g.batch(4, 4), mask))
+        large = g("Trilu", g("ConstantOfShape", [1, 300, 300], value=filler), np.int64(1))
+        g("Softmax", g("Add", g.batch(4, 4), g("Slice", large, [0, 0], [4, 4], [1, 2])))
 
 
 def gathered_elements(g):
@@ -224,6 +233,7 @@ OPSETS = {
     group_normalizations: [18, 21],
     blocks: [9, 13, 28],
     triangles: [14],
+    causal_masks: [14],
     gathered_elements: [13],
     gathered_slices: [11, 13],
     transposed_convolutions: [9, 22],
@@ -242,8 +252,10 @@ OPSETS = {
 def test_agrees_with_onnx_runtime(tercet, tmp_path, build, opset):
     g = Graph(opset)
     build(g)
-    onnx.save(g.model(), tmp_path / "model.onnx")
-    assert_agrees(tercet, tmp_path, tmp_path / "model.onnx", g.inputs)
+    g.check(tercet, tmp_path)
+    # `run` would quietly fix a batch size that cannot stay open, and `compile` does not.
+    compiled = g.compile(tercet, tmp_path)
+    assert compiled.returncode == 0, compiled.stderr
 
 
 def run(shell, g, *flags, refused=False):
@@ -285,6 +297,26 @@ def test_batch_first_layout_with_an_open_batch(shell, operator):
     want_every, want_last = run_onnx_runtime(shell / "oracle.onnx", {}).values()
     np.testing.assert_allclose(every, want_every.transpose(2, 0, 1, 3), rtol=0, atol=3e-4)
     np.testing.assert_allclose(last, want_last.swapaxes(0, 1), rtol=0, atol=3e-4)
+
+
+def test_a_sequence_of_no_steps_keeps_its_state(shell):
+    g = Graph(14)
+    state = g.numbers(2, 1, 2)
+    weights = [g.weight(2, 6, 3), g.weight(2, 6, 2)]
+    g("GRU", g.input(0, 1, 3), *weights, "", "", state, outputs=2, direction="bidirectional")
+    every, last = run(shell, g)
+    assert every.shape == (0, 2, 1, 2)
+    np.testing.assert_array_equal(last, state)
+
+
+def test_the_guard_checks_each_index_against_its_own_axis(shell):
+    """Row 0, column 3 must not pass for row 1, column 0."""
+    g = Graph(13)
+    result = g("GatherND", g.weight(2, 3), g.given(np.array([[0, 2]])))
+    run(shell, g, "--guard")
+    np.save(shell / "outside.npy", [[0, 3]])
+    words = ["--input", "outside.npy", "--output", f"{result}.npy", "--guard"]
+    shell.start("run", "model.onnx", *words).expect(4, "guard")
 
 
 def test_a_second_direction_takes_no_more_rounds(shell):
