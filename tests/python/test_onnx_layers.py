@@ -152,8 +152,9 @@ def resizings(g):
     methods = [{"mode": "linear"}, {"mode": "cubic"}]
     methods += [{"mode": "cubic", "cubic_coeff_a": -0.5, "exclude_outside": 1}]
     methods += [{"nearest_mode": mode} for mode in ["floor", "ceil", "round_prefer_ceil"]] + [{}]
-    coordinates = ["half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric"]
-    coordinates.append("half_pixel_symmetric" if g.opset >= 19 else "tf_half_pixel_for_nn")
+    coordinates = ["align_corners", "asymmetric", "tf_half_pixel_for_nn"]
+    if g.opset >= 19:
+        coordinates = ["half_pixel", "pytorch_half_pixel", "half_pixel_symmetric"]
     for target, method, mode in product(targets, methods, coordinates):
         g("Resize", x, none, *target, coordinate_transformation_mode=mode, **method)
 
