@@ -34,7 +34,8 @@ Share Protocol::look_up(const Share& index, const RingTensor& table) {
   RingTensor thresholds(ring_, {count});
   for (std::int64_t i = 0; i < count; ++i) thresholds.write({i, 1}, scalar(ring_, i + 1));
   const int width = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(table.size())));
-  const RingTensor rises = (table[{1, count}] - table[{0, count}]).reshape({1, count});
+  const RingTensor entries = convert_signed(table, index.part().ring());
+  const RingTensor rises = (entries[{1, count}] - entries[{0, count}]).reshape({1, count});
   return (steps(index, width, thresholds, rises) + constant(table[{0, 1}])).reshape(index.shape());
 }
 

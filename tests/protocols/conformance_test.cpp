@@ -198,6 +198,24 @@ TEST_P(Conformance, EveryEntryOfATableIsFound) {
   }
 }
 
+TEST_P(Conformance, OneOpeningServesManyThresholds) {
+  for (const int width : choices(3, k)) {
+    SCOPED_TRACE(width);
+    const Integers x = values(width - 1);
+    const Integers thresholds{1 - two_to(width - 2), -1, 0, 0, 1, two_to(width - 2)};
+    const Integers rises = sample(k - 3, 2 * thresholds.size());
+    expect_exactly(harness.run_on({x}, step_functions(width, thresholds, rises)),
+                   Integers(2 * x.size()), [&](std::size_t i) {
+                     Integer sum = 0;
+                     for (std::size_t j = 0; j < thresholds.size(); ++j) {
+                       if (x[i % x.size()] >= thresholds[j])
+                         sum += rises[i / x.size() * thresholds.size() + j];
+                     }
+                     return sum;
+                   });
+  }
+}
+
 TEST_P(Conformance, AProductFeedsEveryPrimitive) {
   const Integers x = values(k - 1), ones(x.size(), 1);
   const auto of_product = [&](const Primitive& primitive) {

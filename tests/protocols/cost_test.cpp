@@ -48,6 +48,7 @@ class Recipes {
     const Cost floor = open(k) + less(f) + deal(2 * k + f);
     const auto sign = [&](Count width) { return open(width) + less(width - 1) + deal(k); };
     const auto relu = [&](Count width) { return open(k) + less(width - 1) + deal(2 * k); };
+    const auto steps = [&](Count width) { return open(width) + three_steps(width, k); };
     const bool fss = protocol_ == "fss";
     // The helper of `snn` has to answer, and opening the selected value fits beside that.
     return {{"product", open(2 * k) + deal(k)},
@@ -59,7 +60,8 @@ class Recipes {
             {"truncating relu", divide + less(k - f - 1) + deal(2 * k + f)},
             {"exactly truncating relu", floor + relu(k - f)},
             {"zero test", fss ? open(k) + less(k) + deal(k) : times(2, sign(k))},
-            {"look-up", fss ? open(2) + deal(2L * 3 * 128) : times(3, sign(3))}};
+            {"look-up", fss ? open(2) + deal(2L * 3 * 128) : steps(3)},
+            {"steps", steps(k)}};
   }
 
  private:
@@ -85,6 +87,15 @@ class Recipes {
     return cost + open(1);
   }
 
+  /// The tables or keys of a comparison are dealt once for all thresholds.
+  Cost three_steps(Count width, Count ring_bits) const {
+    const Count bits = width - 1;
+    const Count once = protocol_ == "fss"   ? 2L * 128 * (std::max<Count>(bits - 7, 0) + 1)
+                       : protocol_ == "snn" ? 8 * (bits / 2 * 3 + bits % 2)
+                                            : bits / 4 * 15 + (1 << bits % 4) - 1;
+    return times(3, less(bits) + deal(ring_bits)) + deal(-2 * once);
+  }
+
   /// The pair needs the third holder's first message before it can start, unless it has just
   /// opened.
   CostTable replicated() const {
@@ -101,7 +112,8 @@ class Recipes {
             {"truncating relu", open(k) + deal(k + f) + deal(f) + relu(k - f)},
             {"exactly truncating relu", floor + relu(k - f)},
             {"zero test", times(2, sign(k))},
-            {"look-up", times(3, sign(3))}};
+            {"look-up", wait + three_steps(3, k) + reshare},
+            {"steps", wait + three_steps(k, k) + reshare}};
   }
 
   /// Masks are dealt, so the first opening waits for the provider.
@@ -120,7 +132,8 @@ class Recipes {
             {"truncating relu", divide + relu(k - f)},
             {"exactly truncating relu", floor + relu(k - f)},
             {"zero test", times(2, sign(k))},
-            {"look-up", times(3, sign(3))}};
+            {"look-up", wait + mask + three_steps(3, q)},
+            {"steps", wait + mask + three_steps(k, q)}};
   }
 
   std::string protocol_;

@@ -170,6 +170,14 @@ Primitive table_look_up(const Integers& table) {
   };
 }
 
+Primitive step_functions(int width, const Integers& thresholds, const Integers& rises) {
+  return [=](Protocol& protocol, const Shares& x) {
+    const Shape shape{std::ssize(rises) / std::ssize(thresholds), std::ssize(thresholds)};
+    return protocol.steps(x[0], width, to_tensor(thresholds, protocol.ring()),
+                          to_tensor(rises, protocol.ring()).reshape(shape));
+  };
+}
+
 std::vector<std::pair<std::string, Primitive>> every_primitive(int bits) {
   return {{"product", product()},
           {"truncation", truncation(bits / 4)},
@@ -180,7 +188,8 @@ std::vector<std::pair<std::string, Primitive>> every_primitive(int bits) {
           {"truncating relu", truncating_rectifier(bits / 4)},
           {"exactly truncating relu", truncating_rectifier(bits / 4, Rounding::exact)},
           {"zero test", zero_test(bits)},
-          {"look-up", table_look_up({0, 5, -7, 9})}};
+          {"look-up", table_look_up({0, 5, -7, 9})},
+          {"steps", step_functions(bits, {1, 2, 40}, {3, -1, 7})}};
 }
 
 }  // namespace tercet::testing

@@ -81,6 +81,8 @@ Primitive truncating_rectifier(int bits, Rounding rounding = Rounding::stochasti
 
 Primitive zero_test(int width);
 Primitive table_look_up(const Integers& table);
+/// `rises` has a row for each function.
+Primitive step_functions(int width, const Integers& thresholds, const Integers& rises);
 
 /// Each of the above, by name, as fixed point in a ring of `bits` bits uses it. Each takes two
 /// operands, or ignores the second.

@@ -140,11 +140,9 @@ TEST_P(Privacy, AKnownOperandAndItsPartnerAreMasked) {
 TEST_P(Privacy, ADealerReceivesNothing) {
   // The helper of `snn` receives two vectors for each comparison, and nothing for anything else.
   const RoleId dealer{is_replicated ? 2 : holders};
-  const std::map<std::string, int> comparisons{{"product", 0},
-                                               {"truncation", 0},
-                                               {"exactly truncating relu", 2},
-                                               {"zero test", 2},
-                                               {"look-up", 3}};
+  const std::map<std::string, int> comparisons{
+      {"product", 0},   {"truncation", 0}, {"exactly truncating relu", 2},
+      {"zero test", 2}, {"look-up", 3},    {"steps", 3}};
   for (const auto& [name, primitive] : every_primitive(k)) {
     const int each = comparisons.contains(name) ? comparisons.at(name) : 1;
     EXPECT_EQ(std::ranges::count(watch(harness, primitive), dealer, &Message::to),

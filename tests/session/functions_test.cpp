@@ -103,7 +103,7 @@ TEST_P(Functions, SineAndCosineAreRightEverywhere) {
 }
 
 TEST_P(Functions, ExpIsRightUpToTheLargestNumber) {
-  const double top = on_grid(std::log(largest)) - 2 * unit;
+  const double top = on_grid(std::log(largest) - std::max(2 * unit, 1e-12));
   Numbers x = joined(everywhere(), between(-top, top, 1000));
   std::erase_if(x, [&](double z) { return z > top; });
   sweep([](const Tensor& z) { return exp(z); }, [](Real z) { return std::exp(z); }, x,
