@@ -34,10 +34,10 @@ std::int64_t peak_row_elements(const Program& program) {
     const Dims& dims = program.instructions[index].type.dims;
     return is_batched(dims) ? element_count(at_batch(dims, 1)) : 0;
   };
-  // A look-up holds a mark for each index and each row of the table.
   const auto scratch_elements = [&](int index) {
     const Instruction& instruction = program.instructions[index];
-    if (!instruction.is("look_up")) return std::int64_t{0};
+    if (!instruction.is("look_up")) return instruction.op->traits.scratch * row_elements(index);
+    // It holds a mark for each index and each row of the table.
     const Dims& table = program.instructions[instruction.operands[0]].type.dims;
     return row_elements(instruction.operands[1]) * table.end()[-2].factor();
   };

@@ -85,7 +85,8 @@ Value run_gather(const Call& call, const Gather& gather) {
   return ops::gather(call.context, call.operands[0], gather);
 }
 
-constexpr bool polynomial = true;
+constexpr Traits polynomial{.is_polynomial = true};
+constexpr Traits spline{.scratch = 7}, long_spline{.scratch = 13}, octaves{.scratch = 28};
 
 // clang-format off
 const std::vector<Operator>& table() {
@@ -119,31 +120,32 @@ const std::vector<Operator>& table() {
     {"where", 3, {}, rule::where, [](const Call& c) {
       return ops::where(c.context, c.operands[0], c.operands[1], c.operands[2]); }, polynomial},
 
-    {"divide", 2, {}, rule::real_binary, run_binary<ops::divide>},
-    {"trunc_divide", 2, {}, rule::whole_binary, run_binary<ops::trunc_divide>},
-    {"pow", 2, {}, rule::real_binary, run_binary<ops::pow>},
-    {"reciprocal", 1, {}, rule::real_unary, run_unary<ops::reciprocal>},
-    {"sqrt", 1, {}, rule::real_unary, run_unary<ops::sqrt>},
-    {"rsqrt", 1, {}, rule::real_unary, run_unary<ops::rsqrt>},
-    {"exp", 1, {}, rule::real_unary, run_unary<ops::exp>},
-    {"log", 1, {}, rule::real_unary, run_unary<ops::log>},
-    {"sin", 1, {}, rule::real_unary, run_unary<ops::wave, Curve::sin>},
-    {"cos", 1, {}, rule::real_unary, run_unary<ops::wave, Curve::cos>},
-    {"sigmoid", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::sigmoid>},
-    {"tanh", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::tanh>},
-    {"erf", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::erf>},
-    {"gelu", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::gelu>},
-    {"gelu_tanh", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::gelu_tanh>},
-    {"silu", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::silu>},
-    {"softplus", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::softplus>},
-    {"softmax", 1, {"axis"}, rule::real_along_axis, run_rows<ops::softmax>},
-    {"log_softmax", 1, {"axis"}, rule::real_along_axis, run_rows<ops::log_softmax>},
+    {"divide", 2, {}, rule::real_binary, run_binary<ops::divide>, octaves},
+    {"trunc_divide", 2, {}, rule::whole_binary, run_binary<ops::trunc_divide>, octaves},
+    {"pow", 2, {}, rule::real_binary, run_binary<ops::pow>, octaves},
+    {"reciprocal", 1, {}, rule::real_unary, run_unary<ops::reciprocal>, octaves},
+    {"sqrt", 1, {}, rule::real_unary, run_unary<ops::sqrt>, octaves},
+    {"rsqrt", 1, {}, rule::real_unary, run_unary<ops::rsqrt>, octaves},
+    {"exp", 1, {}, rule::real_unary, run_unary<ops::exp>, long_spline},
+    {"log", 1, {}, rule::real_unary, run_unary<ops::log>, octaves},
+    {"sin", 1, {}, rule::real_unary, run_unary<ops::wave, Curve::sin>, spline},
+    {"cos", 1, {}, rule::real_unary, run_unary<ops::wave, Curve::cos>, spline},
+    {"sigmoid", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::sigmoid>, spline},
+    {"tanh", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::tanh>, spline},
+    {"erf", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::erf>, spline},
+    {"gelu", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::gelu>, spline},
+    {"gelu_tanh", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::gelu_tanh>, spline},
+    {"silu", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::silu>, spline},
+    {"softplus", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::softplus>, spline},
+    {"softmax", 1, {"axis"}, rule::real_along_axis, run_rows<ops::softmax>, spline},
+    {"log_softmax", 1, {"axis"}, rule::real_along_axis, run_rows<ops::log_softmax>, spline},
     {"layer_norm", 2, {"axes"}, rule::layer_norm, run_layer_norm},
 
     {"conv", 2, {"strides", "dilations", "pads_before", "pads_after", "groups"}, rule::conv,
      [](const Call& c) {
       const Attributes& a = c.attributes;
-      return run_product(c, Bilinear::convolution(window_of(a), a.number("groups"))); }, polynomial},
+      return run_product(c, Bilinear::convolution(window_of(a), a.number("groups"))); },
+     polynomial},
     {"max_pool", 1, {"kernel", "strides", "dilations", "pads_before", "pads_after", "ceil_mode"},
      rule::max_pool, run_pool<ops::max_pool>},
     {"average_pool", 1,
@@ -229,7 +231,7 @@ Type check(const Operator& op, std::span<const Type> operands, const Attributes&
 
 bool is_modular(const Program& program) {
   return std::ranges::all_of(program.instructions, [](const Instruction& instruction) {
-    return instruction.op->is_polynomial && !is_floating(instruction.type.dtype);
+    return instruction.op->traits.is_polynomial && !is_floating(instruction.type.dtype);
   });
 }
 

@@ -49,6 +49,13 @@ struct Call {
   Shape shape;
 };
 
+struct Traits {
+  /// On integers it is a polynomial, and so is exact modulo anything.
+  bool is_polynomial = false;
+  /// The memory that it needs while it runs, as a multiple of what a ReLU of its result needs.
+  int scratch = 0;
+};
+
 struct Operator {
   static constexpr int any_number = -1;
 
@@ -58,8 +65,7 @@ struct Operator {
   Type (*infer)(const Request&);
   /// The evaluator reshapes the result to `Call::shape`.
   ops::Value (*run)(const Call&);
-  /// On integers it is a polynomial, and so is exact modulo anything.
-  bool is_polynomial = false;
+  Traits traits = {};
 };
 
 std::span<const Operator> operators();

@@ -8,7 +8,7 @@
 #include "ring/encoding.h"
 #include "session/job.h"
 #include "session/local_roles.h"
-#include "tercet/operations.h"
+#include "tercet/functions.h"
 
 namespace tercet::testing {
 namespace {
@@ -36,6 +36,17 @@ TEST(Chunks, AreOnlyForIndependentRows) {
   EXPECT_FALSE(independent([](auto x) { return transpose(reshape(x, {64, -1})); }));
   EXPECT_FALSE(independent([](auto x) { return reshape(transpose(x), {-1, 64}); }));
   EXPECT_FALSE(independent([](auto x) { return transpose(x); }));
+}
+
+TEST(Chunks, LeaveRoomForWhatAFunctionNeedsWhileItRuns) {
+  const auto rows = [](const auto& of_x) {
+    return chunk_rows(program_of([&](const Tensor& x, const Tensor&) { return of_x(x); }), 1 << 20,
+                      8, 1 << 20);
+  };
+  EXPECT_EQ(rows([](auto x) { return relu(x); }), 1024);
+  EXPECT_LT(rows([](auto x) { return log(x); }), 1024 / 10);
+  const Tensor table = constant(Array({1000}, std::vector<double>(1000)));
+  EXPECT_EQ(rows([&](auto x) { return take(table, cast(x, DType::int64)); }), 2);
 }
 
 struct Outcome {

@@ -20,21 +20,24 @@ class Functions : public OnShares {
   struct Bound {
     double units;
     double relative = 0;
+    /// Further units for each element.
+    Numbers more = {};
   };
 
-  void expect_near(const Tensor& result, const std::vector<Real>& exact, Bound bound,
+  void expect_near(const Tensor& result, const std::vector<Real>& exact, const Bound& bound,
                    const Numbers& x) {
     const Numbers got = reveal(result);
     ASSERT_EQ(got.size(), exact.size());
     for (std::size_t i = 0; i < got.size(); ++i) {
-      const Real allowed = bound.units * unit + (bound.relative + 0x1p-52) * std::fabs(exact[i]);
+      const Real allowed = (bound.units + (bound.more.empty() ? 0 : bound.more[i])) * unit +
+                           (bound.relative + 0x1p-52) * std::fabs(exact[i]);
       ASSERT_LE(std::fabs(got[i] - exact[i]), allowed)
           << "at " << x[i] << ": " << got[i] << " for " << exact[i];
     }
   }
 
   void sweep(const std::function<Tensor(const Tensor&)>& function,
-             const std::function<Real(Real)>& exact, const Numbers& x, Bound bound) {
+             const std::function<Real(Real)>& exact, const Numbers& x, const Bound& bound) {
     std::vector<Real> expected(x.size());
     std::ranges::transform(x, expected.begin(), exact);
     expect_near(function(share(x)), expected, bound, x);
@@ -57,7 +60,7 @@ class Functions : public OnShares {
 
   template <class Exact>
   void sweep_rows(const std::function<Tensor(const Tensor&)>& function, Exact exact,
-                  const Numbers& x, std::int64_t length, Bound bound) {
+                  const Numbers& x, std::int64_t length, const Bound& bound) {
     std::vector<Real> expected(x.begin(), x.end());
     for (auto row = expected.begin(); row != expected.end(); row += length)
       exact(std::span(row, row + length));
@@ -227,14 +230,16 @@ TEST_P(Functions, LayerNormIsRightForWideAndNarrowRows) {
       const int extra = std::min(fine - f, 8);
       Numbers x = rows(length, std::ldexp(largest, -extra - 3) / length);
       x.insert(x.end(), length, on_grid(largest / 3));
-      // A row's mean has `extra` more bits, which shows only where it spreads over few units.
-      for (std::ptrdiff_t first = 0; first < std::ssize(x); first += length) {
-        const auto [low, high] = std::minmax_element(&x[first], &x[first] + length);
-        const double deviation = std::sqrt((*high - *low) * (*high - *low) / 2 / length + epsilon);
-        if (deviation < std::ldexp(2, -extra)) std::fill_n(&x[first], length, *low);
+      // A row's mean has `extra` more bits, whose rounding the division magnifies.
+      Bound bound{3 + std::ldexp(length, f + 5 - k / 2), 2 * inner};
+      for (auto row = x.begin(); row != x.end(); row += length) {
+        const auto [low, high] = std::minmax_element(row, row + length);
+        const double least = std::sqrt((*high - *low) * (*high - *low) / 2 / length + epsilon);
+        bound.more.insert(bound.more.end(), length,
+                          *high == *low ? 0 : std::ldexp(2, -extra) / least);
       }
       sweep_rows([&](const Tensor& z) { return layer_norm(z, {-1}, epsilon); }, normalize, x,
-                 length, {3 + std::ldexp(length, f + 5 - k / 2), 2 * inner});
+                 length, bound);
     }
   }
 }
