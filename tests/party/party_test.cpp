@@ -117,6 +117,18 @@ TEST_F(ThreeRoles, GiveTheAnswerToItsRecipientAndCountTheirOwnCosts) {
   EXPECT_EQ(roles[bob].statistics().input.rounds, costs.input.rounds);
 }
 
+TEST_F(ThreeRoles, TellTheProviderNothingWhenTheGuardStopsARun) {
+  for (const int role : {alice, bob, provider}) give_settings(role, {.guard = true});
+  auto roles = parties();
+  const Outcomes outcomes = run(roles, {1e12F, 2});
+  for (const int holder : {alice, bob}) {
+    EXPECT_THAT([&] { outcomes[holder].get(); }, Fails(Failure::range, "range"));
+  }
+  EXPECT_THAT(outcomes[provider].get(), IsEmpty());
+  // Had the holders ended their links, the provider would find out now.
+  expect_answer(run(roles, {1, 2}), {2, 0});
+}
+
 TEST_F(ThreeRoles, RunAgainOnOneConnectionWithAnotherBatchSize) {
   // Alice's inherited listener serves one connection. For a second she would need the taken port.
   const net::Address address = SessionFile::load(options(alice).session).members[0].address.value();

@@ -143,6 +143,25 @@ def test_a_near_tie_is_passed_over_but_never_the_whole_result(shell: Shell) -> N
     assert "no output could be checked" in shell.refuse("bench", *MODEL)
 
 
+def test_checks_and_forecasts_a_model_with_look_ups_and_functions(shell: Shell) -> None:
+    nodes = [
+        node("ArgMax", "x", "token", axis=1, keepdims=0),
+        node("Gather", "table token", "row"),
+        node("LayerNormalization", "row scale", "normal"),
+        node("Erf", "normal", "bent"),
+        node("Softmax", "bent", "chance"),
+        node("Log", "chance", "y"),
+    ]
+    random = np.random.default_rng(4)
+    weights = {"table": random.normal(size=(40, 64)).astype("f4"), "scale": np.ones(64, "f4")}
+    save_model(shell / "model.onnx", nodes, {"x": ["n", 40]}, {"y": ["n", 64]}, weights)
+    np.save(shell / "x.npy", random.normal(size=(1024, 40)).astype("f4"))
+    (result,) = bench(shell, *MODEL, "--protocol=beaver")
+    assert result["correct"]
+    assert 0 < result["largest_error"] < 0.01
+    assert 0.5 < result["estimated_peak_memory_bytes"] / result["peak_rss_bytes"] < 2
+
+
 def test_leaves_out_a_protocol_that_does_not_fit_unless_it_was_named(shell: Shell) -> None:
     save_layer(shell.folder)
     results = bench(shell, *MODEL, "--parties=3")

@@ -179,6 +179,14 @@ def test_the_tolerance_decides_what_drifts(shell: Shell):
     check(shell, 0, "--tolerance=0.5")
 
 
+def test_the_search_ends_if_no_precision_is_enough(shell: Shell):
+    # Here it is double precision that loses the digits.
+    save(shell, [node("Add", "x w", "a"), node("Sub", "a w", "y")], [[0.0013]], {"w": [1e12]})
+    text, report = check(shell, OUT_OF_RANGE)
+    assert "nor did any other ring and precision" in text
+    assert (report["suggestion"], report["beyond_any_settings"]) == (None, None)
+
+
 def test_drift_that_reaches_no_output_is_only_remarked(shell: Shell):
     nodes = [node("Mul", "x w", "a", name="faint"), node("Add", "a x", "y", name="sum")]
     save(shell, nodes, ROWS, {"w": [1e-7, 1e-7, 0]})

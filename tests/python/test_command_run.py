@@ -234,7 +234,9 @@ def test_runs_a_model_with_no_input_and_several_outputs(shell: Shell) -> None:
 
 def test_a_scalar_that_is_kept_secret_costs_a_product(shell: Shell) -> None:
     weights = {"s": np.array(3, np.float32)}
-    save_model(shell / "model.onnx", [node("Mul", "x s", "y")], {"x": [4, 3]}, {"y": [4, 3]}, weights)
+    save_model(
+        shell / "model.onnx", [node("Mul", "x s", "y")], {"x": [4, 3]}, {"y": [4, 3]}, weights
+    )
     rounds = []
     for options in ([], ["--secret=s"]):
         shell.succeed(*RUN, "--stats=stats.json", *options)

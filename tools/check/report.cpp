@@ -129,11 +129,14 @@ std::string guard_text(const Report& report) {
 /// "Least headroom: 12.3 bits, in layer ...", and the outputs' error.
 std::string margins_text(const Sample& sample, const Findings& findings) {
   const auto least = std::ranges::min_element(findings.readings, {}, &Reading::headroom);
+  const bool has_ties = std::ranges::any_of(
+      findings.readings, [](const Reading& reading) { return reading.ties > 0; });
   double error = 0;
   for (const int result : sample.program.results) {
     error = std::max(error, findings.readings[result].error);
   }
-  std::string text = fmt::format("The outputs are off by at most {:.2g}", error);
+  std::string text = fmt::format("{} outputs are off by at most {:.2g}",
+                                 has_ties ? "Apart from near ties, the" : "The", error);
   if (std::isfinite(least->headroom())) {
     text +=
         fmt::format(", and the least headroom is {:.1f} bits, in {}", least->headroom(),

@@ -151,11 +151,11 @@ class SideBySide {
     Array value = compute(index, [&](int operand) { return floats_[operand]; });
     const Run numbers = numbers_of(value);
     add_range(index, numbers);
-    if (const auto at = first_not_finite(numbers); at && !is_move(sample_[index])) {
+    if (first_not_finite(numbers) && !is_move(sample_[index])) {
       add_hopeless({Kind::domain, index,
-                    fmt::format("leaves the domain of {}: {}, which gives {} in floating point too",
-                                sample_[index].op->name, operands_of(index),
-                                std::isnan(numbers[*at]) ? "NaN" : "infinity")});
+                    fmt::format("leaves the domain of {}: {}, and floating point has no finite "
+                                "result either",
+                                sample_[index].op->name, operands_of(index))});
     }
     return value;
   }
