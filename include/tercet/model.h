@@ -17,7 +17,8 @@
 namespace tercet {
 
 /// By default, a model's floating tensors of rank 1 or more are its owner's secret. Scalars,
-/// integers and booleans are public, and are written into the plan. docs/models.md has the rules.
+/// integers, booleans and the scales of Resize are public, and are written into the plan.
+/// docs/models.md has the rules.
 struct ModelOptions {
   /// Names of tensors to keep secret all the same.
   std::vector<std::string> make_secret = {};

@@ -1,6 +1,6 @@
 tercet_layer(onnx
   SOURCES
-    activations.cpp arithmetic.cpp axes.cpp blocks.cpp classical.cpp comparisons.cpp constants.cpp
+    activations.cpp arithmetic.cpp attention.cpp axes.cpp blocks.cpp classical.cpp comparisons.cpp constants.cpp
     einsum.cpp elementwise.cpp folding.cpp functions.cpp gathering.cpp graph.cpp importer.cpp
     indexing.cpp inputs.cpp layers.cpp loading.cpp masks.cpp model.cpp moves.cpp node.cpp
     normalization.cpp notes.cpp operators.cpp patterns.cpp pooling.cpp recurrent.cpp

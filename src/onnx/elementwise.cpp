@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "base/dtype.h"
 #include "base/require.h"
@@ -68,6 +69,19 @@ std::optional<bool> public_truth(const Value& x) {
   const std::span<const std::byte> flags = elements.known()->array.bytes();
   if (flags.empty() || std::ranges::count(flags, flags[0]) != std::ssize(flags)) return {};
   return flags[0] != std::byte{0};
+}
+
+/// Any number on shares compares with infinity, or with the last float, as zero does.
+template <class Formula>
+Value compare(const Value& x, const Value& y, Binary* record, Formula formula) {
+  const auto is_vast = [](const Value& operand) {
+    return std::fabs(public_number(operand).value_or(0)) >= std::numeric_limits<float>::max();
+  };
+  if ((!x.known() && is_vast(y)) || (!y.known() && is_vast(x))) {
+    const bool holds = formula(public_number(x).value_or(0), public_number(y).value_or(0));
+    return broadcast_to(number(holds ? 1 : 0, DType::boolean), joint_dims({x, y}));
+  }
+  return combine(x, y, record, DType::boolean, formula);
 }
 
 }  // namespace
@@ -158,19 +172,17 @@ Value multiply_finely(const Value& x, const Value& factor) {
   return multiply(product, rest);
 }
 
-Value less(const Value& x, const Value& y) {
-  return combine(x, y, tercet::less, DType::boolean, std::less());
-}
+Value less(const Value& x, const Value& y) { return compare(x, y, tercet::less, std::less()); }
 
 Value less_equal(const Value& x, const Value& y) {
-  return combine(x, y, tercet::less_equal, DType::boolean, std::less_equal());
+  return compare(x, y, tercet::less_equal, std::less_equal());
 }
 
 Value equal(const Value& x, const Value& y) {
   if (can_fold({x, y}) && !is_real(x) && !is_real(y)) {
     return fold_sizes({x, y}, DType::boolean, [](auto at) { return equals(at[0], at[1]); });
   }
-  return combine(x, y, tercet::equal, DType::boolean, std::equal_to());
+  return compare(x, y, tercet::equal, std::equal_to());
 }
 
 Value logical_not(const Value& x) {

@@ -14,18 +14,8 @@ namespace tercet::onnx {
 namespace {
 
 constexpr double highest_mask = -1e9;
-/// The stand-ins. With its sums, a product must stay below 2^30 by default, and 2^28 under the
-/// guard.
-constexpr double lowest = -0x1p24;
-constexpr double minus_infinity = 2 * lowest;
 
 Value real(double value) { return number(value, DType::float32); }
-
-std::optional<std::int64_t> integer_attribute(const GraphNode& node, std::string_view name) {
-  const auto found = std::ranges::find(node.attributes, name, &Attribute::name);
-  if (found == node.attributes.end()) return std::nullopt;
-  return std::get<std::int64_t>(found->value);  // the node's rule has checked its type
-}
 
 }  // namespace
 
@@ -182,7 +172,7 @@ void Masks::compare(const GraphNode& source, const std::vector<Operand>& masked,
 }
 
 void Masks::normalize(const GraphNode& source, const Operand& masked) {
-  if (!masked.pattern->may_be_infinite()) return;
+  if (!masked.pattern->may_be_infinite() || source.type == "Attention") return;
   const bool flattens = scope_.graph.opset < 13;
   const std::int64_t rank = masked.value.rank();
   Axes axes{resolve_axis(integer_attribute(source, "axis").value_or(flattens ? 1 : -1), rank)};

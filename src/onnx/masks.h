@@ -20,6 +20,11 @@ namespace tercet::onnx {
 /// gives that is all masked, so it is done too, by one selection before the sum is put to use.
 class Masks {
  public:
+  /// The stand-ins. With its sums, a product must stay below 2^30 by default, and 2^28 under the
+  /// guard.
+  static constexpr double lowest = -0x1p24;
+  static constexpr double minus_infinity = 2 * lowest;
+
   Masks(const Graph& graph, const Scope& scope);
 
   /// Runs `rule` on stand-ins for the masks among the node's inputs, and notes those that it makes.

@@ -42,6 +42,9 @@ Rule import_celu, import_elu, import_gelu, import_hard_sigmoid, import_hard_swis
 Rule import_abs, import_add, import_ceil, import_div, import_floor, import_mean, import_mod,
     import_mul, import_neg, import_round, import_sign, import_sub, import_sum;
 
+// attention.cpp
+Rule import_attention;
+
 // blocks.cpp
 Rule import_depth_to_space, import_space_to_depth, import_trilu;
 

@@ -4,6 +4,8 @@
 #include <initializer_list>
 #include <map>
 
+#include "onnx/tensors.h"
+
 namespace tercet::onnx {
 namespace {
 
@@ -11,7 +13,19 @@ bool is_one_of(const GraphNode& node, std::initializer_list<std::string_view> ty
   return std::ranges::find(types, node.type) != types.end();
 }
 
+bool casts_to_bool(const GraphNode& node) {
+  return node.type == "Cast" &&
+         dtype_for(integer_attribute(node, "to").value_or(0)) == DType::boolean;
+}
+
 }  // namespace
+
+std::optional<std::int64_t> integer_attribute(const GraphNode& node, std::string_view name) {
+  const auto found = std::ranges::find(node.attributes, name, &Attribute::name);
+  if (found == node.attributes.end()) return std::nullopt;
+  const auto* value = std::get_if<std::int64_t>(&found->value);
+  return value == nullptr ? std::nullopt : std::optional(*value);
+}
 
 std::set<std::string> find_scales(const Graph& graph) {
   std::map<std::string, bool> only_scales;
@@ -44,12 +58,14 @@ MaskUse mask_use(const GraphNode& node, std::size_t input) {
                 {"Equal", "Greater", "GreaterOrEqual", "IsInf", "IsNaN", "Less", "LessOrEqual"})) {
     return MaskUse::compares;
   }
+  if (casts_to_bool(node)) return MaskUse::compares;
   if (is_one_of(node, {"LogSoftmax", "Softmax"})) return MaskUse::normalizes;
   if (is_one_of(node, {"Add", "Sub", "Sum"}))
     return use_if(input == 0 || node.type != "Sub", MaskUse::shifts);
   if (is_one_of(node, {"Div", "Mul"}))
     return use_if(input == 0 || node.type == "Mul", MaskUse::scales);
   if (is_one_of(node, {"Clip", "Concat", "Max", "Min"})) return MaskUse::copies;
+  if (node.type == "Attention") return use_if(input == 3, MaskUse::normalizes);
   if (node.type == "Where") return use_if(input > 0, MaskUse::copies);
   if (node.type == "Pad") return use_if(input == 0 || input == 2, MaskUse::copies);
   const bool moves =
@@ -70,14 +86,13 @@ MaskPaths find_mask_paths(const Graph& graph) {
       });
     };
     const bool escapes = makes_one_of(escaping);
-    const bool is_on_path =
-        mask_use(*node, 0) == MaskUse::normalizes || (!escapes && makes_one_of(paths.entering));
+    const bool leads_on = makes_one_of(paths.entering);
     for (std::size_t i = 0; i < node->inputs.size(); ++i) {
       const MaskUse use = mask_use(*node, i);
       if (use == MaskUse::ignores || use == MaskUse::compares) continue;
       if (use == MaskUse::none || (use != MaskUse::normalizes && escapes)) {
         escaping.insert(node->inputs[i]);
-      } else if (is_on_path) {
+      } else if (use == MaskUse::normalizes || leads_on) {
         paths.nodes.insert(&*node);
         paths.entering.insert(node->inputs[i]);
       }

@@ -1,14 +1,20 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 
 #include "onnx/graph.h"
 
 // What follows from how a graph uses its tensors, whatever their values are.
 
 namespace tercet::onnx {
+
+/// For looking ahead of a node's rule, which is what judges its attributes.
+std::optional<std::int64_t> integer_attribute(const GraphNode& node, std::string_view name);
 
 /// The tensors that serve only to tell Resize and Upsample which positions to sample.
 std::set<std::string> find_scales(const Graph& graph);
@@ -21,7 +27,7 @@ enum class MaskUse {
   ignores,
   /// Less, Equal, IsInf and the like.
   compares,
-  /// Softmax or LogSoftmax.
+  /// Softmax, LogSoftmax and Attention.
   normalizes,
   /// The result is masked at the same places: Add, Sub and Sum.
   shifts,
@@ -34,8 +40,7 @@ enum class MaskUse {
 MaskUse mask_use(const GraphNode& node, std::size_t input);
 
 struct MaskPaths {
-  /// The nodes whose results reach a Softmax or LogSoftmax, and otherwise only comparisons, and
-  /// those two themselves.
+  /// The nodes that normalize, and those whose results reach one and otherwise only comparisons.
   std::set<const GraphNode*> nodes;
   /// The inputs through which those nodes would take a mask.
   std::set<std::string> entering;

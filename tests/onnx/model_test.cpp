@@ -2,6 +2,7 @@
 
 #include "model_writer.h"
 #include "onnx/loading.h"
+#include "onnx/model_access.h"
 #include "support/errors.h"
 
 namespace tercet::testing {
@@ -54,6 +55,20 @@ TEST(Model, AnOutputHasItsDeclaredType) {
   ModelWriter file;
   file.input("x", "1").node("Relu", "x", "y").output("y", DType::float64);
   EXPECT_EQ(evaluate(file.load(), {filled({1}, 1)}).dtype(), DType::float64);
+}
+
+TEST(Model, KeepsTheNodeThatEachResultCameFrom) {
+  ModelWriter file;
+  file.input("x", "1 1 1").initializer("w", filled({1, 1, 1}, 3)).initializer("b", filled({1}, 1));
+  file.node("Neg", "w", "folded").node("Conv", "x folded", "a", {}, field(3, "stem"));
+  file.node("BatchNormalization", "a b b b b", "normal").node("Sigmoid", "normal", "gate");
+  const Model model = file.node("Mul", "normal gate", "y").output("y").load();
+  std::vector<std::string> origins;
+  for (const onnx::Origin& origin : ModelAccess::recording(model).origins) {
+    origins.push_back(origin.name + " " + origin.type);
+  }
+  EXPECT_THAT(origins, ElementsAre("stem Conv+BatchNormalization", "gate Sigmoid", "y SiLU"));
+  EXPECT_EQ(ModelAccess::recording(model).inputs.size(), 3);
 }
 
 TEST(Folding, TheOwnerRearrangesAndScalesWeights) {

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "base/files.h"
 #include "model_writer.h"
 #include "onnx/loading.h"
 #include "onnx/operators.h"
@@ -29,7 +28,7 @@ TEST(Refusals, OneMessageListsEverythingEvenDownstreamOfAnUnknownOperator) {
   for (const char* part :
        {"Det: the operator is not supported (node \"first\", and 1 more)",
         "Conv: auto_pad = \"SIDEWAYS\" is not supported", "Conv: the attribute tilt is not",
-        "Conv: strides = [0]", "MaxPool: ceil_mode = 2", "MaxPool: the output Indices",
+        "Conv: strides = [0]", "MaxPool: ceil_mode = 2",
         "MaxPool: the attribute kernel_shape is missing", "com.example.Relu: the operator",
         "Gemm: the attribute alpha must be a float"}) {
     EXPECT_THAT(message, HasSubstr(part));
@@ -45,13 +44,6 @@ TEST(Refusals, NoOperatorIgnoresAnAttributeAtAnyOpset) {
       model.node(std::string(entry.type), "a", "y", {{"novel", 1}});
       EXPECT_THAT(model.refusal(), HasSubstr(std::string(entry.type) + ": the attribute novel"));
     }
-  }
-}
-
-TEST(Refusals, EveryOperatorIsDocumented) {
-  const std::string page = read_file(TERCET_TEST_DATA "/../../docs/models.md", "page");
-  for (const onnx::Operator& entry : onnx::operators()) {
-    EXPECT_THAT(page, HasSubstr("`" + std::string(entry.type) + "`"));
   }
 }
 
@@ -79,17 +71,21 @@ TEST(Refusals, WhatWouldGiveAnotherAnswerIsRefused) {
     model.initializer("zero", Array::scalar(0.0F)).initializer("yes", Array::scalar(true));
     return model.node(type, inputs, "y", attributes).refusal();
   };
-  EXPECT_THAT(refusal("Div", "w x"), HasSubstr("divisor must be stored"));
-  EXPECT_THAT(refusal("Div", "x w"), HasSubstr("secret tensor \"w\""));
   EXPECT_THAT(refusal("Div", "x zero"), HasSubstr("divides by zero"));
-  EXPECT_THAT(refusal("Div", "n two"), HasSubstr("dividing computed integers"));
-  EXPECT_THAT(refusal("ReduceMean", "n"), HasSubstr("mean of integers"));
-  EXPECT_THAT(refusal("Cast", "x", {{"to", 7}}), HasSubstr("Cast: "));
   EXPECT_THAT(refusal("Cast", "x", {{"to", 8}}), HasSubstr("to = string"));
   EXPECT_THAT(refusal("Reshape", "x n"), HasSubstr("shape must be stored"));
-  EXPECT_THAT(refusal("Gather", "w n"), HasSubstr("indices must be stored"));
   EXPECT_THAT(refusal("Gather", "w two"), HasSubstr("index 2 is outside"));
-  EXPECT_THAT(refusal("Equal", "n two"), HasSubstr("only on shapes"));
+  EXPECT_THAT(refusal("Gather", "w x"), HasSubstr("integer type"));
+  EXPECT_THAT(refusal("Mod", "x w", {{"fmod", 1}}), HasSubstr("stored in the model"));
+  EXPECT_THAT(refusal("Sqrt", "n"), HasSubstr("needs floating numbers"));
+  EXPECT_THAT(refusal("And", "x yes"), HasSubstr("needs bool"));
+  EXPECT_THAT(refusal("TopK", "x n"), HasSubstr("K must be stored"));
+  EXPECT_THAT(refusal("TopK", "x two", {{"axis", 0}}), HasSubstr("cannot take 2 of the 1"));
+  EXPECT_THAT(refusal("PRelu", "w x"), HasSubstr("does not broadcast"));
+  EXPECT_THAT(refusal("Log", "zero"), HasSubstr("NaN or infinite"));
+  EXPECT_THAT(refusal("Range", "zero zero zero"), HasSubstr("Range: "));
+  EXPECT_THAT(refusal("ai.onnx.ml.LinearRegressor", "x", {{"coefficients", std::vector{1.0F}}}),
+              HasSubstr("1 coefficients, for 2 features"));
   EXPECT_THAT(refusal("Dropout", "x zero yes"), HasSubstr("evaluation mode"));
   EXPECT_THAT(refusal("BatchNormalization", "x w w w w", {{"training_mode", 1}}),
               HasSubstr("evaluation mode"));

@@ -55,7 +55,7 @@ TEST(Secrecy, ThePlanDoesNotDependOnAnySecretOrPrivateText) {
 
 TEST(Secrecy, NoErrorHoldsASecret) {
   for (const char* type :
-       {"Det", "Reshape", "Gather", "Div", "Tile", "MatMul", "Expand", "Split"}) {
+       {"Det", "Reshape", "TopK", "CumSum", "Tile", "MatMul", "Expand", "Split"}) {
     for (const std::string operand : {"whole", "vector", "matrix", "narrow"}) {
       ModelWriter model;
       write_marked(model, 62674, "label");  // halved, it is 31337
@@ -64,6 +64,36 @@ TEST(Secrecy, NoErrorHoldsASecret) {
       EXPECT_THAT(message, HasSubstr("cannot run"));
       EXPECT_THAT(message, Not(HasSubstr("31337")));
       EXPECT_THAT(message, Not(HasSubstr("62674")));
+    }
+  }
+}
+
+TEST(Secrecy, ASecretIndexDivisorExponentBoundOrConditionDoesNotShapeThePlan) {
+  const auto plan_for = [](float marker) {
+    ModelWriter model;
+    model.input("x", "2").initializer("one", filled({1}, marker));
+    model.node("Cast", "one", "index", {{"to", 7}}).node("Cast", "one", "flag", {{"to", 9}});
+    model.node("Exp", "one", "power").node("Div", "x power", "a").node("Pow", "a one", "b");
+    model.node("Clip", "b one power", "c").node("Where", "flag c x", "d");
+    model.node("Sigmoid", "d", "gate").node("Mul", "gate one", "e").node("Mul", "d e", "f");
+    model.node("Less", "f one", "low").node("And", "low flag", "both");
+    model.node("Gather", "both index", "y").output("y", DType::boolean);
+    return compile(model.load()).to_json();
+  };
+  EXPECT_EQ(plan_for(0), plan_for(1));
+  EXPECT_EQ(plan_for(0), plan_for(31));
+}
+
+TEST(Secrecy, ScalesArePublicOnlyIfTheyServeNothingElse) {
+  for (const bool also_a_weight : {false, true}) {
+    ModelWriter model(9);
+    model.input("x", "1 2").initializer("scales", floats({2}, {1, 2})).output("y");
+    model.node("Identity", "scales", "same").node("Upsample", "x same", "y");
+    if (also_a_weight) {
+      model.node("Add", "x scales", "z").output("z");
+      EXPECT_THAT(model.refusal(), HasSubstr("would reveal the secret tensor \"scales\""));
+    } else {
+      EXPECT_THAT(public_names(model.load()), ElementsAre("scales"));
     }
   }
 }

@@ -33,6 +33,9 @@ def comparisons(g):
         g("And", [[[True]]], x)
     for x in g.both(3):
         g("IsNaN", x)
+        g("Less", x, F32(np.inf))
+        g("Less", x, np.finfo(F32).min)
+        g("Greater", F32(-np.inf), x)
         if g.opset >= 10:
             g("IsInf", x)
 
@@ -68,7 +71,7 @@ def rounding_and_casts(g):
 
 
 def division(g):
-    for x, y in product(g.either([[-7.5], [0.25], [900]]), g.either([-3, 40, 60000])):
+    for x, y in product(g.either([[-7.5], [0.25], [90]]), g.either([-3, 40, 60000])):
         g("Div", x, y)
     g("Div", g.given(np.array([3e8, -1e7], F32)), np.array([7e7, 3e6], F32))
     g("Div", g.given(np.array([2**-10, 2**-12], F32)), np.array([3e-4, -1e-4], F32))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import product
+
 import numpy as np
 import pytest
 from onnx import TensorProto, numpy_helper
@@ -68,6 +70,19 @@ def test_comparisons_keep_their_meaning(tercet, tmp_path, value):
         g("IsInf", x)
         g("IsInf", x, detect_negative=0)
     g("Cast", g("Cast", additive, to=TensorProto.BOOL), to=TensorProto.INT32)
+    g.check(tercet, tmp_path)
+
+
+def test_the_attention_operator(tercet, tmp_path):
+    g = Graph(23)
+    seen = visible(g)
+    masks = [[], [seen], [g.input(2, 1, 4, 4)], [g("Where", seen, ZERO, F32(-np.inf))]]
+    masks.append([np.triu(np.full((4, 4), LOWEST), 1)])
+    for mask, causal in product(masks, [0, 1]):
+        g("Attention", *[g.input(2, 2, 4, 3) for _ in "qkv"], *mask, is_causal=causal)
+    g("Attention", g.batch(4, 2, 3), g.batch(2, 5, 3), g.batch(2, 5, 2), scale=1.5, softcap=0.75)
+    heads = {"q_num_heads": 4, "kv_num_heads": 2}
+    g("Attention", g.batch(2, 8), g.batch(3, 4), g.batch(3, 6), is_causal=1, **heads)
     g.check(tercet, tmp_path)
 
 
