@@ -85,8 +85,10 @@ std::vector<Masks::Operand> Masks::masked_inputs(const GraphNode& source) {
   const auto is_masked = [&](const std::string& name) { return masked_.contains(name); };
   // Alone, a very low operand of these is no mask, but the lack of a bound.
   const bool bounds = source.type == "Max" || source.type == "Clip";
-  const bool adopts =
-      std::ranges::any_of(source.inputs, is_masked) || (paths_.contains(&source) && !bounds);
+  bool adopts = paths_.contains(&source) && !bounds;
+  for (std::size_t index = 0; index < source.inputs.size(); ++index) {
+    adopts |= is_masked(source.inputs[index]) && mask_use(source, index) != MaskUse::ignores;
+  }
   std::vector<Operand> masked;
   for (std::size_t index = 0; adopts && index < source.inputs.size(); ++index) {
     const MaskUse use = mask_use(source, index);

@@ -21,7 +21,7 @@ constexpr std::string_view only_real = "Floating tensors only";
 constexpr std::string_view not_empty = "Over an empty axis, booleans only";
 constexpr std::string_view narrowing =
     "A narrower float does not round a computed value before it is output";
-constexpr std::string_view unrolled = "Unrolled, so rounds grow with the length of the sequence";
+constexpr std::string_view unrolled = "Unrolled, so the length must be fixed, and at most 16,384";
 constexpr std::string_view sampling =
     "Scales, sizes and `roi` must be structure. `tf_crop_and_resize` needs sizes";
 constexpr std::string_view labels = "Class labels must be integers";
@@ -79,7 +79,8 @@ constexpr auto table = std::to_array<Operator>({
     {"IsInf", 10, import_is_inf, only_finite},
     {"IsNaN", 9, import_is_nan, only_finite},
     {"LSTM", 7, import_lstm, unrolled},
-    {"LayerNormalization", 17, import_layer_normalization},
+    {"LayerNormalization", 17, import_layer_normalization,
+     "The output `InvStdDev` is imprecise for a variance below about 0.001"},
     {"LeakyRelu", 6, import_leaky_relu},
     {"Less", 7, import_less},
     {"LessOrEqual", 12, import_less_or_equal},
@@ -138,7 +139,7 @@ constexpr auto table = std::to_array<Operator>({
     {"Tile", 6, import_tile, public_lists},
     {"TopK", 1, import_top_k, public_lists},
     {"Transpose", 1, import_transpose},
-    {"Trilu", 14, import_trilu, public_lists},
+    {"Trilu", 14, import_trilu, "`k` must be structure. A matrix may have 2^24 elements"},
     {"Unsqueeze", 1, import_unsqueeze, public_lists},
     {"Upsample", 7, import_upsample, sampling},
     {"Where", 9, import_where},

@@ -130,6 +130,14 @@ def test_a_mask_that_also_goes_elsewhere_is_refused(tercet, tmp_path, operator):
     assert "a mask that reaches nothing but Softmax" in done.stderr
 
 
+def test_taking_the_type_of_a_mask_does_not_make_one(tercet, tmp_path):
+    g = Graph(18)
+    masked = g("Where", visible(g), scores(g), LOWEST)
+    g("Softmax", masked)
+    g("CastLike", F32(-2e9), masked)
+    g.check(tercet, tmp_path)
+
+
 def test_a_threshold_between_masks_is_refused(tercet, tmp_path):
     g = Graph(18)
     masked = g("Where", visible(g), scores(g), LOWEST)
