@@ -60,4 +60,5 @@ def test_transformers_with_secret_tokens_and_masks(
     mask = np.array([[1, 1, 1, 1, 0, 0], [1, 1, 1, 1, 1, 1], [0, 0, 1, 1, 1, 1]])
     inputs = {"input_ids": np.random.default_rng(0).integers(12, size=(3, 6))}
     model = MODELS / f"{kind}_{attention}_{exporter}.onnx"
-    assert_agrees(tercet, tmp_path, model, {**inputs, "attention_mask": mask}, units=128)
+    flags = ["--guard"] if exporter == "dynamo" else ["--protocol=replicated"]
+    assert_agrees(tercet, tmp_path, model, {**inputs, "attention_mask": mask}, 128, flags)

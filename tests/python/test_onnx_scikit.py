@@ -1,4 +1,4 @@
-"""scikit-learn's models as skl2onnx writes them. tests/data/onnx/export_scikit.py made the files."""
+"""scikit-learn's models as skl2onnx writes them. export_scikit.py made the files."""
 
 from __future__ import annotations
 
@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from onnx_oracle import assert_agrees
+from onnx_oracle import assert_agrees, run_onnx_runtime, run_tercet
 from test_exporters import compile_model
 from test_onnx_operators import Graph
 
 MODELS = Path(__file__).parents[1] / "data" / "onnx"
 ML = {"domain": "ai.onnx.ml"}
+ROWS = np.random.default_rng(1).normal([0.5, 40, 3e6], [0.25, 12, 1e6], (20, 3))
 
 
 @pytest.mark.parametrize(
@@ -24,10 +25,17 @@ ML = {"domain": "ai.onnx.ml"}
 )
 def test_agrees_with_onnx_runtime(tercet, tmp_path, name):
     model = MODELS / f"scikit_{name}.onnx"
-    rows = np.random.default_rng(1).normal([0.5, 40, 3e6], [0.25, 12, 1e6], (20, 3))
-    x = rows.astype(np.float64 if name.endswith("double") else np.float32)
+    x = ROWS.astype(np.float64 if name.endswith("double") else np.float32)
     assert_agrees(tercet, tmp_path, model, {"X": x}, units=32)
     assert "[batch, 3]" in compile_model(tercet, model, tmp_path / "plan.json").stdout
+
+
+def test_a_classifier_of_doubles_agrees_with_the_same_one_of_floats(tercet, tmp_path):
+    """ONNX Runtime has no ZipMap for doubles."""
+    want = run_onnx_runtime(MODELS / "scikit_logistic_binary.onnx", {"X": ROWS.astype(np.float32)})
+    got = run_tercet(tercet, tmp_path, MODELS / "scikit_logistic_double.onnx", {"X": ROWS}, want)
+    for name in want:
+        np.testing.assert_allclose(got[name], want[name], rtol=0, atol=32 * 2.0**-16)
 
 
 @pytest.mark.parametrize("name", ["logistic_strings", "mlp_strings"])
