@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -37,6 +38,8 @@ def parse_options(description: str | None, model: str) -> argparse.Namespace:
         "--folder", type=Path, default=BUILD / "pretrained", help="keeps the exported files"
     )
     options, others = parser.parse_known_args()
+    if not shutil.which(options.tercet):
+        parser.error(f"there is no command {options.tercet}; build it, or name it with --tercet")
     options.settings = ["--protocol", options.protocol, *others]
     options.file = options.folder / f"{options.model.replace('/', '--')}.onnx"
     return options
