@@ -70,7 +70,7 @@ Value weights_of(Value scores, const std::optional<Value>& mask, bool is_causal)
   if (!is_real(*mask)) return weights_within(scores, logical_and(visible, *mask));
 
   const Value hidden = less(*mask, real(Masks::lowest / 2));
-  const Value sum = add(scores, *mask);
+  const Value sum = add(scores, where(hidden, real(0), *mask));
   scores = where(hidden, *mask, sum);
   const Value finite = less(real((Masks::lowest + Masks::minus_infinity) / 2), *mask);
   return weights_within(scores, logical_and(visible, finite));

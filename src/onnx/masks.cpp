@@ -71,7 +71,8 @@ Values Masks::import(const GraphNode& source, Node& node, Values (*rule)(Node&))
   const MaskUse use = mask_use(source, masked[0].index);
   if (use == MaskUse::scales) return scale(source, node, masked, rule);
   for (const Operand& operand : masked) {
-    node.substitute(operand.index, use == MaskUse::shifts ? operand.value : operand.exact());
+    node.substitute(operand.index,
+                    use == MaskUse::shifts ? cleared(source, operand) : operand.exact());
   }
   Values results = rule(node);
   if (use == MaskUse::shifts) shift(source, masked, results[0]);
@@ -122,6 +123,15 @@ std::optional<Masks::Operand> Masks::adopt(const Value& value) {
   return Operand{broadcast_to(replaced, value.dims()), pattern, true};
 }
 
+Value Masks::cleared(const GraphNode& source, const Operand& operand) {
+  if (!operand.is_exact) return operand.value;
+  const std::string& name = source.inputs[operand.index];
+  if (!cleared_.contains(name)) {
+    cleared_.emplace(name, where(operand.pattern->hidden(), real(0), operand.value));
+  }
+  return cleared_.at(name);
+}
+
 void Masks::shift(const GraphNode& source, const std::vector<Operand>& masked,
                   const Value& result) {
   std::shared_ptr<Pattern> pattern = masked[0].pattern;
@@ -137,13 +147,16 @@ Values Masks::scale(const GraphNode& source, Node& node, const std::vector<Opera
                     Values (*rule)(Node&)) {
   require(masked.size() == 1, "it cannot multiply two attention masks");
   const Operand& operand = masked[0];
-  node.substitute(operand.index, where(operand.pattern->hidden(), real(0), operand.value));
+  node.substitute(operand.index, cleared(source, operand));
   const Value product = rule(node)[0];
   const Value factor = node.input(1 - operand.index);
-  const Value signs = sign(factor);
-  const Value fill = multiply(operand.pattern->fill(), signs);
+  // By selections, since a stand-in may be too large for a product.
+  const Value down = operand.pattern->fill();
+  const Value up = multiply(down, real(-1));
+  const Value unless_positive = where(less(factor, real(0)), up, real(0));
+  const Value fill = where(less(real(0), factor), down, unless_positive);
   const auto pattern = std::make_shared<Pattern>(fill, operand.pattern->may_be_infinite());
-  const Value result = add(product, fill);
+  const Value result = where(operand.pattern->hidden(), fill, product);
   masked_.emplace(source.outputs[0], Operand{result, pattern, true});
   return {result};
 }

@@ -20,8 +20,7 @@ namespace tercet::onnx {
 /// gives that is all masked, so it is done too, by one selection before the sum is put to use.
 class Masks {
  public:
-  /// The stand-ins. With its sums, a product must stay below 2^30 by default, and 2^28 under the
-  /// guard.
+  /// The stand-ins. They are far below any score, and far from the end of the default range.
   static constexpr double lowest = -0x1p24;
   static constexpr double minus_infinity = 2 * lowest;
 
@@ -35,7 +34,7 @@ class Masks {
   struct Operand {
     Value value;
     std::shared_ptr<Pattern> pattern;
-    /// Else masked elements still have a score added to them.
+    /// Else masked elements hold some score, and only `pattern` tells them.
     bool is_exact;
     /// Among the inputs of the node at hand.
     std::size_t index = 0;
@@ -46,6 +45,8 @@ class Masks {
   std::vector<Operand> masked_inputs(const GraphNode& source);
   /// With stand-ins, if it is known and holds a mask.
   std::optional<Operand> adopt(const Value& value);
+  /// Without its stand-ins, which would overflow beside a product at a high precision.
+  Value cleared(const GraphNode& source, const Operand& operand);
 
   // One for each `MaskUse`.
   void shift(const GraphNode& source, const std::vector<Operand>& masked, const Value& result);
@@ -63,6 +64,8 @@ class Masks {
   std::map<std::string, Operand> masked_;
   /// What `adopt` gave, by name. Nodes that are on no path still take the original.
   std::map<std::string, std::optional<Operand>> adopted_;
+  /// What `cleared` gave, by name.
+  std::map<std::string, Value> cleared_;
   /// By the name of a Softmax's result: true where it would be NaN, since a whole row was -inf.
   std::map<std::string, Value> undefined_;
   /// Up to two of the finite numbers that became -2^24.

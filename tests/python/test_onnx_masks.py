@@ -30,8 +30,16 @@ def scores(g):
     return g("MatMul", g.input(2, 4, 3), g.input(2, 3, 4))
 
 
-@every_mask
-def test_every_way_to_a_softmax(tercet, tmp_path, value):
+@pytest.mark.parametrize(
+    "value, flags",
+    [
+        (LOWEST, []),
+        (LOWEST, ["--frac-bits=24"]),  # where products end at 2^14
+        (F32(-np.inf), ["--frac-bits=20", "--guard"]),
+        (F32(-1e9), ["--protocol=plain", "--frac-bits=24"]),
+    ],
+)
+def test_every_way_to_a_softmax(tercet, tmp_path, value, flags):
     g = Graph(18)
     x, seen = scores(g), visible(g)
     additive = g("Where", seen, ZERO, value)
@@ -53,7 +61,7 @@ def test_every_way_to_a_softmax(tercet, tmp_path, value):
     if np.isfinite(value):
         hidden = g("Sub", F32(1), g("Cast", seen, to=TensorProto.FLOAT))
         attend(g, g("Add", x, g("Mul", hidden, value)))
-    g.check(tercet, tmp_path)
+    g.check(tercet, tmp_path, flags=flags)
 
 
 @every_mask
@@ -83,7 +91,7 @@ def test_the_attention_operator(tercet, tmp_path):
     g("Attention", g.batch(4, 2, 3), g.batch(2, 5, 3), g.batch(2, 5, 2), scale=1.5, softcap=0.75)
     heads = {"q_num_heads": 4, "kv_num_heads": 2}
     g("Attention", g.batch(2, 8), g.batch(3, 4), g.batch(3, 6), is_causal=1, **heads)
-    g.check(tercet, tmp_path)
+    g.check(tercet, tmp_path, flags=["--frac-bits=24"])
 
 
 def test_a_mask_that_is_too_large_to_fold(tercet, tmp_path):
@@ -116,7 +124,7 @@ def test_one_mask_is_examined_once_for_all_layers(tercet, tmp_path):
     for _ in range(3):
         attend(g, g("Add", scores(g), additive))
     instructions = g.instructions(tercet, tmp_path)
-    assert [instructions.count(name) for name in ["softmax", "less", "where"]] == [3, 1, 4]
+    assert [instructions.count(name) for name in ["softmax", "less", "where"]] == [3, 1, 5]
 
 
 @pytest.mark.parametrize("operator", ["Identity", "Tanh", "Neg"])

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -90,9 +90,9 @@ class Graph:
             opsets.append(helper.make_opsetid("ai.onnx.ml", 1))
         return helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
-    def check(self, tercet: Path, folder: Path, units: float = 16) -> None:
+    def check(self, tercet: Path, folder: Path, flags: Sequence[str] = ()) -> None:
         onnx.save(self.model(), folder / "model.onnx")
-        assert_agrees(tercet, folder, folder / "model.onnx", self.inputs, units)
+        assert_agrees(tercet, folder, folder / "model.onnx", self.inputs, flags=flags)
 
     def compile(self, tercet: Path, folder: Path, *flags: str) -> subprocess.CompletedProcess[str]:
         """Into plan.json."""
