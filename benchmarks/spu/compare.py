@@ -167,7 +167,13 @@ def main() -> int:
     )
     parser.add_argument("--tercet", default="build/tercet", help="the executable")
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
-    parser.add_argument("--protocols", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument(
+        "--protocols",
+        nargs="+",
+        choices=PEERS,
+        default=["beaver", "replicated"],
+        help="snn is not a default: its peer takes minutes and gigabytes on the larger workloads",
+    )
     parser.add_argument("--repeats", type=int, default=3, help="runs for each median (default 3)")
     parser.add_argument(
         "--budget",
