@@ -13,6 +13,15 @@ bool is_one_of(const GraphNode& node, std::initializer_list<std::string_view> ty
   return std::ranges::find(types, node.type) != types.end();
 }
 
+/// So that each node comes after all that use its outputs.
+std::vector<const GraphNode*> last_first(const Graph& graph) {
+  std::vector<const GraphNode*> nodes;
+  nodes.reserve(graph.nodes.size());
+  for (const GraphNode& node : graph.nodes) nodes.push_back(&node);
+  std::ranges::reverse(nodes);
+  return nodes;
+}
+
 bool casts_to_bool(const GraphNode& node) {
   return node.type == "Cast" &&
          dtype_for(integer_attribute(node, "to").value_or(0)) == DType::boolean;
@@ -33,7 +42,7 @@ std::set<std::string> find_scales(const Graph& graph) {
   const auto is_scale = [&](const std::string& name) {
     return only_scales.contains(name) && only_scales.at(name);
   };
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+  for (const GraphNode* node : last_first(graph)) {
     const bool passes_on = is_one_of(*node, {"Cast", "Concat", "Div", "Identity", "Mul", "Reshape",
                                              "Squeeze", "Unsqueeze"}) &&
                            node->outputs.size() == 1 && is_scale(node->outputs[0]);
@@ -79,7 +88,7 @@ MaskPaths find_mask_paths(const Graph& graph) {
   std::set<std::string> escaping;
   for (const Declaration& output : graph.outputs) escaping.insert(output.name);
   MaskPaths paths;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+  for (const GraphNode* node : last_first(graph)) {
     const auto makes_one_of = [&](const std::set<std::string>& names) {
       return std::ranges::any_of(node->outputs, [&](const std::string& name) {
         return !name.empty() && names.contains(name);
@@ -93,7 +102,7 @@ MaskPaths find_mask_paths(const Graph& graph) {
       if (use == MaskUse::none || (use != MaskUse::normalizes && escapes)) {
         escaping.insert(node->inputs[i]);
       } else if (use == MaskUse::normalizes || leads_on) {
-        paths.nodes.insert(&*node);
+        paths.nodes.insert(node);
         paths.entering.insert(node->inputs[i]);
       }
     }
