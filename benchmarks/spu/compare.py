@@ -62,7 +62,16 @@ def run_tercet(tercet: str, protocol: str, folder: Path) -> Run:
 
 
 def run_spu(network: Network, protocol: str, parties: int, log: Path) -> Run:
-    arrays = [network.image, *network.weights.values()]
+    # `securenn` gets some comparisons wrong in large tensors. LeNet's are small enough at batch 8.
+    step = 8 if protocol == "securenn" else len(network.image)
+    batches = [network.image[i : i + step] for i in range(0, len(network.image), step)]
+    runs = [run_spu_batch(network, batch, protocol, parties, log) for batch in batches]
+    seconds, sent, outputs = zip(*runs, strict=True)
+    return Run(sum(seconds), sum(sent), np.concatenate(outputs))
+
+
+def run_spu_batch(network: Network, batch: Any, protocol: str, parties: int, log: Path) -> Run:
+    arrays = [batch, *network.weights.values()]
     names = [f"input{i}" for i in range(len(arrays))]
     secret = libspu.Visibility.VIS_SECRET
     program, _ = frontend.compile(
@@ -172,7 +181,7 @@ def main() -> int:
         nargs="+",
         choices=PEERS,
         default=["beaver", "replicated"],
-        help="snn is not a default: its peer takes minutes and gigabytes on the larger workloads",
+        help="snn is not a default: its peer takes minutes on the larger workloads",
     )
     parser.add_argument("--repeats", type=int, default=3, help="runs for each median (default 3)")
     parser.add_argument(
