@@ -4,6 +4,7 @@
 #include <bit>
 #include <vector>
 
+#include "protocols/fss/levels.h"
 #include "ring/arithmetic.h"
 
 namespace tercet::protocols {
@@ -16,15 +17,15 @@ Ring blocks() { return Ring::bits(128); }
 
 Block* data_of(const RingTensor& x) { return reinterpret_cast<Block*>(x.data()); }
 
-/// All ones if the low bit of `word` is set. Nothing branches on a secret.
-Block spread(std::uint64_t word) { return Block{} - (Block{word, word} & 1); }
-
 /// t(s), the bit that says whether a correction applies.
 Block control(Block seed) { return Block{} - (__builtin_shufflevector(seed, seed, 0, 0) & 1); }
 
-/// All ones if the given bit of `number` is set.
-Block bit_of(const Block& number, int bit) {
-  return spread(reinterpret_cast<const std::uint64_t*>(&number)[bit / 64] >> (bit % 64));
+/// Fills `turns` with the half of each number that holds `bit`, unless it has that already.
+void load_turns(Block* turns, const RingTensor& numbers, int bit, int top) {
+  if (bit != top && bit != 63) return;
+  const Block* number = data_of(numbers);
+  for (std::int64_t i = 0; i < numbers.size(); ++i)
+    turns[i] = Block{number[i][bit / 64], number[i][bit / 64]};
 }
 
 /// The roots, with the control bits 0 for the first holder and 1 for the second.
@@ -52,22 +53,15 @@ RingTensor PointFunctions::corrections(const RingTensor& points, const RingTenso
   const Block* point = data_of(wide);
   Block* seeds = data_of(scratch);  // the first holder's, then the second's
   Block* hashes = seeds + 2 * count;
-  Block* difference = hashes + 2 * count;
+  Block* turns = hashes + 2 * count;
   start(seeds, first_roots, true);
   start(seeds + count, second_roots, false);
-  for (std::int64_t i = 0; i < count; ++i) difference[i] = seeds[i] ^ seeds[count + i];
 
   Block* correction = data_of(result);
   for (int bit = bits_ - 1; bit >= leaf_bits_; --bit, correction += count) {
     (*hash_)(seeds, hashes, 2 * count);
-    for (std::int64_t i = 0; i < count; ++i) {
-      const Block right = bit_of(point[i], bit);
-      const Block word = hashes[i] ^ hashes[count + i] ^ (~right & difference[i]);
-      const Block seed = hashes[i] ^ (right & seeds[i]) ^ (control(seeds[i]) & word);
-      correction[i] = word;
-      seeds[i] = seed;
-      seeds[count + i] = seed ^ difference[i];
-    }
+    load_turns(turns, wide, bit, bits_ - 1);
+    make_level(seeds, hashes, turns, bit % 64, correction, count);
   }
   (*hash_)(seeds, hashes, 2 * count);
   for (std::int64_t i = 0; i < count; ++i) {
@@ -87,23 +81,20 @@ RingTensor PointFunctions::evaluate(const RingTensor& x, const RingTensor& roots
   const std::int64_t count = x.size();
   RingTensor result = RingTensor::blank_unless(!x.is_blank(), Ring::bits(64), {count});
   if (x.is_blank()) return result;
-  const RingTensor wide = convert(x, blocks()), scratch = RingTensor::zeros(blocks(), {3, count});
+  const RingTensor wide = convert(x, blocks()), scratch = RingTensor::zeros(blocks(), {4, count});
   const Block* place = data_of(wide);
   Block* seeds = data_of(scratch);
   Block* hashes = seeds + count;
   // The control bits change by 1 in all where the point turns right and x turns left.
   Block* passed = hashes + count;
+  Block* turns = passed + count;
   start(seeds, roots, is_first);
 
   const Block* correction = data_of(corrections);
   for (int bit = bits_ - 1; bit >= leaf_bits_; --bit, correction += count) {
     (*hash_)(seeds, hashes, count);
-    for (std::int64_t i = 0; i < count; ++i) {
-      const Block right = bit_of(place[i], bit);
-      const Block seed = hashes[i] ^ (right & seeds[i]) ^ (control(seeds[i]) & correction[i]);
-      passed[i] ^= ~right & (seed ^ seeds[i]);
-      seeds[i] = seed;
-    }
+    load_turns(turns, wide, bit, bits_ - 1);
+    follow_level(seeds, hashes, turns, bit % 64, correction, passed, count);
   }
   (*hash_)(seeds, hashes, count);
   std::uint64_t* bits = result.words<std::uint64_t>().data();

@@ -9,7 +9,9 @@
 namespace tercet::crypto {
 
 FixedKeyHash::FixedKeyHash(std::span<const std::byte, 16> key)
-    : cipher_(EVP_CIPHER_CTX_new(), EVP_CIPHER_CTX_free) {
+    : wide_(WideAes::make(key)),
+      cipher_(wide_ ? nullptr : EVP_CIPHER_CTX_new(), EVP_CIPHER_CTX_free) {
+  if (wide_) return;
   ensure(cipher_ &&
              EVP_EncryptInit_ex(cipher_.get(), EVP_aes_128_ecb(), nullptr,
                                 reinterpret_cast<const unsigned char*>(key.data()), nullptr) == 1,
@@ -17,6 +19,9 @@ FixedKeyHash::FixedKeyHash(std::span<const std::byte, 16> key)
 }
 
 void FixedKeyHash::operator()(const Block* input, Block* output, std::int64_t count) {
+  if (wide_)
+    return wide_->hash(reinterpret_cast<const std::byte*>(input),
+                       reinterpret_cast<std::byte*>(output), count);
   constexpr std::int64_t step = 256;
   Block mixed[step];
   for (; count > 0; count -= step, input += step, output += step) {

@@ -5,6 +5,8 @@
 #include <memory>
 #include <span>
 
+#include "crypto/wide_aes.h"
+
 struct evp_cipher_ctx_st;
 
 namespace tercet::crypto {
@@ -23,6 +25,8 @@ class FixedKeyHash {
   void operator()(const Block* input, Block* output, std::int64_t count);
 
  private:
+  /// One of these two.
+  std::unique_ptr<WideAes> wide_;
   std::unique_ptr<evp_cipher_ctx_st, void (*)(evp_cipher_ctx_st*)> cipher_;
 };
 

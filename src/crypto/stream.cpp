@@ -19,13 +19,17 @@ const unsigned char* as_chars(const std::byte* bytes) {
 
 }  // namespace
 
-Stream::Stream(Key key) : cipher_(EVP_CIPHER_CTX_new(), EVP_CIPHER_CTX_free) {
+Stream::Stream(Key key)
+    : wide_(WideAes::make(key.bytes())),
+      cipher_(wide_ ? nullptr : EVP_CIPHER_CTX_new(), EVP_CIPHER_CTX_free) {
+  if (wide_) return;
   ensure(cipher_ && EVP_EncryptInit_ex(cipher_.get(), EVP_aes_128_ctr(), nullptr,
                                        as_chars(key.bytes().data()), as_chars(zeros.data())) == 1,
          "OpenSSL cannot start AES-128-CTR");
 }
 
 void Stream::fill(std::span<std::byte> bytes) {
+  if (wide_) return fill_wide(bytes);
   for (std::size_t at = 0; at < bytes.size(); at += step) {
     const int size = static_cast<int>(std::min(step, bytes.size() - at));
     int written = 0;
@@ -35,6 +39,24 @@ void Stream::fill(std::span<std::byte> bytes) {
            "OpenSSL cannot run AES-128-CTR");
   }
   position_ += bytes.size();
+}
+
+void Stream::fill_wide(std::span<std::byte> bytes) {
+  std::array<std::byte, 16> block;
+  while (!bytes.empty()) {
+    const std::size_t used = position_ % block.size();
+    std::size_t size = used == 0 ? bytes.size() - bytes.size() % block.size() : 0;
+    if (size > 0) {
+      wide_->count(position_ / block.size(), bytes.data(),
+                   static_cast<std::int64_t>(size / block.size()));
+    } else {
+      size = std::min(bytes.size(), block.size() - used);
+      wide_->count(position_ / block.size(), block.data(), 1);
+      std::copy_n(block.begin() + used, size, bytes.begin());
+    }
+    position_ += size;
+    bytes = bytes.subspan(size);
+  }
 }
 
 }  // namespace tercet::crypto

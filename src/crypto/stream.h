@@ -6,6 +6,7 @@
 #include <span>
 
 #include "crypto/key.h"
+#include "crypto/wide_aes.h"
 
 struct evp_cipher_ctx_st;
 
@@ -23,6 +24,10 @@ class Stream {
   std::uint64_t position() const { return position_; }
 
  private:
+  void fill_wide(std::span<std::byte> bytes);
+
+  /// One of these two.
+  std::unique_ptr<WideAes> wide_;
   std::unique_ptr<evp_cipher_ctx_st, void (*)(evp_cipher_ctx_st*)> cipher_;
   std::uint64_t position_ = 0;
 };

@@ -22,102 +22,133 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr std::int64_t panel_rows = 4;
 constexpr std::int64_t panel_depth = 256;
 
-// A micro-kernel multiplies a packed panel of `Rows` rows by one of `columns` columns. Both are
-// stored depth by depth, and so are read in order.
+// A `Lanes` type adds words and sums their products, as many at a time as a register holds.
 
 template <class Word>
-struct ScalarKernel {
-  static constexpr std::int64_t columns = 2;
+struct ScalarLanes {
+  static constexpr std::int64_t count = 1, vectors = 2;
+  using Vector = Word;
+  using Sum = Word;
 
-  template <int Rows>
-  static void run(const Word* x, const Word* y, std::int64_t depth, Word* result) {
-    Word sums[Rows][columns] = {};
-    for (std::int64_t k = 0; k < depth; ++k, x += Rows, y += columns) {
-      for (int i = 0; i < Rows; ++i) {
-        for (int j = 0; j < columns; ++j) sums[i][j] += x[i] * y[j];
-      }
-    }
-    std::copy_n(&sums[0][0], Rows * columns, result);
-  }
+  static Vector load(const Word* words) { return *words; }
+  static Vector repeat(Word word) { return word; }
+  static Vector add(Vector x, Vector y) { return x + y; }
+  static Sum zero() { return 0; }
+  static Sum add_product(Sum sum, Vector x, Vector y) { return sum + x * y; }
+  static void store(Sum sum, Word* words) { *words = sum; }
 };
 
 template <class Word>
-struct MicroKernel : ScalarKernel<Word> {};
+struct Lanes : ScalarLanes<Word> {};
 
 #if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
 
 /// For words that the CPU multiplies in one instruction.
 template <class Word>
-struct VectorKernel {
-  static constexpr std::int64_t lanes = HWY_MAX_BYTES / sizeof(Word);
-  static constexpr std::int64_t columns = 2 * lanes;
+struct VectorLanes {
+  static constexpr std::int64_t count = HWY_MAX_BYTES / sizeof(Word), vectors = 2;
+  using Tag = hn::ScalableTag<Word>;
+  using Vector = hn::Vec<Tag>;
+  using Sum = Vector;
 
-  template <int Rows>
-  static void run(const Word* x, const Word* y, std::int64_t depth, Word* result) {
-    const hn::ScalableTag<Word> d;
-    hn::Vec<decltype(d)> left[Rows];
-    hn::Vec<decltype(d)> right[Rows];
-    for (int i = 0; i < Rows; ++i) left[i] = right[i] = hn::Zero(d);
-    for (std::int64_t k = 0; k < depth; ++k, x += Rows, y += columns) {
-      const auto y_left = hn::Load(d, y);
-      const auto y_right = hn::Load(d, y + lanes);
-      for (int i = 0; i < Rows; ++i) {
-        const auto factor = hn::Set(d, x[i]);
-        left[i] = hn::Add(left[i], hn::Mul(factor, y_left));
-        right[i] = hn::Add(right[i], hn::Mul(factor, y_right));
-      }
-    }
-    for (int i = 0; i < Rows; ++i) {
-      hn::Store(left[i], d, result + i * columns);
-      hn::Store(right[i], d, result + i * columns + lanes);
-    }
-  }
+  static Vector load(const Word* words) { return hn::Load(Tag(), words); }
+  static Vector repeat(Word word) { return hn::Set(Tag(), word); }
+  static Vector add(Vector x, Vector y) { return hn::Add(x, y); }
+  static Sum zero() { return hn::Zero(Tag()); }
+  static Sum add_product(Sum sum, Vector x, Vector y) { return hn::Add(sum, hn::Mul(x, y)); }
+  static void store(Sum sum, Word* words) { hn::Store(sum, Tag(), words); }
 };
 
 /// 64-bit words from 32-bit products: one multiplication gives the low halves' whole product, and
 /// one more both cross terms, whose sums are moved into place only at the end.
-struct HalvesKernel {
-  static constexpr std::int64_t columns = HWY_MAX_BYTES / 8;
+struct HalvesLanes : VectorLanes<std::uint64_t> {
+  static constexpr std::int64_t vectors = 1;
+  using HalfTag = hn::ScalableTag<std::uint32_t>;
+  struct Sum {
+    Vector low;
+    hn::Vec<HalfTag> cross;
+  };
 
-  template <int Rows>
-  static void run(const std::uint64_t* x, const std::uint64_t* y, std::int64_t depth,
-                  std::uint64_t* result) {
-    const hn::ScalableTag<std::uint64_t> d;
-    const hn::ScalableTag<std::uint32_t> halves;
-    hn::Vec<decltype(d)> low[Rows];
-    hn::Vec<decltype(halves)> cross[Rows];
-    for (int i = 0; i < Rows; ++i) {
-      low[i] = hn::Zero(d);
-      cross[i] = hn::Zero(halves);
-    }
-    for (std::int64_t k = 0; k < depth; ++k, x += Rows, y += columns) {
-      const auto straight = hn::BitCast(halves, hn::Load(d, y));
-      const auto swapped = hn::Shuffle2301(straight);
-      for (int i = 0; i < Rows; ++i) {
-        const auto factor = hn::BitCast(halves, hn::Set(d, x[i]));
-        low[i] = hn::Add(low[i], hn::MulEven(factor, straight));
-        cross[i] = hn::Add(cross[i], hn::Mul(factor, swapped));
-      }
-    }
-    for (int i = 0; i < Rows; ++i) {
-      const auto both = hn::BitCast(d, hn::Add(cross[i], hn::Shuffle2301(cross[i])));
-      hn::Store(hn::Add(low[i], hn::ShiftLeft<32>(both)), d, result + i * columns);
-    }
+  static Sum zero() { return {hn::Zero(Tag()), hn::Zero(HalfTag())}; }
+  static Sum add_product(Sum sum, Vector x, Vector y) {
+    const auto a = hn::BitCast(HalfTag(), x), b = hn::BitCast(HalfTag(), y);
+    return {hn::Add(sum.low, hn::MulEven(a, b)),
+            hn::Add(sum.cross, hn::Mul(a, hn::Shuffle2301(b)))};
+  }
+  static void store(Sum sum, std::uint64_t* words) {
+    const auto both = hn::BitCast(Tag(), hn::Add(sum.cross, hn::Shuffle2301(sum.cross)));
+    hn::Store(hn::Add(sum.low, hn::ShiftLeft<32>(both)), Tag(), words);
   }
 };
 
 template <>
-struct MicroKernel<std::uint32_t> : VectorKernel<std::uint32_t> {};
+struct Lanes<std::uint32_t> : VectorLanes<std::uint32_t> {};
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
 template <>
-struct MicroKernel<std::uint64_t> : VectorKernel<std::uint64_t> {};
+struct Lanes<std::uint64_t> : VectorLanes<std::uint64_t> {};
 #else
 template <>
-struct MicroKernel<std::uint64_t> : HalvesKernel {};
+struct Lanes<std::uint64_t> : HalvesLanes {};
 #endif
 
 #endif
+
+/// Multiplies a packed panel of a few rows by one of `columns` columns. Both are stored depth by
+/// depth, and so are read in order.
+///
+/// Winograd's inner product halves the multiplications, and is exact in any ring:
+///
+///     x0·y0 + x1·y1 = (x0 + y1)(x1 + y0) - x0·x1 - y0·y1.
+///
+/// The last two terms depend on one row or one column, and the caller takes them off.
+template <class Word>
+struct MicroKernel {
+  using L = Lanes<Word>;
+  static constexpr std::int64_t columns = L::count * L::vectors;
+
+  /// The first `paired` of `depth`, an even number, go by Winograd's formula.
+  template <int Rows>
+  static void run(const Word* x, const Word* y, std::int64_t paired, std::int64_t depth,
+                  Word* result) {
+    typename L::Sum sums[Rows * L::vectors];
+    for (auto& sum : sums) sum = L::zero();
+    const auto each = [&](auto term) HWY_ATTR {
+#pragma GCC unroll 8
+      for (int i = 0; i < Rows * L::vectors; ++i)
+        sums[i] = term(sums[i], x + i / L::vectors, y + i % L::vectors * L::count);
+    };
+    for (std::int64_t k = 0; k < paired; k += 2, x += 2 * Rows, y += 2 * columns) {
+      each([](auto sum, const Word* a, const Word* b) HWY_ATTR {
+        return L::add_product(sum, L::add(L::repeat(a[0]), L::load(b + columns)),
+                              L::add(L::repeat(a[Rows]), L::load(b)));
+      });
+    }
+    for (std::int64_t k = paired; k < depth; ++k, x += Rows, y += columns) {
+      each([](auto sum, const Word* a, const Word* b)
+               HWY_ATTR { return L::add_product(sum, L::repeat(*a), L::load(b)); });
+    }
+    for (int i = 0; i < Rows * L::vectors; ++i) L::store(sums[i], result + i * L::count);
+  }
+
+  static void column_terms(const Word* y, std::int64_t paired, Word* terms) {
+    for (std::int64_t j = 0; j < columns; j += L::count) {
+      typename L::Sum sum = L::zero();
+      for (const Word* b = y + j; b < y + paired * columns; b += 2 * columns)
+        sum = L::add_product(sum, L::load(b), L::load(b + columns));
+      L::store(sum, terms + j);
+    }
+  }
+
+  template <int Rows>
+  static void row_terms(const Word* x, std::int64_t paired, Word* terms) {
+    Word sums[Rows] = {};
+    for (std::int64_t k = 0; k < paired; k += 2, x += 2 * Rows) {
+      for (int i = 0; i < Rows; ++i) sums[i] += x[i] * x[Rows + i];
+    }
+    std::copy_n(sums, Rows, terms);
+  }
+};
 
 inline bool is_run(const std::int64_t* offsets, std::int64_t count) {
   for (std::int64_t i = 1; i < count; ++i) {
@@ -157,37 +188,48 @@ void multiply_matrices(const Matrix& result, const Matrix& x, const Matrix& y, W
   auto* y_panel = reinterpret_cast<Word*>(space.data());
   Word* x_block = y_panel + width * panel_depth;
   alignas(64) Word sums[panel_rows * width];
+  alignas(64) Word column_terms[width];
+  Word row_terms[Kernels::block_rows];
+  // Pairing pays once each term serves several sums, and if products are dearer than sums.
+  const bool pairs = sizeof(Word) >= 8 && rows >= 16 && std::ssize(y.columns) >= 32;
 
   for (std::int64_t k = 0; k < std::ssize(x.columns); k += panel_depth) {
     const std::int64_t depth = std::min(panel_depth, std::ssize(x.columns) - k);
+    const std::int64_t paired = pairs ? depth - depth % 2 : 0;
     const auto x_depths = x.columns.subspan(k, depth);
     for (std::int64_t i = 0; i < whole_rows; i += panel_rows) {
       pack_panel<panel_rows>(x_block + i * depth, x_data, &x.rows[i], panel_rows, x_depths);
+      Kernel::template row_terms<panel_rows>(x_block + i * depth, paired, row_terms + i);
     }
     for (std::int64_t i = whole_rows; i < rows; ++i) {
       pack_panel<1>(x_block + i * depth, x_data, &x.rows[i], 1, x_depths);
+      Kernel::template row_terms<1>(x_block + i * depth, paired, row_terms + i);
     }
 
     for (std::int64_t j = 0; j < std::ssize(y.columns); j += width) {
       const std::int64_t count = std::min(width, std::ssize(y.columns) - j);
       pack_panel<width>(y_panel, y_data, &y.columns[j], count, y.rows.subspan(k, depth));
+      Kernel::column_terms(y_panel, paired, column_terms);
       const std::int64_t* columns = &result.columns[j];
       const bool in_a_run = count == width && is_run(columns, width);
       for (std::int64_t i = 0; i < rows;) {
         const std::int64_t height = i < whole_rows ? panel_rows : 1;
         if (height == panel_rows) {
-          Kernel::template run<panel_rows>(x_block + i * depth, y_panel, depth, sums);
+          Kernel::template run<panel_rows>(x_block + i * depth, y_panel, paired, depth, sums);
         } else {
-          Kernel::template run<1>(x_block + i * depth, y_panel, depth, sums);
+          Kernel::template run<1>(x_block + i * depth, y_panel, paired, depth, sums);
         }
         for (const Word* sum = sums; sum < sums + height * width; sum += width, ++i) {
           Word* HWY_RESTRICT row = reinterpret_cast<Word*>(result.data) + result.rows[i];
+          const auto added = [&](Word old, std::int64_t c) {
+            return (old + sum[c] - column_terms[c] - row_terms[i]) & mask;
+          };
           if (in_a_run) {
             row += columns[0];
-            for (std::int64_t c = 0; c < width; ++c) row[c] = (row[c] + sum[c]) & mask;
+            for (std::int64_t c = 0; c < width; ++c) row[c] = added(row[c], c);
           } else {
             for (std::int64_t c = 0; c < count; ++c) {
-              row[columns[c]] = (row[columns[c]] + sum[c]) & mask;
+              row[columns[c]] = added(row[columns[c]], c);
             }
           }
         }

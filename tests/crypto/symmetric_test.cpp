@@ -1,10 +1,12 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
+#include <openssl/evp.h>
 
 #include <algorithm>
 #include <array>
 #include <vector>
 
+#include "crypto/fixed_key_hash.h"
 #include "crypto/key.h"
 #include "crypto/sha256.h"
 #include "crypto/stream.h"
@@ -48,6 +50,44 @@ TEST(Stream, DoesNotDependOnHowItIsDrawn) {
     EXPECT_EQ(stream.position(), drawn.size());
   }
   EXPECT_EQ(drawn, first_bytes(key_of(7), drawn.size()));
+}
+
+/// By OpenSSL, whatever this CPU has.
+std::vector<std::byte> encrypted(const EVP_CIPHER* cipher, const Key& key,
+                                 std::vector<std::byte> bytes) {
+  const std::unique_ptr<EVP_CIPHER_CTX, void (*)(EVP_CIPHER_CTX*)> context(EVP_CIPHER_CTX_new(),
+                                                                           EVP_CIPHER_CTX_free);
+  const std::array<unsigned char, 16> start{};
+  auto* data = reinterpret_cast<unsigned char*>(bytes.data());
+  int size = static_cast<int>(bytes.size());
+  EXPECT_EQ(
+      EVP_EncryptInit_ex(context.get(), cipher, nullptr,
+                         reinterpret_cast<const unsigned char*>(key.bytes().data()), start.data()),
+      1);
+  EXPECT_EQ(EVP_EncryptUpdate(context.get(), data, &size, data, size), 1);
+  return bytes;
+}
+
+TEST(Stream, AgreesWithOpenSslPastACarryIntoTheThirdByte) {
+  constexpr std::size_t size = 16 * 70'000 + 5;
+  EXPECT_EQ(first_bytes(key_of(3).derive("a"), size),
+            encrypted(EVP_aes_128_ctr(), key_of(3).derive("a"), std::vector<std::byte>(size)));
+}
+
+TEST(FixedKeyHash, IsItsFormulaForEveryLength) {
+  const Key key = key_of(5).derive("a");
+  for (const std::int64_t count : {0, 1, 2, 15, 16, 17, 31, 300}) {
+    std::vector<Block> input(count), expected(count + 1), output(count + 1);
+    Stream(key_of(9)).fill(std::as_writable_bytes(std::span(input)));
+    std::ranges::transform(input, expected.begin(), [](Block s) {
+      return Block{s[1], s[0] ^ s[1]};
+    });
+    const auto mixed = std::as_writable_bytes(std::span(expected).first(count));
+    const auto cipher = encrypted(EVP_aes_128_ecb(), key, {mixed.begin(), mixed.end()});
+    std::ranges::transform(mixed, cipher, mixed.begin(), std::bit_xor());
+    FixedKeyHash(key.bytes())(input.data(), output.data(), count);
+    EXPECT_EQ(hex(std::as_bytes(std::span(output))), hex(std::as_bytes(std::span(expected))));
+  }
 }
 
 TEST(Key, IsNewEachTime) { EXPECT_NE(hex(Key::random().bytes()), hex(Key::random().bytes())); }
