@@ -93,9 +93,9 @@ class Protocol {
   /// max(x, 0), with the needs of `sign`.
   virtual Share relu(const Share& x, int width) { return select(sign(x, width), {&x, 1})[0]; }
 
-  /// `relu` of `truncate`.
-  virtual Share truncate_relu(const Share& x, int bits, Rounding rounding) {
-    return relu(truncate(x, bits, rounding), width() - bits);
+  /// `relu` of `truncate`, whose result has `width` bits: at most k - `bits`.
+  virtual Share truncate_relu(const Share& x, int bits, Rounding rounding, int width) {
+    return relu(truncate(x, bits, rounding), width);
   }
 
   /// [x = 0], as 0 and 1. Needs |x| < 2^(width-1) and 2 <= width <= k.
@@ -112,6 +112,8 @@ class Protocol {
   /// Says that the caller's result is wrong unless x >= 0. Only a protocol that sees values can
   /// act on that: it fails with `complaint`.
   virtual void assume_non_negative(const Share& /*x*/, std::string_view /*complaint*/) {}
+  /// The same, unless x fits `width` signed bits.
+  virtual void assume_width(const Share& /*x*/, int /*width*/, std::string_view /*complaint*/) {}
 
   /// Each value, blank unless this role is among its recipients, who learn no one's share.
   virtual std::vector<RingTensor> reveal(std::span<const Output> outputs) = 0;

@@ -27,6 +27,9 @@ struct Settings {
   /// Checks on shares that no value leaves its range or its function's domain, and fails with
   /// `Failure::range` instead of giving a wrong output. The holders learn that one bit.
   bool guard = false;
+  /// A promise that no floating value that is compared, pooled or activated is larger than this,
+  /// which makes comparisons cheaper. Only the guard notices if it is broken. 0 promises nothing.
+  double max_abs = 0;
 };
 
 }  // namespace tercet

@@ -37,8 +37,8 @@ class AnyModulus final : public Additive {
     return Share(bits_times(team(), keep, x.part(), masked));
   }
 
-  Share truncate_relu(const Share& x, int bits, Rounding rounding) override {
-    return relu(truncate(x, bits, rounding), width() - bits);
+  Share truncate_relu(const Share& x, int bits, Rounding rounding, int width) override {
+    return relu(truncate(x, bits, rounding), width);
   }
 
   Share steps(const Share& x, int width, const RingTensor& thresholds,

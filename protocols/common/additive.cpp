@@ -80,11 +80,11 @@ Share Additive::relu(const Share& x, int width) {
   return Share(bits_times(team_, non_negative(team_, masked, width), x.part(), masked));
 }
 
-Share Additive::truncate_relu(const Share& x, int bits, Rounding rounding) {
-  if (rounding == Rounding::exact) return Protocol::truncate_relu(x, bits, rounding);
+Share Additive::truncate_relu(const Share& x, int bits, Rounding rounding, int width) {
+  if (rounding == Rounding::exact) return Protocol::truncate_relu(x, bits, rounding, width);
   std::vector<Quotient> y;
   divide(team_, x.part(), bits, [&](Quotient tile) { y.push_back(std::move(tile)); });
-  return Share(relu_of(team_, ring(), y, x.shape(), bits));
+  return Share(relu_of(team_, ring(), y, x.shape(), width));
 }
 
 Share Additive::steps(const Share& x, int width, const RingTensor& thresholds,

@@ -21,7 +21,7 @@ class Additive : public Protocol {
   Share to_integer(const Sign& sign) override;
   std::vector<Share> select(const Sign& sign, std::span<const Share> values) override;
   Share relu(const Share& x, int width) override;
-  Share truncate_relu(const Share& x, int bits, Rounding rounding) override;
+  Share truncate_relu(const Share& x, int bits, Rounding rounding, int width) override;
   Share steps(const Share& x, int width, const RingTensor& thresholds,
               const RingTensor& rises) override;
   std::vector<RingTensor> reveal(std::span<const Output> outputs) override;

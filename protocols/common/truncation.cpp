@@ -79,10 +79,10 @@ RingTensor divide_exactly(const Team& team, const Ring& ring, const MaskedTiles&
 }
 
 RingTensor relu_of(const Team& team, const Ring& ring, const std::vector<Quotient>& y,
-                   const Shape& shape, int bits) {
+                   const Shape& shape, int width) {
   MaskedTiles masked;
   for (const Quotient& quotient : y) masked.push_back(quotient.masked);
-  const MaskedTiles keep = non_negative(team, masked, ring.width() - bits);
+  const MaskedTiles keep = non_negative(team, masked, width);
   return assemble(team, ring, shape, [&](std::size_t i, Tile tile) {
     const auto& [p, h] = y[i].masked;
     const Selector selector(team, keep[i], ring, tile.count);

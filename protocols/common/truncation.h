@@ -32,8 +32,9 @@ void divide(const Team& team, const RingTensor& share, int bits,
 RingTensor divide_exactly(const Team& team, const Ring& ring, const MaskedTiles& x,
                           const Shape& shape, int bits);
 
-/// max(y, 0). It compares on the truncation's own opening, so that saves a round and a message.
+/// max(y, 0), for y of `width` bits. It compares on the truncation's own opening, which saves a
+/// round and a message.
 RingTensor relu_of(const Team& team, const Ring& ring, const std::vector<Quotient>& y,
-                   const Shape& shape, int bits);
+                   const Shape& shape, int width);
 
 }  // namespace tercet::protocols

@@ -100,6 +100,10 @@ class Plain final : public Protocol {
     fail(Failure::range, "{}", complaint);
   }
 
+  void assume_width(const Share& x, int width, std::string_view complaint) override {
+    if (!x.part().is_blank() && !fits(x.part(), width)) fail(Failure::range, "{}", complaint);
+  }
+
   std::vector<RingTensor> reveal(std::span<const Output> outputs) override {
     std::vector<RingTensor> values;
     for (const auto& [share, recipients] : outputs) {

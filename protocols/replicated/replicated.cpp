@@ -101,12 +101,12 @@ class Replicated final : public Protocol {
     return shares;
   }
 
-  Share truncate_relu(const Share& x, int bits, Rounding rounding) override {
-    if (rounding == Rounding::exact) return Protocol::truncate_relu(x, bits, rounding);
+  Share truncate_relu(const Share& x, int bits, Rounding rounding, int width) override {
+    if (rounding == Rounding::exact) return Protocol::truncate_relu(x, bits, rounding, width);
     std::vector<Quotient> y;
     for (Masked& tile : open_to_pair(x))
       y.push_back(divide_masked(team_, std::exchange(tile, {}), bits));
-    return reshare(relu_of(team_, ring(), y, x.shape(), bits));
+    return reshare(relu_of(team_, ring(), y, x.shape(), width));
   }
 
   Share steps(const Share& x, int width, const RingTensor& thresholds,

@@ -45,8 +45,9 @@ void require_indices(const Context& context, std::int64_t count, const char* nam
 Value relu(const Context& context, const Value& x) {
   const Secret source = x.secret(context);
   if (source.owed() == 0) return source.with(context.protocol.relu(source.share, source.width));
-  return paid(context, source,
-              context.protocol.truncate_relu(source.share, source.owed(), context.rounding));
+  const Secret result = paid(context, source, {});
+  return result.with(
+      context.protocol.truncate_relu(source.share, source.owed(), context.rounding, result.width));
 }
 
 Value maximum(const Context& context, const Value& x, const Value& y) {

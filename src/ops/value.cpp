@@ -31,7 +31,7 @@ Secret Value::secret(const Context& context, std::optional<int> scale) const {
   return {context.protocol.constant(encode(context, clear(), chosen, "a public constant")), home,
           chosen,
           std::min(context.widest(),
-                   context.guard != nullptr ? width_at(clear(), chosen) : context.widest())};
+                   context.follows_widths() ? width_at(clear(), chosen) : context.widest())};
 }
 
 Value Value::reshape(const Shape& shape) const {
@@ -110,8 +110,19 @@ Secret settle(const Context& context, const Value& value) {
 }
 
 Secret paid(const Context& context, const Secret& x, Share share) {
-  return {std::move(share), x.home, x.home,
-          std::max(context.if_guarded(x.width + 1) - x.owed(), 2)};
+  const int width =
+      context.follows_widths() ? context.difference_width(x.width) : context.ring_bits();
+  return {std::move(share), x.home, x.home, std::max(width - x.owed(), 2)};
+}
+
+void assume_max_abs(const Context& context, const Value& value) {
+  if (context.max_abs == 0 || value.is_public() || value.secret_->home == 0) return;
+  const int width = std::max(std::ilogb(context.max_abs) + 2 + value.secret_->scale, 2);
+  if (context.guard == nullptr) {
+    context.protocol.assume_width(value.secret_->share, width,
+                                  "a value is out of the range that --max-abs promises; raise it");
+  }
+  value.secret_->width = std::min(fitted(context, value, width).width, width);
 }
 
 Secret fitted(const Context& context, const Value& value, int width) {

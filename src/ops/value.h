@@ -28,6 +28,8 @@ struct Context {
   bool is_modular = false;
   /// If there is one, it checks whatever the operations would otherwise assume.
   Guard* guard = nullptr;
+  /// `Settings::max_abs`.
+  double max_abs = 0;
 
   int ring_bits() const { return protocol.width(); }
   /// Every shared element stays below 2 to this power in size. The bit to spare is what lets
@@ -38,6 +40,9 @@ struct Context {
 
   /// The width of a result that has `width` bits if its operands passed the guard.
   int if_guarded(int width) const { return guard != nullptr ? width : ring_bits(); }
+  /// False where widths are only what the ring and truncations give, which is what material that
+  /// was stored without these settings is dealt for.
+  bool follows_widths() const { return guard != nullptr || max_abs > 0; }
   /// Holds the difference of two values of `width` bits.
   int difference_width(int width) const { return std::min(width + 1, ring_bits()); }
 };
@@ -81,6 +86,7 @@ class Value {
 
  private:
   friend std::vector<Secret> settle(const Context& context, std::span<const Value> values);
+  friend void assume_max_abs(const Context& context, const Value& value);
   friend Secret fitted(const Context& context, const Value& value, int width);
 
   std::optional<Array> clear_;
@@ -106,6 +112,9 @@ Secret settle(const Context& context, const Value& value);
 /// The value as it stands, for a caller whose result is wrong unless it has at most `width` bits.
 /// The guard checks that, and all copies of the value then count as that narrow.
 Secret fitted(const Context& context, const Value& value, int width);
+
+/// Narrows a floating secret to the context's `max_abs`, if it has one. The guard checks that.
+void assume_max_abs(const Context& context, const Value& value);
 
 /// The signed bits of the largest of public numbers, or of a secret as it stands.
 int width_of(const Context& context, const Value& value);

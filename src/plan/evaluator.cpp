@@ -51,6 +51,7 @@ class Evaluator {
       std::vector<Value> operands;
       for (const int operand : instruction.operands) {
         operands.push_back(values[operand]);
+        if (instruction.op->traits.compares) ops::assume_max_abs(context_, values[operand]);
         if (--uses[operand] == 0) values[operand] = {};
       }
       const int first = instruction.operands.empty() ? index : instruction.operands[0];

@@ -86,6 +86,7 @@ Value run_gather(const Call& call, const Gather& gather) {
 }
 
 constexpr Traits polynomial{.is_polynomial = true};
+constexpr Traits compares{.compares = true}, activation{.scratch = 7, .compares = true};
 constexpr Traits spline{.scratch = 7}, long_spline{.scratch = 13}, octaves{.scratch = 28};
 
 // clang-format off
@@ -105,15 +106,15 @@ const std::vector<Operator>& table() {
     {"matmul", 2, {}, rule::matmul, [](const Call& c) {
       return run_product(c, Bilinear::matmul()); }, polynomial},
 
-    {"maximum", 2, {}, rule::binary, run_binary<ops::maximum>},
-    {"minimum", 2, {}, rule::binary, run_binary<ops::minimum>},
-    {"relu", 1, {}, rule::unary, run_unary<ops::relu>},
-    {"abs", 1, {}, rule::unary, run_unary<ops::abs>},
-    {"sign", 1, {}, rule::unary, run_unary<ops::sign>},
+    {"maximum", 2, {}, rule::binary, run_binary<ops::maximum>, compares},
+    {"minimum", 2, {}, rule::binary, run_binary<ops::minimum>, compares},
+    {"relu", 1, {}, rule::unary, run_unary<ops::relu>, compares},
+    {"abs", 1, {}, rule::unary, run_unary<ops::abs>, compares},
+    {"sign", 1, {}, rule::unary, run_unary<ops::sign>, compares},
     {"floor", 1, {}, rule::real_unary, run_unary<ops::floor>},
-    {"less", 2, {}, rule::comparison, run_binary<ops::less>},
-    {"less_equal", 2, {}, rule::comparison, run_binary<ops::less_equal>},
-    {"equal", 2, {}, rule::comparison, run_binary<ops::equal>},
+    {"less", 2, {}, rule::comparison, run_binary<ops::less>, compares},
+    {"less_equal", 2, {}, rule::comparison, run_binary<ops::less_equal>, compares},
+    {"equal", 2, {}, rule::comparison, run_binary<ops::equal>, compares},
     {"logical_not", 1, {}, rule::logical, run_unary<ops::logical_not>, polynomial},
     {"logical_and", 2, {}, rule::logical, run_binary<ops::logical_and>, polynomial},
     {"logical_xor", 2, {}, rule::logical, run_binary<ops::logical_xor>, polynomial},
@@ -130,13 +131,14 @@ const std::vector<Operator>& table() {
     {"log", 1, {}, rule::real_unary, run_unary<ops::log>, octaves},
     {"sin", 1, {}, rule::real_unary, run_unary<ops::wave, Curve::sin>, spline},
     {"cos", 1, {}, rule::real_unary, run_unary<ops::wave, Curve::cos>, spline},
-    {"sigmoid", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::sigmoid>, spline},
-    {"tanh", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::tanh>, spline},
-    {"erf", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::erf>, spline},
-    {"gelu", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::gelu>, spline},
-    {"gelu_tanh", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::gelu_tanh>, spline},
-    {"silu", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::silu>, spline},
-    {"softplus", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::softplus>, spline},
+    {"sigmoid", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::sigmoid>, activation},
+    {"tanh", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::tanh>, activation},
+    {"erf", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::erf>, activation},
+    {"gelu", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::gelu>, activation},
+    {"gelu_tanh", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::gelu_tanh>,
+     activation},
+    {"silu", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::silu>, activation},
+    {"softplus", 1, {}, rule::real_unary, run_unary<ops::activation, Curve::softplus>, activation},
     {"softmax", 1, {"axis"}, rule::real_along_axis, run_rows<ops::softmax>, spline},
     {"log_softmax", 1, {"axis"}, rule::real_along_axis, run_rows<ops::log_softmax>, spline},
     {"layer_norm", 2, {"axes"}, rule::layer_norm, run_layer_norm},
@@ -147,23 +149,24 @@ const std::vector<Operator>& table() {
       return run_product(c, Bilinear::convolution(window_of(a), a.number("groups"))); },
      polynomial},
     {"max_pool", 1, {"kernel", "strides", "dilations", "pads_before", "pads_after", "ceil_mode"},
-     rule::max_pool, run_pool<ops::max_pool>},
+     rule::max_pool, run_pool<ops::max_pool>, compares},
     {"average_pool", 1,
      {"kernel", "strides", "dilations", "pads_before", "pads_after", "ceil_mode", "count_padding"},
      rule::average_pool, run_pool<ops::average_pool>},
 
     {"sum", 1, {"axes", "keep"}, rule::reduce, run_reduction<ops::sum>, polynomial},
     {"mean", 1, {"axes", "keep"}, rule::mean, run_reduction<ops::mean>},
-    {"max", 1, {"axes", "keep"}, rule::reduce, run_reduction<ops::max>},
+    {"max", 1, {"axes", "keep"}, rule::reduce, run_reduction<ops::max>, compares},
     {"argmax", 1, {"axes", "keep", "last"}, rule::argmax, [](const Call& c) {
-      return run_argmax(c, c.operands[0]); }},
-    {"min", 1, {"axes", "keep"}, rule::reduce, run_reduction<ops::min>},
+      return run_argmax(c, c.operands[0]); }, compares},
+    {"min", 1, {"axes", "keep"}, rule::reduce, run_reduction<ops::min>, compares},
     {"argmin", 1, {"axes", "keep", "last"}, rule::argmax, [](const Call& c) {
-      return run_argmax(c, ops::reversed(c.context, c.operands[0])); }},
+      return run_argmax(c, ops::reversed(c.context, c.operands[0])); }, compares},
     {"cumsum", 1, {"axis"}, rule::along_axis, [](const Call& c) {
       return ops::cumsum(c.context, c.operands[0], c.attributes.number("axis")); }, polynomial},
-    {"sort", 1, {"axis", "count", "descending"}, rule::sort, run_sorted<ops::sort>},
-    {"argsort", 1, {"axis", "count", "descending"}, rule::argsort, run_sorted<ops::argsort>},
+    {"sort", 1, {"axis", "count", "descending"}, rule::sort, run_sorted<ops::sort>, compares},
+    {"argsort", 1, {"axis", "count", "descending"}, rule::argsort, run_sorted<ops::argsort>,
+     compares},
     {"look_up", 2, {}, rule::look_up, run_binary<ops::look_up>},
 
     {"reshape", 1, {}, rule::reshape, [](const Call& c) { return c.operands[0]; }, polynomial},

@@ -54,6 +54,8 @@ struct Traits {
   bool is_polynomial = false;
   /// The memory that it needs while it runs, as a multiple of what a ReLU of its result needs.
   int scratch = 0;
+  /// `Settings::max_abs` speaks of its operands.
+  bool compares = false;
 };
 
 struct Operator {

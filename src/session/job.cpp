@@ -80,9 +80,12 @@ RunRecord run_phases(net::Mesh& mesh, const std::function<void()>& input,
 
 ops::Context context_of(const Roster& roster, protocols::Protocol& protocol, ops::Guard& guard) {
   const Settings& settings = roster.settings();
-  return {protocol, settings.frac_bits, settings.rounding,
+  return {protocol,
+          settings.frac_bits,
+          settings.rounding,
           roster.ring().kind() == ring::Ring::Kind::any_modulus && !settings.guard,
-          settings.guard ? &guard : nullptr};
+          settings.guard ? &guard : nullptr,
+          settings.max_abs};
 }
 
 Opening opening_of(const ops::Context& context, std::vector<protocols::Output> outputs) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <set>
 
 #include "base/require.h"
@@ -38,6 +39,8 @@ Roster::Roster(Settings settings, std::vector<std::string> names)
   require(settings_.frac_bits >= 0 && settings_.frac_bits <= ring::Ring::widest / 2,
           "{} fractional bits are not possible; a quarter of the ring, --frac-bits {}, is usual",
           settings_.frac_bits, ring_.width() / 4);
+  require(settings_.max_abs >= 0 && std::isfinite(settings_.max_abs),
+          "--max-abs must be a positive number, such as the one that `tercet check` suggests");
   settings_.protocol = module_->name;
   settings_.holders = holders;
   const bool has_modulus = ring_.kind() == ring::Ring::Kind::any_modulus;

@@ -156,7 +156,7 @@ Primitive rectifier(int width) {
 
 Primitive truncating_rectifier(int bits, Rounding rounding) {
   return [=](Protocol& protocol, const Shares& x) {
-    return protocol.truncate_relu(x[0], bits, rounding);
+    return protocol.truncate_relu(x[0], bits, rounding, protocol.width() - bits);
   };
 }
 
