@@ -73,6 +73,10 @@ inline void add_common_settings(CLI::App& command, Settings& settings) {
       ->type_name("MODE");
   command.add_flag("--guard", settings.guard,
                    "Check ranges on shares, and stop rather than give a wrong answer");
+  command
+      .add_option("--max-abs", settings.max_abs,
+                  "Promise that no compared value is larger, which makes comparisons cheaper")
+      ->type_name("B");
 }
 
 inline void add_settings(CLI::App& command, Settings& settings) {

@@ -56,7 +56,7 @@ class Plain final : public Protocol {
       if (!x.part().is_blank() && (!fits(x.part(), most / 2) || !fits(y.part(), most / 2))) {
         require_fit(y, most - width_of(x.part()), "a product");
       }
-      shares.emplace_back(operation(x.part(), y.part()));
+      shares.emplace_back(exactly(operation, x.part(), y.part(), growth));
     }
     return shares;
   }
@@ -119,6 +119,15 @@ class Plain final : public Protocol {
   }
 
  private:
+  /// In the narrowest words that hold the result, since those are much faster.
+  RingTensor exactly(const ring::Bilinear& operation, const RingTensor& x, const RingTensor& y,
+                     int growth) const {
+    if (x.is_blank() || growth < 4) return operation(x, y);
+    const int width = width_of(x) + width_of(y) + growth;
+    const Ring words = width <= 64 ? Ring::bits(64) : width <= 128 ? Ring::bits(128) : wide_;
+    return convert_signed(operation(convert(x, words), convert(y, words)), wide_);
+  }
+
   RingTensor pass(const RingTensor& value, RoleId from, RoleId to) {
     if (from == to) return value;
     if (links_.self() == from) links_.send(to, value);

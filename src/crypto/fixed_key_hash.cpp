@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/require.h"
+#include "base/tally.h"
 
 namespace tercet::crypto {
 
@@ -19,6 +20,7 @@ FixedKeyHash::FixedKeyHash(std::span<const std::byte, 16> key)
 }
 
 void FixedKeyHash::operator()(const Block* input, Block* output, std::int64_t count) {
+  tally.aes_bytes += 16 * count;
   if (wide_)
     return wide_->hash(reinterpret_cast<const std::byte*>(input),
                        reinterpret_cast<std::byte*>(output), count);

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/require.h"
+#include "base/tally.h"
 
 namespace tercet::crypto {
 namespace {
@@ -29,6 +30,7 @@ Stream::Stream(Key key)
 }
 
 void Stream::fill(std::span<std::byte> bytes) {
+  tally.aes_bytes += std::ssize(bytes);
   if (wide_) return fill_wide(bytes);
   for (std::size_t at = 0; at < bytes.size(); at += step) {
     const int size = static_cast<int>(std::min(step, bytes.size() - at));

@@ -85,11 +85,14 @@ Values import_layer_normalization(Node& node) {
   if (const std::optional<Value> bias = node.optional_input(2)) y = add(y, fitting(*bias));
   if (!node.is_used(1) && !node.is_used(2)) return {y};
 
-  // InvStdDev is only as precise as a variance in fixed point. Y does not depend on it.
   const Tensor terms = astype(x.tensor(), stash_type);
   const Axes axes = axes_from(first, x);
-  return {y, mean(terms, axes, KeepDims::yes),
-          rsqrt(variance(terms, axes, KeepDims::yes) + epsilon)};
+  const Tensor centre = mean(terms, axes, KeepDims::yes), deviations = terms - centre;
+  double count = 1;
+  for (const std::int64_t axis : axes) count *= static_cast<double>(terms.dims()[axis].factor());
+  // The root takes the sum of products before any rounding, which would swallow epsilon.
+  const Tensor squares = sum(deviations * deviations, axes, KeepDims::yes) + count * epsilon;
+  return {y, centre, rsqrt(squares) * std::sqrt(count)};
 }
 
 Values import_instance_normalization(Node& node) {

@@ -1,5 +1,7 @@
 #include "party/binding.h"
 
+#include <fmt/format.h>
+
 #include "base/require.h"
 #include "crypto/sha256.h"
 #include "party/wording.h"
@@ -20,6 +22,7 @@ provider::StoreTerms binding_of(const SessionFile& session, RoleId holder, const
       {"number of holders", std::to_string(settings.holders)},
   };
   if (settings.guard) terms[guard_subject] = "on";
+  if (settings.max_abs > 0) terms[max_abs_subject] = fmt::to_string(settings.max_abs);
   for (int number = 1; const net::Member& member : session.members) {
     terms[fmt::format("role {}", number++)] = member.name + " " + member.key.to_string();
   }

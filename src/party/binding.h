@@ -20,8 +20,9 @@ constexpr const char* dealing_subject = "dealing";
 constexpr const char* batch_subject = "batch";
 constexpr const char* recipe_subject = "recipe";
 
-/// A term of `binding_of` that only a session with the guard has.
+/// Terms of `binding_of` that only a session with that setting has.
 constexpr const char* guard_subject = "guard";
+constexpr const char* max_abs_subject = "max_abs";
 
 /// The plan, the settings, the roles with their keys, and whose material it is.
 provider::StoreTerms binding_of(const SessionFile& session, RoleId holder, const Plan& plan);

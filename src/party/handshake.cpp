@@ -131,6 +131,7 @@ std::vector<Term> terms_of(const SessionFile& session, const std::string& plan_s
       {"precision", fmt::format("{} fractional bits", settings.frac_bits)},
       {"rounding", std::string(name_of(settings.rounding))},
       {"guard", settings.guard ? "range checks" : ""},
+      {"max_abs", settings.max_abs > 0 ? fmt::format("{}", settings.max_abs) : ""},
   };
   for (RoleId role; const net::Member& member : session.members) {
     terms.push_back({fmt::format("role {}", role.index + 1),

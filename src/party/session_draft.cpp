@@ -26,6 +26,8 @@ frac_bits = {}
 rounding = "{}"
 # The guard stops a run in which a value may have left its range. Without it, that is silent.
 {}guard = true
+# A promise that no compared value is larger. It saves traffic, and `tercet check` suggests one.
+{}
 
 [timeouts]
 # How long to wait for the other roles to start.
@@ -65,10 +67,11 @@ std::string session_text(const session::Roster& roster, const std::vector<RoleDr
   const std::string ring = settings.modulus.empty()
                                ? fmt::format("ring_bits = {}", settings.ring_bits)
                                : fmt::format("modulus = \"{}\"", settings.modulus);
-  std::string text =
-      fmt::format(opening, session_format, settings.protocol, ring, settings.frac_bits,
-                  name_of(settings.rounding), settings.guard ? "" : "# ",
-                  seconds_in(timeouts.connect), seconds_in(timeouts.silence));
+  std::string text = fmt::format(
+      opening, session_format, settings.protocol, ring, settings.frac_bits,
+      name_of(settings.rounding), settings.guard ? "" : "# ",
+      settings.max_abs > 0 ? fmt::format("max_abs = {}", settings.max_abs) : "# max_abs = 1024",
+      seconds_in(timeouts.connect), seconds_in(timeouts.silence));
   for (RoleId role; const std::string& name : roster.names()) {
     text += role_text(name, kind_of(roster, role), roles.at(role.index));
     ++role.index;

@@ -131,7 +131,8 @@ void check_version(const Section& file) {
 Settings read_settings(const std::optional<Section>& section) {
   Settings settings;
   if (!section) return settings;
-  section->allow_only({"protocol", "ring_bits", "modulus", "frac_bits", "rounding", "guard"});
+  section->allow_only(
+      {"protocol", "ring_bits", "modulus", "frac_bits", "rounding", "guard", "max_abs"});
   if (section->has("protocol")) {
     settings.protocol = net::printable(section->text("protocol"), longest_quote);
     section->at("protocol", [&] { return session::has_provider(settings.protocol); });
@@ -149,6 +150,7 @@ Settings read_settings(const std::optional<Section>& section) {
     settings.rounding = section->at("rounding", [&] { return rounding_named(name); });
   }
   if (section->has("guard")) settings.guard = section->flag("guard");
+  if (section->has("max_abs")) settings.max_abs = section->number("max_abs");
   return settings;
 }
 

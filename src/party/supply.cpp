@@ -109,7 +109,9 @@ std::optional<Supply::Obstacle> Supply::open(const Plan& plan) {
         "that was dealt for this, or {}",
         guard ? "without" : "with", guard ? "with" : "without", deal_again)};
   }
-  for (const auto& [subject, value] : binding_of(session_, self_, plan)) {
+  provider::StoreTerms wanted = binding_of(session_, self_, plan);
+  if (store_->terms().contains(max_abs_subject)) wanted.emplace(max_abs_subject, "none");
+  for (const auto& [subject, value] : wanted) {
     const auto stored = store_->terms().find(subject);
     if (stored != store_->terms().end() && stored->second == value) continue;
     return Obstacle{fmt::format(

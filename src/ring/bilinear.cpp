@@ -4,6 +4,7 @@
 
 #include "base/require.h"
 #include "base/shapes.h"
+#include "base/tally.h"
 #include "base/threads.h"
 #include "base/window.h"
 #include "ring/arithmetic.h"
@@ -185,6 +186,7 @@ void Bilinear::add_to(const RingTensor& target, const RingTensor& x, const RingT
   ensure(!x.is_blank() && !y.is_blank(), "an operand is blank");
   ensure(x.ring() == target.ring() && y.ring() == target.ring(), "operands differ in ring");
   ensure(target.shape() == shape(x.shape(), y.shape()), "a product does not fit its target");
+  tally.multiply_adds += target.size() * terms(x.shape(), y.shape());
   if (kind_ == Kind::matmul) return add_matmul(target, x, y);
   add_convolution(target, x, y, window_, groups_);
 }

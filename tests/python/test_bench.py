@@ -194,3 +194,16 @@ def test_announces_a_long_run_and_cleans_up_when_interrupted(shell: Shell) -> No
 def test_refuses_bad_options(shell: Shell, options: str, message: str) -> None:
     save_layer(shell.folder)
     assert message in shell.refuse("bench", *options.split())
+
+
+def test_a_floor_has_the_work_that_a_workload_does(shell: Shell) -> None:
+    words = ["--floor", "--protocol=beaver,replicated"]
+    beaver, replicated = bench(shell, "--workload=lenet1", *words)
+    for result in beaver, replicated:
+        assert min(result["floor_seconds"].values()) > 0
+        assert sum(result["floor_seconds"].values()) < result["online_seconds"]
+    first, second = beaver["floor_seconds"], replicated["floor_seconds"]
+    # Three roles multiply once each, under both.
+    assert first["multiplying"] == pytest.approx(second["multiplying"])
+    sent = beaver["bytes"] / replicated["bytes"]
+    assert first["sending"] / second["sending"] == pytest.approx(sent, rel=0.01)

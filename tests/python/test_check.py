@@ -338,3 +338,24 @@ def test_bad_usage_is_refused(shell: Shell, options, message):
     np.save(shell / "wide.npy", np.ones((4, 5)))
     np.save(shell / "empty.npy", np.ones((0, 3)))
     assert message in shell.refuse("check", "model.onnx", *options.split())
+
+
+def test_the_suggested_max_abs_is_right_and_saves_bytes_and_a_low_one_is_raised(shell: Shell):
+    save_chain(shell, 40, 1)
+    text, report = check(shell, 0)
+    first, bound = layers_of(report)["first"], report["max_abs"]
+    assert 8 <= (bound + 1) / max(-first["lowest"], first["highest"]) <= 16
+    assert f"--max-abs {bound:.0f} " in text
+
+    def bytes_sent(*options: str) -> int:
+        assert is_right_in_a_run(shell, "--stats=stats.json", *options)
+        roles = json.loads((shell / "stats.json").read_text())["roles"]
+        return sum(role["bytes_sent"]["compute"] for role in roles.values())
+
+    assert bytes_sent(f"--max-abs={bound}") < bytes_sent()
+    _, report = check(shell, OUT_OF_RANGE, "--max-abs=1")
+    assert fault_of(report) == ("overflow", "relu")
+    assert report["suggestion"]["options"].endswith(f"--max-abs {bound:.0f}")
+    run = ["run", "model.onnx", "--input=x.npy", "--output=z.npy", "--max-abs=1"]
+    assert "range" in shell.start(*run, "--guard").expect(OUT_OF_RANGE)
+    assert "--max-abs must" in shell.start(*run[:-1], "--max-abs=-1").expect(2)

@@ -34,6 +34,20 @@ Settings with(Settings settings, int ring_bits, int frac_bits) {
   return settings;
 }
 
+/// The largest size that `Settings::max_abs` speaks of, if there is any.
+std::optional<double> largest_compared(const Sample& sample, const Findings& findings) {
+  std::optional<double> largest;
+  for (const plan::Instruction& instruction : sample.program.instructions) {
+    if (!instruction.op->traits.compares) continue;
+    for (const int operand : instruction.operands) {
+      const Reading& reading = findings.readings[operand];
+      if (!is_floating(sample[operand].type.dtype) || !reading.limit) continue;
+      largest = std::max({largest.value_or(0), reading.size(), reading.fixed_size});
+    }
+  }
+  return largest;
+}
+
 class Search {
  public:
   Search(const Sample& sample, const Findings& failed, double tolerance, const Attempt& attempt)
@@ -115,6 +129,14 @@ class Search {
 std::optional<Findings> find_settings(const Sample& sample, const Findings& failed,
                                       double tolerance, const Attempt& attempt) {
   if (failed.hopeless) return std::nullopt;
+  if (const double promised = failed.settings.max_abs;
+      promised > 0 && largest_compared(sample, failed).value_or(0) > promised) {
+    Settings raised = failed.settings;
+    raised.max_abs = max_abs_for(sample, failed);
+    Findings findings = attempt(raised, tolerance);
+    if (findings.will_do()) return findings;
+    return find_settings(sample, findings, tolerance, attempt);
+  }
   const bool has_fractions = std::ranges::any_of(
       sample.program.instructions,
       [](const plan::Instruction& instruction) { return is_floating(instruction.type.dtype); });
@@ -129,10 +151,17 @@ std::optional<Findings> find_settings(const Sample& sample, const Findings& fail
   return std::nullopt;
 }
 
+double max_abs_for(const Sample& sample, const Findings& findings) {
+  const std::optional<double> largest = largest_compared(sample, findings);
+  return largest ? std::ldexp(1, std::ilogb(std::max(*largest, 1.0)) + 4) - 1 : 0;
+}
+
 std::string options_for(const Settings& wanted, const Settings& given) {
-  return fmt::format("{}--ring {} --frac-bits {}",
-                     wanted.protocol == given.protocol ? "" : "--protocol " + wanted.protocol + " ",
-                     wanted.ring_bits, wanted.frac_bits);
+  return fmt::format(
+      "{}--ring {} --frac-bits {}{}",
+      wanted.protocol == given.protocol ? "" : "--protocol " + wanted.protocol + " ",
+      wanted.ring_bits, wanted.frac_bits,
+      wanted.max_abs == given.max_abs ? "" : fmt::format(" --max-abs {}", wanted.max_abs));
 }
 
 }  // namespace tercet::check

@@ -17,6 +17,9 @@ using Attempt = std::function<Findings(const Settings&, double tolerance)>;
 std::optional<Findings> find_settings(const Sample& sample, const Findings& failed,
                                       double tolerance, const Attempt& attempt);
 
+/// A `Settings::max_abs` with three bits to spare for this sample, or 0 if it compares nothing.
+double max_abs_for(const Sample& sample, const Findings& findings);
+
 /// The options that turn `given` into `wanted`: "--ring 128 --frac-bits 32".
 std::string options_for(const Settings& wanted, const Settings& given);
 

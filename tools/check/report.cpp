@@ -190,7 +190,12 @@ std::string findings_text(const Report& report) {
 
 std::string advice_text(const Report& report) {
   const Findings& findings = report.findings;
-  if (findings.will_do()) return "These settings will do for this sample.\n";
+  if (findings.will_do()) {
+    const double bound = findings.settings.max_abs == 0 ? max_abs_for(report.sample, findings) : 0;
+    const std::string hint = fmt::format(
+        "If your data is never 8 times as large, --max-abs {} makes comparisons cheaper.\n", bound);
+    return "These settings will do for this sample.\n" + (bound > 0 ? hint : "");
+  }
   if (report.suggestion) {
     return fmt::format(
         "These settings will not do. The sample passes this check with\n\n  {}\n\n{}",

@@ -70,6 +70,7 @@ Json suggestion_of(const Report& report) {
 std::string json_of(const Report& report) {
   const Findings& findings = report.findings;
   const bool passes_guard = findings.is_complete && !findings.objection;
+  const double max_abs = max_abs_for(report.sample, findings);
   Json json = {{"version", check_format},
                {"protocol", findings.settings.protocol},
                {"settings", measure::settings_json(findings.settings)},
@@ -80,6 +81,7 @@ std::string json_of(const Report& report) {
                {"passes_guard", findings.settings.guard ? Json(passes_guard) : Json()},
                {"guard_objection", json_of(report.sample, findings.objection)},
                {"suggestion", suggestion_of(report)},
+               {"max_abs", max_abs > 0 ? Json(max_abs) : Json()},
                {"layers", Json::array()}};
   for (const Layer& layer : report.sample.layers) {
     if (layer.kind != Layer::Kind::move) json["layers"].push_back(json_of(layer, findings));

@@ -106,6 +106,8 @@ std::vector<Result> run_all(const std::vector<Entry>& entries, const std::vector
   std::size_t title_width = std::string_view("Workload").size();
   for (const Entry& entry : entries)
     title_width = std::max(title_width, entry.subject.title.size());
+  std::optional<Rates> rates;
+  if (arguments.floor) rates = measure_rates(entries.at(0).forecasts.at(0).roster.settings());
   std::vector<Result> results;
   for (const Entry& entry : entries) {
     const Workload& workload = entry.subject.workload;
@@ -114,6 +116,7 @@ std::vector<Result> run_all(const std::vector<Entry>& entries, const std::vector
     for (const Link& link : links) {
       for (const Forecast& forecast : entry.forecasts) {
         results.push_back(trial.measure(forecast, link, arguments.repeats));
+        if (rates) results.back().floor = floor_of(workload, forecast.roster.settings(), *rates);
         if (results.size() == 1) print_now(heading_line(title_width));
         print_now(line_of(results.back(), title_width));
       }
@@ -123,6 +126,12 @@ std::vector<Result> run_all(const std::vector<Entry>& entries, const std::vector
       "\nOnline is from shared inputs to shared outputs, and includes the provider's live "
       "dealing.\n"
       "Memory is the largest role's. Error is the largest difference from floating point.\n");
+  if (rates) {
+    print_now(fmt::format(
+        "Floors are at {:.3f} ns for a multiply-add, {:.3f} ns for a byte of AES and {:.3f} ns for "
+        "a byte sent.\n",
+        rates->multiply_add * 1e9, rates->aes_byte * 1e9, rates->sent_byte * 1e9));
+  }
   return results;
 }
 

@@ -21,6 +21,20 @@ std::string line_of(const std::array<std::string, 10>& cells, std::size_t title_
                      cells[7], cells[8], cells[9]);
 }
 
+std::string floor_text(const Result& result) {
+  if (!result.floor) return "";
+  return fmt::format("  {:.1f} times the floor of {}",
+                     median(result.online_seconds) / result.floor->seconds(),
+                     in_time(result.floor->seconds()));
+}
+
+Json floor_json(const std::optional<Floor>& floor) {
+  if (!floor) return {};
+  return {{"multiplying", floor->multiplying},
+          {"drawing", floor->drawing},
+          {"sending", floor->sending}};
+}
+
 }  // namespace
 
 std::string heading_line(std::size_t title_width) {
@@ -35,7 +49,7 @@ std::string line_of(const Result& result, std::size_t title_width) {
                   in_time(median(result.end_to_end_seconds)), std::to_string(result.rounds),
                   command::in_bytes(result.bytes), command::in_bytes(result.peak_rss_bytes),
                   fmt::format("{:.1e}", result.accuracy.largest_error),
-                  result.accuracy.is_correct() ? "" : "  WRONG"},
+                  floor_text(result) + (result.accuracy.is_correct() ? "" : "  WRONG")},
                  title_width);
 }
 
@@ -61,6 +75,7 @@ std::string json_of(std::span<const Result> results, double tolerance) {
                                {"peak_rss_bytes", result.peak_rss_bytes},
                                {"largest_error", result.accuracy.largest_error},
                                {"correct", result.accuracy.is_correct()},
+                               {"floor_seconds", floor_json(result.floor)},
                                {"estimated_seconds", result.estimated_seconds},
                                {"estimated_peak_memory_bytes", result.estimated_memory}});
   }

@@ -67,6 +67,8 @@ void add_bench(CLI::App& app) {
       .add_option("--tolerance", arguments.tolerance,
                   "A result x may be off by T * (1 + |x|) (default 0.01)")
       ->type_name("T");
+  command.add_flag("--floor", arguments.floor,
+                   "Also give the least time that this machine's best rates allow");
   command.add_option("--json", arguments.json, "Write the results as JSON")->type_name("FILE");
   command.add_option("--chart", arguments.chart, "Draw the online times")->type_name("FILE.svg");
   command.footer(

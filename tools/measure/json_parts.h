@@ -26,7 +26,8 @@ inline Json settings_json(const Settings& settings) {
           {"modulus", has_modulus ? Json(settings.modulus) : Json()},
           {"frac_bits", settings.frac_bits},
           {"rounding", party::name_of(settings.rounding)},
-          {"guard", settings.guard}};
+          {"guard", settings.guard},
+          {"max_abs", settings.max_abs > 0 ? Json(settings.max_abs) : Json()}};
 }
 
 /// A file's name need not be UTF-8, so bad bytes are replaced.

@@ -34,6 +34,7 @@ struct BenchArguments {
   Settings settings;
   std::vector<std::string> links;
   int repeats = 3;
+  bool floor = false;
   double tolerance = default_tolerance;
   std::string json;
   std::string chart;

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "measure/answer_key.h"
+#include "measure/floor.h"
 #include "measure/forecast.h"
 #include "measure/links.h"
 #include "measure/subject.h"
@@ -34,6 +36,7 @@ struct Result {
   Accuracy accuracy = {};
   double estimated_seconds = 0;
   std::int64_t estimated_memory = 0;
+  std::optional<Floor> floor = {};
 };
 
 /// Needs at least one value.

@@ -18,12 +18,14 @@ class Human final : public Audience {
     role_ = roster.names()[self.index];
     print_message(fmt::format(
         "this is the {} {}, in a session of {}\n"
-        "  {} in {}, {} fractional bits, {} rounding{}\n"
+        "  {} in {}, {} fractional bits, {} rounding{}{}\n"
         "  plan SHA-256 {}\n{}  {}",
         party::name_of(party::kind_of(roster, self)), role_, party::in_words(roster.names()),
         settings.protocol, roster.ring().name(), settings.frac_bits,
-        party::name_of(settings.rounding), settings.guard ? ", with the guard" : "", plan.sha256(),
-        describe_flow(plan), roster.trust_statement()));
+        party::name_of(settings.rounding),
+        settings.max_abs > 0 ? fmt::format(", compared values up to {}", settings.max_abs) : "",
+        settings.guard ? ", with the guard" : "", plan.sha256(), describe_flow(plan),
+        roster.trust_statement()));
     if (!roster.module().is_private) {
       print_message(
           "WARNING: the protocol \"plain\" PROTECTS NOTHING. The other roles will see this role's "
