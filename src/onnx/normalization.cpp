@@ -89,7 +89,7 @@ Values import_layer_normalization(Node& node) {
   const Axes axes = axes_from(first, x);
   const Tensor centre = mean(terms, axes, KeepDims::yes), deviations = terms - centre;
   double count = 1;
-  for (const std::int64_t axis : axes) count *= static_cast<double>(terms.dims()[axis].factor());
+  for (const std::int64_t along : axes) count *= static_cast<double>(terms.dims()[along].factor());
   // The root takes the sum of products before any rounding, which would swallow epsilon.
   const Tensor squares = sum(deviations * deviations, axes, KeepDims::yes) + count * epsilon;
   return {y, centre, rsqrt(squares) * std::sqrt(count)};
