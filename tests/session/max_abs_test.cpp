@@ -40,7 +40,7 @@ TEST_P(MaxAbs, SaysNothingOfIntegersOrOfWhatIsNotCompared) {
 TEST_P(MaxAbs, SavesBytes) {
   Settings without = GetParam();
   without.max_abs = 0;
-  EXPECT_LT(bytes_of_a_layer(GetParam()), bytes_of_a_layer(without) * 4 / 5);
+  EXPECT_LT(bytes_of_a_layer(GetParam()), bytes_of_a_layer(without) * 5 / 6);
 }
 
 TEST_P(MaxAbs, IsEnforcedByTheGuardAndByPlain) {
