@@ -70,6 +70,9 @@ class Protocol {
   /// nothing. It bounds truncations and comparisons; sums and products are exact in any ring.
   int width() const;
 
+  /// True if truncating a value costs less than comparing the bits that this drops.
+  virtual bool truncates_before_pooling() const { return false; }
+
   virtual std::vector<Share> input(std::span<const Input> inputs) = 0;
 
   /// A public value as a share. No communication.

@@ -89,6 +89,8 @@ class Fss final : public Additive {
  public:
   explicit Fss(const Setup& setup) : Additive(setup, std::make_unique<PointComparator>()) {}
 
+  bool truncates_before_pooling() const override { return true; }
+
   Share is_zero(const Share& x, int width) override {
     return to_integer({x.shape(), test(team(), open_low_bits(x, width), Kind::equal, width, {})});
   }

@@ -60,7 +60,8 @@ double divisor(const Slide& slide, std::int64_t place, bool count_padding) {
 
 Value max_pool(const Context& context, const Value& x, const Shape& kernel,
                const PoolOptions& options) {
-  Secret pooled = align(context, x);
+  Secret pooled =
+      context.protocol.truncates_before_pooling() ? settle(context, x) : align(context, x);
   for (std::size_t i = 0; i < kernel.size(); ++i) {
     const Slide slide(options.window, i, x.shape()[first_spatial + i], kernel[i]);
     // Reading another element of the same window in place of padding leaves its maximum alone.

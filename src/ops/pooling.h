@@ -8,7 +8,7 @@
 
 namespace tercet::ops {
 
-/// A truncation that is owed stays owed, for fewer elements.
+/// A truncation that is owed stays owed, for fewer elements, unless the protocol prefers it first.
 Value max_pool(const Context& context, const Value& x, const Shape& kernel,
                const PoolOptions& options);
 
