@@ -24,6 +24,15 @@ Share::Share(RingTensor part, std::optional<Known> known)
 Share::Share(std::vector<RingTensor> parts, std::optional<Known> known)
     : parts_(std::move(parts)), known_(std::move(known)), memo_(std::make_shared<std::any>()) {}
 
+RingTensor Share::owners_value() const {
+  return known_.value().is_summed ? parts_.at(0) + parts_.at(1) : known_.value().clear;
+}
+
+bool Share::is_unshared() const {
+  return std::ranges::all_of(parts_,
+                             [](const RingTensor& part) { return part.buffer().is_unshared(); });
+}
+
 Share Share::linear(const Map& map) const {
   std::vector<RingTensor> parts(parts_.size());
   std::ranges::transform(parts_, parts.begin(), map);
@@ -32,7 +41,8 @@ Share Share::linear(const Map& map) const {
 
 Share Share::rearranged(const Map& map) const {
   Share result = linear(map);
-  if (known_) result.known_ = Known{known_->owner, map(known_->clear)};
+  result.known_ = known_;
+  if (result.known_) result.known_->clear = map(result.known_->clear);
   return result;
 }
 
@@ -46,6 +56,23 @@ Share Share::rows(std::int64_t start, std::int64_t count) const {
 }
 
 Share operator+(const Share& x, const Share& y) { return zip(x, y, std::plus()); }
+
+Share add_over(const Share& x, const Share& y) {
+  std::vector<RingTensor> parts = x.parts();
+  parts.resize(std::min(parts.size(), y.parts().size()));
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const auto is_zero = [&](const Share& term) {
+      const auto& known = term.known();
+      return known && known->zero_part == i;
+    };
+    if (is_zero(x) && y.shape() == x.shape()) {
+      parts[i] = y.parts()[i];
+    } else if (!is_zero(y)) {
+      add_to(parts[i], y.parts()[i]);
+    }
+  }
+  return Share(std::move(parts));  // a new version, without the old one's mask
+}
 
 Share operator-(const Share& x, const Share& y) { return zip(x, y, std::minus()); }
 

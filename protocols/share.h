@@ -27,6 +27,10 @@ class Share {
   struct Known {
     RoleId owner;
     RingTensor clear;
+    /// True at an owner who keeps no `clear`, because its own components sum to that.
+    bool is_summed = false;
+    /// Which of this holder's components is zero, if one is.
+    std::optional<std::size_t> zero_part;
   };
   using Map = std::function<RingTensor(const RingTensor&)>;
 
@@ -40,6 +44,10 @@ class Share {
   const Shape& shape() const { return part().shape(); }
   std::int64_t size() const { return part().size(); }
   const std::optional<Known>& known() const { return known_; }
+  /// Of a share that is `known`: the secret at its owner, and blank elsewhere.
+  RingTensor owners_value() const;
+  /// True if no other tensor reads its memory.
+  bool is_unshared() const;
 
   /// `map` must be linear.
   Share linear(const Map& map) const;
@@ -63,6 +71,8 @@ class Share {
 };
 
 Share operator+(const Share& x, const Share& y);
+/// x + y, written over `x`, which must have the sum's shape and must not be read again.
+Share add_over(const Share& x, const Share& y);
 Share operator-(const Share& x, const Share& y);
 Share operator-(const Share& x);
 Share operator<<(const Share& x, int bits);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ring/arithmetic.h"
+
 namespace tercet::protocols {
 
 Committee::Committee(provider::Links links, std::vector<RoleId> members, std::string_view purpose)
@@ -30,8 +32,15 @@ void Committee::publish(const RingTensor& share) const {
 
 RingTensor Committee::collect(const RingTensor& share) const {
   RingTensor sum = share;
-  for (const auto& [other, source] : sources_)
-    sum = sum + links_.receive(other, share.ring(), share.shape());
+  for (const auto& [other, source] : sources_) {
+    RingTensor theirs = links_.receive(other, share.ring(), share.shape());
+    if (theirs.buffer().is_unshared()) {  // a link in memory hands over the sender's own buffer
+      add_to(theirs, sum);
+      sum = std::move(theirs);
+    } else {
+      sum = sum + theirs;
+    }
+  }
   return sum;
 }
 

@@ -1,6 +1,7 @@
 #include "protocols/common/products.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
 #include "ring/arithmetic.h"
@@ -119,10 +120,22 @@ std::vector<Share> multiply_with_triples(const Committee& committee, provider::D
     // With masks a and b:  x·y = (x-a)·y + a·(y-b) + a·b.  If one holder knows y, it computes the
     // first term and the others the second; if none does, each computes its share of both.
     const bool shared = x_way.direction == Way::among_all;
-    const RingTensor z = operation(x->factor, shared ? products[i].y.part() : y->factor);
-    if (shared) operation.add_to(z, x->mask.share, y->factor);
-    // The dealt term comes last, so that the dealer multiplies while the holders do.
-    dealing.deal_onto(z, operation(x->mask.clear, y->mask.clear));
+    const auto terms = [&, x = x, y = y](const auto& of) {
+      RingTensor z = operation(of(x->factor), of(shared ? products[i].y.part() : y->factor));
+      if (shared) operation.add_to(z, of(x->mask.share), of(y->factor));
+      // The dealt term comes last, so that the dealer multiplies while the holders do.
+      dealing.deal_onto(z, operation(of(x->mask.clear), of(y->mask.clear)));
+      return z;
+    };
+    const RingTensor& part = products[i].x.part();
+    if (!operation.is_elementwise() || part.shape() != products[i].y.shape() ||
+        provider::messages_of(part).size() < 2) {
+      results.emplace_back(terms(std::identity()));
+      continue;
+    }
+    RingTensor z = RingTensor::blank_unless(committee.has_data(), part.ring(), part.shape());
+    for (const Tile tile : provider::messages_of(part))
+      z.write(tile, terms([&](const RingTensor& whole) { return whole[tile]; }));
     results.emplace_back(z);
   }
   return results;

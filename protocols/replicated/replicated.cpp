@@ -1,6 +1,7 @@
 #include "protocols/replicated/replicated.h"
 
 #include <array>
+#include <functional>
 
 #include "protocols/common/masked.h"
 #include "protocols/common/tree_comparator.h"
@@ -48,7 +49,9 @@ class Replicated final : public Protocol {
       const auto& [owner, value] = inputs[i];
       if (self_ == after(owner, 1))
         parts[i] = {links_.receive(owner, ring(), value.shape()), zeros(value.shape())};
-      shares.emplace_back(parts[i], Share::Known{owner, value});
+      Share::Known known{owner, blank(value.shape()), self_ == owner};
+      if (self_ != owner) known.zero_part = self_ == after(owner, 1) ? 1 : 0;
+      shares.emplace_back(parts[i], std::move(known));
     }
     return shares;
   }
@@ -72,10 +75,9 @@ class Replicated final : public Protocol {
   }
 
   Share truncate(const Share& x, int bits, Rounding rounding) override {
-    MaskedTiles masked = open_to_pair(x);
     if (rounding == Rounding::exact)
-      return reshare(divide_exactly(team_, ring(), masked, x.shape(), bits));
-    return divide_and_reshare(std::move(masked), x.shape(), bits);
+      return reshare(divide_exactly(team_, ring(), open_to_pair(x), x.shape(), bits));
+    return divide_and_reshare(x, bits);
   }
 
   Sign sign(const Share& x, int width) override {
@@ -99,6 +101,13 @@ class Replicated final : public Protocol {
     for (std::int64_t i = 0; i < std::ssize(values); ++i)
       shares.push_back(all.rows(i, 1).reshape(sign.shape));
     return shares;
+  }
+
+  Share relu(const Share& x, int width) override {
+    const Share whole = replicate({&x, 1})[0];
+    const MaskedTiles masked = as_masked(whole);
+    const MaskedTiles keep = non_negative(team_, masked, width);
+    return reshare(bits_times(team_, keep, share_in_pair(whole), masked));
   }
 
   Share truncate_relu(const Share& x, int bits, Rounding rounding, int width) override {
@@ -155,8 +164,15 @@ class Replicated final : public Protocol {
       const std::size_t from_y = y.known() ? not_zero : 1 - not_zero;
       return operation(x.parts()[1 - from_y], y.parts()[from_y]);
     }
-    RingTensor z = operation(x.parts()[0], both(y));
-    operation.add_to(z, x.parts()[1], y.parts()[0]);
+    const auto terms = [&](const auto& of) {
+      RingTensor z = operation(of(x.parts()[0]), of(y.parts()[0]) + of(y.parts()[1]));
+      operation.add_to(z, of(x.parts()[1]), of(y.parts()[0]));
+      return z;
+    };
+    if (!operation.is_elementwise() || x.shape() != y.shape()) return terms(std::identity());
+    RingTensor z = RingTensor::blank_unless(!links_.is_hollow(), ring(), x.shape());
+    for (const Tile tile : ring::tiles_of(z.size(), ring::tile_size / 4))
+      z.write(tile, terms([&](const RingTensor& part) { return part[tile]; }));
     return z;
   }
 
@@ -222,29 +238,32 @@ class Replicated final : public Protocol {
   }
 
   /// The reverse. Each message is padded with a component that its receiver lacks. One round.
+  /// It overwrites `share`, which nobody else may be using.
   Share reshare(const RingTensor& share) {
     const RingTensor y0 = common(first, third, ring(), share.shape());
     const RingTensor y2 = common(second, third, ring(), share.shape());
-    const RingTensor rest = share - (self_ == first ? y0 : y2);
-    pair_.publish(rest);
-    return from_components({y0, pair_.collect(rest), y2});
+    subtract_from(share, self_ == first ? y0 : y2);
+    pair_.publish(share);
+    return from_components({y0, pair_.collect(share), y2});
   }
 
   /// The truncation y = p - h + 2^m·u·b of `Quotient`, with its resharing folded in. The third
   /// holder chooses y0 and y2 to sum to -h, so the pair need only swap the top `bits` bits.
-  Share divide_and_reshare(MaskedTiles masked, const Shape& shape, int bits) {
+  Share divide_and_reshare(const Share& x, int bits) {
+    MaskedTiles masked;
+    for (const RingTensor& tile : split(x.part())) masked.push_back(publish_to_pair(tile));
     const Ring top = Ring::bits(bits);
     const int m = width() - bits;
     std::array<RingTensor, 3> y;
     for (int i = 0; i < 3; ++i) {
       y.at(i) = RingTensor::blank_unless(!links_.is_hollow() && after(self_, 2).index != i, ring(),
-                                         shape);
+                                         x.shape());
     }
     const std::vector<Tile> tiles = ring::tiles_of(y[0].size());
     std::vector<RingTensor> wraps;
     for (std::size_t i = 0; i < tiles.size(); ++i) {
       const Shape count{tiles[i].count};
-      const RingTensor c = masked[i].opened + power_of_two(ring(), width() - 2);
+      const RingTensor c = pair_.collect(masked[i].opened) + power_of_two(ring(), width() - 2);
       const RingTensor& r = masked[i].mask;
       const RingTensor a = common(first, third, ring(), count);
       const RingTensor b0 = common(first, third, top, count);

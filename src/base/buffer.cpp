@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cstdint>
 #include <map>
@@ -142,6 +143,12 @@ Buffer Buffer::hollow(std::size_t size) {
   Buffer buffer;
   buffer.size_ = size;
   return buffer;
+}
+
+bool Buffer::is_unshared() const {
+  const bool is_last = data_.use_count() == 1;
+  std::atomic_thread_fence(std::memory_order_acquire);  // after the reads of whoever let go of it
+  return is_last;
 }
 
 Buffer Buffer::slice(std::size_t offset, std::size_t size) const {

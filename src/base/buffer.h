@@ -23,6 +23,8 @@ class Buffer {
   std::size_t size() const { return size_; }
   std::span<std::byte> span() const { return {data(), size_}; }
 
+  /// True if no copy or slice of it is left, in any thread.
+  bool is_unshared() const;
   Buffer slice(std::size_t offset, std::size_t size) const;
 
  private:

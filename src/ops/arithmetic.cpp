@@ -76,6 +76,16 @@ Value add(const Context& context, const Value& x, const Value& y) {
   return add_or_subtract(context, x, y, std::plus());
 }
 
+Value add_over(const Context& context, const Value& x, const Value& y) {
+  if (!x.is_unshared() || broadcast_shapes(x.shape(), y.shape()) != x.shape())
+    return add(context, x, y);
+  const std::byte* const memory = x.secret(context).share.part().data();
+  return add_or_subtract(context, x, y, [&](const Share& target, const Share& term) {
+    const bool is_rescaled = target.part().data() != memory;
+    return is_rescaled ? target + term : protocols::add_over(target, term);
+  });
+}
+
 Value subtract(const Context& context, const Value& x, const Value& y) {
   return add_or_subtract(context, x, y, std::minus());
 }

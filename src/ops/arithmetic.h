@@ -11,6 +11,10 @@ namespace tercet::ops {
 Value add(const Context& context, const Value& x, const Value& y);
 Value subtract(const Context& context, const Value& x, const Value& y);
 
+/// `add`, for a caller that will not read `x` again. Unless another value shares its memory, the
+/// sum is written over it, which spares a new buffer.
+Value add_over(const Context& context, const Value& x, const Value& y);
+
 /// One round if both operands are secret. A fixed-point result owes a truncation, and until that is
 /// paid it must stay below 2^(k - 2 - 2f).
 Value product(const Context& context, const ring::Bilinear& operation, const Value& x,

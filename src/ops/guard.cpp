@@ -25,7 +25,7 @@ void Guard::require_non_negative(const Context& context, const Share& x) {
 
 void Guard::require_width(const Context& context, const Secret& x, int width) {
   if (const auto& known = x.share.known()) {
-    return count_own(context, *known, known->clear.is_blank() || fits(known->clear, width));
+    return count_own(context, known->owner, x.share.owners_value(), width);
   }
   const Ring& ring = context.protocol.ring();
   const RingTensor half = power_of_two(ring, width - 1);
@@ -75,10 +75,10 @@ void Guard::require_norms(const Context& context, const Value& x, const Runs& ru
 
   if (const auto& known = bounded.share.known()) {
     const RingTensor lift = power_of_two(ring, width - 1);
-    const RingTensor u = ((known->clear + lift) >> dropped) - (lift >> dropped);
+    const RingTensor u = ((bounded.share.owners_value() + lift) >> dropped) - (lift >> dropped);
     const RingTensor margins = root * root - sums(u * u);
     const RingTensor centred = margins - power_of_two(ring, context.size_bits());
-    return count_own(context, *known, centred.is_blank() || fits(centred, context.widest()));
+    return count_own(context, known->owner, centred, context.widest());
   }
   const Share u = shifted(context, bounded.share, dropped);
   require_non_negative(context,
@@ -104,10 +104,10 @@ void Guard::count(const Context& context, const Share& passed) {
   failures_ = failures_ ? *failures_ + failed : failed;
 }
 
-void Guard::count_own(const Context& context, const Share::Known& known, bool passed) {
+void Guard::count_own(const Context& context, RoleId owner, const RingTensor& clear, int width) {
   const Ring& ring = context.protocol.ring();
   const protocols::Input answer{
-      known.owner, known.clear.is_blank() ? RingTensor::blank(ring, {}) : scalar(ring, passed)};
+      owner, clear.is_blank() ? RingTensor::blank(ring, {}) : scalar(ring, fits(clear, width))};
   count(context, context.protocol.input({&answer, 1})[0]);
 }
 

@@ -46,8 +46,9 @@ class Guard {
 
   /// `passed` holds 0 and 1.
   void count(const Context& context, const Share& passed);
-  /// The owner of an input checks it alone, and shares the answer like any other secret.
-  void count_own(const Context& context, const Share::Known& known, bool passed);
+  /// The owner of an input checks alone that `clear` fits `width` bits, and shares the answer like
+  /// any other secret.
+  void count_own(const Context& context, RoleId owner, const ring::RingTensor& clear, int width);
   void flush(const Context& context);
 
   std::vector<Share> waiting_;

@@ -81,6 +81,9 @@ class Value {
   Value reshape(const Shape& shape) const;
   Value rows(std::int64_t start, std::int64_t count) const;
 
+  /// True if it is a secret whose memory nothing else reads.
+  bool is_unshared() const { return secret_.use_count() == 1 && secret_->share.is_unshared(); }
+
   /// A copy that does not share what is paid or proved later.
   Value detached() const { return is_public() ? *this : Value(*secret_); }
 

@@ -100,7 +100,7 @@ const std::vector<Operator>& table() {
     {"cast", 1, {}, rule::cast, [](const Call& c) {
       return ops::cast(c.context, c.operands[0], c.operand_dtype, c.dtype); }},
 
-    {"add", 2, {}, rule::binary, run_binary<ops::add>, polynomial},
+    {"add", 2, {}, rule::binary, run_binary<ops::add_over>, polynomial},
     {"subtract", 2, {}, rule::binary, run_binary<ops::subtract>, polynomial},
     {"multiply", 2, {}, rule::binary, run_binary<ops::multiply>, polynomial},
     {"matmul", 2, {}, rule::matmul, [](const Call& c) {

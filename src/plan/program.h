@@ -42,6 +42,7 @@ struct Request {
 /// What an operator's implementation is given.
 struct Call {
   const ops::Context& context;
+  /// The evaluator drops these copies after the call.
   std::span<const ops::Value> operands;
   const Attributes& attributes;
   /// Of the first operand, and of the result.

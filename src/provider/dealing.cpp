@@ -51,11 +51,15 @@ Mask Dealing::draw_mask(const Ring& drawn, const Ring& ring, const Shape& shape,
   RingTensor sum = blank;
   for (Receiver& receiver : receivers_) {
     if (!receiver.linked || std::ranges::count(among, receiver.role) == 0) continue;
-    const RingTensor share = convert(receiver.source.draw(drawn, shape), ring);
+    const auto draw = [&](const Shape& part) {
+      return convert(receiver.source.draw(drawn, part), ring);
+    };
     if (sum.is_blank()) {
-      sum = share;
+      sum = draw(shape);
+    } else if (drawn.kind() == Ring::Kind::power_of_two) {  // the stream is the same in tiles
+      for (const Tile tile : ring::tiles_of(sum.size())) add_to(sum[tile], draw({tile.count}));
     } else {
-      add_to(sum, share);
+      add_to(sum, draw(shape));
     }
   }
   return is_dealer() ? Mask{blank, sum} : Mask{sum, blank};

@@ -17,6 +17,7 @@ class Bilinear {
   /// Of [batch, channels, ...] with [filters, channels / groups, ...]. `window` is filled in.
   static Bilinear convolution(Window window, std::int64_t groups);
 
+  bool is_elementwise() const { return kind_ == Kind::elementwise; }
   Shape shape(const Shape& x, const Shape& y) const;
   /// How many products are summed for one element of the result.
   std::int64_t terms(const Shape& x, const Shape& y) const;

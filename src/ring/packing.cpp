@@ -104,6 +104,12 @@ void resize_words(std::byte* target, std::size_t target_size, const std::byte* s
   if (target_size == 4 && source_size == 8) {
     return cast_words<std::uint32_t, std::uint64_t>(target, source, count);
   }
+  if (target_size == 4 && source_size == 2) {
+    return cast_words<std::uint32_t, std::uint16_t>(target, source, count);
+  }
+  if (target_size == 2 && source_size == 4) {
+    return cast_words<std::uint16_t, std::uint32_t>(target, source, count);
+  }
   std::int64_t done = 0;
   if (std::max(target_size, source_size) <= 8) {
     done = resize_overlapping<std::uint64_t>(target, target_size, source, source_size, count);

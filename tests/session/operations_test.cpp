@@ -55,6 +55,47 @@ TEST_P(Operations, ASumOfProductsIsRoundedOnce) {
   EXPECT_THAT(reveal(x * y - y * z + z + 0.5), near(expected, 1));
 }
 
+TEST_P(Operations, ASumOverwritesNothingThatIsStillRead) {
+  const Tensor x = share({1, -2}), y = share({3, 0.5});
+  const auto check = [&](const auto& function, const Numbers& expected) {
+    const Tensor result = function(x - y);  // the difference has no handle left when this runs
+    EXPECT_THAT(reveal(result), near(expected, 2));
+  };
+  check([](const Tensor& d) { return d + d; }, {-4, -5});
+  check([&](const Tensor& d) { return (d + y) * d; }, {-2, 5});
+  check([&](const Tensor& d) { return (reshape(d, {1, 2}) + y) * d; }, {-2, 5});
+  check([&](const Tensor& d) { return d + reshape(y, {2, 1}); }, {1, 0.5, -1.5, -2});
+  check([&](const Tensor& d) { return d + x * y; }, {1, -3.5});
+  // The difference is masked for a product, and its sum must not take that mask.
+  check(
+      [&](const Tensor& d) {
+        const Tensor square = d * d;
+        return square - (d + y) * (x - y * 2);
+      },
+      {9, 0.25});
+
+  const Tensor kept = x - y;
+  EXPECT_THAT(reveal(kept), ElementsAre(-2, -2.5));
+  for (int i = 0; i < 2; ++i) {
+    EXPECT_THAT(reveal(kept + y), ElementsAre(1, -2));
+    EXPECT_THAT(reveal(reshape(x, {2, 1}) + 1), ElementsAre(2, -1));
+    EXPECT_THAT(reveal(x + y + y), ElementsAre(7, -1));
+  }
+}
+
+TEST_P(Operations, SumsOfTwoOwnersInputsLeaveThoseThatAreReadLater) {
+  PlanBuilder builder;
+  const auto input = [&](const char* name, const char* owner) {
+    return builder.input(name, DType::float64, {2}, owner);
+  };
+  const Tensor a = input("a", "alice"), b = input("b", "bob"), c = input("c", "bob");
+  builder.output("y", (a + b + c + c) * b, {"bob"});
+  const auto pair = [](double first, double second) { return Array({2}, Numbers{first, second}); };
+  const NamedArrays outputs =
+      session.run(builder.build(), {{"a", pair(1, 2)}, {"b", pair(3, -1)}, {"c", pair(0.5, 4)}});
+  EXPECT_THAT(outputs.at("y").to_vector<double>(), near({15, -9}, 1));
+}
+
 TEST_P(Operations, ProductsAreRightUpToTheirLimit) {
   const double root = std::floor(std::sqrt(limit)) - 1;
   const Tensor x = share({root, -root, root}), y = share({root, root, unit});
