@@ -1,1 +1,1 @@
-tercet_test(measure SOURCES reference_test.cpp LAYERS workloads)
+tercet_test(measure SOURCES counts_test.cpp reference_test.cpp LAYERS workloads session)

@@ -300,6 +300,13 @@ def test_batch_first_layout_with_an_open_batch(shell, operator):
     np.testing.assert_allclose(last, want_last.swapaxes(0, 1), rtol=0, atol=3e-4)
 
 
+def test_the_inverse_deviation_of_a_flat_row_is_that_of_epsilon(shell):
+    g = Graph(17)
+    g("LayerNormalization", g.given(np.full((2, 8), 3, np.float32)), g.weight(8), outputs=3)
+    _, _, inverse = run(shell, g)
+    np.testing.assert_allclose(inverse, np.full((2, 1), 1e-5**-0.5), rtol=0.01)
+
+
 def test_a_sequence_of_no_steps_keeps_its_state(shell):
     g = Graph(14)
     state = g.numbers(2, 1, 2)
