@@ -65,11 +65,15 @@ struct HalvesLanes : VectorLanes<std::uint64_t> {
   static constexpr std::int64_t vectors = 1;
   using HalfTag = hn::ScalableTag<std::uint32_t>;
   struct Sum {
+    // An implicit constructor would not be compiled for this instruction set, which NEON refuses.
+    Sum() : low(hn::Zero(Tag())), cross(hn::Zero(HalfTag())) {}
+    Sum(Vector lows, hn::Vec<HalfTag> crosses) : low(lows), cross(crosses) {}
+
     Vector low;
     hn::Vec<HalfTag> cross;
   };
 
-  static Sum zero() { return {hn::Zero(Tag()), hn::Zero(HalfTag())}; }
+  static Sum zero() { return {}; }
   static Sum add_product(Sum sum, Vector x, Vector y) {
     const auto a = hn::BitCast(HalfTag(), x), b = hn::BitCast(HalfTag(), y);
     return {hn::Add(sum.low, hn::MulEven(a, b)),
