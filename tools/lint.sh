@@ -2,7 +2,7 @@
 # Installs what is missing, and checks the format and lint of all C++ and Python.
 source "$(dirname "$0")/setup.sh"
 
-need_packages clang-format-14 clang-tidy-14
+need_packages clang-format-14 clang-tidy-22
 configure_everything
 build
 need_python
@@ -14,5 +14,5 @@ build/venv/bin/ruff check .
 build/venv/bin/ruff format --check .
 build/venv/bin/mypy
 find "${folders[@]}" -name '*.cpp' -print0 |
-  xargs -0 -n 1 -P "$(nproc)" clang-tidy-14 -p build --quiet 2> >(grep -v 'warnings\? generated' >&2)
+  xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 -p build --quiet 2> >(grep -v 'warnings\? generated' >&2)
 echo "Format and lint are clean."
