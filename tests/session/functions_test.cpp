@@ -109,8 +109,9 @@ TEST_P(Functions, ExpIsRightUpToTheLargestNumber) {
   const double top = on_grid(std::log(largest) - std::max(2 * unit, 1e-12));
   Numbers x = joined(everywhere(), between(-top, top, 1000));
   std::erase_if(x, [&](double z) { return z > top; });
+  // A piece's polynomial can be as small as 1/e, which magnifies its rounding at the fine scale.
   sweep([](const Tensor& z) { return exp(z); }, [](Real z) { return std::exp(z); }, x,
-        {1.5, unit / 4 + inner / 4});
+        {1.5, unit / 4 + inner / 2});
 }
 
 TEST_P(Functions, RootsLogarithmsAndReciprocalsAreRightInEveryOctave) {
