@@ -1,5 +1,5 @@
 tercet_layer(protocols
-  SOURCES protocol.cpp registry.cpp rehearsal.cpp share.cpp
+  SOURCES alone.cpp protocol.cpp registry.cpp rehearsal.cpp share.cpp
           common/additive.cpp common/committee.cpp common/masked.cpp common/products.cpp
           common/tree_comparator.cpp common/truncation.cpp
           beaver/any_modulus.cpp beaver/beaver.cpp

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 
+#include "base/require.h"
 #include "ring/arithmetic.h"
 
 namespace tercet::protocols {
@@ -26,6 +27,19 @@ Share Protocol::steps(const Share& x, int width, const RingTensor& thresholds,
   return to_integer(sign(margins, width)).linear([&](const RingTensor& reached) {
     return ring::Bilinear::matmul()(convert_signed(rises, reached.ring()), reached);
   });
+}
+
+Share Protocol::steps_in_tiles(const Share& x, int width, const RingTensor& thresholds,
+                               const RingTensor& rises) {
+  const Share flat = x.reshape({x.size()});
+  std::vector<Share> tiles{Protocol::steps(flat.rows(0, 0), width, thresholds, rises)};
+  for (const Tile tile : ring::tiles_of(x.size(), 1024))
+    tiles.push_back(Protocol::steps(flat.rows(tile.start, tile.count), width, thresholds, rises));
+  return concatenate(tiles, 1);
+}
+
+RingTensor Protocol::summand(const Share& /*x*/) {
+  fail(Failure::other, "internal error: a protocol without shares was asked for one");
 }
 
 // The first entry, plus each step of the table that the index has reached.

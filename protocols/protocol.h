@@ -121,6 +121,18 @@ class Protocol {
   /// Each value, blank unless this role is among its recipients, who learn no one's share.
   virtual std::vector<RingTensor> reveal(std::span<const Output> outputs) = 0;
 
+  /// This holder's term of a fresh sum that gives `x`, for a recipient who is no holder. No
+  /// communication. Only protocols that keep secrets have it.
+  virtual RingTensor summand(const Share& x);
+
+  /// The same secret in shares that are independent of these. At most one round.
+  virtual Share refresh(const Share& x) { return x; }
+
+ protected:
+  /// The default `steps` for a protocol that has no rounds to save, in little memory.
+  Share steps_in_tiles(const Share& x, int width, const RingTensor& thresholds,
+                       const RingTensor& rises);
+
  private:
   Ring ring_;
 };

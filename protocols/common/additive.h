@@ -25,6 +25,8 @@ class Additive : public Protocol {
   Share steps(const Share& x, int width, const RingTensor& thresholds,
               const RingTensor& rises) override;
   std::vector<RingTensor> reveal(std::span<const Output> outputs) override;
+  RingTensor summand(const Share& x) override { return committee_.refresh(x.part()); }
+  Share refresh(const Share& x) override { return Share(summand(x)); }
 
  protected:
   const Team& team() const { return team_; }

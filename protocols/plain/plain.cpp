@@ -88,11 +88,7 @@ class Plain final : public Protocol {
 
   Share steps(const Share& x, int width, const RingTensor& thresholds,
               const RingTensor& rises) override {
-    const Share flat = x.reshape({x.size()});
-    std::vector<Share> tiles{Protocol::steps(flat.rows(0, 0), width, thresholds, rises)};
-    for (const Tile tile : ring::tiles_of(x.size(), 1024))
-      tiles.push_back(Protocol::steps(flat.rows(tile.start, tile.count), width, thresholds, rises));
-    return concatenate(tiles, 1);
+    return steps_in_tiles(x, width, thresholds, rises);
   }
 
   void assume_non_negative(const Share& x, std::string_view complaint) override {

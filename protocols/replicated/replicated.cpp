@@ -128,6 +128,13 @@ class Replicated final : public Protocol {
     return all_.reveal(outputs);
   }
 
+  RingTensor summand(const Share& x) override { return all_.refresh(x.part()); }
+
+  Share refresh(const Share& x) override {
+    const Share sum(x.part());
+    return replicate({&sum, 1})[0];
+  }
+
  private:
   RingTensor blank(const Shape& shape) const { return RingTensor::blank(ring(), shape); }
   RingTensor zeros(const Shape& shape) const {

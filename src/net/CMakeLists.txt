@@ -1,5 +1,6 @@
 tercet_layer(net
-  SOURCES address.cpp connect.cpp frame.cpp greeting.cpp hello.cpp inbox.cpp link.cpp
+  SOURCES address.cpp connect.cpp doorway.cpp frame.cpp greeting.cpp hello.cpp inbox.cpp line.cpp
+          link.cpp
           memory_transport.cpp mesh.cpp reception.cpp roll_call.cpp shaping.cpp socket_buffer.cpp
           socket_transport.cpp switchboard.cpp text.cpp tls.cpp
   LAYERS base crypto

@@ -101,6 +101,8 @@ std::string Mesh::receive_text(RoleId from, std::size_t most) {
   return {reinterpret_cast<const char*>(text.data()), text.size()};
 }
 
+std::size_t Mesh::next_size(RoleId from) { return state_->link_to(from).peek(from).size; }
+
 void Mesh::barrier() {
   for (RoleId peer; peer.index < size(); ++peer.index) {
     if (peer != self()) state_->send(peer, {.kind = Kind::barrier}, {});

@@ -59,8 +59,11 @@ class Mesh {
   /// The receiver decides the size: a message of any other size or label is an error.
   Buffer receive(RoleId from, std::size_t size, std::uint64_t label = 0);
 
-  /// For the handshake alone, whose texts vary in length. Takes at most `most` bytes.
+  /// For texts that vary in length, never for a protocol step. Takes at most `most` bytes.
   std::string receive_text(RoleId from, std::size_t most);
+
+  /// Waits for the next message, and gives its size for the caller to judge.
+  std::size_t next_size(RoleId from);
 
   /// Returns once every role has called it. The signals have no payload and are not rounds. A
   /// message that was sent before the barrier and never received is an error.

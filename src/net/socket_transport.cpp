@@ -32,8 +32,9 @@ void poll_until(std::vector<pollfd>& sockets, Clock::time_point deadline) {
 /// computes: it writes what is queued, sends keep-alives and notices failures.
 class SocketTransport final : public Transport {
  public:
-  SocketTransport(std::vector<std::unique_ptr<Link>> links, milliseconds patience)
-      : by_role_(std::move(links)), patience_(patience) {
+  SocketTransport(std::vector<std::unique_ptr<Link>> links, milliseconds patience,
+                  Interruption interruption)
+      : by_role_(std::move(links)), patience_(patience), interruption_(std::move(interruption)) {
     if (alarm_.number() < 0) {
       fail(Failure::other, "cannot open an event descriptor: {}",
            std::generic_category().message(errno));
@@ -148,6 +149,7 @@ class SocketTransport final : public Transport {
     for (Link* link : links_) link->tick(now);
     next_tick_ = now + pulse_;
     if (const Error* found = find_failure(); found != nullptr && !failure_) failure_ = *found;
+    if (interruption_ && !failure_) failure_ = interruption_();
   }
 
   /// A report comes before a lost link, which may only be a result of what it reports.
@@ -231,6 +233,7 @@ class SocketTransport final : public Transport {
   std::vector<std::unique_ptr<Link>> by_role_;
   std::vector<Link*> links_;
   milliseconds patience_;
+  Interruption interruption_;
   milliseconds pulse_ = longest_pulse;
   Descriptor alarm_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   std::thread stand_in_;
@@ -247,8 +250,8 @@ class SocketTransport final : public Transport {
 }  // namespace
 
 std::unique_ptr<Transport> make_socket_transport(std::vector<std::unique_ptr<Link>> links,
-                                                 milliseconds patience) {
-  return std::make_unique<SocketTransport>(std::move(links), patience);
+                                                 milliseconds patience, Interruption interruption) {
+  return std::make_unique<SocketTransport>(std::move(links), patience, std::move(interruption));
 }
 
 }  // namespace tercet::net
