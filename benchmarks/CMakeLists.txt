@@ -2,7 +2,7 @@ find_package(benchmark REQUIRED)
 
 add_executable(tercet_benchmarks kernels.cpp primitives.cpp workloads.cpp)
 target_link_libraries(tercet_benchmarks PRIVATE
-  tercet_session tercet_workloads benchmark::benchmark_main tercet_warnings)
+  tercet_client tercet_workloads benchmark::benchmark_main tercet_warnings)
 
 if(TERCET_TESTS)
   # Each benchmark checks its result. This runs all but the heavy ones once, and times nothing.

@@ -16,6 +16,6 @@ function(tercet_test name)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 endfunction()
 
-foreach(layer base ring crypto net provider protocols plan session party io onnx measure)
+foreach(layer base ring crypto net provider protocols plan session party io worker onnx measure)
   add_subdirectory(${layer})
 endforeach()

@@ -11,6 +11,7 @@
 #include "options.h"
 #include "party/handshake.h"
 #include "support/console.h"
+#include "worker_commands.h"
 
 namespace tercet::command {
 namespace {
@@ -26,6 +27,7 @@ void add_run(CLI::App& app) {
       ->required();
   command.add_option("--stats", arguments.statistics, "Write time, rounds and bytes as JSON")
       ->type_name("FILE");
+  add_trace(command, arguments.trace);
   add_secrecy(command, arguments.options);
   add_settings(command, arguments.settings);
   command.footer(
@@ -200,6 +202,7 @@ void add_party(CLI::App& app, int& status) {
       ->type_name("FILE");
   command.add_option("--stats", arguments.statistics, "Write this role's costs as JSON")
       ->type_name("FILE");
+  add_trace(command, arguments.trace);
   command.add_option("--listener-descriptor", arguments.listener_descriptor)->group(hidden);
   command.add_option("--report-descriptor", arguments.report_descriptor)->group(hidden);
   command.add_option("--record-received", arguments.recording)->group(hidden);
@@ -234,11 +237,13 @@ int run_command_line(int count, char** words) {
   add_compile(app);
   add_party(app, status);
   add_preprocess(app);
+  add_worker_commands(app);
   add_cost(app);
   add_bench(app);
   app.footer(
       R"(Start with `tercet demo`, then try your own model with `tercet check` and `tercet run`.
 Between organisations, use keygen, init, compile and party, in that order.
+For workers that keep running, use worker, and then serve and query.
 `tercet SUBCOMMAND --help` has examples.
 
 Exit status: 0 done; 2 refused, before any secret left its owner; 3 a peer or the network

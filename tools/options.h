@@ -43,6 +43,10 @@ inline void add_secrecy(CLI::App& command, ModelOptions& options) {
                "Publish a tensor that would be secret");
 }
 
+inline void add_trace(CLI::App& command, bool& trace) {
+  command.add_flag("--trace", trace, "Log each instruction's shapes, time, rounds and bytes");
+}
+
 /// Every setting but the protocol.
 inline void add_common_settings(CLI::App& command, Settings& settings) {
   command

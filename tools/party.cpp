@@ -43,6 +43,7 @@ PartyOptions options_of(const PartyArguments& arguments, Audience& audience) {
 
 party::Hooks hooks_of(const PartyArguments& arguments, Audience& audience) {
   party::Hooks hooks = {.on_agreed = [&] { audience.agreed(); }, .link = arguments.link};
+  if (arguments.trace) hooks.trace = print_message;
   if (arguments.listener_descriptor >= 0) {
     hooks.listener = net::Listener::adopt(arguments.listener_descriptor);
   }

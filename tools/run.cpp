@@ -40,6 +40,7 @@ LocalJob prepare(const RunArguments& arguments, const session::Roster& roster) {
     cast.recipients[name] = {data_owner};
     options[data_owner].push_back(fmt::format("--output={}={}", name, file));
   }
+  if (arguments.trace) options[data_owner].emplace_back("--trace");
   return {plan_of(model, cast), options};
 }
 

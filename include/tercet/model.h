@@ -44,8 +44,14 @@ class TERCET_API Model {
   const std::vector<Port>& inputs() const;
   const std::vector<Port>& outputs() const;
 
-  /// A model that can be called on tensors of `session`, whose first holder shares the weights.
+  /// A model that can be called on shared tensors of `session`. In a local one, the weights are
+  /// inputs of the first holder.
   Model share(Session& session) const;
+  /// A model that can be called on tensors that are private to `worker`, which sees the weights.
+  Model send(Session& session, const std::string& worker) const;
+  /// Shares the weights, and has the workers keep them for `Session::query` by `clients`.
+  void serve(Session& session, const std::string& name,
+             const std::vector<std::string>& clients = {}) const;
 
   /// A model that can be called on tensors of `builder`. The weights become inputs of `owner`,
   /// and the plan notes the options and a digest of the model's public structure.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -31,6 +32,12 @@ class TERCET_API Plan {
     std::vector<std::string> recipients;
   };
 
+  /// Records `function` once, on a placeholder for each input. A result with the name of an input
+  /// is that input's next value, or state, and goes to its owner. The others go to `recipients`.
+  static Plan trace(const std::vector<Input>& inputs,
+                    const std::function<NamedTensors(const NamedTensors&)>& function,
+                    const std::vector<std::string>& recipients);
+
   /// Checks every instruction, as if it were being recorded.
   static Plan from_json(std::string_view text);
   static Plan load(const std::filesystem::path& path);
@@ -49,6 +56,9 @@ class TERCET_API Plan {
   /// Records the plan's instructions on `arguments`, one for each input and in their order, and
   /// returns its outputs. The arguments settle the batch size, or pass on an open one.
   std::vector<Tensor> apply(const std::vector<Tensor>& arguments) const;
+  /// The same by name. Inputs that are not among `arguments` come from `state`, and an output with
+  /// the name of one of those replaces it there instead of being returned.
+  NamedTensors call(const NamedTensors& arguments, NamedTensors& state) const;
 
  private:
   friend struct PlanAccess;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <string>
 #include <vector>
@@ -13,26 +15,119 @@
 
 namespace tercet {
 
-/// One program's view of all the roles of a computation. Use it from one thread at a time.
+struct ClientOptions {
+  /// The session file of the workers' committee.
+  std::filesystem::path session;
+  /// This client's private key, from `tercet keygen`. Every worker must know its public key.
+  std::filesystem::path key;
+};
+
+/// Data that a worker publishes. The values stay there.
+struct Dataset {
+  std::string worker;
+  std::string name;
+  std::string version;
+  std::string description;
+  std::vector<std::string> tags;
+  /// Private to that worker.
+  Tensor tensor;
+};
+
+/// Shares that the workers keep under a name.
+struct Saved {
+  struct Port {
+    std::string name;
+    DType dtype;
+    Dims dims;
+  };
+
+  std::string name;
+  std::string owner;
+  /// Rises each time that they are saved or refreshed.
+  std::int64_t epoch;
+  /// What a query takes and gives. Both are empty if they are not served.
+  std::vector<Port> inputs, outputs;
+};
+
+/// A client's view of the workers that compute for it. Use it from one thread at a time.
+///
+/// Operations on its tensors are recorded, and run when a value is needed. The workers keep a
+/// tensor until its last handle goes, or the session does. They check each request against their
+/// owners' policies and their limits; a refusal leaves the session usable. docs/workers.md has the
+/// rules.
 class TERCET_API Session {
  public:
   /// Runs every role in this process, as threads that exchange the protocol's real messages. It is
-  /// for developing and measuring: to keep secrets from other organisations, use `Party`.
+  /// for developing and measuring, and keeps nothing from this program.
   static Session local(const Settings& settings = {});
 
-  /// The holders' names: "alice", "bob", "carol" and so on.
+  /// Reaches the workers that `tercet worker` runs. If one fails, the call that notices throws
+  /// `Failure::peer` and names it. The session's tensors are then lost, and the next call connects
+  /// anew.
+  static Session connect(const ClientOptions& options);
+
+  /// The holders' names. In a local session they are "alice", "bob", "carol" and so on.
   std::vector<std::string> holders() const;
+  /// What the workers call this client.
+  std::string name() const;
 
-  /// Splits `value` into shares, as an input of the holder `owner`, or else of the second holder.
-  /// Refuses NaN, infinity and numbers outside the ring's range.
+  // Tensors
+
+  /// Splits `value` into shares. Refuses NaN, infinity and numbers outside the ring's range.
+  /// In a local session it is an input of the holder `owner`, or else of the second holder. A
+  /// connected client splits it itself, so that no worker sees it, not even `owner`.
   Tensor share(const Array& value, const std::string& owner = "");
+  /// Has the worker with a private tensor share it. Nothing passes the client.
+  Tensor share(const Tensor& value);
 
-  /// Computes `value` and opens it. Every other tensor that is computed on the way and still has a
-  /// handle keeps its shares.
+  /// Gives `value` in the clear to one holder, which computes on it alone.
+  Tensor send(const Array& value, const std::string& worker);
+  /// The same for several. An operation runs at each worker that has all its operands.
+  Tensor send_copies(const Array& value, const std::vector<std::string>& workers);
+  /// A copy that is private to `worker`, which sees it. Nothing passes the client.
+  Tensor move(const Tensor& value, const std::string& worker);
+  /// The workers that have a private tensor. Empty for one on shares.
+  std::vector<std::string> location(const Tensor& value) const;
+
+  /// Computes `value` and opens it to this client. Every other tensor that is computed on the way
+  /// and still has a handle keeps its value at the workers.
   Array reveal(const Tensor& value);
+  /// Another name for `reveal`.
+  Array get(const Tensor& value) { return reveal(value); }
 
-  /// Runs a plan, given the inputs of all owners, and returns the outputs of all recipients.
-  NamedArrays run(const Plan& plan, const NamedArrays& inputs);
+  /// The published data that has each of `words` as a tag, or in its name or description.
+  std::vector<Dataset> search(const std::vector<std::string>& words = {});
+
+  // Plans
+
+  /// Runs a plan and returns all its outputs. A local session needs the inputs of all owners. For a
+  /// connected one, an input that is not given is its owner's published data, called "NAME" or
+  /// "OWNER/NAME".
+  NamedArrays run(const Plan& plan, const NamedArrays& inputs = {});
+
+  /// The plan, with notes that tie it to this committee, this client and today's version of each
+  /// published input. Its SHA-256 is what owners approve, so that `run` may release its outputs.
+  Plan propose(const Plan& plan);
+
+  // What the workers keep across sessions and restarts. Only the client that made a name may
+  // replace, refresh or erase it. Other clients are given by name, or as "*" for all.
+
+  /// `readers` may load the shares, and see what derives from this client's inputs in them.
+  void save(const std::string& name, const NamedTensors& tensors,
+            const std::vector<std::string>& readers = {});
+  NamedTensors load(const std::string& name);
+
+  /// Stores a plan with shared tensors for some of its inputs. `clients` may query it.
+  void serve(const std::string& name, const Plan& plan, const NamedTensors& state,
+             const std::vector<std::string>& clients = {});
+  /// Shares the other inputs of a served plan, and gets the only copy of its outputs.
+  NamedArrays query(const std::string& name, const NamedArrays& inputs);
+
+  /// What this client may load or query.
+  std::vector<Saved> saved();
+  /// Replaces the shares with fresh ones, so that a stolen copy of one worker's is of no use.
+  void refresh(const std::string& name);
+  void erase(const std::string& name);
 
   /// The sum of everything that the session has done.
   Statistics statistics() const;

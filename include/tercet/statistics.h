@@ -16,7 +16,7 @@ struct PhaseCost {
   std::map<std::string, std::int64_t> bytes_sent = {};
 };
 
-/// A `Session` reports on all roles, a `Party` on its own.
+/// A `Session` reports on all roles and on its client, a `Party` on its own.
 struct Statistics {
   /// Sharing the inputs.
   PhaseCost input = {};

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <string>
 
 #include "tercet/array.h"
 #include "tercet/export.h"
@@ -8,9 +10,9 @@
 
 namespace tercet {
 
-/// A handle to an immutable value that is, or will be, computed on shares.
+/// A handle to an immutable value that is, or will be, computed on shares or by one worker.
 ///
-/// Tensors come from `Session::share`, `PlanBuilder::input` and `constant`. The functions of
+/// Tensors come from a `Session`, `PlanBuilder::input` and `constant`. The functions of
 /// operations.h check shapes at once and record the operation; nothing runs until a value is
 /// revealed or the plan is run. Only `Session::reveal` and a plan's outputs give numbers back.
 class TERCET_API Tensor {
@@ -28,5 +30,7 @@ class TERCET_API Tensor {
 
   std::shared_ptr<Handle> handle_;
 };
+
+using NamedTensors = std::map<std::string, Tensor>;
 
 }  // namespace tercet

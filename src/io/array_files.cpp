@@ -65,16 +65,16 @@ std::string describe(const Shape& expected) {
   return "[" + text + "]";
 }
 
-Array read_table(const fs::path& path, DType dtype, const Shape& expected) {
+Array read_table(const fs::path& path, DType dtype, const std::optional<Shape>& expected) {
   const std::string contents = read_file(path, "table");
   try {
     const Array table = parse_table(contents, dtype);
-    const std::optional<Shape> shape = fit(table.shape(), expected);
+    const std::optional<Shape> shape = expected ? fit(table.shape(), *expected) : table.shape();
     if (!shape) {
       refuse(
           "its rows and columns, {} by {}, do not make the shape {}; give a line for each index of "
           "the first axis, and no column of labels",
-          table.shape()[0], table.shape()[1], describe(expected));
+          table.shape()[0], table.shape()[1], describe(expected.value()));
     }
     return table.reshape(*shape);
   } catch (const Error& error) {
@@ -97,6 +97,12 @@ Array read_array(const fs::path& path, DType dtype, const Dims& dims) {
   Shape expected;
   for (const Dim& dim : dims) expected.push_back(dim.batched() ? any_size : dim.factor());
   return read_table(path, dtype, expected);
+}
+
+Array read_any_array(const fs::path& path) {
+  if (!is_table(path)) return load_npy(path);
+  const Array table = read_table(path, DType::float64, std::nullopt);
+  return table.shape()[1] == 1 ? table.reshape({table.size()}) : table;
 }
 
 Shape read_shape(const fs::path& path, const Shape& expected) {

@@ -20,6 +20,10 @@ constexpr std::int64_t any_size = -1;
 /// floating `dtype`, float64, and is given the expected shape or refused.
 Array read_array(const std::filesystem::path& path, DType dtype, const Dims& dims);
 
+/// Reads an array of which nothing is declared. A table becomes float64, with a row for each line,
+/// or a vector if it has one column.
+Array read_any_array(const std::filesystem::path& path);
+
 /// The shape that `read_array` gives, where `expected` may hold `any_size`. Of a .npy file it reads
 /// only the header.
 Shape read_shape(const std::filesystem::path& path, const Shape& expected);

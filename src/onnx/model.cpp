@@ -1,6 +1,7 @@
 #include "tercet/model.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/dtype.h"
 #include "base/require.h"
@@ -28,6 +29,20 @@ Tensor as_argument(const Model::Port& port, const Tensor& given) {
   return given.dtype() == port.dtype ? given : astype(given, port.dtype);
 }
 
+std::vector<Tensor> placed(const std::vector<onnx::Weight>& weights,
+                           const std::function<Tensor(const Array&)>& place) {
+  std::vector<Tensor> tensors;
+  for (const onnx::Weight& weight : weights) {
+    try {
+      tensors.push_back(place(weight.array));
+    } catch (const Error& error) {
+      fail(error.failure(), "the weight made from {}: {}", onnx::in_quotes(weight.source),
+           error.what());
+    }
+  }
+  return tensors;
+}
+
 }  // namespace
 
 Model Model::load(const std::filesystem::path& path, const ModelOptions& options) {
@@ -40,16 +55,30 @@ const std::vector<Model::Port>& Model::outputs() const { return contents_->impor
 
 Model Model::share(Session& session) const {
   const std::string owner = session.holders().at(0);
-  std::vector<Tensor> tensors;
-  for (const onnx::Weight& weight : contents_->imported.weights) {
-    try {
-      tensors.push_back(session.share(weight.array, owner));
-    } catch (const Error& error) {
-      fail(error.failure(), "the weight made from {}: {}", onnx::in_quotes(weight.source),
-           error.what());
-    }
-  }
-  return with_weights(std::move(tensors));
+  return with_weights(placed(contents_->imported.weights,
+                             [&](const Array& weight) { return session.share(weight, owner); }));
+}
+
+Model Model::send(Session& session, const std::string& worker) const {
+  return with_weights(placed(contents_->imported.weights,
+                             [&](const Array& weight) { return session.send(weight, worker); }));
+}
+
+void Model::serve(Session& session, const std::string& name,
+                  const std::vector<std::string>& clients) const {
+  const std::string owner = "owner", client = "client";
+  PlanBuilder builder;
+  std::vector<Tensor> arguments;
+  for (const Port& port : inputs())
+    arguments.push_back(builder.input(port.name, port.dtype, port.dims, client));
+  const std::vector<Tensor> results = declare(builder, owner)(arguments);
+  for (std::size_t i = 0; i < results.size(); ++i)
+    builder.output(outputs()[i].name, results[i], {client});
+  const Model shared = share(session);
+  NamedTensors state;
+  for (const Tensor& weight : *shared.weights_)
+    state.emplace(weight_name(owner, state.size()), weight);
+  session.serve(name, builder.build(), state, clients);
 }
 
 Model Model::declare(PlanBuilder& builder, const std::string& owner) const {

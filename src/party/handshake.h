@@ -11,7 +11,7 @@
 
 namespace tercet::party {
 
-/// This program's version, as "0.1.0".
+/// This program's version, as "1.2.3".
 std::string_view program_version();
 
 /// Something public that all roles must agree on.

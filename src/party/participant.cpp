@@ -54,6 +54,7 @@ Participant::Participant(PartyOptions options, Hooks hooks)
 
 session::JobResult Participant::run(const Plan& plan, NamedArrays inputs) {
   session::Job job = prepare(plan, inputs);
+  job.trace_to(hooks_.trace);
   inputs.clear();
   if (!mesh_) {
     if (supply_) supply_->warn(plan);

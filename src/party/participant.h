@@ -30,6 +30,8 @@ struct Hooks {
   std::function<void()> on_agreed = {};
   /// A slower network to imitate, the same at every role.
   net::LinkShape link = {};
+  /// Given a line for each instruction.
+  session::Log trace = {};
 };
 
 /// One role of an agreed job: what `Party` and `tercet party` are made of.

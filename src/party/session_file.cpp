@@ -1,132 +1,21 @@
 #include "party/session_file.h"
 
 #include <fmt/format.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <cmath>
-#include <initializer_list>
 #include <utility>
 
 #include "base/files.h"
 #include "base/require.h"
 #include "net/text.h"
+#include "party/section.h"
 #include "party/session_draft.h"
 
 namespace tercet::party {
 namespace {
 
 constexpr std::size_t longest_name = 32;
-constexpr std::size_t longest_quote = 200;
-
-/// One table of the file. All its refusals start with the file's name and a line number.
-class Section {
- public:
-  Section(const toml::table& table, std::string title, const std::string& source)
-      : table_(table), title_(std::move(title)), source_(source) {}
-
-  /// At the line of `key`, or of the section's heading if it has no such key.
-  [[noreturn]] void refuse_at(std::string_view key, std::string_view message) const {
-    const toml::node* node = table_.get(key);
-    const toml::source_region& region = node != nullptr ? node->source() : table_.source();
-    refuse("{}:{}: {}", source_, std::max<toml::source_index>(region.begin.line, 1), message);
-  }
-
-  /// Calls `read`, and places its refusal at the line of `key`.
-  template <class Read>
-  auto at(std::string_view key, const Read& read) const {
-    try {
-      return read();
-    } catch (const Error& error) {
-      refuse_at(key, error.what());
-    }
-  }
-
-  void allow_only(std::initializer_list<std::string_view> keys) const {
-    for (const auto& entry : table_) {
-      const std::string_view key = entry.first.str();
-      if (std::ranges::find(keys, key) != keys.end()) continue;
-      refuse_at(key, fmt::format("{} has no key \"{}\"; its keys are {}", title_,
-                                 net::printable(key, longest_quote), fmt::join(keys, ", ")));
-    }
-  }
-
-  bool has(std::string_view key) const { return table_.contains(key); }
-
-  std::string text(std::string_view key) const {
-    return value<std::string>(key, "text in double quotes", &toml::node::is_string);
-  }
-  int integer(std::string_view key) const {
-    return value<int>(key, "a small whole number", &toml::node::is_integer);
-  }
-  double number(std::string_view key) const {
-    return value<double>(key, "a number", &toml::node::is_number);
-  }
-  bool flag(std::string_view key) const {
-    return value<bool>(key, "true or false", &toml::node::is_boolean);
-  }
-
-  std::optional<Section> section(std::string_view key) const {
-    if (!has(key)) return std::nullopt;
-    const toml::table* table = table_.get_as<toml::table>(key);
-    if (table == nullptr) refuse_at(key, fmt::format("write this as a section, [{}]", key));
-    return Section(*table, fmt::format("[{}]", key), source_);
-  }
-
-  std::vector<Section> sections(std::string_view key) const {
-    const toml::array* array = table_.get_as<toml::array>(key);
-    if (array == nullptr || !array->is_array_of_tables()) {
-      refuse_at(key, fmt::format("each {0} needs a section that starts with [[{0}]]", key));
-    }
-    std::vector<Section> result;
-    for (const toml::node& node : *array) {
-      result.emplace_back(*node.as_table(), fmt::format("[[{}]]", key), source_);
-    }
-    return result;
-  }
-
- private:
-  template <class T>
-  T value(std::string_view key, std::string_view kind, bool (toml::node::*fits)() const) const {
-    const toml::node* node = table_.get(key);
-    if (node == nullptr) refuse_at(key, fmt::format("{} lacks `{}`; add it", title_, key));
-    const std::optional<T> result = (node->*fits)() ? node->value<T>() : std::nullopt;
-    if (!result) refuse_at(key, fmt::format("`{}` must be {}", key, kind));
-    return *result;
-  }
-
-  const toml::table& table_;
-  std::string title_;
-  const std::string& source_;
-};
-
-toml::table parse_toml(std::string_view text, const std::string& source) {
-  require(text.find("PRIVATE KEY-----") == std::string_view::npos,
-          "{} holds a private key, which must stay with its owner; a session file has only the "
-          "public keys, the lines that `tercet keygen` prints",
-          source);
-  try {
-    return toml::parse(text);
-  } catch (const toml::parse_error& error) {
-    refuse("{}:{}: this is not valid TOML: {}", source, error.source().begin.line,
-           net::printable(error.description(), longest_quote));
-  }
-}
-
-void check_version(const Section& file) {
-  if (!file.has("version")) {
-    file.refuse_at("version",
-                   "this is not a session file, since it has no `version`; `tercet "
-                   "init` writes one");
-  }
-  const int version = file.integer("version");
-  if (version > session_format) {
-    file.refuse_at("version", fmt::format("the file has format version {}, and this program reads "
-                                          "up to version {}; install a newer Tercet",
-                                          version, session_format));
-  }
-  if (version < 1) file.refuse_at("version", "format versions start at 1");
-}
 
 Settings read_settings(const std::optional<Section>& section) {
   Settings settings;
@@ -272,9 +161,10 @@ SessionFile SessionFile::load(const std::filesystem::path& path) {
 }
 
 SessionFile SessionFile::parse(std::string_view text, const std::string& source) {
-  const toml::table table = parse_toml(text, source);
+  const toml::table table = parse_toml(text, source, "a session file");
   const Section file(table, "a session file", source);
-  check_version(file);
+  check_version(file, session_format,
+                "this is not a session file, since it has no `version`; `tercet init` writes one");
   file.allow_only({"version", "settings", "timeouts", "role"});
   Settings settings = read_settings(file.section("settings"));
   const Timeouts timeouts = read_timeouts(file.section("timeouts"));

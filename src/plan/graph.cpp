@@ -37,6 +37,11 @@ const std::shared_ptr<plan::Node>& TensorAccess::node(const Tensor& tensor) {
 }
 
 namespace plan {
+namespace {
+
+constexpr int longest_backlog = 2048;
+
+}  // namespace
 
 // A long chain of nodes would overflow the stack if each destructor called the next.
 Node::~Node() {
@@ -49,11 +54,12 @@ Node::~Node() {
   }
 }
 
-void Node::store(std::any shares) {
+void Node::store(std::any value) {
   op = &operator_named("input");
   operands.clear();
   attributes = {};
-  stored = std::move(shares);
+  backlog = 0;
+  stored = std::move(value);
 }
 
 Tensor record(std::string_view name, const std::vector<Tensor>& operands, Attributes attributes,
@@ -64,18 +70,27 @@ Tensor record(std::string_view name, const std::vector<Tensor>& operands, Attrib
   for (const Tensor& operand : operands) {
     const std::shared_ptr<Node>& source = node->operands.emplace_back(TensorAccess::node(operand));
     types.push_back(source->type);
-    if (!node->home) node->home = source->home;
-    require(!source->home || source->home == node->home,
-            "{}: the tensors belong to different sessions or plans", name);
+    node->backlog = std::max(node->backlog, source->backlog + 1);
+    if (!source->home) continue;
+    if (!node->home) std::tie(node->home, node->place) = std::tie(source->home, source->place);
+    require(source->home == node->home, "{}: the tensors belong to different sessions or plans",
+            name);
+    node->place = common_place(node->place, source->place, node->home->holders, name);
   }
   node->type = check(*node->op, types, attributes, wanted);
   node->attributes = std::move(attributes);
-  return TensorAccess::wrap(node);
+  Tensor result = TensorAccess::wrap(node);
+  if (node->backlog >= longest_backlog && node->home && node->home->on_backlog) {
+    node->backlog = 0;
+    node->home->on_backlog(result);
+  }
+  return result;
 }
 
-Tensor make_input(std::shared_ptr<const Home> home, const Type& type) {
+Tensor make_input(std::shared_ptr<const Home> home, const Type& type, Place place) {
   Tensor input = record("input", {}, {}, type);
   TensorAccess::node(input)->home = std::move(home);
+  TensorAccess::node(input)->place = place;
   return input;
 }
 

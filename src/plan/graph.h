@@ -1,10 +1,13 @@
 #pragma once
 
 #include <any>
+#include <functional>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
+#include "plan/place.h"
 #include "plan/program.h"
 #include "tercet/tensor.h"
 
@@ -14,7 +17,12 @@ namespace tercet {
 namespace plan {
 
 /// Stands for one session or plan builder. Tensors of different homes do not mix.
-struct Home {};
+struct Home {
+  /// What the bits of a `Place` stand for.
+  std::vector<std::string> holders = {};
+  /// Given a tensor that waits for a long chain of operations, which it may run.
+  std::function<void(const Tensor&)> on_backlog = {};
+};
 
 struct Node {
   const Operator* op;
@@ -23,22 +31,25 @@ struct Node {
   Type type;
   /// Null if it derives from constants alone.
   std::shared_ptr<const Home> home;
+  Place place = on_shares;
+  /// The longest chain of operations that has to run before it has a value.
+  int backlog = 0;
   /// Expires with the last `Tensor` that stands for this node.
   std::weak_ptr<void> handle = {};
-  /// A session keeps the shares of an input here.
+  /// A session keeps here what stands for the value of an input.
   std::any stored = {};
 
   ~Node();
 
   /// Lets go of how it was computed. From now on it is an input.
-  void store(std::any shares);
+  void store(std::any value);
 };
 
 /// Checks an operation, and gives its result.
 Tensor record(std::string_view name, const std::vector<Tensor>& operands,
               Attributes attributes = {}, const Type& wanted = {});
 
-Tensor make_input(std::shared_ptr<const Home> home, const Type& type);
+Tensor make_input(std::shared_ptr<const Home> home, const Type& type, Place place = on_shares);
 
 struct Trace {
   Program program;

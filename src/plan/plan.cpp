@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include "base/dtype.h"
@@ -56,8 +57,10 @@ std::vector<Tensor> Plan::apply(const std::vector<Tensor>& arguments) const {
   require(arguments.size() == inputs().size(), "the plan has {} input(s), but {} were given",
           inputs().size(), arguments.size());
   const Dim batch = batch_of(inputs(), arguments);
-  std::vector<Tensor> values;
-  for (const plan::Instruction& instruction : contents_->program.instructions) {
+  const plan::Program& program = contents_->program;
+  std::vector<int> uses = plan::count_uses(program);
+  std::vector<std::optional<Tensor>> values;  // a session keeps what has a handle
+  for (const plan::Instruction& instruction : program.instructions) {
     const plan::Type type{instruction.type.dtype, substitute(instruction.type.dims, batch)};
     if (instruction.is("input")) {
       const Input& input = inputs()[values.size()];
@@ -65,16 +68,62 @@ std::vector<Tensor> Plan::apply(const std::vector<Tensor>& arguments) const {
       require(given.dims() == type.dims && casts_safely(given.dtype(), type.dtype),
               "input \"{}\" is {} {}, but it must be {} {}", input.name, name_of(given.dtype()),
               to_string(given.dims()), name_of(input.dtype), to_string(input.dims));
-      values.push_back(astype(given, type.dtype));
+      values.emplace_back(astype(given, type.dtype));
       continue;
     }
     std::vector<Tensor> operands;
-    for (const int operand : instruction.operands) operands.push_back(values[operand]);
-    values.push_back(plan::record(instruction.op->name, operands, instruction.attributes, type));
+    for (const int operand : instruction.operands) {
+      operands.push_back(values[operand].value());
+      if (--uses[operand] == 0) values[operand].reset();
+    }
+    values.emplace_back(plan::record(instruction.op->name, operands, instruction.attributes, type));
   }
   std::vector<Tensor> results;
-  for (const int result : contents_->program.results) results.push_back(values[result]);
+  for (const int result : program.results) results.push_back(values[result].value());
   return results;
+}
+
+NamedTensors Plan::call(const NamedTensors& arguments, NamedTensors& state) const {
+  for (const auto& [name, value] : arguments) {
+    require(std::ranges::count(inputs(), name, &Input::name) == 1, "the plan has no input \"{}\"",
+            name);
+    require(!state.contains(name), "\"{}\" is given both as an argument and as state", name);
+  }
+  std::vector<Tensor> given;
+  for (const Input& input : inputs()) {
+    const NamedTensors& source = state.contains(input.name) ? state : arguments;
+    require(source.contains(input.name), "input \"{}\" was not given", input.name);
+    given.push_back(source.at(input.name));
+  }
+  const std::vector<Tensor> values = apply(given);
+  NamedTensors results;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::string& name = outputs()[i].name;
+    (state.contains(name) ? state : results).insert_or_assign(name, values[i]);
+  }
+  return results;
+}
+
+Plan Plan::trace(const std::vector<Input>& inputs,
+                 const std::function<NamedTensors(const NamedTensors&)>& function,
+                 const std::vector<std::string>& recipients) {
+  PlanBuilder builder;
+  NamedTensors placeholders;
+  for (const Input& input : inputs)
+    placeholders.emplace(input.name,
+                         builder.input(input.name, input.dtype, input.dims, input.owner));
+  for (const auto& [name, value] : function(placeholders)) {
+    const auto state = std::ranges::find(inputs, name, &Input::name);
+    if (state == inputs.end()) {
+      builder.output(name, value, recipients);
+      continue;
+    }
+    require(value.dims() == state->dims && casts_safely(value.dtype(), state->dtype),
+            "the state \"{}\" is {} {}, but its next value is {} {}", name, name_of(state->dtype),
+            to_string(state->dims), name_of(value.dtype()), to_string(value.dims()));
+    builder.output(name, astype(value, state->dtype), {state->owner});
+  }
+  return builder.build();
 }
 
 struct PlanBuilder::Draft {

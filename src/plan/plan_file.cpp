@@ -1,5 +1,6 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/dtype.h"
 #include "base/files.h"
@@ -19,7 +20,7 @@ using Json = nlohmann::ordered_json;
 
 constexpr const char* format_name = "tercet-plan";
 constexpr int format_version = 1;
-constexpr int deepest_nesting = 8;
+constexpr std::size_t deepest_nesting = 8;
 
 Json write_dims(const Dims& dims) {
   Json list = Json::array();
@@ -172,20 +173,47 @@ class Reader {
   std::vector<Tensor> values_;
 };
 
-Json parse(std::string_view text) {
-  std::vector<std::vector<std::string>> keys;  // of each open object
-  return Json::parse(text, [&](int depth, Json::parse_event_t event, const Json& parsed) {
-    require(depth <= deepest_nesting, "it is nested too deeply to be a plan");
-    if (event == Json::parse_event_t::object_start) keys.emplace_back();
-    if (event == Json::parse_event_t::object_end) keys.pop_back();
-    if (event == Json::parse_event_t::key) {
-      require(keys.back().size() < 1024, "an object has more than 1024 keys");
-      require(std::ranges::count(keys.back(), parsed.get<std::string>()) == 0,
-              "the key {} is given twice", parsed.dump());
-      keys.back().push_back(parsed);
-    }
+/// Bounds nesting and keys before anything is built. The library's parser could call back, but
+/// then takes quadratic time over a list of objects.
+class Outline final : public nlohmann::json_sax<Json> {
+ public:
+  bool null() override { return true; }
+  bool boolean(bool /*value*/) override { return true; }
+  bool number_integer(std::int64_t /*value*/) override { return true; }
+  bool number_unsigned(std::uint64_t /*value*/) override { return true; }
+  bool number_float(double /*value*/, const std::string& /*text*/) override { return true; }
+  bool string(std::string& /*value*/) override { return true; }
+  bool binary(binary_t& /*value*/) override { return true; }
+  bool start_array(std::size_t size) override { return start_object(size); }
+  bool end_array() override { return end_object(); }
+
+  bool start_object(std::size_t /*size*/) override {
+    require(keys_.size() <= deepest_nesting, "it is nested too deeply to be a plan");
+    keys_.emplace_back();
     return true;
-  });
+  }
+  bool key(std::string& name) override {
+    require(keys_.back().size() < 1024, "an object has more than 1024 keys");
+    require(keys_.back().insert(name).second, "the key {:?} is given twice", name);
+    return true;
+  }
+  bool end_object() override {
+    keys_.pop_back();
+    return true;
+  }
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const Json::exception& /*error*/) override {
+    return false;  // the real parse meets it again
+  }
+
+ private:
+  std::vector<std::set<std::string>> keys_;  // of each open object or list
+};
+
+Json parse(std::string_view text) {
+  Outline outline;
+  Json::sax_parse(text, &outline);
+  return Json::parse(text);
 }
 
 Plan read_plan(std::string_view text, const std::string& what) {

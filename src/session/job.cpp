@@ -4,45 +4,20 @@
 
 #include <algorithm>
 
-#include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
 #include "plan/contents.h"
-
 #include "plan/passes.h"
 #include "protocols/registry.h"
 #include "protocols/rehearsal.h"
 #include "ring/encoding.h"
+#include "session/inputs.h"
 
 namespace tercet::session {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 using ring::RingTensor;
-
-std::string describe(const Plan::Input& input) { return fmt::format("input \"{}\"", input.name); }
-
-/// Checks the shape, and takes the batch size from it if none is known yet.
-void match_shape(const Plan::Input& input, const Shape& shape, std::optional<std::int64_t>& batch) {
-  const bool was_known = batch.has_value() && is_batched(input.dims);
-  for (std::size_t axis = 0; axis < std::min(shape.size(), input.dims.size()) && !batch; ++axis) {
-    if (input.dims[axis].batched()) batch = shape[axis] / input.dims[axis].factor();
-  }
-  require(
-      shape == at_batch(input.dims, batch.value_or(1)), "{} has the shape {}, but it must be {}{}",
-      describe(input), to_string(shape), to_string(input.dims),
-      was_known ? fmt::format(", and the other inputs have a batch of {}", batch.value_or(1)) : "");
-}
-
-/// Any type will do if its values are those of the declared one.
-RingTensor encode_input(const ops::Context& context, const Plan::Input& input, Array values) {
-  try {
-    if (!is_floating(input.dtype)) values = values.astype(input.dtype);
-  } catch (const Error& error) {
-    refuse("{} must have the type {}, but {}", describe(input), name_of(input.dtype), error.what());
-  }
-  return ops::encode(context, values, ops::home_scale(context, input.dtype), describe(input));
-}
 
 }  // namespace
 
@@ -198,7 +173,7 @@ Opening Job::compute(const ops::Context& context, std::vector<ops::Value> inputs
 JobResult Job::run(protocols::Protocol& protocol, net::Mesh& mesh, std::int64_t batch,
                    const std::function<void(double)>& on_progress,
                    const std::function<void(int)>& on_step) {
-  const plan::Evaluation evaluation{.batch = batch, .on_progress = on_progress, .on_step = on_step};
+  plan::Evaluation evaluation{.batch = batch, .on_progress = on_progress, .on_step = on_step};
   ops::Guard guard;
   const ops::Context context = context_for(protocol, guard);
   std::vector<ops::Value> inputs;
@@ -207,7 +182,13 @@ JobResult Job::run(protocols::Protocol& protocol, net::Mesh& mesh, std::int64_t 
   JobResult result;
   result.record = run_phases(
       mesh, [&] { inputs = share_inputs(context, std::exchange(encoded_, {}), batch); },
-      [&] { shares = compute(context, std::move(inputs), evaluation); },
+      [&] {
+        if (trace_) {
+          evaluation.on_step =
+              make_tracer(plan::optimize(PlanAccess::program(plan_)), batch, mesh, trace_);
+        }
+        shares = compute(context, std::move(inputs), evaluation);
+      },
       [&] { passed = open(roster_, protocol, std::move(shares)); });
 
   // After the last barrier, so that the provider does not learn the guard's bit, and no other role

@@ -14,6 +14,7 @@
 #include "plan/evaluator.h"
 #include "protocols/protocol.h"
 #include "session/roster.h"
+#include "session/tracer.h"
 #include "tercet/array.h"
 #include "tercet/plan.h"
 #include "tercet/statistics.h"
@@ -84,6 +85,9 @@ class Job {
                 const std::function<void(double)>& on_progress = {},
                 const std::function<void(int)>& on_step = {});
 
+  /// Has `run` log each instruction, in place of calling `on_step`.
+  void trace_to(Log log) { trace_ = std::move(log); }
+
  private:
   Job(Roster roster, RoleId self, Plan plan);
 
@@ -98,6 +102,7 @@ class Job {
   RoleId self_;
   Plan plan_;
   std::optional<std::int64_t> batch_;
+  Log trace_;
   std::vector<ring::RingTensor> encoded_;  // for each input of the plan; blank unless it is ours
 };
 

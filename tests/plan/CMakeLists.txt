@@ -1,1 +1,1 @@
-tercet_test(plan SOURCES chunks_test.cpp plan_test.cpp LAYERS session)
+tercet_test(plan SOURCES chunks_test.cpp plan_test.cpp LAYERS client)

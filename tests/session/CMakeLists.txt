@@ -1,4 +1,4 @@
-tercet_test(session SOURCES dry_run_test.cpp operations_test.cpp session_test.cpp LAYERS session)
+tercet_test(session SOURCES dry_run_test.cpp operations_test.cpp session_test.cpp LAYERS client)
 tercet_test(functions
   SOURCES choices_test.cpp function_costs_test.cpp functions_test.cpp guard_test.cpp max_abs_test.cpp
-  LAYERS session)
+  LAYERS client)

@@ -7,7 +7,7 @@ target_link_libraries(tercet_workloads PUBLIC tercet_plan PRIVATE tercet_warning
 
 target_sources(tercet_command PRIVATE
   bench.cpp bench_report.cpp chart.cpp command_line.cpp cost.cpp cost_report.cpp floor.cpp
-  forecast.cpp links.cpp memory_model.cpp subject.cpp table.cpp time_model.cpp trial.cpp)
+  forecast.cpp links.cpp subject.cpp table.cpp time_model.cpp trial.cpp)
 target_link_libraries(tercet_command PRIVATE tercet_workloads)
 # Optimising CLI11 and the JSON library takes longer than all the time that it could ever save.
 set_source_files_properties(bench_report.cpp command_line.cpp cost_report.cpp

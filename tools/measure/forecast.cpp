@@ -8,11 +8,11 @@
 
 #include "base/require.h"
 #include "base/shapes.h"
-#include "measure/memory_model.h"
 #include "net/text.h"
 #include "onnx/loading.h"
 #include "plan/contents.h"
 #include "plan/passes.h"
+#include "session/memory_model.h"
 
 namespace tercet::measure {
 namespace {
@@ -91,7 +91,7 @@ Forecast forecast_of(const Plan& plan, std::int64_t batch, const Settings& setti
     forecast.busiest_share.push_back(static_cast<double>(std::ranges::max(links)) / all);
   }
   const plan::Program program = plan::optimize(PlanAccess::program(plan));
-  MemoryEstimate memory = estimate_memory(roster, program, batch);
+  session::MemoryEstimate memory = session::estimate_memory(roster, program, batch);
   forecast.step_memory = std::move(memory.steps);
   forecast.peak_memory = memory.peak;
   forecast.multiply_adds = multiply_adds_in(program, batch);

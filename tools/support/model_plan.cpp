@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstdint>
 #include <iterator>
 
 #include "base/dtype.h"
+#include "base/require.h"
 #include "base/shapes.h"
 #include "net/text.h"
 #include "onnx/loading.h"
@@ -15,15 +17,14 @@
 namespace tercet::command {
 namespace {
 
-/// A plan may come from another organisation, and its names go to a terminal.
-std::string shown(const std::string& name) { return net::printable(name, 200); }
-
 /// `Model::declare` names an owner's weights OWNER.weight0, OWNER.weight1 and so on.
 bool is_weight(const Plan& plan, const Plan::Input& input) {
   return onnx::has_model(plan, input.owner) && input.name.starts_with(input.owner + ".weight");
 }
 
 }  // namespace
+
+std::string shown(const std::string& name) { return net::printable(name, 200); }
 
 Plan plan_of(const Model& model, const Cast& cast) {
   PlanBuilder builder;
@@ -105,6 +106,30 @@ std::string describe_flow(const Plan& plan) {
                         describe_tensor(output.name, output.dtype, output.dims));
   }
   return text;
+}
+
+ModelOptions with_dimensions(ModelOptions options, const std::vector<std::string>& dimensions) {
+  for (const std::string& argument : dimensions) {
+    const std::size_t equals = argument.rfind('=');
+    const char* end = argument.data() + argument.size();
+    std::int64_t size = 0;
+    require(equals != std::string::npos &&
+                std::from_chars(argument.data() + equals + 1, end, size).ptr == end && size > 0,
+            "--dim {}: write NAME=SIZE, with a size of 1 or more", argument);
+    const std::string name = argument.substr(0, equals);
+    require(options.dimensions.emplace(name, size).second, "--dim names {} twice", name);
+  }
+  return options;
+}
+
+std::string describe_public_tensors(const Model& model) {
+  std::string text;
+  for (const onnx::StoredTensor& tensor : onnx::public_tensors(model)) {
+    text +=
+        fmt::format("  {}\n", describe_tensor(tensor.name, tensor.dtype, to_dims(tensor.shape)));
+  }
+  if (text.empty()) return "No tensor of the model is public.\n";
+  return "Public tensors, which every role may learn (--secret NAME hides one):\n" + text;
 }
 
 }  // namespace tercet::command

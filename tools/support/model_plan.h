@@ -36,10 +36,19 @@ bool brings_weights(const Plan& plan, const std::string& owner);
 std::vector<Plan::Input> data_inputs(const Plan& plan, const std::string& owner);
 std::vector<Plan::Output> outputs_for(const Plan& plan, const std::string& recipient);
 
+/// A plan may come from another organisation, and its names go to a terminal.
+std::string shown(const std::string& name);
+
 /// "image: float32 [batch, 1, 28, 28]".
 std::string describe_tensor(const std::string& name, DType dtype, const Dims& dims);
 
 /// Lines that say who brings what and who receives what, each indented and ended.
 std::string describe_flow(const Plan& plan);
+
+/// `dimensions` are the values of --dim.
+ModelOptions with_dimensions(ModelOptions options, const std::vector<std::string>& dimensions);
+
+/// Lines, each ended.
+std::string describe_public_tensors(const Model& model);
 
 }  // namespace tercet::command

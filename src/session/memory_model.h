@@ -6,7 +6,7 @@
 #include "plan/program.h"
 #include "session/roster.h"
 
-namespace tercet::measure {
+namespace tercet::session {
 
 /// Resident bytes of the `tercet party` process that needs most. docs/measuring.md gives the model
 /// and how close it comes.
@@ -18,7 +18,7 @@ struct MemoryEstimate {
 };
 
 /// `program` is a plan's, after its passes.
-MemoryEstimate estimate_memory(const session::Roster& roster, const plan::Program& program,
+MemoryEstimate estimate_memory(const Roster& roster, const plan::Program& program,
                                std::int64_t batch);
 
-}  // namespace tercet::measure
+}  // namespace tercet::session

@@ -1,4 +1,4 @@
-#include "measure/memory_model.h"
+#include "session/memory_model.h"
 
 #include <algorithm>
 #include <array>
@@ -11,7 +11,7 @@
 
 // The constants are fitted to the peak resident memory of real runs.
 
-namespace tercet::measure {
+namespace tercet::session {
 namespace {
 
 /// In words for each element.
@@ -69,7 +69,7 @@ constexpr double process_bytes = 13e6;
 constexpr double most_idle_bytes = 32e6;
 constexpr double idle_share = 0.5;
 
-const Appetite& appetite_of(const session::Roster& roster) {
+const Appetite& appetite_of(const Roster& roster) {
   const auto* found = std::ranges::find(appetites, roster.module().name, &Appetite::protocol);
   ensure(found != appetites.end(), "a protocol is missing from the memory model");
   return *found;
@@ -121,7 +121,7 @@ std::int64_t resident_bytes(double working, double idle) {
 
 }  // namespace
 
-MemoryEstimate estimate_memory(const session::Roster& roster, const plan::Program& program,
+MemoryEstimate estimate_memory(const Roster& roster, const plan::Program& program,
                                std::int64_t batch) {
   const Appetite& appetite = appetite_of(roster);
   const std::size_t word_size = roster.ring().word_size();
@@ -166,4 +166,4 @@ MemoryEstimate estimate_memory(const session::Roster& roster, const plan::Progra
   return estimate;
 }
 
-}  // namespace tercet::measure
+}  // namespace tercet::session

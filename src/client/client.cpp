@@ -1,0 +1,222 @@
+#include "client/client.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/require.h"
+#include "base/shapes.h"
+#include "plan/contents.h"
+#include "protocols/rehearsal.h"
+#include "ring/arithmetic.h"
+#include "ring/encoding.h"
+#include "ring/packing.h"
+#include "session/job.h"
+
+namespace tercet::client {
+namespace {
+
+using ring::RingTensor;
+using worker::Reply;
+
+/// A request's plan needs names, but they mean nothing.
+Plan as_plan(plan::Program program) {
+  PlanAccess::Contents contents;
+  for (int index = 0; index < program.input_count; ++index) {
+    const plan::Type& type = program.instructions[index].type;
+    contents.inputs.push_back({std::to_string(index), type.dtype, type.dims, "client"});
+  }
+  for (const int result : program.results) {
+    const plan::Type& type = program.instructions[result].type;
+    contents.outputs.push_back(
+        {std::to_string(contents.outputs.size()), type.dtype, type.dims, {"client"}});
+  }
+  contents.program = std::move(program);
+  return PlanAccess::wrap(std::move(contents));
+}
+
+void add_costs(Statistics& total, const std::vector<Reply>& replies,
+               const std::vector<std::string>& names) {
+  const std::array phases{&total.input, &total.compute, &total.output};
+  for (std::size_t phase = 0; phase < phases.size(); ++phase) {
+    worker::Cost most;
+    for (std::size_t role = 0; role < replies.size(); ++role) {
+      if (phase >= replies[role].costs.size()) continue;
+      const worker::Cost& cost = replies[role].costs[phase];
+      most.nanoseconds = std::max(most.nanoseconds, cost.nanoseconds);
+      most.rounds = std::max(most.rounds, cost.rounds);
+      phases[phase]->bytes_sent[names[role]] += cost.bytes_sent;
+    }
+    phases[phase]->seconds += static_cast<double>(most.nanoseconds) / 1e9;
+    phases[phase]->rounds += most.rounds;
+  }
+}
+
+}  // namespace
+
+class Client::Handle {
+ public:
+  Handle(std::weak_ptr<Workers> workers, worker::Id id) : workers_(std::move(workers)), id_(id) {}
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+  ~Handle() {
+    if (const std::shared_ptr<Workers> workers = workers_.lock()) workers->drop(id_);
+  }
+
+  worker::Id id() const { return id_; }
+
+ private:
+  std::weak_ptr<Workers> workers_;
+  worker::Id id_;
+};
+
+Client::Client(std::shared_ptr<Workers> workers)
+    : workers_(std::move(workers)), rehearsal_(protocols::start_rehearsal(roster().ring())) {}
+
+std::shared_ptr<Client> Client::start(std::shared_ptr<Workers> workers) {
+  std::shared_ptr<Client> client(new Client(std::move(workers)));
+  const auto on_backlog = [weak = std::weak_ptr(client)](const Tensor& tensor) {
+    try {
+      if (const std::shared_ptr<Client> self = weak.lock()) self->compute({&tensor, 1}, "");
+    } catch (const Error& error) {
+      if (error.failure() != Failure::refused)
+        throw;  // a refusal comes again, where it is expected
+    }
+  };
+  client->home_ =
+      std::make_shared<plan::Home>(plan::Home{client->workers().committee().holders(), on_backlog});
+  return client;
+}
+
+ops::Context Client::context() { return session::context_of(roster(), *rehearsal_, idle_guard_); }
+
+std::vector<Reply> Client::ask(const worker::Request& request, std::vector<worker::Data> data,
+                               const std::vector<worker::Port>& outputs) {
+  std::size_t term_bytes = 0;
+  for (const worker::Port& output : outputs)
+    term_bytes += packed_size(roster().ring(), element_count(at_batch(output.dims, 1)));
+  data.resize(roster().names().size());
+  std::vector<Reply> replies = workers_->exchange(request, std::move(data), term_bytes);
+  add_costs(statistics_, replies, roster().names());
+  if (const std::int64_t sent = workers_->take_bytes_sent(); sent > 0)
+    statistics_.input.bytes_sent[workers_->self().name] += sent;
+  for (const Reply& reply : replies) require(reply.refusal.empty(), "{}", reply.refusal);
+  return replies;
+}
+
+Tensor Client::new_tensor(const plan::Type& type, plan::Place place) {
+  Tensor tensor = plan::make_input(home_, type, place);
+  TensorAccess::node(tensor)->store(new_handle());
+  return tensor;
+}
+
+worker::Id Client::id_of(const Tensor& tensor) {
+  return std::any_cast<const Reference&>(TensorAccess::node(tensor)->stored)->id();
+}
+
+void Client::require_own(const Tensor& tensor, std::string_view operation) const {
+  const auto& home = TensorAccess::node(tensor)->home;
+  require(home != nullptr, "{}: the tensor is a constant; give an array instead", operation);
+  require(home == home_, "{}: the tensor belongs to another session, or to a plan", operation);
+}
+
+void Client::compute(std::span<const Tensor> targets, std::string_view operation) {
+  for (const Tensor& target : targets) require_own(target, operation);
+  // The guard's bit covers a whole request, and so do the sources of its results.
+  const std::size_t together = roster().settings().guard ? 1 : targets.size();
+  for (std::size_t done = 0; done < targets.size(); done += together)
+    run(targets.subspan(done, together), false, operation);
+}
+
+Array Client::reveal(const Tensor& tensor) {
+  if (TensorAccess::node(tensor)->home) require_own(tensor, "reveal");
+  return run({&tensor, 1}, true, "reveal").value();
+}
+
+std::optional<Array> Client::run(std::span<const Tensor> targets, bool reveals,
+                                 std::string_view operation) {
+  plan::Trace traced = plan::trace(targets);
+  plan::Program& program = traced.program;
+  const int target = program.results[0];
+  const plan::Place place = traced.nodes[target]->place;
+  const bool keeps_all = reveals || !roster().settings().guard;
+  program.results.resize(reveals ? 1 : 0);
+
+  worker::Compute request{.reveals = reveals};
+  std::vector<std::pair<plan::Node*, Reference>> kept;
+  for (int index = 0; index < std::ssize(traced.nodes); ++index) {
+    plan::Node& node = *traced.nodes[index];
+    require(!is_batched(node.type.dims), "{}: the shape {} has an open batch size", operation,
+            to_string(node.type.dims));
+    if (index < program.input_count) {
+      request.inputs.push_back(std::any_cast<const Reference&>(node.stored)->id());
+    } else if (node.home && !node.handle.expired() && node.place == place &&
+               (keeps_all || index == target)) {
+      program.results.push_back(index);
+      request.kept.push_back(kept.emplace_back(&node, new_handle()).second->id());
+    }
+  }
+  if (program.results.empty()) return std::nullopt;
+
+  std::vector<worker::Port> outputs;
+  if (reveals) outputs.push_back({"reveal: the value", targets[0].dtype(), targets[0].dims()});
+  request.plan = as_plan(std::move(program));
+  const std::vector<Reply> replies = ask(request, {}, outputs);
+  std::optional<Array> value;
+  if (reveals) value = assemble(replies, outputs)[0];
+  for (auto& [node, handle] : kept) node->store(std::move(handle));
+  return value;
+}
+
+std::vector<worker::Data> Client::deal(std::span<const RingTensor> values,
+                                       plan::Place place) const {
+  std::vector<worker::Data> data(roster().names().size(), worker::Data(values.size()));
+  const int holders = roster().settings().holders;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    RingTensor rest = values[i];
+    for (RoleId role; role.index < holders; ++role.index) {
+      Buffer& part = data[role.index][i];
+      if (place == plan::on_shares ? role.index + 1 == holders : plan::is_at(place, role)) {
+        part = pack(rest);  // all other holders' shares are uniform, and hide it
+      } else if (place == plan::on_shares) {
+        crypto::Key seed = crypto::Key::random();
+        part = Buffer::copy_of(seed.bytes());
+        rest = rest - provider::Source(std::move(seed)).draw(rest.ring(), rest.shape());
+      }
+    }
+  }
+  return data;
+}
+
+std::vector<Array> Client::assemble(const std::vector<Reply>& replies,
+                                    const std::vector<worker::Port>& outputs) {
+  const ring::Ring& ring = roster().ring();
+  const std::size_t first = roster().settings().guard ? 1 : 0;
+  const auto sum = [&](std::size_t index, const Shape& shape) {
+    std::optional<RingTensor> total;
+    for (const Reply& reply : replies) {
+      if (reply.terms.empty()) continue;
+      if (reply.terms.size() != first + outputs.size() ||
+          reply.terms[index].size() != packed_size(ring, element_count(shape))) {
+        fail(Failure::peer, "a worker's answer has the wrong size; check that it runs Tercet");
+      }
+      const RingTensor term = unpack(reply.terms[index], ring, shape);
+      total = total ? *total + term : term;
+    }
+    if (!total) fail(Failure::peer, "no worker answered with a value; check that they run Tercet");
+    return *total;
+  };
+  if (first > 0 && !decode(sum(0, {}), 0, DType::boolean, "the guard").to_vector<bool>()[0])
+    session::fail_by_guard(roster());
+  std::vector<Array> values;
+  for (const worker::Port& output : outputs) {
+    values.push_back(decode(sum(first + values.size(), at_batch(output.dims, 1)),
+                            ops::home_scale(context(), output.dtype), output.dtype, output.name));
+  }
+  return values;
+}
+
+Client::Reference Client::new_handle() {
+  return std::make_shared<const Handle>(workers_, next_id_++);
+}
+
+}  // namespace tercet::client

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "client/workers.h"
+#include "ops/guard.h"
+#include "plan/graph.h"
+#include "tercet/session.h"
+#include "tercet/statistics.h"
+
+namespace tercet::client {
+
+/// Turns recorded tensors into requests, splits the client's arrays into shares, and puts opened
+/// values together.
+class Client {
+ public:
+  /// A tensor that the workers keep for as long as this lives.
+  class Handle;
+  using Reference = std::shared_ptr<const Handle>;
+
+  static std::shared_ptr<Client> start(std::shared_ptr<Workers> workers);
+
+  Workers& workers() { return *workers_; }
+  const session::Roster& roster() const { return workers_->committee().roster(); }
+  Statistics& statistics() { return statistics_; }
+  /// For encoding.
+  ops::Context context();
+
+  /// Throws the workers' refusal. `outputs` are what the request opens.
+  std::vector<worker::Reply> ask(const worker::Request& request,
+                                 std::vector<worker::Data> data = {},
+                                 const std::vector<worker::Port>& outputs = {});
+
+  worker::Id next_id() const { return next_id_; }
+  /// Stands for the workers' tensor `next_id()`, which a request is about to make, or just has.
+  Tensor new_tensor(const plan::Type& type, plan::Place place);
+  /// Needs a tensor that has been computed.
+  static worker::Id id_of(const Tensor& tensor);
+
+  /// Refuses a tensor of another session or of a plan. `operation` is for that message.
+  void require_own(const Tensor& tensor, std::string_view operation) const;
+  /// Has the workers compute tensors of one place. Others on the way keep their values too, if they
+  /// have handles.
+  void compute(std::span<const Tensor> targets, std::string_view operation);
+  Array reveal(const Tensor& tensor);
+
+  /// For each worker, its part of each of `values`.
+  std::vector<worker::Data> deal(std::span<const ring::RingTensor> values, plan::Place place) const;
+  /// Adds up the terms of `outputs`, whose names are for messages. Fails if the guard objects.
+  std::vector<Array> assemble(const std::vector<worker::Reply>& replies,
+                              const std::vector<worker::Port>& outputs);
+
+ private:
+  explicit Client(std::shared_ptr<Workers> workers);
+  Reference new_handle();
+  std::optional<Array> run(std::span<const Tensor> targets, bool reveals,
+                           std::string_view operation);
+
+  std::shared_ptr<Workers> workers_;
+  std::unique_ptr<protocols::Protocol> rehearsal_;
+  ops::Guard idle_guard_;
+  std::shared_ptr<const plan::Home> home_;
+  worker::Id next_id_ = 0;
+  Statistics statistics_;
+};
+
+}  // namespace tercet::client
+
+namespace tercet {
+
+struct Session::State {
+  std::shared_ptr<client::Client> client;
+  /// What each served plan took and gave when it was last listed.
+  std::map<std::string, worker::Stored> served = {};
+};
+
+}  // namespace tercet

@@ -1,0 +1,69 @@
+#include "client/local_workers.h"
+
+#include <algorithm>
+
+#include "base/require.h"
+#include "session/job.h"
+
+namespace tercet::client {
+
+LocalWorkers::LocalWorkers(const Settings& settings)
+    : roles_(session::Roster::with_default_names(settings)),
+      committee_(roles_.roster(), roles_.roster().names()) {
+  for (RoleId role; role.index < roles_.size(); ++role.index) {
+    worker::Host& host = hosts_.emplace_back(worker::Policy{committee_.role(role), {self_}});
+    executors_.emplace_back(host, committee_, roles_.protocol(role), roles_.mesh(role),
+                            worker::Executor::Options{self_, LocalWorkers::stand_in()});
+  }
+}
+
+std::vector<worker::Reply> LocalWorkers::exchange(const worker::Request& request,
+                                                  std::vector<worker::Data> data,
+                                                  std::size_t /*term_bytes*/) {
+  const std::lock_guard lock(mutex_);
+  std::vector<worker::Reply> replies(roles_.size());
+  roles_.run([&](RoleId role) {
+    replies[role.index] = executors_[role.index].serve(request, data[role.index], "");
+  });
+  return replies;
+}
+
+void LocalWorkers::drop(worker::Id id) noexcept {
+  const std::lock_guard lock(mutex_);
+  for (worker::Executor& executor : executors_) executor.drop(id);
+}
+
+NamedArrays LocalWorkers::run_job(const Plan& plan, const NamedArrays& inputs,
+                                  Statistics& statistics) {
+  const session::Roster& roster = roles_.roster();
+  std::vector<NamedArrays> owned(roles_.size());
+  for (const auto& [name, values] : inputs) {
+    const auto found = std::ranges::find(plan.inputs(), name, &Plan::Input::name);
+    require(found != plan.inputs().end(), "the plan has no input \"{}\"", name);
+    owned[roster.holder(found->owner, "the owner of input \"" + name + '"').index][name] = values;
+  }
+  std::vector<session::Job> jobs;
+  std::optional<std::int64_t> batch;
+  for (int index = 0; index < roles_.size(); ++index) {
+    const std::optional<std::int64_t> own =
+        jobs.emplace_back(roster, RoleId{index}, plan, owned[index]).batch();
+    if (batch && own && batch != own) refuse("the inputs have batches of {} and {}", *batch, *own);
+    if (own) batch = own;
+  }
+
+  std::vector<session::JobResult> results(jobs.size());
+  roles_.run([&](RoleId role) {
+    results[role.index] =
+        jobs[role.index].run(roles_.protocol(role), roles_.mesh(role), batch.value_or(1));
+  });
+  NamedArrays outputs;
+  std::map<std::string, session::RunRecord> records;
+  for (session::JobResult& result : results) {
+    outputs.merge(result.outputs);
+    records.emplace(roster.names()[records.size()], result.record);
+  }
+  add_run(statistics, records);
+  return outputs;
+}
+
+}  // namespace tercet::client

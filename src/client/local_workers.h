@@ -1,0 +1,41 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+
+#include "client/workers.h"
+#include "session/local_roles.h"
+#include "tercet/plan.h"
+#include "tercet/statistics.h"
+#include "worker/executor.h"
+
+namespace tercet::client {
+
+/// Workers in this process, which run as threads for the length of a request.
+class LocalWorkers final : public Workers {
+ public:
+  explicit LocalWorkers(const Settings& settings);
+
+  const worker::Committee& committee() const override { return committee_; }
+  const worker::Principal& self() const override { return self_; }
+  std::optional<RoleId> stand_in() const override { return RoleId{1}; }
+  std::vector<worker::Reply> exchange(const worker::Request& request,
+                                      std::vector<worker::Data> data,
+                                      std::size_t term_bytes) override;
+  void drop(worker::Id id) noexcept override;
+
+  /// As an agreed job, given the inputs of all owners. Adds its costs to `statistics`.
+  NamedArrays run_job(const Plan& plan, const NamedArrays& inputs, Statistics& statistics);
+
+  const worker::Counters& counters(RoleId role) const { return hosts_.at(role.index).counters; }
+
+ private:
+  const worker::Principal self_{"client", "client"};
+  std::mutex mutex_;
+  session::LocalRoles roles_;
+  worker::Committee committee_;
+  std::deque<worker::Host> hosts_;
+  std::deque<worker::Executor> executors_;
+};
+
+}  // namespace tercet::client

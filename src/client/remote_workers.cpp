@@ -1,0 +1,147 @@
+#include "client/remote_workers.h"
+
+#include "base/require.h"
+#include "net/line.h"
+#include "net/socket_transport.h"
+#include "net/text.h"
+#include "worker/codec.h"
+#include "worker/wire.h"
+
+namespace tercet::client {
+namespace {
+
+using net::Clock;
+
+/// Of a reply, besides its terms.
+constexpr std::size_t longest_listing = std::size_t{64} << 20;
+
+worker::Welcome hear_welcome(net::Line& line, const std::string& worker, const std::string& key,
+                             Clock::time_point deadline) {
+  try {
+    return worker::read_welcome(line.hear(worker, deadline), worker);
+  } catch (const Error&) {
+    const std::optional<net::TlsEnd>& end = line.stream().end();
+    require(!end || end->cause != net::TlsEnd::Cause::our_key_rejected,
+            "{} does not know the key {}; ask its operator to add it as a [[client]]", worker, key);
+    throw;
+  }
+}
+
+}  // namespace
+
+RemoteWorkers::RemoteWorkers(const ClientOptions& options)
+    : file_(party::SessionFile::load(options.session)),
+      committee_(worker::Committee::of(file_, options.session.string())),
+      identity_(crypto::Identity::load(options.key)),
+      tls_(identity_, "client"),
+      self_{"", identity_.public_key().to_string()} {
+  connect();
+}
+
+std::vector<worker::Reply> RemoteWorkers::exchange(const worker::Request& request,
+                                                   std::vector<worker::Data> data,
+                                                   std::size_t term_bytes) {
+  const std::lock_guard lock(mutex_);
+  // A request that names tensors should report the failure that has lost them.
+  const bool names_tensors = std::holds_alternative<worker::Compute>(request) ||
+                             std::holds_alternative<worker::Move>(request) ||
+                             std::holds_alternative<worker::Save>(request);
+  if (!mesh_ || (!names_tensors && !is_linked())) connect();
+
+  const std::string text = worker::encode(request);
+  std::vector<Buffer> messages;
+  for (worker::Data& own : data) {
+    const std::int64_t longest = longest_messages_[messages.size()];
+    const std::string& name = file_.members[messages.size()].name;
+    messages.push_back(worker::buffer_of(encode(worker::Message{{}, text, std::move(own)})));
+    require(std::cmp_less_equal(messages.back().size(), longest),
+            "the request has {} bytes, and the limits of {} allow {}; send it in parts",
+            messages.back().size(), name, longest);
+  }
+  return exchange_messages(messages, term_bytes);
+}
+
+std::vector<worker::Reply> RemoteWorkers::exchange_messages(const std::vector<Buffer>& messages,
+                                                            std::size_t term_bytes) {
+  const std::lock_guard lock(mutex_);
+  net::Mesh& mesh = mesh_.value();
+  std::vector<worker::Reply> replies;
+  try {
+    for (RoleId role; role.index < committee_.size(); ++role.index)
+      mesh.send(role, messages.at(role.index));
+    for (RoleId role; role.index < committee_.size(); ++role.index) {
+      auto reply =
+          worker::decode<worker::Reply>(mesh.receive_text(role, term_bytes + longest_listing));
+      reply.refusal = net::printable(reply.refusal, net::longest_reason);
+      replies.push_back(std::move(reply));
+    }
+  } catch (...) {
+    mesh.abort("it failed");
+    mesh_.reset();
+    throw;
+  }
+  bytes_sent_ += mesh.take_traffic().bytes_sent;
+  return replies;
+}
+
+void RemoteWorkers::drop(worker::Id id) noexcept {
+  const std::lock_guard lock(mutex_);
+  try {
+    const Buffer message = worker::buffer_of(encode(worker::Message{.dropped = {id}}));
+    for (RoleId role; mesh_ && role.index < committee_.size(); ++role.index)
+      mesh_->send(role, message);
+  } catch (const std::exception&) {
+    return;  // then the tensor goes with the session
+  }
+}
+
+void RemoteWorkers::connect() {
+  mesh_.reset();
+  const std::chrono::milliseconds silence = file_.timeouts.silence;
+  const std::string introduction =
+      encode(worker::Introduction{.committee = committee_.digest(),
+                                  .nonce = worker::random_name(),
+                                  .silence_milliseconds = silence.count()});
+  const auto deadline = [&] {
+    return Clock::now() + std::min<Clock::duration>(silence, worker::time_to_link);
+  };
+  std::vector<net::Line> lines;
+  lines.reserve(file_.members.size());
+  for (const net::Member& member : file_.members) {
+    lines.push_back(net::Line::dial(tls_, member, deadline()));
+    lines.back().say(introduction);
+  }
+  for (std::size_t i = 0; i < lines.size(); ++i)
+    hear_welcome(lines[i], file_.members[i].name, self_.key, deadline());
+  for (net::Line& line : lines) line.say("");
+
+  // The last worker waits for none, so it is the first to know why one cannot be linked.
+  std::vector<std::unique_ptr<net::Link>> links(lines.size() + 1);
+  longest_messages_.resize(lines.size());
+  for (std::size_t i = lines.size(); i-- > 0;) {
+    const std::string& name = file_.members[i].name;
+    const worker::Welcome welcome =
+        hear_welcome(lines[i], name, self_.key, deadline() + worker::time_to_link);
+    party::require_role_name(welcome.client_name);
+    self_.name = welcome.client_name;
+    longest_messages_[i] = welcome.longest_message;
+    links[i] =
+        lines[i].into_link(name, silence, std::chrono::milliseconds(welcome.silence_milliseconds));
+  }
+  std::vector<std::string> names = committee_.roster().names();
+  names.push_back(self_.name);
+  mesh_.emplace(RoleId{committee_.size()}, std::move(names),
+                make_socket_transport(std::move(links), silence));
+}
+
+bool RemoteWorkers::is_linked() {
+  try {
+    for (RoleId role; role.index < committee_.size(); ++role.index)
+      mesh_.value().wait_for_room(role);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace tercet::client

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <mutex>
+
+#include "client/workers.h"
+#include "net/mesh.h"
+#include "net/tls.h"
+#include "party/session_file.h"
+#include "tercet/session.h"
+
+namespace tercet::client {
+
+/// Workers in other processes, over TLS. After a failure, the next request connects anew.
+class RemoteWorkers final : public Workers {
+ public:
+  /// Connects.
+  explicit RemoteWorkers(const ClientOptions& options);
+
+  const worker::Committee& committee() const override { return committee_; }
+  const worker::Principal& self() const override { return self_; }
+  std::optional<RoleId> stand_in() const override { return std::nullopt; }
+  std::vector<worker::Reply> exchange(const worker::Request& request,
+                                      std::vector<worker::Data> data,
+                                      std::size_t term_bytes) override;
+  void drop(worker::Id id) noexcept override;
+  std::int64_t take_bytes_sent() override { return std::exchange(bytes_sent_, 0); }
+
+  /// Sends each worker its message as it is, and reads the replies.
+  std::vector<worker::Reply> exchange_messages(const std::vector<Buffer>& messages,
+                                               std::size_t term_bytes);
+
+ private:
+  void connect();
+  bool is_linked();
+
+  const party::SessionFile file_;
+  const worker::Committee committee_;
+  const crypto::Identity identity_;
+  const net::TlsContext tls_;
+  worker::Principal self_;
+  std::vector<std::int64_t> longest_messages_;  // for each worker
+  std::int64_t bytes_sent_ = 0;
+  std::recursive_mutex mutex_;
+  std::optional<net::Mesh> mesh_;
+};
+
+}  // namespace tercet::client

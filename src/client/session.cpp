@@ -1,0 +1,137 @@
+// A session's tensors. session_plans.cpp has its plans and what it saves.
+
+#include "tercet/session.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/require.h"
+#include "base/shapes.h"
+#include "client/client.h"
+#include "client/local_workers.h"
+#include "client/remote_workers.h"
+
+namespace tercet {
+namespace {
+
+using client::Client;
+using plan::on_shares;
+using plan::Place;
+
+Place place_at(const Client& client, const std::string& worker, const std::string& operation) {
+  require(client.roster().settings().modulus.empty(),
+          "{}: a worker cannot compute alone under a modulus; choose a ring", operation);
+  return plan::place_of(client.roster().holder(worker, operation + ": the worker"));
+}
+
+Tensor bring(Client& client, const Array& value, Place place, bool then_shared, const char* what) {
+  const ops::Context context = client.context();
+  const ring::RingTensor encoded =
+      ops::encode(context, value, ops::home_scale(context, value.dtype()), what);
+  const plan::Type type{value.dtype(), to_dims(value.shape())};
+  Tensor tensor = client.new_tensor(type, then_shared ? on_shares : place);
+  client.ask(worker::Bring{Client::id_of(tensor), {"", type.dtype, type.dims}, place, then_shared},
+             client.deal({&encoded, 1}, place));
+  return tensor;
+}
+
+Tensor move_to(Client& client, const Tensor& value, Place place, std::string_view operation) {
+  client.require_own(value, operation);
+  if (TensorAccess::node(value)->place == place) return value;
+  client.compute({&value, 1}, operation);
+  Tensor moved = client.new_tensor({value.dtype(), value.dims()}, place);
+  client.ask(worker::Move{Client::id_of(value), Client::id_of(moved), place});
+  return moved;
+}
+
+std::string in_lower_case(std::string text) {
+  for (char& letter : text)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return text;
+}
+
+bool matches(const worker::Published& listing, const std::string& word) {
+  const auto is_in = [&](const std::string& text) {
+    return in_lower_case(text).find(in_lower_case(word)) != std::string::npos;
+  };
+  return is_in(listing.port.name) || is_in(listing.description) ||
+         std::ranges::count(listing.tags, in_lower_case(word), in_lower_case) > 0;
+}
+
+}  // namespace
+
+Session Session::local(const Settings& settings) {
+  return Session(std::make_shared<State>(
+      State{Client::start(std::make_shared<client::LocalWorkers>(settings))}));
+}
+
+Session Session::connect(const ClientOptions& options) {
+  return Session(std::make_shared<State>(
+      State{Client::start(std::make_shared<client::RemoteWorkers>(options))}));
+}
+
+std::vector<std::string> Session::holders() const {
+  return state_->client->workers().committee().holders();
+}
+
+std::string Session::name() const { return state_->client->workers().self().name; }
+
+Tensor Session::share(const Array& value, const std::string& owner) {
+  Client& client = *state_->client;
+  std::optional<RoleId> source = client.workers().stand_in();
+  if (!owner.empty()) {
+    const RoleId named = client.roster().holder(owner, "share: the owner");
+    if (source) source = named;
+  }
+  return bring(client, value, source ? plan::place_of(*source) : on_shares, source.has_value(),
+               "share: the value");
+}
+
+Tensor Session::share(const Tensor& value) {
+  return move_to(*state_->client, value, on_shares, "share");
+}
+
+Tensor Session::send(const Array& value, const std::string& worker) {
+  return send_copies(value, {worker});
+}
+
+Tensor Session::send_copies(const Array& value, const std::vector<std::string>& workers) {
+  require(!workers.empty(), "send: name at least one worker");
+  Place place = 0;
+  for (const std::string& worker : workers) place |= place_at(*state_->client, worker, "send");
+  return bring(*state_->client, value, place, false, "send: the value");
+}
+
+Tensor Session::move(const Tensor& value, const std::string& worker) {
+  return move_to(*state_->client, value, place_at(*state_->client, worker, "move"), "move");
+}
+
+std::vector<std::string> Session::location(const Tensor& value) const {
+  state_->client->require_own(value, "location");
+  return plan::holders_at(TensorAccess::node(value)->place, holders());
+}
+
+Array Session::reveal(const Tensor& value) { return state_->client->reveal(value); }
+
+std::vector<Dataset> Session::search(const std::vector<std::string>& words) {
+  Client& client = *state_->client;
+  const std::vector<worker::Reply> replies = client.ask(worker::List());
+  std::vector<Dataset> found;
+  for (RoleId role; client.roster().is_holder(role); ++role.index) {
+    for (const worker::Published& listing : replies[role.index].published) {
+      if (!std::ranges::all_of(words,
+                               [&](const std::string& word) { return matches(listing, word); }))
+        continue;
+      const worker::Port& port = listing.port;
+      const Tensor tensor = client.new_tensor({port.dtype, port.dims}, plan::place_of(role));
+      client.ask(worker::Open{Client::id_of(tensor), port, plan::place_of(role), listing.version});
+      found.push_back({client.roster().names()[role.index], port.name, listing.version,
+                       listing.description, listing.tags, tensor});
+    }
+  }
+  return found;
+}
+
+Statistics Session::statistics() const { return state_->client->statistics(); }
+
+}  // namespace tercet

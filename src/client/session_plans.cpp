@@ -1,0 +1,215 @@
+// A session's plans, and what it saves at the workers.
+
+#include <algorithm>
+
+#include "base/require.h"
+#include "base/shapes.h"
+#include "client/client.h"
+#include "client/local_workers.h"
+#include "session/inputs.h"
+#include "tercet/operations.h"
+#include "tercet/session.h"
+#include "worker/proposal.h"
+
+namespace tercet {
+namespace {
+
+using client::Client;
+using worker::Port;
+
+/// The client's inputs to a plan, checked and dealt.
+struct Brought {
+  std::vector<std::string> names;
+  std::vector<worker::Data> data;
+  std::optional<std::int64_t> batch;
+};
+
+Brought bring(Client& client, const std::vector<Plan::Input>& declared, const NamedArrays& inputs) {
+  for (const auto& [name, values] : inputs)
+    require(std::ranges::count(declared, name, &Plan::Input::name) == 1,
+            "the plan has no input \"{}\"", name);
+  Brought brought;
+  std::vector<ring::RingTensor> encoded;
+  for (const Plan::Input& input : declared) {
+    if (!inputs.contains(input.name)) continue;
+    session::match_shape(input, inputs.at(input.name).shape(), brought.batch);
+    encoded.push_back(session::encode_input(client.context(), input, inputs.at(input.name)));
+    brought.names.push_back(input.name);
+  }
+  const std::optional<RoleId> stand_in = client.workers().stand_in();
+  brought.data = client.deal(encoded, stand_in ? plan::place_of(*stand_in) : plan::on_shares);
+  return brought;
+}
+
+/// `declared` are a plan's outputs, or their ports.
+template <class Output>
+NamedArrays ask_for(Client& client, const worker::Request& request, Brought brought,
+                    const std::vector<Output>& declared) {
+  std::vector<Port> ports;
+  ports.reserve(declared.size());
+  for (const Output& output : declared) {
+    ports.push_back({fmt::format("output {:?}", output.name), output.dtype,
+                     to_dims(at_batch(output.dims, brought.batch.value_or(1)))});
+  }
+  const std::vector<Array> values =
+      client.assemble(client.ask(request, std::move(brought.data), ports), ports);
+  NamedArrays outputs;
+  for (std::size_t i = 0; i < values.size(); ++i) outputs[declared[i].name] = values[i];
+  return outputs;
+}
+
+/// By the name of each input that its owner publishes.
+std::map<std::string, worker::Published> published_inputs(Client& client, const Plan& plan) {
+  const std::vector<worker::Reply> replies = client.ask(worker::List());
+  std::map<std::string, worker::Published> found;
+  for (const Plan::Input& input : plan.inputs()) {
+    for (RoleId role; client.roster().is_holder(role); ++role.index) {
+      if (client.roster().names()[role.index] != input.owner) continue;
+      for (const worker::Published& listing : replies[role.index].published) {
+        if (listing.port.name == worker::published_name(input)) found[input.name] = listing;
+      }
+    }
+  }
+  return found;
+}
+
+Plan proposal_of(Client& client, const Plan& plan,
+                 const std::map<std::string, worker::Published>& published) {
+  std::map<std::string, std::string> versions;
+  for (const auto& [input, listing] : published) versions[input] = listing.version;
+  return worker::propose(plan, client.workers().committee(), client.workers().self(), versions);
+}
+
+void store(Client& client, worker::Save request, const NamedTensors& tensors,
+           std::string_view operation) {
+  std::vector<Tensor> targets;
+  for (const auto& [name, tensor] : tensors) {
+    client.require_own(tensor, operation);
+    require(TensorAccess::node(tensor)->place == plan::on_shares,
+            "{}: \"{}\" is private to a worker, and only shares are saved; `share` it first",
+            operation, name);
+    targets.push_back(tensor);
+    request.tensor_names.push_back(name);
+  }
+  client.compute(targets, operation);
+  for (const Tensor& target : targets) request.tensors.push_back(Client::id_of(target));
+  client.ask(request);
+}
+
+/// By name, the newest that any worker has.
+std::map<std::string, worker::Stored> list_stored(Client& client) {
+  std::map<std::string, worker::Stored> newest;
+  for (const worker::Reply& reply : client.ask(worker::List())) {
+    for (const worker::Stored& stored : reply.stored) {
+      if (newest[stored.name].epoch < stored.epoch) newest[stored.name] = stored;
+    }
+  }
+  return newest;
+}
+
+NamedArrays query_as(Client& client, const worker::Stored& served, const NamedArrays& inputs) {
+  std::vector<Plan::Input> declared;
+  for (const Port& port : served.inputs) {
+    declared.push_back({port.name, port.dtype, port.dims, ""});
+    require(inputs.contains(port.name), "{} was not given", session::describe(declared.back()));
+  }
+  Brought brought = bring(client, declared, inputs);
+  const worker::Query request{served.name, served.inputs, served.outputs,
+                              brought.batch.value_or(1)};
+  return ask_for(client, request, std::move(brought), served.outputs);
+}
+
+}  // namespace
+
+NamedArrays Session::run(const Plan& plan, const NamedArrays& inputs) {
+  Client& client = *state_->client;
+  if (auto* local = dynamic_cast<client::LocalWorkers*>(&client.workers()))
+    return local->run_job(plan, inputs, client.statistics());
+
+  Brought brought = bring(client, plan.inputs(), inputs);
+  std::map<std::string, worker::Published> published;
+  if (brought.names.size() < plan.inputs().size()) published = published_inputs(client, plan);
+  std::erase_if(published, [&](const auto& entry) { return inputs.contains(entry.first); });
+  for (const Plan::Input& input : plan.inputs()) {
+    if (inputs.contains(input.name)) continue;
+    require(published.contains(input.name),
+            "{} was not given, and {} publishes nothing called {}; `search` lists what there is",
+            session::describe(input), input.owner, worker::published_name(input));
+    session::match_shape(input, at_batch(published.at(input.name).port.dims, 1), brought.batch);
+  }
+  const worker::Run request{worker::is_proposal(plan) ? plan : proposal_of(client, plan, published),
+                            brought.names, brought.batch.value_or(1)};
+  return ask_for(client, request, std::move(brought), plan.outputs());
+}
+
+Plan Session::propose(const Plan& plan) {
+  return proposal_of(*state_->client, plan, published_inputs(*state_->client, plan));
+}
+
+void Session::save(const std::string& name, const NamedTensors& tensors,
+                   const std::vector<std::string>& readers) {
+  store(*state_->client, {.name = name, .readers = readers}, tensors, "save");
+}
+
+NamedTensors Session::load(const std::string& name) {
+  Client& client = *state_->client;
+  const std::vector<worker::Reply> replies = client.ask(worker::Load{name, client.next_id()});
+  NamedTensors tensors;
+  for (const Port& port : replies[0].ports)
+    tensors.emplace(port.name, client.new_tensor({port.dtype, port.dims}, plan::on_shares));
+  return tensors;
+}
+
+void Session::serve(const std::string& name, const Plan& plan, const NamedTensors& state,
+                    const std::vector<std::string>& clients) {
+  NamedTensors typed = state;
+  for (const Plan::Input& input : plan.inputs()) {
+    if (typed.contains(input.name))
+      typed.at(input.name) = astype(typed.at(input.name), input.dtype);
+  }
+  store(*state_->client, {.name = name, .plan = plan, .readers = clients}, typed, "serve");
+}
+
+NamedArrays Session::query(const std::string& name, const NamedArrays& inputs) {
+  Client& client = *state_->client;
+  std::map<std::string, worker::Stored>& served = state_->served;
+  if (served.contains(name)) {
+    const worker::Stored known = served.at(name);
+    try {
+      return query_as(client, known, inputs);
+    } catch (const Error& error) {
+      if (error.failure() != Failure::refused) throw;
+      served = list_stored(client);
+      if (served.contains(name) && served.at(name).inputs == known.inputs &&
+          served.at(name).outputs == known.outputs) {
+        throw;
+      }
+    }
+  } else {
+    served = list_stored(client);
+  }
+  if (!served.contains(name) || served.at(name).outputs.empty())
+    client.ask(worker::Query{.name = name});  // the workers say why
+  return query_as(client, served.at(name), inputs);
+}
+
+std::vector<Saved> Session::saved() {
+  const auto as_ports = [](const std::vector<Port>& ports) {
+    std::vector<Saved::Port> result;
+    result.reserve(ports.size());
+    for (const Port& port : ports) result.push_back({port.name, port.dtype, port.dims});
+    return result;
+  };
+  state_->served = list_stored(*state_->client);
+  std::vector<Saved> all;
+  for (const auto& [name, stored] : state_->served)
+    all.push_back(
+        {name, stored.owner, stored.epoch, as_ports(stored.inputs), as_ports(stored.outputs)});
+  return all;
+}
+
+void Session::refresh(const std::string& name) { state_->client->ask(worker::Refresh{name}); }
+
+void Session::erase(const std::string& name) { state_->client->ask(worker::Erase{name}); }
+
+}  // namespace tercet

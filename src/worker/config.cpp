@@ -1,0 +1,233 @@
+#include "worker/config.h"
+
+#include <map>
+
+#include "base/dtype.h"
+#include "base/files.h"
+#include "base/shapes.h"
+#include "io/array_files.h"
+#include "party/section.h"
+#include "protocols/rehearsal.h"
+#include "session/job.h"
+
+namespace tercet::worker {
+namespace {
+
+namespace fs = std::filesystem;
+using party::Section;
+
+constexpr int config_format = 1;
+constexpr std::size_t longest_description = 4000;
+
+std::vector<Section> sections_of(const Section& file, std::string_view key) {
+  return file.has(key) ? file.sections(key) : std::vector<Section>();
+}
+
+std::optional<net::Address> address_in(const Section& file, std::string_view key) {
+  if (!file.has(key)) return std::nullopt;
+  const std::string text = file.text(key);
+  return file.at(key, [&] { return net::Address::parse(text); });
+}
+
+std::string plain_name_in(const Section& section, std::string_view key, std::string_view what) {
+  std::string name = section.text(key);
+  section.at(key, [&] { require_plain_name(name, what); });
+  return name;
+}
+
+Limits read_limits(const std::optional<Section>& section) {
+  Limits limits;
+  if (!section) return limits;
+  section->allow_only({"memory_mib", "request_mib", "instructions", "operations",
+                       "requests_per_second", "sessions", "sessions_per_client", "store_mib"});
+  const auto read = [&](std::string_view key, double& limit) {
+    if (section->has(key)) limit = section->number(key);
+    if (!(limit >= 0 && limit <= 1e18)) section->refuse_at(key, "a limit must be from 0 to 1e18");
+  };
+  read("memory_mib", limits.memory_mib);
+  read("request_mib", limits.request_mib);
+  read("instructions", limits.instructions);
+  read("operations", limits.operations);
+  read("requests_per_second", limits.requests_per_second);
+  read("sessions", limits.sessions);
+  read("sessions_per_client", limits.sessions_per_client);
+  read("store_mib", limits.store_mib);
+  return limits;
+}
+
+Approvals read_approvals(const Section& file) {
+  Approvals approvals;
+  for (const Section& section : sections_of(file, "approval")) {
+    section.allow_only({"plan", "runs"});
+    const std::string plan = section.text("plan");
+    if (plan.size() != 64 || plan.find_first_not_of("0123456789abcdef") != std::string::npos)
+      section.refuse_at("plan", "`plan` must be the SHA-256 that `tercet inspect` prints");
+    const int runs = section.integer("runs");
+    if (runs < 0) section.refuse_at("runs", "`runs` must be 0 or more");
+    if (!approvals.emplace(plan, runs).second)
+      section.refuse_at("plan", "this plan is approved twice; give one total in `runs`");
+  }
+  return approvals;
+}
+
+template <class Read>
+auto read_from(const fs::path& path, const Read& read) {
+  const std::string source = path.string();
+  const toml::table table =
+      party::parse_toml(read_file(path, "worker's file"), source, "a worker's file");
+  const Section file(table, "a worker's file", source);
+  check_version(
+      file, config_format,
+      "this is not a worker's file, since it has no `version`; see `tercet worker --help`");
+  return read(file);
+}
+
+class ConfigReader {
+ public:
+  ConfigReader(const Section& file, fs::path folder) : file_(file), folder_(std::move(folder)) {}
+
+  Config read() {
+    file_.allow_only({"version", "key", "store", "listen", "metrics", "limits", "committee",
+                      "client", "data", "approval"});
+    const fs::path key = path_in(file_, "key");
+    crypto::Identity identity = file_.at("key", [&] { return crypto::Identity::load(key); });
+    policy_.self.key = identity.public_key().to_string();
+    for (const Section& section : file_.sections("committee")) read_committee(section);
+    for (const Section& section : sections_of(file_, "client")) read_client(section);
+    for (const Section& section : sections_of(file_, "data")) read_data(section);
+
+    const Membership& first = memberships_.front();
+    const net::Address usual = first.file.listen[first.self.index].value_or(
+        first.file.members[first.self.index].address.value());
+    return {std::move(identity),
+            std::move(memberships_),
+            address_in(file_, "listen").value_or(usual),
+            address_in(file_, "metrics"),
+            file_.has("store") ? path_in(file_, "store") : folder_ / (policy_.self.name + ".store"),
+            std::move(policy_),
+            read_limits(file_.section("limits"))};
+  }
+
+ private:
+  fs::path path_in(const Section& section, std::string_view key) const {
+    return folder_ / section.text(key);
+  }
+
+  void read_committee(const Section& section) {
+    section.allow_only({"name", "session"});
+    const std::string name = plain_name_in(section, "name", "the name of a committee");
+    const fs::path path = path_in(section, "session");
+    section.at("session", [&] {
+      party::SessionFile file = party::SessionFile::load(path);
+      Committee committee = Committee::of(file, path.string());
+      RoleId self;
+      while (self.index < committee.size() && committee.role(self).key != policy_.self.key)
+        ++self.index;
+      require(self.index < committee.size(),
+              "no role in {} has this worker's key, {}; give the right key, or mend that file",
+              path.string(), policy_.self.key);
+      if (memberships_.empty()) policy_.self = committee.role(self);
+      require(committee.role(self).name == policy_.self.name,
+              "{} calls this worker {}, and the first committee calls it {}; use one name",
+              path.string(), committee.role(self).name, policy_.self.name);
+      require(committees_.emplace(name, memberships_.size()).second, "two committees are called {}",
+              name);
+      memberships_.push_back({name, std::move(file), std::move(committee), self});
+    });
+  }
+
+  void read_client(const Section& section) {
+    section.allow_only({"name", "key"});
+    const std::string name = section.text("name");
+    section.at("name", [&] { party::require_role_name(name); });
+    const std::string text = section.text("key");
+    const std::string key =
+        section.at("key", [&] { return crypto::PublicKey::parse(text).to_string(); });
+    section.at("name", [&] {
+      for (const Principal& other : policy_.clients) {
+        require(other.name != name && other.key != key,
+                "an earlier client has this name or key; give each its own");
+      }
+      for (const Membership& membership : memberships_) {
+        for (RoleId role; role.index < membership.committee.size(); ++role.index) {
+          const Principal other = membership.committee.role(role);
+          require((other.name == name) == (other.key == key),
+                  "a client with the name or the key of the worker {} must have both", other.name);
+        }
+      }
+    });
+    policy_.clients.push_back({name, key});
+  }
+
+  void read_data(const Section& section) {
+    section.allow_only({"name", "file", "version", "description", "tags", "readers", "committees"});
+    const std::string name = plain_name_in(section, "name", "the name of data");
+    if (policy_.datasets.contains(name)) section.refuse_at("name", "earlier data has this name");
+    const fs::path path = path_in(section, "file");
+    const Array values = section.at("file", [&] { return io::read_any_array(path); });
+
+    Dataset& dataset = policy_.datasets[name];
+    dataset.listing = {
+        {name, values.dtype(), to_dims(values.shape())},
+        section.has("version") ? plain_name_in(section, "version", "a version") : "1",
+        section.has("description") ? section.text("description") : "",
+        section.texts("tags")};
+    if (dataset.listing.description.size() > longest_description)
+      section.refuse_at("description", fmt::format("it may have {} bytes", longest_description));
+    for (const std::string& reader : section.texts("readers"))
+      dataset.readers.merge(section.at("readers", [&] { return keys_of(reader); }));
+    for (const std::string& committee : section.texts("committees")) {
+      if (!committees_.contains(committee)) {
+        section.refuse_at("committees",
+                          fmt::format("no [[committee]] is called \"{}\"",
+                                      net::printable(committee, party::longest_quote)));
+      }
+      dataset.committees.insert(memberships_[committees_.at(committee)].committee.digest());
+    }
+    for (const Membership& membership : memberships_) {
+      const session::Roster& roster = membership.committee.roster();
+      if (!roster.is_holder(membership.self) ||
+          dataset.encoded.contains(membership.committee.shelf()))
+        continue;
+      const auto rehearsal = protocols::start_rehearsal(roster.ring());
+      ops::Guard unused;
+      const ops::Context context = session::context_of(roster, *rehearsal, unused);
+      dataset.encoded[membership.committee.shelf()] = section.at("file", [&] {
+        return ops::encode(context, values, ops::home_scale(context, values.dtype()),
+                           path.string());
+      });
+    }
+    if (dataset.encoded.empty()) section.refuse_at("name", "a provider has no data; delete this");
+  }
+
+  /// A reader is a client, or a holder in one of the committees.
+  std::set<std::string> keys_of(const std::string& reader) const {
+    std::set<std::string> keys;
+    for (const Membership& membership : memberships_) {
+      const Committee& committee = membership.committee;
+      for (RoleId role; committee.roster().is_holder(role); ++role.index) {
+        if (committee.role(role).name == reader) keys.insert(committee.role(role).key);
+      }
+    }
+    require(keys.size() <= 1, "the committees have different holders called {}", reader);
+    return keys.empty() ? policy_.keys_of({reader}) : keys;
+  }
+
+  const Section& file_;
+  fs::path folder_;
+  Policy policy_;
+  std::vector<Membership> memberships_;
+  std::map<std::string, std::size_t> committees_;  // by name, the place in `memberships_`
+};
+
+}  // namespace
+
+Config Config::load(const fs::path& path) {
+  Config config = read_from(
+      path, [&](const Section& file) { return ConfigReader(file, path.parent_path()).read(); });
+  config.policy.approvals = [path] { return read_from(path, read_approvals); };
+  config.policy.approvals();
+  return config;
+}
+
+}  // namespace tercet::worker

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "crypto/identity.h"
+#include "party/session_file.h"
+#include "worker/committee.h"
+#include "worker/limits.h"
+#include "worker/policy.h"
+
+namespace tercet::worker {
+
+/// A committee that this worker is part of.
+struct Membership {
+  std::string name;
+  party::SessionFile file;
+  Committee committee;
+  RoleId self;
+};
+
+/// One organisation's file for its worker, with the key and the data that it names.
+/// docs/workers.md describes the format.
+struct Config {
+  crypto::Identity identity;
+  std::vector<Membership> memberships;
+  net::Address listen;
+  std::optional<net::Address> metrics;
+  std::filesystem::path store;
+  Policy policy;
+  Limits limits;
+
+  /// An error names the file, the line and the mend.
+  static Config load(const std::filesystem::path& path);
+};
+
+}  // namespace tercet::worker

@@ -1,0 +1,246 @@
+// The steps of every request, and the requests on a session's own tensors.
+
+#include "worker/executor.h"
+
+#include <bit>
+#include <new>
+
+#include "base/require.h"
+#include "base/shapes.h"
+#include "plan/contents.h"
+#include "plan/passes.h"
+
+namespace tercet::worker {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using plan::on_shares;
+
+plan::Type fixed_type(const Port& port) {
+  require(!is_batched(port.dims), "the shape {} has an open batch size", to_string(port.dims));
+  return plan::check(plan::operator_named("input"), {}, {}, {port.dtype, port.dims});
+}
+
+}  // namespace
+
+Executor::Executor(Host& host, const Committee& committee, protocols::Protocol& protocol,
+                   net::Mesh& mesh, Options options)
+    : host_(host),
+      committee_(committee),
+      mesh_(mesh),
+      options_(std::move(options)),
+      bench_(committee.roster(), protocol, mesh, options_.stand_in) {}
+
+Executor::~Executor() {
+  while (!tensors_.empty()) drop(tensors_.begin()->first);
+}
+
+Reply Executor::serve(const Request& request, const Data& data, const std::string& digest) {
+  host_.counters.requests += 1;
+  data_ = &data;
+  if (std::string refusal = look_up(request, digest); !refusal.empty()) return refused(refusal);
+  Work work;
+  std::string objection;
+  try {
+    work = std::visit([this](const auto& chosen) { return prepare(chosen); }, request);
+  } catch (const Error& error) {
+    objection = error.what();
+  } catch (const std::bad_alloc&) {
+    objection = "there is not enough memory for the request";
+  }
+  if (Vote result = vote({digest, objection}); !result.refusal.empty())
+    return refused(result.refusal);
+
+  host_.counters.bytes_sent += mesh_.take_traffic().bytes_sent;
+  phase_start_ = Clock::now();
+  work();
+  enter(Phase::done);
+  finding_ = {};
+  return std::exchange(reply_, {});
+}
+
+Reply Executor::decline(const std::string& objection, const std::string& digest) {
+  host_.counters.requests += 1;
+  return refused(vote({digest, objection}).refusal);
+}
+
+void Executor::drop(Id id) {
+  const auto found = tensors_.find(id);
+  if (found == tensors_.end()) return;
+  held_bytes_ -= found->second.bytes;
+  host_.counters.tensors -= 1;
+  host_.counters.tensor_bytes -= static_cast<std::int64_t>(found->second.bytes);
+  tensors_.erase(found);
+}
+
+Executor::Work Executor::prepare(const Bring& request) {
+  const plan::Type type = fixed_type(request.port);
+  require_new({request.id});
+  bench_.require_place(request.place);
+  host_.limits.require_memory(held_bytes_ + held_bytes(roster(), type.dims));
+  require_data({type}, request.place);
+  bench_.blank(type);
+  return [this, &request, type] {
+    const Held held = bench_.take(type, request.place, data_->front());
+    keep(request.id, request.then_shared ? bench_.move(held, on_shares) : held, {{client_}});
+  };
+}
+
+Executor::Work Executor::prepare(const Open& request) {
+  require_new({request.id});
+  bench_.require_place(request.place);
+  require(std::has_single_bit(request.place), "published data has one owner");
+  host_.limits.require_memory(held_bytes_ + held_bytes(roster(), {}));
+  const RoleId owner = plan::first_holder(request.place);
+  const Source source{committee_.role(owner), request.port.name, request.version};
+  const Held held = published(source, fixed_type(request.port), owner);
+  return [this, &request, held, source] { keep(request.id, held, {source}, true); };
+}
+
+Executor::Work Executor::prepare(const Compute& request) {
+  const int opened = request.reveals ? 1 : 0;
+  require(request.plan && request.plan->inputs().size() == request.inputs.size() &&
+              request.plan->outputs().size() == opened + request.kept.size(),
+          "the request does not match its plan");
+  require_new(request.kept);
+  const plan::Program program = plan::optimize(PlanAccess::program(*request.plan));
+  for (const plan::Instruction& instruction : program.instructions)
+    fixed_type({"", instruction.type.dtype, instruction.type.dims});
+
+  std::vector<Held> inputs;
+  std::vector<Label> labels;
+  Label whole;
+  Place place = request.inputs.empty() ? on_shares : kept(request.inputs[0]).held.place;
+  for (const Id id : request.inputs) {
+    const Kept& input = kept(id);
+    require(input.held.type == program.instructions[inputs.size()].type,
+            "tensor {} does not have the type and shape that the request says", id);
+    place = plan::common_place(place, input.held.place, roster().names(), "the request");
+    inputs.push_back(input.held);
+    labels.push_back(input.label);
+    whole.insert(input.label.begin(), input.label.end());
+  }
+  labels = labels_of(program, labels);
+  // The guard's bit derives from every input. It is opened, or else it stays with each result.
+  if (roster().settings().guard)
+    std::fill_n(labels.begin(), request.reveals ? 1 : labels.size(), whole);
+  if (request.reveals) policy().require_reader(labels[0], client_);
+
+  double bytes = held_bytes_;
+  for (const Plan::Output& output : request.plan->outputs())
+    bytes += held_bytes(roster(), output.dims);
+  host_.limits.require_room(roster(), program, 1, bytes);
+  bench_.rehearse(program, inputs, opened, 1);
+
+  return [this, &request, program, inputs, labels, place, opened] {
+    enter(Phase::compute);
+    std::vector<Held> results =
+        bench_.evaluate(program, inputs, place, opened, evaluation_of(program, 1));
+    enter(Phase::output);
+    if (request.reveals) {
+      const plan::Type& type = results[0].type;
+      if (place == on_shares || mesh_.self() == plan::first_holder(place))
+        release({"reveal", client_, client_, {{"", type.dtype, type.dims}}, labels[0]});
+      reply_.terms = bench_.open({results.data(), 1});
+    }
+    for (std::size_t i = opened; i < results.size(); ++i) {
+      if (request.reveals) results[i].passed.reset();  // a client that reads 0 drops them
+      keep(request.kept[i - opened], std::move(results[i]), labels[i]);
+    }
+  };
+}
+
+Executor::Work Executor::prepare(const Move& request) {
+  const Kept& source = kept(request.source);
+  const Held& held = source.held;
+  require_new({request.id});
+  bench_.require_place(request.place);
+  require(std::popcount(request.place) <= 1, "a tensor moves to one holder at a time");
+  host_.limits.require_memory(held_bytes_ + 2 * held_bytes(roster(), held.type.dims));
+  std::optional<Principal> receiver;
+  if (request.place == on_shares) {
+    policy().require_committee(source.label, committee_);
+  } else if ((request.place & held.place) == 0) {
+    receiver = committee_.role(plan::first_holder(request.place));
+    policy().require_reader(without(source.label, client_), *receiver);
+  }
+  return [this, &request, &source, &held, receiver] {
+    if (receiver) {
+      enter(Phase::output);
+      if (held.place == on_shares || mesh_.self() == plan::first_holder(held.place))
+        release(
+            {"move", client_, *receiver, {{"", held.type.dtype, held.type.dims}}, source.label});
+    }
+    keep(request.id, bench_.move(held, request.place), source.label);
+  };
+}
+
+const Executor::Kept& Executor::kept(Id id) const {
+  const auto found = tensors_.find(id);
+  require(found != tensors_.end(),
+          "this session has no tensor {}; a tensor lasts only as long as the connection that made "
+          "it, so make it again, or `load` it",
+          id);
+  return found->second;
+}
+
+void Executor::require_new(const std::vector<Id>& ids) const {
+  std::set<Id> seen;
+  for (const Id id : ids)
+    require(!tensors_.contains(id) && seen.insert(id).second, "tensor {} exists already", id);
+}
+
+void Executor::require_data(const std::vector<plan::Type>& types, Place place) const {
+  require(data_->size() == types.size(), "the request brings {} tensor(s), not {}", data_->size(),
+          types.size());
+  for (std::size_t i = 0; i < types.size(); ++i) bench_.require_data(types[i], place, (*data_)[i]);
+}
+
+/// Its owner checks what the client says of it, for all.
+Held Executor::published(const Source& source, const plan::Type& type, RoleId owner) const {
+  require_plain_name(source.name, "the name of data");
+  require_plain_name(source.version, "a version");
+  return bench_.own(type, plan::place_of(owner),
+                    owner == mesh_.self()
+                        ? policy().dataset(source, type).encoded.at(committee_.shelf())
+                        : ring::RingTensor::blank(roster().ring(), at_batch(type.dims, 1)));
+}
+
+/// What `is_borrowed` lies in memory that the worker has anyway.
+void Executor::keep(Id id, Held held, Label label, bool is_borrowed) {
+  const double bytes = held_bytes(roster(), is_borrowed ? Dims() : held.type.dims);
+  tensors_[id] = {std::move(held), std::move(label), bytes};
+  held_bytes_ += bytes;
+  host_.counters.tensors += 1;
+  host_.counters.tensor_bytes += static_cast<std::int64_t>(bytes);
+}
+
+plan::Evaluation Executor::evaluation_of(const plan::Program& program, std::int64_t batch) const {
+  if (!options_.trace) return {.batch = batch};
+  return {.batch = batch, .on_step = session::make_tracer(program, batch, mesh_, options_.trace)};
+}
+
+void Executor::release(const Release& release) {
+  if (!roster().is_holder(mesh_.self())) return;
+  host_.ledger.record(release);
+  host_.counters.releases += 1;
+}
+
+/// Ends the phases before it.
+void Executor::enter(Phase phase) {
+  while (std::ssize(reply_.costs) < static_cast<int>(phase)) {
+    const net::Traffic traffic = mesh_.take_traffic();
+    const Clock::time_point now = Clock::now();
+    const std::chrono::nanoseconds time = now - std::exchange(phase_start_, now);
+    reply_.costs.push_back({time.count(), traffic.rounds, traffic.bytes_sent});
+    host_.counters.bytes_sent += traffic.bytes_sent;
+  }
+}
+
+Reply Executor::refused(std::string refusal) {
+  host_.counters.refusals += 1;
+  finding_ = {};
+  return {.refusal = std::move(refusal)};
+}
+
+}  // namespace tercet::worker

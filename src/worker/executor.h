@@ -1,0 +1,126 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "worker/host.h"
+#include "worker/quorum.h"
+#include "worker/workbench.h"
+
+namespace tercet::worker {
+
+/// One worker's side of one client's session.
+///
+/// A request takes three steps. Each worker prepares it alone, which checks it against the limits
+/// and the policy and changes nothing. All then vote. Only if none objects is it performed. So a
+/// refusal leaves the session as it was, and depends on no secret.
+class Executor {
+ public:
+  struct Options {
+    Principal client;
+    /// `Workbench`'s.
+    std::optional<RoleId> stand_in = {};
+    session::Log trace = {};
+  };
+
+  /// All references must outlive it.
+  Executor(Host& host, const Committee& committee, protocols::Protocol& protocol, net::Mesh& mesh,
+           Options options);
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  ~Executor();
+
+  /// `digest` is of the request as it came. If this throws, the workers are out of step.
+  Reply serve(const Request& request, const Data& data, const std::string& digest);
+  /// In place of `serve`, for a request that this worker will not even read.
+  Reply decline(const std::string& objection, const std::string& digest);
+
+  void drop(Id id);
+
+ private:
+  enum class Phase { input, compute, output, done };
+  using Work = std::function<void()>;
+
+  struct Kept {
+    Held held;
+    Label label;
+    double bytes = 0;
+  };
+
+  /// A served plan's state in this session, where it keeps its masks from query to query.
+  struct Served {
+    Store::Entry saved;
+    plan::Program program;
+    std::map<std::string, Held> state;
+    double bytes;
+  };
+
+  /// What the workers found under the name that a request concerns.
+  struct Finding {
+    Store::Entry saved = {};
+    /// Why there is none.
+    std::string absence = {};
+    Generation next = {};
+    std::shared_ptr<void> lock = {};
+  };
+
+  // executor.cpp
+  Work prepare(const Bring& request);
+  Work prepare(const Open& request);
+  Work prepare(const Compute& request);
+  Work prepare(const Move& request);
+  const Kept& kept(Id id) const;
+  void require_new(const std::vector<Id>& ids) const;
+  void require_data(const std::vector<plan::Type>& types, Place place) const;
+  Held published(const Source& source, const plan::Type& type, RoleId owner) const;
+  void keep(Id id, Held held, Label label, bool is_borrowed = false);
+  plan::Evaluation evaluation_of(const plan::Program& program, std::int64_t batch) const;
+  void release(const Release& release);
+  void enter(Phase phase);
+  Reply refused(std::string refusal);
+  Vote vote(Ballot own) { return worker::vote(mesh_, committee_.size(), std::move(own)); }
+  const session::Roster& roster() const { return committee_.roster(); }
+  const Policy& policy() const { return host_.policy; }
+
+  // executor_plans.cpp
+  Work prepare(const Run& request);
+  Work prepare(const Query& request);
+  std::shared_ptr<void> reserve_approval(const Run& request, const Label& label) const;
+  std::shared_ptr<const Served> served(const Store::Entry& saved) const;
+  void answer(const plan::Program& program, std::vector<Held> inputs, std::int64_t batch,
+              const Release& what);
+
+  // executor_store.cpp
+  Work prepare(const List& request);
+  Work prepare(const Save& request);
+  Work prepare(const Load& request);
+  Work prepare(const Refresh& request);
+  Work prepare(const Erase& request);
+  std::string look_up(const Request& request, const std::string& digest);
+  const Store::Entry& found() const;
+  Store::Filter named(const std::string& name) const;
+  void commit(Saved saved);
+
+  Host& host_;
+  const Committee& committee_;
+  net::Mesh& mesh_;
+  const Options options_;
+  const Principal& client_ = options_.client;
+  Workbench bench_;
+  std::map<Id, Kept> tensors_;
+  std::map<std::string, std::shared_ptr<const Served>> served_;
+  double held_bytes_ = 0;
+
+  // Of the current request.
+  const Data* data_ = nullptr;
+  Finding finding_;
+  Reply reply_;
+  std::chrono::steady_clock::time_point phase_start_;
+};
+
+}  // namespace tercet::worker

@@ -1,0 +1,110 @@
+#include "worker/metrics.h"
+
+#include <fmt/format.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <list>
+
+#include "net/switchboard.h"
+
+namespace tercet::worker {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::seconds longest_visit{5};
+constexpr std::chrono::milliseconds pulse{100};
+constexpr std::size_t most_visitors = 32;
+constexpr std::size_t longest_request = 8192;
+
+std::int64_t resident_bytes() {
+  std::int64_t mapped = 0, resident = 0;
+  std::ifstream("/proc/self/statm") >> mapped >> resident;
+  return resident * sysconf(_SC_PAGESIZE);
+}
+
+std::string metrics_of(const Host& host) {
+  std::string text;
+  const auto add = [&](std::string_view name, std::int64_t value, std::string_view help) {
+    text += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n{0} {3}\n", name, help,
+                        name.ends_with("_total") ? "counter" : "gauge", value);
+  };
+  const Counters& counters = host.counters;
+  add("tercet_sessions", counters.sessions, "Sessions that are open.");
+  add("tercet_tensors", counters.tensors, "Tensors that clients have handles to.");
+  add("tercet_tensor_bytes", counters.tensor_bytes, "What those count for against memory_mib.");
+  add("tercet_saved", std::ssize(host.store.find([](const Saved&) { return true; })),
+      "Generations of saved shares.");
+  add("tercet_requests_total", counters.requests, "Requests, refused ones included.");
+  add("tercet_refusals_total", counters.refusals, "Requests that a worker refused.");
+  add("tercet_releases_total", counters.releases, "Lines added to the log of releases.");
+  add("tercet_failed_sessions_total", counters.failures, "Sessions that ended in a failure.");
+  add("tercet_sent_bytes_total", counters.bytes_sent, "Bytes sent in sessions, without TLS.");
+  add("process_resident_memory_bytes", resident_bytes(), "Resident memory.");
+  return text;
+}
+
+std::string response_to(std::string_view request, const Host& host) {
+  const auto asks_for = [&](std::string_view path) {
+    return request.starts_with(fmt::format("GET {} ", path)) ||
+           request.starts_with(fmt::format("GET {}?", path));
+  };
+  const bool is_known = asks_for("/health") || asks_for("/metrics");
+  const std::string body = !is_known             ? "Try GET /health or GET /metrics.\n"
+                           : asks_for("/health") ? "ok\n"
+                                                 : metrics_of(host);
+  return fmt::format(
+      "HTTP/1.1 {}\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
+      "Content-Length: {}\r\nConnection: close\r\n\r\n{}",
+      is_known ? "200 OK" : "404 Not Found", body.size(), body);
+}
+
+struct Visitor {
+  net::Descriptor socket;
+  Clock::time_point deadline;
+  std::string request = {};
+
+  /// Returns true when the visit is over. A response always fits the socket's buffer.
+  bool advance(const Host& host) {
+    std::array<char, longest_request> block{};
+    const ssize_t size = recv(socket.number(), block.data(), block.size(), 0);
+    if (size <= 0) return size == 0 || errno != EAGAIN || Clock::now() >= deadline;
+    request.append(block.data(), size);
+    if (request.find("\r\n\r\n") == std::string::npos)
+      return request.size() > longest_request || Clock::now() >= deadline;
+    const std::string response = response_to(request, host);
+    send(socket.number(), response.data(), response.size(), MSG_NOSIGNAL);
+    return true;
+  }
+};
+
+void answer_until(const std::stop_token& stop, net::Listener listener, const Host& host) {
+  net::Switchboard switchboard(std::move(listener));
+  std::list<Visitor> visitors;
+  while (!stop.stop_requested()) {
+    std::vector<pollfd> sockets;
+    for (const Visitor& visitor : visitors)
+      sockets.push_back({.fd = visitor.socket.number(), .events = POLLIN});
+    for (net::Call& call : switchboard.wait(sockets, Clock::now() + pulse))
+      visitors.push_back({std::move(call.socket), Clock::now() + longest_visit});
+    visitors.remove_if([&](Visitor& visitor) { return visitor.advance(host); });
+    while (visitors.size() > most_visitors) visitors.pop_front();
+  }
+}
+
+}  // namespace
+
+std::jthread serve_metrics(net::Listener listener, const Host& host) {
+  return std::jthread([listener = std::move(listener), &host](const std::stop_token& stop) mutable {
+    try {
+      answer_until(stop, std::move(listener), host);
+    } catch (const std::exception& error) {
+      host.notice(fmt::format("the metrics stopped: {}", error.what()));
+    }
+  });
+}
+
+}  // namespace tercet::worker

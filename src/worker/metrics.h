@@ -1,0 +1,14 @@
+#pragma once
+
+#include <thread>
+
+#include "net/listener.h"
+#include "worker/host.h"
+
+namespace tercet::worker {
+
+/// Answers GET /health and GET /metrics in plain HTTP, in a thread of its own, until the result is
+/// destroyed. `host` must outlive it.
+std::jthread serve_metrics(net::Listener listener, const Host& host);
+
+}  // namespace tercet::worker

@@ -1,0 +1,123 @@
+#include "worker/policy.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "base/dtype.h"
+#include "base/require.h"
+#include "base/shapes.h"
+#include "net/text.h"
+
+namespace tercet::worker {
+
+std::string Source::describe() const {
+  return is_published() ? owner.name + '/' + name : "an input of " + owner.name;
+}
+
+std::vector<Label> labels_of(const plan::Program& program, const std::vector<Label>& inputs) {
+  // Most instructions add nothing to their first operand's label, and share it.
+  std::vector<std::shared_ptr<const Label>> labels;
+  labels.reserve(program.instructions.size());
+  for (const Label& input : inputs) labels.push_back(std::make_shared<const Label>(input));
+  const auto nothing = std::make_shared<const Label>();
+  while (labels.size() < program.instructions.size()) {
+    std::shared_ptr<const Label> label = nothing;
+    for (const int operand : program.instructions[labels.size()].operands) {
+      const Label& more = *labels[operand];
+      if (std::includes(more.begin(), more.end(), label->begin(), label->end())) {
+        label = labels[operand];
+      } else if (!std::includes(label->begin(), label->end(), more.begin(), more.end())) {
+        Label both = *label;
+        both.insert(more.begin(), more.end());
+        label = std::make_shared<const Label>(std::move(both));
+      }
+    }
+    labels.push_back(std::move(label));
+  }
+  std::vector<Label> results;
+  results.reserve(program.results.size());
+  for (const int result : program.results) results.push_back(*labels[result]);
+  return results;
+}
+
+Label without(Label label, const Principal& owner) {
+  std::erase_if(label, [&](const Source& source) { return source.owner.key == owner.key; });
+  return label;
+}
+
+const Principal* Policy::client(const std::string& key) const {
+  const auto found = std::ranges::find(clients, key, &Principal::key);
+  return found == clients.end() ? nullptr : &*found;
+}
+
+std::set<std::string> Policy::keys_of(const std::vector<std::string>& names) const {
+  std::set<std::string> keys;
+  for (const std::string& name : names) {
+    const auto found = std::ranges::find(clients, name, &Principal::name);
+    require(name == every_client || found != clients.end(),
+            "there is no client \"{}\"; name one that the workers know, or \"*\" for all",
+            net::printable(name, 64));
+    keys.insert(name == every_client ? name : found->key);
+  }
+  return keys;
+}
+
+bool Policy::is_among(const std::set<std::string>& readers, const Principal& reader) const {
+  return readers.contains(reader.key) ||
+         (readers.contains(every_client) && client(reader.key) != nullptr);
+}
+
+const Source* Policy::forbidden(const Label& label, const Principal& reader) const {
+  const auto found = std::ranges::find_if(label, [&](const Source& source) {
+    if (source.owner.key == reader.key) return false;
+    if (!source.is_published()) return !is_among(source.readers, reader);
+    return is_own(source) && (find(source) == nullptr || !is_among(find(source)->readers, reader));
+  });
+  return found == label.end() ? nullptr : &*found;
+}
+
+void Policy::require_reader(const Label& label, const Principal& reader) const {
+  const Source* source = forbidden(label, reader);
+  if (source == nullptr) return;
+  refuse("{0} may not see a value that derives from {1}; ask {2} to make {0} a reader{3}",
+         reader.name, source->describe(), source->owner.name,
+         source->is_published() ? ", or to approve a plan" : "");
+}
+
+void Policy::require_committee(const Label& label, const Committee& committee) const {
+  for (const Source& source : label) {
+    if (!is_own(source)) continue;
+    require(find(source) != nullptr && find(source)->committees.contains(committee.digest()),
+            "this session's committee may not hold shares of {}; ask {} to add it to the data's "
+            "`committees`",
+            source.describe(), self.name);
+  }
+}
+
+const Dataset& Policy::dataset(const Source& source, const plan::Type& type) const {
+  const auto found = datasets.find(source.name);
+  require(found != datasets.end(), "{} publishes nothing called {}; `search` lists what there is",
+          self.name, source.name);
+  const Published& listing = found->second.listing;
+  require(listing.version == source.version,
+          "{} has the version {} now, not {}; search again, or propose the plan again",
+          source.describe(), listing.version, source.version);
+  require(listing.port.dtype == type.dtype && listing.port.dims == type.dims,
+          "{} is {} {}, not {} {}", source.describe(), name_of(listing.port.dtype),
+          to_string(listing.port.dims), name_of(type.dtype), to_string(type.dims));
+  return found->second;
+}
+
+bool Policy::is_own(const Source& source) const {
+  return source.is_published() && source.owner.key == self.key;
+}
+
+/// What derives from a version that is no longer published is for its owner alone.
+const Dataset* Policy::find(const Source& source) const {
+  const auto found = datasets.find(source.name);
+  const bool is_current =
+      found != datasets.end() && found->second.listing.version == source.version;
+  return is_current ? &found->second : nullptr;
+}
+
+}  // namespace tercet::worker

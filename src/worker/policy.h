@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "plan/program.h"
+#include "ring/ring_tensor.h"
+#include "worker/committee.h"
+#include "worker/request.h"
+
+namespace tercet::worker {
+
+/// Among readers: every client that the worker knows.
+inline const std::string every_client = "*";
+
+/// Something that a value derives from: a worker's published data, or a client's input.
+struct Source {
+  Principal owner;
+  /// Of published data, whose readers stand in its owner's configuration.
+  std::string name = {};
+  std::string version = {};
+  /// Of a client's input: the keys that may see it besides its owner's.
+  std::set<std::string> readers = {};
+
+  bool is_published() const { return !name.empty(); }
+  /// "alice/ages", "an input of carol".
+  std::string describe() const;
+
+  static auto fields(auto& x) { return std::tie(x.owner, x.name, x.version, x.readers); }
+  friend bool operator<(const Source& x, const Source& y) {
+    return std::tie(x.owner.key, x.name, x.version, x.readers) <
+           std::tie(y.owner.key, y.name, y.version, y.readers);
+  }
+};
+
+/// All that a value derives from. It follows from the instructions, never from data.
+using Label = std::set<Source>;
+
+/// The label of each result, given those of the inputs.
+std::vector<Label> labels_of(const plan::Program& program, const std::vector<Label>& inputs);
+
+/// What is left to decide once `owner` has consented.
+Label without(Label label, const Principal& owner);
+
+/// Data that this worker publishes.
+struct Dataset {
+  Published listing;
+  /// By key.
+  std::set<std::string> readers = {};
+  /// The digests of those that may hold its shares.
+  std::set<std::string> committees = {};
+  /// For each of the worker's committees, by `Committee::shelf`.
+  std::map<std::string, ring::RingTensor> encoded = {};
+};
+
+/// By a plan's SHA-256: how often it may run in all.
+using Approvals = std::map<std::string, std::int64_t>;
+
+/// One worker's rules. It judges its own data and its clients' inputs, and leaves another worker's
+/// data to that worker, without whose vote nothing runs.
+struct Policy {
+  Principal self;
+  std::vector<Principal> clients = {};
+  std::map<std::string, Dataset> datasets = {};
+  /// Asked each time that one is needed, so that an owner can approve and revoke at any time.
+  std::function<Approvals()> approvals = [] { return Approvals(); };
+
+  /// Null if no client has that key.
+  const Principal* client(const std::string& key) const;
+  /// The keys of clients, given by name or as `every_client`. Refuses an unknown name.
+  std::set<std::string> keys_of(const std::vector<std::string>& names) const;
+  bool is_among(const std::set<std::string>& readers, const Principal& reader) const;
+
+  /// A source that `reader` may not see, or null.
+  const Source* forbidden(const Label& label, const Principal& reader) const;
+  void require_reader(const Label& label, const Principal& reader) const;
+  void require_committee(const Label& label, const Committee& committee) const;
+
+  /// This worker's own, as `source` names it. Refuses another version, type or shape.
+  const Dataset& dataset(const Source& source, const plan::Type& type) const;
+
+ private:
+  bool is_own(const Source& source) const;
+  const Dataset* find(const Source& source) const;
+};
+
+}  // namespace tercet::worker

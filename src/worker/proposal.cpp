@@ -1,0 +1,63 @@
+#include "worker/proposal.h"
+
+#include "base/require.h"
+#include "net/text.h"
+#include "plan/contents.h"
+
+namespace tercet::worker {
+namespace {
+
+using Notes = std::map<std::string, std::string>;
+
+const std::string client_note = bound_prefix + "client";
+const std::string version_prefix = bound_prefix + "version of ";
+
+Notes notes_for(const Committee& committee, const Principal& client) {
+  Notes notes{{client_note, client.name + ' ' + client.key}};
+  for (const auto& [subject, value] : committee.terms()) notes[bound_prefix + subject] = value;
+  return notes;
+}
+
+std::string shown(const Notes& notes, const std::string& key) {
+  return notes.contains(key) ? net::printable(notes.at(key), 200) : "none";
+}
+
+}  // namespace
+
+Plan propose(const Plan& plan, const Committee& committee, const Principal& client,
+             const std::map<std::string, std::string>& versions) {
+  Notes notes = plan.notes();
+  std::erase_if(notes, [](const auto& note) { return note.first.starts_with(bound_prefix); });
+  notes.merge(notes_for(committee, client));
+  for (const auto& [input, version] : versions) notes[version_prefix + input] = version;
+  return PlanAccess::wrap({PlanAccess::program(plan), plan.inputs(), plan.outputs(), notes});
+}
+
+bool is_proposal(const Plan& plan) { return plan.notes().contains(client_note); }
+
+void require_proposed_for(const Plan& plan, const Committee& committee, const Principal& client) {
+  const Notes wanted = notes_for(committee, client);
+  for (const Notes* notes : {&wanted, &plan.notes()}) {
+    for (const auto& [key, value] : *notes) {
+      if (!key.starts_with(bound_prefix) || key.starts_with(version_prefix)) continue;
+      require(wanted.contains(key) && plan.notes().contains(key) &&
+                  wanted.at(key) == plan.notes().at(key),
+              "the plan was proposed for another session: its {} is {}, and this one's is {}; "
+              "propose it again",
+              net::printable(key.substr(bound_prefix.size()), 64), shown(plan.notes(), key),
+              shown(wanted, key));
+    }
+  }
+}
+
+std::optional<std::string> version_of(const Plan& plan, const Plan::Input& input) {
+  const auto found = plan.notes().find(version_prefix + input.name);
+  return found == plan.notes().end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string published_name(const Plan::Input& input) {
+  const std::string prefix = input.owner + '/';
+  return input.name.starts_with(prefix) ? input.name.substr(prefix.size()) : input.name;
+}
+
+}  // namespace tercet::worker

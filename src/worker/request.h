@@ -1,0 +1,188 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "base/buffer.h"
+#include "plan/place.h"
+#include "tercet/plan.h"
+
+// What a client asks of all workers at once, and what each answers. A request is public among the
+// workers, and none of it is trusted.
+
+namespace tercet::worker {
+
+using plan::Place;
+
+/// A client numbers the tensors of its own session, and can name no others.
+using Id = std::int64_t;
+
+struct Port {
+  std::string name;
+  DType dtype = DType::float32;
+  Dims dims;
+
+  static auto fields(auto& x) { return std::tie(x.name, x.dtype, x.dims); }
+  friend bool operator==(const Port&, const Port&) = default;
+};
+
+/// A tensor of the client's, which comes as data: in the clear to each holder at `place`, or in
+/// shares. With `then_shared`, the holder that it came to shares it.
+struct Bring {
+  Id id = 0;
+  Port port;
+  Place place = plan::on_shares;
+  bool then_shared = false;
+
+  static auto fields(auto& x) { return std::tie(x.id, x.port, x.place, x.then_shared); }
+};
+
+/// A handle to the data that the holder at `place` publishes under the port's name.
+struct Open {
+  Id id = 0;
+  Port port;
+  Place place = plan::on_shares;
+  std::string version;
+
+  static auto fields(auto& x) { return std::tie(x.id, x.port, x.place, x.version); }
+};
+
+/// Runs a plan on tensors. If it `reveals`, the first output goes to the client. The others are
+/// `kept`.
+struct Compute {
+  std::optional<Plan> plan;
+  std::vector<Id> inputs;
+  std::vector<Id> kept;
+  bool reveals = false;
+
+  static auto fields(auto& x) { return std::tie(x.plan, x.inputs, x.kept, x.reveals); }
+};
+
+/// Copies a tensor to one holder, or onto shares.
+struct Move {
+  Id source = 0;
+  Id id = 0;
+  Place place = plan::on_shares;
+
+  static auto fields(auto& x) { return std::tie(x.source, x.id, x.place); }
+};
+
+/// Runs a proposed plan on published data, and on the inputs that are `brought` as data. Its
+/// outputs go to the client, and nothing is kept.
+struct Run {
+  std::optional<Plan> plan;
+  std::vector<std::string> brought;
+  std::int64_t batch = 1;
+
+  static auto fields(auto& x) { return std::tie(x.plan, x.brought, x.batch); }
+};
+
+/// Asks what is published, and what the client may load or query.
+struct List {
+  static auto fields(auto& /*x*/) { return std::tie(); }
+};
+
+/// Stores shared tensors. With a plan they are its state, and `readers` may query it; without one,
+/// `readers` may load and see them.
+struct Save {
+  std::string name;
+  std::vector<std::string> tensor_names;
+  std::vector<Id> tensors;
+  std::optional<Plan> plan;
+  std::vector<std::string> readers;
+
+  static auto fields(auto& x) {
+    return std::tie(x.name, x.tensor_names, x.tensors, x.plan, x.readers);
+  }
+};
+
+/// The tensors are numbered from `first`.
+struct Load {
+  std::string name;
+  Id first = 0;
+
+  static auto fields(auto& x) { return std::tie(x.name, x.first); }
+};
+
+/// `inputs` and `outputs` are what the client takes the served plan's to be. The inputs come as
+/// data.
+struct Query {
+  std::string name;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::int64_t batch = 1;
+
+  static auto fields(auto& x) { return std::tie(x.name, x.inputs, x.outputs, x.batch); }
+};
+
+struct Refresh {
+  std::string name;
+
+  static auto fields(auto& x) { return std::tie(x.name); }
+};
+
+struct Erase {
+  std::string name;
+
+  static auto fields(auto& x) { return std::tie(x.name); }
+};
+
+/// The order is part of the wire format.
+using Request =
+    std::variant<List, Bring, Open, Compute, Move, Run, Save, Load, Query, Refresh, Erase>;
+
+/// For one worker, its part of each tensor that a request brings. Of shares, the last holder gets
+/// its own packed, each other holder the seed of its own, and a provider an empty buffer.
+using Data = std::vector<Buffer>;
+
+struct Published {
+  Port port;
+  std::string version;
+  std::string description;
+  std::vector<std::string> tags;
+
+  static auto fields(auto& x) { return std::tie(x.port, x.version, x.description, x.tags); }
+};
+
+struct Stored {
+  std::string name;
+  std::string owner;
+  std::int64_t epoch = 0;
+  /// Of a served plan, less its state. Both are empty for tensors alone.
+  std::vector<Port> inputs, outputs;
+
+  static auto fields(auto& x) { return std::tie(x.name, x.owner, x.epoch, x.inputs, x.outputs); }
+};
+
+/// One worker's, for one phase.
+struct Cost {
+  std::int64_t nanoseconds = 0;
+  std::int64_t rounds = 0;
+  std::int64_t bytes_sent = 0;
+
+  static auto fields(auto& x) { return std::tie(x.nanoseconds, x.rounds, x.bytes_sent); }
+};
+
+struct Reply {
+  /// Why nothing was done. It follows from public facts alone.
+  std::string refusal = {};
+  /// Packed terms of the outputs, which sum to them over all replies. Under the guard its bit
+  /// comes first, and if that is 0, so are the outputs.
+  std::vector<Buffer> terms = {};
+  /// Of the tensors that were loaded.
+  std::vector<Port> ports = {};
+  std::vector<Published> published = {};
+  std::vector<Stored> stored = {};
+  /// Of the input, compute and output phases.
+  std::vector<Cost> costs = {};
+
+  static auto fields(auto& x) {
+    return std::tie(x.refusal, x.terms, x.ports, x.published, x.stored, x.costs);
+  }
+};
+
+}  // namespace tercet::worker

@@ -1,0 +1,125 @@
+#include "worker/server.h"
+
+#include <algorithm>
+
+#include "base/require.h"
+#include "net/text.h"
+#include "party/handshake.h"
+#include "worker/metrics.h"
+
+namespace tercet::worker {
+namespace {
+
+constexpr std::chrono::milliseconds pulse{100};
+constexpr std::chrono::seconds grace{10};
+/// So that strangers cannot fill the log.
+constexpr double rejections_per_second = 2;
+
+std::vector<crypto::PublicKey> pins_of(const std::vector<Membership>& memberships,
+                                       const Policy& policy) {
+  std::vector<crypto::PublicKey> pins;
+  for (const Membership& membership : memberships) {
+    for (const net::Member& member : membership.file.members) pins.push_back(member.key);
+  }
+  for (const Principal& client : policy.clients)
+    pins.push_back(crypto::PublicKey::parse(client.key));
+  return pins;
+}
+
+}  // namespace
+
+Server::Server(Config config, Options options)
+    : memberships_(std::move(config.memberships)),
+      trace_(std::move(options.trace)),
+      host_(std::move(config.policy), config.limits, config.store, std::move(options.notice)),
+      tls_(config.identity, host_.policy.self.name) {
+  net::Listener listener =
+      options.listener ? std::move(*options.listener) : net::Listener::bind(config.listen);
+  const net::Address address = listener.address();
+  doorway_.emplace(tls_, std::move(listener), pins_of(memberships_, host_.policy),
+                   [this](const std::string& text) { report_rejection(text); });
+  if (config.metrics) metrics_ = serve_metrics(net::Listener::bind(*config.metrics), host_);
+  host_.notice(fmt::format("{} listens on {}", host_.policy.self.name, address.to_string()));
+}
+
+void Server::run(const std::function<bool()>& should_stop) {
+  while (!should_stop()) {
+    std::vector<net::Doorway::Caller> callers = doorway_.value().wait(net::Clock::now() + pulse);
+    visits_.remove_if([](const Visit& visit) { return visit.is_over(); });
+    for (net::Doorway::Caller& caller : callers) admit(caller.line, caller.text);
+  }
+  doorway_.reset();
+  metrics_.request_stop();
+  for (Visit& visit : visits_) visit.stop(grace);
+  visits_.clear();
+}
+
+void Server::admit(net::Line& line, const std::string& text) try {
+  Introduction introduction = read_introduction(text);
+  const auto membership = std::ranges::find_if(memberships_, [&](const Membership& own) {
+    return own.committee.digest() == introduction.committee;
+  });
+  require(membership != memberships_.end(),
+          "it is in no committee with these settings, roles and keys; use a session file that its "
+          "operator has agreed to");
+  if (introduction.client.empty()) return admit_client(line, *membership, std::move(introduction));
+
+  require(introduction.release == party::program_version(),
+          "it runs Tercet {}, not {}; install the same release on all workers",
+          party::program_version(), net::printable(introduction.release, 64));
+  require(
+      std::ranges::any_of(visits_, [&](Visit& visit) { return visit.claim(line, introduction); }),
+      "it has no such session");
+} catch (const Error& error) {
+  report_rejection(fmt::format("turned away {}: {}", line.key().to_string(), error.what()));
+  line.say(refusal_of(error));
+}
+
+void Server::admit_client(net::Line& line, const Membership& membership,
+                          Introduction introduction) {
+  const std::string key = line.key().to_string();
+  const Principal* client = host_.policy.client(key);
+  require(client != nullptr, "{} is not one of its clients; ask its operator to add it", key);
+  const Committee& committee = membership.committee;
+  const RoleId last{committee.size() - 1};
+  require(committee.roster().is_holder(last) || committee.role(last).key != key,
+          "a provider may not be a client of its own committee");
+
+  const Limits& limits = host_.limits;
+  const auto own =
+      std::ranges::count(visits_, key, [](const Visit& visit) { return visit.client().key; });
+  require(static_cast<double>(own) < limits.sessions_per_client,
+          "{} has {} session(s) open, which is the limit sessions_per_client; close one",
+          client->name, own);
+  require(static_cast<double>(visits_.size()) < limits.sessions,
+          "it has {} session(s) open, which is the limit sessions; try again later",
+          visits_.size());
+  require_turn(*client);
+
+  session::Log trace;
+  if (trace_) {
+    trace = [this, who = fmt::format("{} #{}", client->name, ++session_count_)](
+                const std::string& step) { trace_(fmt::format("{}: {}", who, step)); };
+  }
+  try {
+    visits_.emplace_back(
+        Visit::Setting{host_, tls_, membership, *client, std::move(introduction),
+                       [this, client] { require_turn(*client); }, std::move(trace)},
+        std::move(line));
+  } catch (const std::system_error& error) {
+    host_.notice(fmt::format("cannot start a session of {}: {}", client->name, error.what()));
+  }
+}
+
+void Server::require_turn(const Principal& client) {
+  const std::lock_guard lock(mutex_);
+  require(rates_[client.key].take(host_.limits.requests_per_second),
+          "{} has passed the limit requests_per_second, which is {}; wait, and try again",
+          client.name, host_.limits.requests_per_second);
+}
+
+void Server::report_rejection(const std::string& text) {
+  if (rejections_.take(rejections_per_second)) host_.notice(text);
+}
+
+}  // namespace tercet::worker

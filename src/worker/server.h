@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "net/doorway.h"
+#include "worker/config.h"
+#include "worker/host.h"
+#include "worker/visit.h"
+
+namespace tercet::worker {
+
+/// A long-running holder or provider: what `tercet worker` is made of.
+class Server {
+ public:
+  struct Options {
+    /// For the operator, from any thread. So is `trace`, which gets each instruction.
+    session::Log notice;
+    session::Log trace = {};
+    /// A socket that already listens, in place of the configured address.
+    std::optional<net::Listener> listener = {};
+  };
+
+  /// Opens the store, and listens.
+  Server(Config config, Options options);
+
+  /// Serves until `should_stop`, which it asks ten times a second. Requests that are running then
+  /// get ten seconds to finish.
+  void run(const std::function<bool()>& should_stop);
+
+ private:
+  void admit(net::Line& line, const std::string& text);
+  void admit_client(net::Line& line, const Membership& membership, Introduction introduction);
+  void require_turn(const Principal& client);
+  void report_rejection(const std::string& text);
+
+  const std::vector<Membership> memberships_;
+  const session::Log trace_;
+  Host host_;
+  net::TlsContext tls_;
+  std::optional<net::Doorway> doorway_;
+  std::mutex mutex_;
+  std::map<std::string, RateLimit> rates_;  // by a client's key
+  RateLimit rejections_;
+  std::int64_t session_count_ = 0;
+  std::jthread metrics_;
+  std::list<Visit> visits_;  // last, since they use the members above until they end
+};
+
+}  // namespace tercet::worker

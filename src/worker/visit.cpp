@@ -1,0 +1,184 @@
+#include "worker/visit.h"
+
+#include <algorithm>
+
+#include "base/require.h"
+#include "crypto/sha256.h"
+#include "net/socket_transport.h"
+#include "party/handshake.h"
+#include "session/job.h"
+#include "worker/codec.h"
+
+namespace tercet::worker {
+namespace {
+
+using net::Clock;
+using std::chrono::milliseconds;
+
+}  // namespace
+
+Visit::Visit(Setting setting, net::Line client)
+    : setting_(std::move(setting)),
+      peers_(setting_.membership.committee.size()),
+      thread_([this, line = std::move(client)]() mutable { attend(std::move(line)); }) {}
+
+bool Visit::claim(net::Line& line, const Introduction& introduction) {
+  const Introduction& own = setting_.introduction;
+  if (introduction.nonce != own.nonce || introduction.committee != own.committee ||
+      introduction.client != client().key) {
+    return false;
+  }
+  const std::vector<net::Member>& members = setting_.membership.file.members;
+  const auto role = std::ranges::find(members, line.key(), &net::Member::key) - members.begin();
+  const std::lock_guard lock(mutex_);
+  if (role <= setting_.membership.self.index || role >= std::ssize(peers_) || peers_[role])
+    return false;
+  line.say(encode(welcome()));
+  peers_[role] = {std::move(line), milliseconds(introduction.silence_milliseconds)};
+  arrival_.notify_one();
+  return true;
+}
+
+void Visit::stop(milliseconds grace) { stop_by_ = Clock::now() + grace; }
+
+void Visit::attend(net::Line client) noexcept {
+  Host& host = setting_.host;
+  host.counters.sessions += 1;
+  std::optional<net::Mesh> mesh;
+  try {
+    mesh = link(std::move(client));
+    serve(mesh.value());
+  } catch (const std::exception& error) {
+    if (mesh) mesh->abort("it failed; its own log has the cause");
+    const bool has_left = error.what() == std::string(net::left_early(this->client().name).what());
+    if (!has_left && !interruption()) {
+      host.counters.failures += 1;
+      host.notice(fmt::format("a session of {} ended: {}", this->client().name, error.what()));
+    }
+  }
+  mesh.reset();
+  host.counters.sessions -= 1;
+  is_over_ = true;
+}
+
+/// The client's go-ahead means that every worker has this session, and so will know its peers.
+net::Mesh Visit::link(net::Line client) {
+  client.say(encode(welcome()));
+  client.hear(this->client().name, Clock::now() + 2 * time_to_link);
+  try {
+    gather_peers();
+  } catch (const Error& error) {
+    client.say(refusal_of(error));
+    throw;
+  }
+  client.say(encode(welcome()));
+
+  std::vector<std::string> names = setting_.membership.committee.roster().names();
+  std::vector<std::unique_ptr<net::Link>> links;
+  const std::lock_guard lock(mutex_);
+  for (std::optional<Peer>& peer : std::exchange(peers_, {})) {
+    links.push_back(peer ? peer->line.into_link(names[links.size()], silence(), peer->silence)
+                         : nullptr);
+  }
+  names.push_back(this->client().name);
+  // A client's own timeout cannot make this worker send keep-alives without pause.
+  const milliseconds patience(
+      std::max<std::int64_t>(setting_.introduction.silence_milliseconds, 100));
+  links.push_back(client.into_link(names.back(), silence(), patience));
+  return net::Mesh(
+      setting_.membership.self, std::move(names),
+      make_socket_transport(std::move(links), silence(), [this] { return interruption(); }));
+}
+
+/// Dials the workers before this one, and waits for those after it.
+void Visit::gather_peers() {
+  const Membership& membership = setting_.membership;
+  const std::vector<net::Member>& members = membership.file.members;
+  const Clock::time_point deadline = Clock::now() + time_to_link;
+  Introduction introduction = setting_.introduction;
+  introduction.silence_milliseconds = silence().count();
+  introduction.client = client().key;
+  introduction.release = party::program_version();
+  for (int role = 0; role < membership.self.index; ++role) {
+    net::Line line = net::Line::dial(setting_.tls, members[role], deadline);
+    line.say(encode(introduction));
+    const Welcome theirs =
+        read_welcome(line.hear(members[role].name, deadline), members[role].name);
+    const std::lock_guard lock(mutex_);
+    peers_[role] = {std::move(line), milliseconds(theirs.silence_milliseconds)};
+  }
+  std::unique_lock lock(mutex_);
+  for (std::size_t role = membership.self.index + 1; role < members.size(); ++role) {
+    if (arrival_.wait_until(lock, deadline, [&] { return peers_[role].has_value(); })) continue;
+    fail(Failure::peer, "{} did not dial it for this session; check that {} can reach {}",
+         members[role].name, members[role].name,
+         members[membership.self.index].address.value().to_string());
+  }
+}
+
+void Visit::serve(net::Mesh& mesh) {
+  const Committee& committee = setting_.membership.committee;
+  const RoleId client{committee.size()};
+  const auto protocol = session::start_protocol(committee.roster(), mesh);
+  Executor executor(setting_.host, committee, *protocol, mesh,
+                    {.client = this->client(), .trace = setting_.trace});
+  const auto longest = static_cast<std::size_t>(welcome().longest_message);
+  while (!interruption()) {
+    const std::size_t size = mesh.next_size(client);
+    is_busy_ = true;
+    Message message;
+    try {
+      require(size <= longest, "it has {} bytes, and the limits allow {}", size, longest);
+      message = decode<Message>(text_of(mesh.receive(client, size)));
+    } catch (const Error& error) {
+      mesh.abort(fmt::format("it cannot read a message of the client's: {}", error.what()),
+                 error.failure());
+      throw;
+    }
+    for (const Id id : message.dropped) executor.drop(id);
+    if (!message.request.empty()) {
+      mesh.send(client, buffer_of(encode(answer(executor, message))));
+      mesh.wait_for_room(client);  // a client that reads nothing gets nothing more
+    }
+    is_busy_ = false;
+  }
+  mesh.abort("it is shutting down");
+}
+
+Reply Visit::answer(Executor& executor, const Message& message) const {
+  const std::string digest = crypto::sha256_hex(message.request);
+  const double most = setting_.host.limits.request_mib;
+  Request request;
+  try {
+    setting_.require_turn();
+    require(static_cast<double>(message.request.size()) <= most * mebibyte,
+            "the request has {} bytes, and the limit request_mib is {}; `share` large arrays "
+            "instead of making them constants",
+            message.request.size(), most);
+    try {
+      request = decode<Request>(message.request);
+    } catch (const Error& error) {
+      refuse("cannot read the request: {}", error.what());
+    }
+  } catch (const Error& error) {
+    return executor.decline(error.what(), digest);
+  }
+  return executor.serve(request, message.data, digest);
+}
+
+std::optional<Error> Visit::interruption() const {
+  const Clock::time_point stop_by = stop_by_;
+  if (stop_by == Clock::time_point::max() || (is_busy_ && Clock::now() < stop_by))
+    return std::nullopt;
+  return Error(Failure::peer, setting_.host.policy.self.name + " stopped: it is shutting down");
+}
+
+Welcome Visit::welcome() const {
+  const Limits& limits = setting_.host.limits;
+  const double longest = (limits.request_mib + limits.memory_mib / 4) * mebibyte;
+  return {.client_name = client().name,
+          .silence_milliseconds = silence().count(),
+          .longest_message = static_cast<std::int64_t>(std::min(longest, 1e18))};
+}
+
+}  // namespace tercet::worker

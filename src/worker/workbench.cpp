@@ -1,0 +1,219 @@
+#include "worker/workbench.h"
+
+#include <bit>
+
+#include "base/require.h"
+#include "base/shapes.h"
+#include "protocols/alone.h"
+#include "protocols/rehearsal.h"
+#include "ring/arithmetic.h"
+#include "ring/packing.h"
+#include "session/job.h"
+
+namespace tercet::worker {
+namespace {
+
+using plan::on_shares;
+using protocols::Share;
+using ring::RingTensor;
+
+Shape shape_of(const plan::Type& type) { return at_batch(type.dims, 1); }
+
+/// A copy that shares nothing that is paid later. If it `is_blank`, it has no data either.
+Held copy_of(const Held& x, const ops::Context& context, bool is_blank) {
+  const auto kept = [&](const Share& share) {
+    return is_blank ? Share(RingTensor::blank(context.protocol.ring(), share.shape())) : share;
+  };
+  const ops::Secret secret = x.value.secret(context);
+  return {x.type, x.place, secret.with(kept(secret.share)),
+          x.passed ? std::optional(kept(*x.passed)) : std::nullopt};
+}
+
+}  // namespace
+
+Workbench::Workbench(const session::Roster& roster, protocols::Protocol& protocol, net::Mesh& mesh,
+                     std::optional<RoleId> stand_in)
+    : roster_(roster),
+      shared_(protocol),
+      links_(mesh),
+      self_(mesh.self()),
+      stand_in_(stand_in),
+      alone_(protocols::start_alone(roster.ring())),
+      rehearsal_(protocols::start_rehearsal(roster.ring())),
+      idle_guard_(std::make_unique<ops::Guard>()) {}
+
+void Workbench::require_place(Place place) const {
+  require(static_cast<int>(std::bit_width(place)) <= roster_.settings().holders,
+          "a tensor can be sent only to a holder");
+}
+
+void Workbench::require_data(const plan::Type& type, Place place, const Buffer& data) const {
+  const bool has_part = place == on_shares ? roster_.is_holder(self_) : plan::is_at(place, self_);
+  const bool is_seed = place == on_shares && !is_last_holder();
+  const std::size_t whole = packed_size(roster_.ring(), element_count(shape_of(type)));
+  const std::size_t size = !has_part ? 0 : is_seed ? crypto::Key::size : whole;
+  require(data.size() == size, "a tensor came as {} bytes, not {}", data.size(), size);
+}
+
+Held Workbench::take(const plan::Type& type, Place place, const Buffer& data) {
+  const ring::Ring& ring = roster_.ring();
+  RingTensor part = RingTensor::blank(ring, shape_of(type));
+  if (plan::is_at(place, self_) || (place == on_shares && is_last_holder())) {
+    part = unpack(data, ring, part.shape());
+  } else if (place == on_shares && roster_.is_holder(self_)) {
+    part = provider::Source(crypto::Key(data.span().first<crypto::Key::size>()))
+               .draw(ring, part.shape());
+  }
+  if (place != on_shares) return own(type, place, part);
+  return {type, place,
+          ops::from_input(context_at(place), shared_.refresh(Share(part)), type.dtype)};
+}
+
+Held Workbench::own(const plan::Type& type, Place place, const RingTensor& clear) const {
+  return {type, place, ops::from_input(context_at(place), Share(clear), type.dtype)};
+}
+
+Held Workbench::blank(const plan::Type& type) const {
+  return own(type, on_shares, RingTensor::blank(roster_.ring(), shape_of(type)));
+}
+
+Held Workbench::move(const Held& x, Place place) {
+  if (place == x.place) return x;
+  if ((place & x.place) != 0) return narrowed(x, place);
+  const ops::Secret settled = ops::settle(context_at(x.place), x.value);
+  const Share value = place == on_shares ? settled.share : sealed({&x, 1}).back();
+  Held moved{x.type, place, settled.with(carry(value, x.place, place))};
+  if (x.passed) moved.passed = carry(*x.passed, x.place, place);
+  return moved;
+}
+
+void Workbench::rehearse(const plan::Program& program, const std::vector<Held>& inputs, int opened,
+                         std::int64_t batch) const {
+  std::vector<Held> blanks;
+  blanks.reserve(inputs.size());
+  for (const Held& input : inputs) blanks.push_back(copy_of(input, context_at(on_shares), true));
+  run(*rehearsal_, program, std::move(blanks), on_shares, opened, {.batch = batch});
+}
+
+std::vector<Held> Workbench::evaluate(const plan::Program& program, std::vector<Held> inputs,
+                                      Place place, int opened, const plan::Evaluation& evaluation) {
+  for (Held& input : inputs) {
+    if (input.place != place) input = narrowed(input, place);
+  }
+  return run(context_at(place).protocol, program, std::move(inputs), place, opened, evaluation);
+}
+
+std::vector<Buffer> Workbench::open(std::span<const Held> values) {
+  const Place place = values.front().place;
+  const std::vector<Share> shares = sealed(values);
+  std::vector<RingTensor> terms;
+  if (place == on_shares && stand_in_) {
+    std::vector<protocols::Output> outputs;
+    outputs.reserve(shares.size());
+    for (const Share& share : shares) outputs.push_back({share, {*stand_in_}});
+    terms = shared_.reveal(outputs);
+  } else if (place == on_shares || self_ == plan::first_holder(place)) {
+    for (const Share& share : shares)
+      terms.push_back(place == on_shares ? shared_.summand(share) : share.part());
+  }
+  std::vector<Buffer> packed;
+  for (const RingTensor& term : terms) {
+    if (!term.is_blank()) packed.push_back(pack(term));
+  }
+  return packed;
+}
+
+SavedTensor Workbench::to_store(const Held& x, const std::string& name, Label label) {
+  return {{name, x.type.dtype, x.type.dims},
+          shared_.refresh(ops::settle(context_at(on_shares), x.value).share).parts(),
+          x.passed ? shared_.refresh(*x.passed).parts() : std::vector<RingTensor>(),
+          std::move(label)};
+}
+
+Held Workbench::from_store(const SavedTensor& tensor) const {
+  const Port& port = tensor.port;
+  Held x{{port.dtype, port.dims},
+         on_shares,
+         ops::from_input(context_at(on_shares), Share(tensor.parts), port.dtype)};
+  if (!tensor.passed.empty()) x.passed = Share(tensor.passed);
+  return x;
+}
+
+ops::Context Workbench::context_at(Place place) const {
+  protocols::Protocol& protocol = place == on_shares          ? shared_
+                                  : plan::is_at(place, self_) ? *alone_
+                                                              : *rehearsal_;
+  return session::context_of(roster_, protocol, *idle_guard_);
+}
+
+/// For some of the holders that have `x`.
+Held Workbench::narrowed(const Held& x, Place place) const {
+  Held copy = copy_of(x, context_at(place), !plan::is_at(place, self_));
+  copy.place = place;
+  return copy;
+}
+
+std::vector<Held> Workbench::run(protocols::Protocol& protocol, const plan::Program& program,
+                                 std::vector<Held> inputs, Place place, int opened,
+                                 const plan::Evaluation& evaluation) const {
+  ops::Guard guard;
+  const ops::Context context = session::context_of(roster_, protocol, guard);
+  std::vector<ops::Value> values;
+  for (const Held& input : std::exchange(inputs, {})) {
+    // What the guard proves of a value must not outlive a run that fails.
+    values.push_back(context.guard != nullptr ? input.value.detached() : input.value);
+    if (context.guard != nullptr && input.passed)
+      guard.require_non_negative(context,
+                                 *input.passed - protocol.constant(scalar(roster_.ring(), 1)));
+  }
+  values = plan::evaluate(context, program, std::move(values), evaluation);
+  ops::settle(context, std::span(values).first(opened));
+
+  std::vector<Held> results;
+  for (const ops::Value& value : values) {
+    const plan::Type& type = program.instructions[program.results[results.size()]].type;
+    results.push_back({{type.dtype, to_dims(value.shape())},
+                       place,
+                       value.is_public() ? ops::Value(value.secret(context)) : value});
+  }
+  if (context.guard != nullptr) {
+    const Share passed = guard.verdict(context);
+    for (Held& result : results) result.passed = passed;
+  }
+  if (evaluation.on_step && opened > 0) evaluation.on_step(plan::outputs_step);
+  return results;
+}
+
+/// The settled values, or under the guard its bit and then each value times that bit.
+std::vector<Share> Workbench::sealed(std::span<const Held> values) const {
+  const ops::Context context = context_at(values.front().place);
+  std::vector<Share> shares;
+  for (const Held& x : values) shares.push_back(ops::settle(context, x.value).share);
+  const std::optional<Share>& passed = values.front().passed;
+  if (!passed) return shares;
+  std::vector<protocols::Product> products;
+  products.reserve(shares.size());
+  for (const Share& share : shares)
+    products.push_back({ring::Bilinear::elementwise(), share, *passed});
+  shares = context.protocol.multiply(products);
+  shares.insert(shares.begin(), *passed);
+  return shares;
+}
+
+Share Workbench::carry(const Share& x, Place from, Place to) {
+  if (from == on_shares) {
+    const protocols::Output output{x, {plan::first_holder(to)}};
+    return Share(shared_.reveal({&output, 1})[0]);
+  }
+  const RoleId source = plan::first_holder(from);
+  const RingTensor nothing = RingTensor::blank(roster_.ring(), x.shape());
+  if (to == on_shares) {
+    const protocols::Input input{source, self_ == source ? x.part() : nothing};
+    return shared_.input({&input, 1})[0];
+  }
+  const RoleId target = plan::first_holder(to);
+  if (self_ == source) links_.send(target, x.part());
+  return Share(self_ == target ? links_.receive(source, roster_.ring(), x.shape()) : nothing);
+}
+
+}  // namespace tercet::worker

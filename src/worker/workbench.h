@@ -1,0 +1,85 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "net/mesh.h"
+#include "ops/guard.h"
+#include "plan/evaluator.h"
+#include "session/roster.h"
+#include "worker/request.h"
+#include "worker/store.h"
+
+namespace tercet::worker {
+
+/// One role's side of a session's tensor. A role that has no part of it keeps a blank, so that all
+/// know the same of its shape and scale.
+struct Held {
+  plan::Type type;
+  Place place = plan::on_shares;
+  ops::Value value;
+  /// The guard's bit for all that it was computed from, if anything was checked.
+  std::optional<protocols::Share> passed = {};
+};
+
+/// Computes on one role's tensors, and passes them on. All roles make the same calls. It asks for
+/// no permission: that is the `Executor`'s job.
+class Workbench {
+ public:
+  /// With `stand_in`, the client and the roles are one program, and that holder speaks for it.
+  Workbench(const session::Roster& roster, protocols::Protocol& protocol, net::Mesh& mesh,
+            std::optional<RoleId> stand_in);
+
+  /// Refuses a place that is not made of holders.
+  void require_place(Place place) const;
+  /// Where a client's input to a plan arrives, before it is shared.
+  Place entrance() const { return stand_in_ ? plan::place_of(*stand_in_) : plan::on_shares; }
+
+  /// Refuses `data` unless it is this role's part of such a tensor.
+  void require_data(const plan::Type& type, Place place, const Buffer& data) const;
+  Held take(const plan::Type& type, Place place, const Buffer& data);
+  /// `clear` is blank at the roles that are not at `place`.
+  Held own(const plan::Type& type, Place place, const ring::RingTensor& clear) const;
+  /// Stands for a tensor that is yet to come, in a rehearsal.
+  Held blank(const plan::Type& type) const;
+
+  /// To one holder, or onto shares.
+  Held move(const Held& x, Place place);
+
+  /// Refuses whatever `evaluate` would, alone and without data.
+  void rehearse(const plan::Program& program, const std::vector<Held>& inputs, int opened,
+                std::int64_t batch) const;
+  /// The first `opened` results pay what they owe. Under the guard, all get the whole run's bit.
+  std::vector<Held> evaluate(const plan::Program& program, std::vector<Held> inputs, Place place,
+                             int opened, const plan::Evaluation& evaluation);
+
+  /// `Reply::terms` for results of one `evaluate`. Only the client can read the guard's bit.
+  std::vector<Buffer> open(std::span<const Held> values);
+
+  /// In fresh shares. `x` is on shares.
+  SavedTensor to_store(const Held& x, const std::string& name, Label label);
+  Held from_store(const SavedTensor& tensor) const;
+
+ private:
+  ops::Context context_at(Place place) const;
+  Held narrowed(const Held& x, Place place) const;
+  std::vector<Held> run(protocols::Protocol& protocol, const plan::Program& program,
+                        std::vector<Held> inputs, Place place, int opened,
+                        const plan::Evaluation& evaluation) const;
+  std::vector<protocols::Share> sealed(std::span<const Held> values) const;
+  protocols::Share carry(const protocols::Share& x, Place from, Place to);
+  bool is_last_holder() const { return self_.index + 1 == roster_.settings().holders; }
+
+  const session::Roster& roster_;
+  protocols::Protocol& shared_;
+  provider::Links links_;
+  RoleId self_;
+  std::optional<RoleId> stand_in_;
+  std::unique_ptr<protocols::Protocol> alone_;
+  std::unique_ptr<protocols::Protocol> rehearsal_;
+  std::unique_ptr<ops::Guard> idle_guard_;  // for steps that check nothing
+};
+
+}  // namespace tercet::worker

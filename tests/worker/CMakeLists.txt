@@ -1,0 +1,11 @@
+add_library(cluster STATIC cluster.cpp)
+target_include_directories(cluster PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_compile_definitions(cluster PRIVATE TERCET_COMMAND="$<TARGET_FILE:tercet_command>")
+target_link_libraries(cluster PUBLIC tercet_client PRIVATE tercet_warnings)
+add_dependencies(cluster tercet_command)
+
+tercet_test(worker
+  SOURCES policy_test.cpp programs_test.cpp service_test.cpp store_test.cpp
+  LAYERS onnx
+  LIBRARIES cluster)
+target_compile_definitions(worker_test PRIVATE TERCET_DEMO="${PROJECT_SOURCE_DIR}/tools/demo")

@@ -1,0 +1,105 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/dtype.h"
+#include "base/shapes.h"
+#include "commands.h"
+#include "party/wording.h"
+#include "plan/contents.h"
+#include "support/model_plan.h"
+#include "worker/policy.h"
+#include "worker/proposal.h"
+
+namespace tercet::command {
+namespace {
+
+/// Longer lists are summed up. The file has them in full.
+constexpr std::size_t longest_list = 16;
+
+template <class Number>
+std::string listed(const std::vector<Number>& numbers) {
+  if (numbers.size() <= longest_list) return fmt::format("[{}]", fmt::join(numbers, ", "));
+  const auto [low, high] = std::ranges::minmax(numbers);
+  return fmt::format("{} numbers from {} to {}", numbers.size(), low, high);
+}
+
+std::string describe_step(const plan::Instruction& instruction) {
+  std::string text(instruction.op->name);
+  if (const std::optional<Array>& values = instruction.attributes.values)
+    text += ' ' + listed(values->astype(DType::float64).to_vector<double>());
+  std::vector<std::string> operands;
+  operands.reserve(instruction.operands.size());
+  for (const int operand : instruction.operands) operands.push_back(fmt::format("#{}", operand));
+  if (!operands.empty()) text += " of " + party::in_words(operands);
+  for (const auto& [name, list] : instruction.attributes.lists)
+    text += fmt::format(", {} {}", name, listed(list));
+  return fmt::format("{}: {} {}", text, name_of(instruction.type.dtype),
+                     to_string(instruction.type.dims));
+}
+
+void print_inputs(const Plan& plan) {
+  fmt::print("\nInputs\n");
+  for (int id = 0; const Plan::Input& input : plan.inputs()) {
+    const std::optional<std::string> version = worker::version_of(plan, input);
+    fmt::print("  #{} {}, {}\n", id++, describe_tensor(input.name, input.dtype, input.dims),
+               version ? fmt::format("which {} publishes as {}, version {}", shown(input.owner),
+                                     shown(worker::published_name(input)), shown(*version))
+                       : fmt::format("which {} chooses for each run", shown(input.owner)));
+  }
+}
+
+void print_outputs(const Plan& plan) {
+  const plan::Program& program = PlanAccess::program(plan);
+  std::vector<worker::Label> owners;
+  for (const Plan::Input& input : plan.inputs()) owners.push_back({{{input.owner, input.owner}}});
+  const std::vector<worker::Label> labels = worker::labels_of(program, owners);
+  fmt::print("\nOutputs\n");
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    const Plan::Output& output = plan.outputs()[i];
+    std::vector<std::string> sources;
+    for (const worker::Source& source : labels[i]) sources.push_back(shown(source.owner.name));
+    fmt::print("  {} learn{} #{} as {}, which derives from {}\n",
+               shown(party::in_words(output.recipients)), output.recipients.size() == 1 ? "s" : "",
+               program.results[i], describe_tensor(output.name, output.dtype, output.dims),
+               sources.empty() ? "no input" : "the inputs of " + party::in_words(sources));
+  }
+  if (plan.notes().contains(worker::bound_prefix + "guard"))
+    fmt::print(
+        "  The client also learns the guard's bit: whether all values kept to their ranges.\n");
+}
+
+void print_binding(const Plan& plan) {
+  if (!worker::is_proposal(plan)) {
+    fmt::print(
+        "\nIt is tied to no committee. It can run as an agreed job, but workers approve only\n"
+        "what `tercet propose` makes of it.\n");
+    return;
+  }
+  fmt::print("\nWorkers run it only with\n");
+  for (const auto& [key, text] : plan.notes()) {
+    if (key.starts_with(worker::bound_prefix))
+      fmt::print("  {}: {}\n", shown(key.substr(worker::bound_prefix.size())), shown(text));
+  }
+  fmt::print(
+      "\nTo approve it, add this to your worker's file:\n\n"
+      "[[approval]]\nplan = \"{}\"\nruns = 1\n",
+      plan.sha256());
+}
+
+}  // namespace
+
+void inspect(const InspectArguments& arguments) {
+  const Plan plan = Plan::load(arguments.plan);
+  const plan::Program& program = PlanAccess::program(plan);
+  fmt::print("SHA-256: {}\n", plan.sha256());
+  print_inputs(plan);
+  fmt::print("\nComputation, on shares\n");
+  for (int id = program.input_count; id < std::ssize(program.instructions); ++id)
+    fmt::print("  #{} = {}\n", id, describe_step(program.instructions[id]));
+  print_outputs(plan);
+  print_binding(plan);
+}
+
+}  // namespace tercet::command

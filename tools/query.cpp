@@ -1,0 +1,84 @@
+// A client runs plans: propose and query.
+
+#include <algorithm>
+#include <optional>
+
+#include "base/files.h"
+#include "base/require.h"
+#include "commands.h"
+#include "io/array_files.h"
+#include "support/model_plan.h"
+#include "support/named_values.h"
+#include "support/signals.h"
+#include "tercet/session.h"
+#include "worker/proposal.h"
+
+namespace tercet::command {
+namespace {
+
+Saved served_as(Session& session, const std::string& name) {
+  const std::vector<Saved> all = session.saved();
+  const auto found = std::ranges::find(all, name, &Saved::name);
+  if (found == all.end() || found->outputs.empty()) session.query(name, {});  // the workers say why
+  require(found != all.end(), "{} has only just been served; try again", name);
+  return *found;
+}
+
+/// What the client brings to a plan, and gets from it.
+Saved ports_of(const Plan& plan) {
+  Saved ports{};
+  for (const Plan::Input& input : plan.inputs()) {
+    if (!worker::version_of(plan, input))
+      ports.inputs.push_back({input.name, input.dtype, input.dims});
+  }
+  for (const Plan::Output& output : plan.outputs())
+    ports.outputs.push_back({output.name, output.dtype, output.dims});
+  return ports;
+}
+
+}  // namespace
+
+void propose(const ProposeArguments& arguments) {
+  require_safe_to_write({arguments.proposal}, {arguments.plan, arguments.session, arguments.key});
+  const Plan plan = Plan::load(arguments.plan);
+  const Plan proposal = Session::connect({arguments.session, arguments.key}).propose(plan);
+  proposal.save(arguments.proposal);
+  fmt::print("Wrote {}. Give it to the owners of its inputs, for `tercet inspect`.\nSHA-256: {}\n",
+             arguments.proposal, proposal.sha256());
+}
+
+void query(const QueryArguments& arguments) {
+  require(arguments.name.empty() != arguments.plan.empty(),
+          "give the NAME of a served model, or else --plan FILE; see `tercet query --help`");
+  std::optional<Plan> plan;
+  if (!arguments.plan.empty()) plan = Plan::load(arguments.plan);
+  Session session = Session::connect({arguments.session, arguments.key});
+  if (plan && !worker::is_proposal(*plan)) plan = session.propose(*plan);
+  const Saved ports = plan ? ports_of(*plan) : served_as(session, arguments.name);
+
+  const NamedValues inputs =
+      NamedOption{"--input", "input", names_of(ports.inputs)}.all_files(arguments.inputs);
+  const NamedOption output = {"--output", "output", names_of(ports.outputs)};
+  // An approved plan has only so many runs, so none of its outputs may be lost.
+  const NamedValues outputs =
+      plan ? output.all_files(arguments.outputs) : output.files(arguments.outputs);
+  require_safe_to_write(values_and(outputs, {}),
+                        values_and(inputs, {arguments.session, arguments.key, arguments.plan}));
+  for (const Saved::Port& port : ports.outputs) {
+    if (outputs.contains(port.name)) io::require_output_file(outputs.at(port.name), port.dims);
+  }
+  NamedArrays arrays;
+  for (const Saved::Port& port : ports.inputs)
+    arrays[port.name] = io::read_array(inputs.at(port.name), port.dtype, port.dims);
+
+  const NamedArrays answers =
+      plan ? session.run(*plan, arrays) : session.query(arguments.name, arrays);
+  const DeferredSignals signals;
+  std::vector<PendingFile> pending;
+  for (const auto& [name, file] : outputs)
+    pending.emplace_back(file, io::file_contents(file, answers.at(name)));
+  signals.check();
+  for (PendingFile& file : pending) file.commit();
+}
+
+}  // namespace tercet::command

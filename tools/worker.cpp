@@ -1,0 +1,76 @@
+#include <fmt/format.h>
+
+#include <atomic>
+#include <csignal>
+
+#include "base/shapes.h"
+#include "commands.h"
+#include "party/wording.h"
+#include "support/console.h"
+#include "support/model_plan.h"
+#include "worker/server.h"
+
+namespace tercet::command {
+namespace {
+
+std::atomic<bool> must_stop = false;  // a signal handler can reach nothing but a global
+
+/// A second signal ends the process at once.
+void stop_on_signals() {
+  struct sigaction action {};
+  action.sa_handler = [](int /*signal*/) { must_stop = true; };
+  action.sa_flags = SA_RESTART | SA_RESETHAND;
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+}
+
+std::string name_of_reader(const worker::Config& config, const std::string& key) {
+  if (const worker::Principal* client = config.policy.client(key)) return client->name;
+  for (const worker::Membership& membership : config.memberships) {
+    for (const net::Member& member : membership.file.members) {
+      if (member.key.to_string() == key) return member.name;
+    }
+  }
+  return "every client";
+}
+
+void describe(const worker::Config& config) {
+  const worker::Policy& policy = config.policy;
+  for (const worker::Membership& membership : config.memberships) {
+    const session::Roster& roster = membership.committee.roster();
+    fmt::print("In the committee {}, {} is a {} under {}. {}\n", membership.name, policy.self.name,
+               party::name_of(party::kind_of(roster, membership.self)), roster.settings().protocol,
+               roster.trust_statement());
+  }
+  for (const auto& [name, dataset] : policy.datasets) {
+    std::vector<std::string> readers{policy.self.name}, committees;
+    for (const std::string& key : dataset.readers) readers.push_back(name_of_reader(config, key));
+    for (const worker::Membership& membership : config.memberships) {
+      if (dataset.committees.contains(membership.committee.digest()))
+        committees.push_back(membership.name);
+    }
+    const worker::Port& port = dataset.listing.port;
+    fmt::print("It publishes {}. Only {} may see it, and {} may hold its shares.\n",
+               describe_tensor(name, port.dtype, port.dims), party::in_words(readers),
+               committees.empty() ? "no committee" : party::in_words(committees));
+  }
+  fmt::print("It knows {} client(s), and has approved {} plan(s).\n", policy.clients.size(),
+             policy.approvals().size());
+  std::fflush(stdout);
+}
+
+}  // namespace
+
+void work(const WorkerArguments& arguments) {
+  worker::Config config = worker::Config::load(arguments.file);
+  describe(config);
+  if (arguments.check) return;
+  stop_on_signals();
+  worker::Server server(
+      std::move(config),
+      {.notice = print_message, .trace = arguments.trace ? print_message : session::Log()});
+  server.run([] { return must_stop.load(); });
+  print_message("stopped");
+}
+
+}  // namespace tercet::command
