@@ -17,7 +17,9 @@ set_target_properties(tercet_library PROPERTIES
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tercet)
 write_basic_package_version_file(tercet-config-version.cmake COMPATIBILITY AnyNewerVersion)
+configure_file(cmake/tercet-config.cmake.in tercet-config.cmake @ONLY)
 install(TARGETS tercet_library EXPORT tercet)
-install(DIRECTORY include/tercet TYPE INCLUDE)
-install(EXPORT tercet NAMESPACE tercet:: FILE tercet-config.cmake DESTINATION ${package_folder})
-install(FILES ${PROJECT_BINARY_DIR}/tercet-config-version.cmake DESTINATION ${package_folder})
+install(DIRECTORY include/tercet TYPE INCLUDE PATTERN torch.h EXCLUDE)
+install(EXPORT tercet NAMESPACE tercet:: FILE tercet-targets.cmake DESTINATION ${package_folder})
+install(FILES ${PROJECT_BINARY_DIR}/tercet-config.cmake ${PROJECT_BINARY_DIR}/tercet-config-version.cmake
+  DESTINATION ${package_folder})

@@ -3,11 +3,12 @@ add_executable(tercet_command
   query.cpp run.cpp search.cpp serve.cpp worker.cpp worker_commands.cpp
   support/audience.cpp support/child_process.cpp support/console.cpp support/costs.cpp
   support/demo_files.cpp support/launcher.cpp support/model_files.cpp support/model_plan.cpp
-  support/named_values.cpp support/picture.cpp support/recording.cpp support/report.cpp
-  support/signals.cpp support/temporary_folder.cpp)
+  support/named_values.cpp support/party_files.cpp support/picture.cpp support/recording.cpp
+  support/report.cpp support/signals.cpp support/temporary_folder.cpp)
 target_include_directories(tercet_command PRIVATE .)
 target_link_libraries(tercet_command PRIVATE
-  tercet_client tercet_onnx CLI11::CLI11 nlohmann_json::nlohmann_json tercet_warnings)
+  tercet_client tercet_onnx tercet_training CLI11::CLI11 nlohmann_json::nlohmann_json
+  tercet_warnings)
 set_target_properties(tercet_command PROPERTIES
   OUTPUT_NAME tercet RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS tercet_command)

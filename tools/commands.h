@@ -8,6 +8,7 @@
 #include "net/shaping.h"
 #include "tercet/model.h"
 #include "tercet/settings.h"
+#include "tercet/training.h"
 
 // The subcommands, as main.cpp calls them. Each throws `Error` if it fails. An empty text is an
 // option that was not given.
@@ -87,7 +88,19 @@ struct PreprocessArguments : RoleArguments {
 };
 void preprocess(const PreprocessArguments& arguments);
 
+/// For a plan that is a training step.
+struct TrainingArguments {
+  Schedule schedule;
+  std::vector<std::string> learning_rates;
+  std::string checkpoints;
+  std::string first_state;
+  std::string last_state;
+  /// Any of these options was given.
+  bool is_given = false;
+};
+
 struct PartyArguments : RoleArguments {
+  TrainingArguments training;
   std::string model;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;

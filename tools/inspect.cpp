@@ -9,6 +9,7 @@
 #include "party/wording.h"
 #include "plan/contents.h"
 #include "support/model_plan.h"
+#include "training/step.h"
 #include "worker/policy.h"
 #include "worker/proposal.h"
 
@@ -46,7 +47,9 @@ void print_inputs(const Plan& plan) {
     fmt::print("  #{} {}, {}\n", id++, describe_tensor(input.name, input.dtype, input.dims),
                version ? fmt::format("which {} publishes as {}, version {}", shown(input.owner),
                                      shown(worker::published_name(input)), shown(*version))
-                       : fmt::format("which {} chooses for each run", shown(input.owner)));
+               : training::is_step(plan)
+                   ? "from " + shown(input.owner)
+                   : fmt::format("which {} chooses for each run", shown(input.owner)));
   }
 }
 
@@ -94,12 +97,14 @@ void inspect(const InspectArguments& arguments) {
   const Plan plan = Plan::load(arguments.plan);
   const plan::Program& program = PlanAccess::program(plan);
   fmt::print("SHA-256: {}\n", plan.sha256());
+  if (training::is_step(plan))
+    fmt::print("\nA training step, which `tercet party` repeats\n{}", describe_flow(plan));
   print_inputs(plan);
   fmt::print("\nComputation, on shares\n");
   for (int id = program.input_count; id < std::ssize(program.instructions); ++id)
     fmt::print("  #{} = {}\n", id, describe_step(program.instructions[id]));
   print_outputs(plan);
-  print_binding(plan);
+  if (!training::is_step(plan)) print_binding(plan);
 }
 
 }  // namespace tercet::command

@@ -182,6 +182,33 @@ Example, on three machines:
   tercet preprocess plan.json --batch 128 --runs 10 --role provider --key provider.key)");
 }
 
+void add_training(CLI::App& command, TrainingArguments& arguments) {
+  Schedule& schedule = arguments.schedule;
+  const auto as = [&](CLI::Option* option, const std::string& form) {
+    option->type_name(form)->group("For a training step");
+    option->each([&](const std::string& /*value*/) { arguments.is_given = true; });
+  };
+  as(command.add_option("--state", arguments.first_state,
+                        "The first values that this role brings, as NAME.npy"),
+     "FOLDER");
+  as(command.add_option("--trained", arguments.last_state, "Where to write those that it receives"),
+     "FOLDER");
+  as(command.add_option("--epochs", schedule.epochs, "How often to take each row (default 1)"),
+     "N");
+  as(add_repeated(command, "--learning-rate", arguments.learning_rates, "",
+                  "The rate from that step on (default: the plan's)"),
+     "[STEP=]RATE");
+  as(command.add_option("--order", schedule.order,
+                        "Picks the public order of rows, and dropout's masks (default 0)"),
+     "NUMBER");
+  as(command.add_flag("!--no-shuffle", schedule.shuffle, "Take the rows as they stand"), "");
+  as(command.add_option("--checkpoints", arguments.checkpoints,
+                        "Keep this holder's shares here, and resume from them"),
+     "FOLDER");
+  as(command.add_option("--checkpoint-every", schedule.steps_between_checkpoints, "Default 100"),
+     "STEPS");
+}
+
 void add_party(CLI::App& app, int& status) {
   auto [command, arguments] = add_command<PartyArguments>(
       app, "party", "Be one role of an agreed job: a holder or the provider",
@@ -203,6 +230,7 @@ void add_party(CLI::App& app, int& status) {
   command.add_option("--stats", arguments.statistics, "Write this role's costs as JSON")
       ->type_name("FILE");
   add_trace(command, arguments.trace);
+  add_training(command, arguments.training);
   command.add_option("--listener-descriptor", arguments.listener_descriptor)->group(hidden);
   command.add_option("--report-descriptor", arguments.report_descriptor)->group(hidden);
   command.add_option("--record-received", arguments.recording)->group(hidden);
@@ -213,7 +241,11 @@ void add_party(CLI::App& app, int& status) {
 Example, on three machines:
   tercet party plan.json --role alice --key alice.key --model model.onnx
   tercet party plan.json --role bob --key bob.key --input images.npy --output logits.npy
-  tercet party plan.json --role provider --key provider.key)");
+  tercet party plan.json --role provider --key provider.key
+
+Training, with the same --epochs, --learning-rate and --order at every role:
+  tercet party step.json --role alice --key alice.key --input x=x.npy --input y=y.npy --epochs 3 \
+               --state first --trained last --output loss.csv --checkpoints checkpoints)");
 }
 
 [[noreturn]] void refuse_usage(const CLI::App& app, const CLI::ParseError& error) {

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/require.h"
+#include "base/shapes.h"
 #include "commands.h"
 #include "io/array_files.h"
 #include "onnx/loading.h"
@@ -13,17 +14,13 @@
 #include "support/audience.h"
 #include "support/console.h"
 #include "support/model_plan.h"
-#include "support/named_values.h"
+#include "support/party_files.h"
 #include "support/recording.h"
 #include "support/signals.h"
+#include "training/trainer.h"
 
 namespace tercet::command {
 namespace {
-
-struct Files {
-  NamedValues inputs;
-  NamedValues outputs;
-};
 
 struct Inputs {
   NamedArrays arrays;
@@ -56,33 +53,7 @@ party::Hooks hooks_of(const PartyArguments& arguments, Audience& audience) {
   return hooks;
 }
 
-/// A mistake in the command line is not told to the other roles: they go on waiting for this one.
-Files check_usage(const PartyArguments& arguments, const Plan& plan) {
-  const std::string& role = arguments.role;
-  if (arguments.model.empty()) {
-    require(!brings_weights(plan, role), "in this plan {} brings the model; add --model FILE",
-            role);
-  } else {
-    require(onnx::has_model(plan, role), "in this plan {} brings no model; leave out --model",
-            role);
-  }
-  const std::vector<Plan::Output> received = outputs_for(plan, role);
-  const NamedOption inputs = {"--input", fmt::format("input that {} brings", role),
-                              names_of(data_inputs(plan, role))};
-  const NamedOption outputs = {"--output", fmt::format("output that {} receives", role),
-                               names_of(received)};
-  Files files = {inputs.all_files(arguments.inputs), outputs.all_files(arguments.outputs)};
-  require_safe_to_write(
-      values_and(files.outputs, {arguments.statistics}),
-      values_and(files.inputs, {arguments.model, arguments.plan, arguments.session, arguments.key,
-                                arguments.material}));
-  for (const Plan::Output& output : received) {
-    io::require_output_file(files.outputs.at(output.name), output.dims);
-  }
-  return files;
-}
-
-Inputs read_inputs(const PartyArguments& arguments, const Plan& plan, const Files& files) {
+Inputs read_inputs(const PartyArguments& arguments, const Plan& plan, const PartyFiles& files) {
   Inputs inputs = {.origins = files.inputs};
   if (!arguments.model.empty()) {
     const Model model = onnx::load_for_plan(arguments.model, plan, arguments.role);
@@ -91,7 +62,7 @@ Inputs read_inputs(const PartyArguments& arguments, const Plan& plan, const File
       inputs.origins[name] = fmt::format("{}, tensor {}", arguments.model, tensor);
     }
   }
-  for (const Plan::Input& input : data_inputs(plan, arguments.role)) {
+  for (const Plan::Input& input : inputs_in_files(plan, arguments.role)) {
     const std::string& file = files.inputs.at(input.name);
     try {
       inputs.arrays[input.name] = io::read_array(file, input.dtype, input.dims);
@@ -102,9 +73,26 @@ Inputs read_inputs(const PartyArguments& arguments, const Plan& plan, const File
   return inputs;
 }
 
+/// Shows the step, and each report that is one number, about twenty times in a run.
+Schedule with_log(Schedule schedule, Audience& audience) {
+  schedule.on_step = [&audience](std::int64_t step, std::int64_t all, const NamedArrays& reports) {
+    if (step % divide_up(all, 20) != 0 && step != all) return;
+    std::string text = fmt::format("step {} of {}", step, all);
+    for (const auto& [name, value] : reports) {
+      if (value.size() == 1)
+        text += fmt::format(", {} {:.4g}", shown(name), value.to_vector<double>()[0]);
+    }
+    audience.notice(text);
+  };
+  return schedule;
+}
+
 /// The job knows an input only by its name in the plan, so its refusal gets the origin added.
-session::JobResult run_job(party::Participant& participant, const Plan& plan, Inputs inputs) {
+session::JobResult run_job(party::Participant& participant, const Plan& plan,
+                           const Schedule& schedule, Inputs inputs) {
   try {
+    if (training::is_step(plan))
+      return training::train(participant, plan, schedule, std::move(inputs.arrays));
     return participant.run(plan, std::move(inputs.arrays));
   } catch (const Error& error) {
     for (const auto& [name, origin] : inputs.origins) {
@@ -118,7 +106,7 @@ session::JobResult run_job(party::Participant& participant, const Plan& plan, In
 
 /// Writes the outputs and the statistics, all or none.
 RoleCosts write_results(const PartyArguments& arguments, const session::Roster& roster,
-                        const Files& files, const session::JobResult& result) try {
+                        const PartyFiles& files, const session::JobResult& result) try {
   const DeferredSignals signals;
   std::vector<PendingFile> pending;
   for (const auto& [name, file] : files.outputs) {
@@ -137,7 +125,9 @@ RoleCosts write_results(const PartyArguments& arguments, const session::Roster& 
 
 void play(party::Participant& participant, const PartyArguments& arguments, Audience& audience) {
   const Plan plan = Plan::load(arguments.plan);
-  const Files files = check_usage(arguments, plan);
+  // A mistake in the command line is not told to the other roles: they go on waiting for this one.
+  const Schedule schedule = with_log(schedule_of(arguments.training), audience);
+  const PartyFiles files = files_of(arguments, plan);
   audience.introduce(participant.roster(), participant.self(), plan);
   Inputs inputs;
   try {
@@ -146,7 +136,7 @@ void play(party::Participant& participant, const PartyArguments& arguments, Audi
     participant.withdraw();
     throw;
   }
-  const session::JobResult result = run_job(participant, plan, std::move(inputs));
+  const session::JobResult result = run_job(participant, plan, schedule, std::move(inputs));
   const RoleCosts costs = write_results(arguments, participant.roster(), files, result);
   audience.succeeded(costs, values_and(files.outputs, {}));
 }

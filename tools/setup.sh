@@ -31,10 +31,26 @@ configure() {
   cmake -S . -B build "${generator[@]}" --log-level=WARNING "$@"
 }
 
-# Configures build/ for developers: with tests and benchmarks, and warnings as errors.
+# Sets TERCET_LIBTORCH, unless the user has: to the PyTorch of python3 if that is 2.14 or newer, or
+# else to PyTorch's wheel in build/libtorch. Of CUDA, its CPU library needs only two small parts.
+need_libtorch() {
+  [[ -n ${TERCET_LIBTORCH:-} ]] && return
+  TERCET_LIBTORCH=$(python3 -c 'import torch; assert torch.__version__ >= (2, 14); print(torch.__path__[0])' \
+    2>/dev/null) && return
+  TERCET_LIBTORCH=$PWD/build/libtorch/torch
+  cmp -s tools/libtorch-requirements.txt build/libtorch/requirements.txt && return
+  need_python
+  echo "Installing LibTorch"
+  rm -rf build/libtorch
+  build/venv/bin/pip install --quiet --no-deps --no-compile --target build/libtorch -r tools/libtorch-requirements.txt
+  cp tools/libtorch-requirements.txt build/libtorch/requirements.txt
+}
+
+# Configures build/ for developers: with LibTorch, tests and benchmarks, and warnings as errors.
 configure_everything() {
-  need_packages libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev
-  configure -DTERCET_TESTS=ON -DTERCET_BENCHMARKS=ON -DTERCET_WERROR=ON
+  need_packages libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev zlib1g-dev
+  need_libtorch
+  configure -DTERCET_TESTS=ON -DTERCET_BENCHMARKS=ON -DTERCET_WERROR=ON -DTERCET_LIBTORCH="$TERCET_LIBTORCH"
 }
 
 build() { cmake --build build --parallel "$(nproc)" "$@"; }

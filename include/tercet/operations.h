@@ -102,6 +102,8 @@ TERCET_API TopK top_k(const Tensor& x, std::int64_t count, std::int64_t axis = -
 TERCET_API Tensor take(const Tensor& x, const Tensor& indices, std::int64_t axis = 0);
 /// `indices` has the rank of `x`, and broadcasts with it on the other axes.
 TERCET_API Tensor take_along_axis(const Tensor& x, const Tensor& indices, std::int64_t axis);
+/// Bool, with a new last axis that is true at each label. Needs 0 <= label < `classes`.
+TERCET_API Tensor one_hot(const Tensor& labels, std::int64_t classes);
 
 // Convolution and pooling, on tensors of shape [batch, channels, spatial axes...]
 

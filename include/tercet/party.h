@@ -9,6 +9,7 @@
 #include "tercet/export.h"
 #include "tercet/plan.h"
 #include "tercet/statistics.h"
+#include "tercet/training.h"
 
 namespace tercet {
 
@@ -49,6 +50,11 @@ class TERCET_API Party {
   /// Under a protocol that keeps secrets, `Failure::range` comes after the run has ended, from the
   /// guard or from an output's type. No other role is told, and the connection stays.
   NamedArrays run(const Plan& plan, const NamedArrays& inputs = {});
+
+  /// Repeats a step from `TrainingBuilder` with the other roles. `inputs` are this role's rows of
+  /// each table, and the first values of its states. The result holds the last states that it
+  /// receives, and its reports, with a row for each step. It fails as `run` does.
+  NamedArrays train(const Plan& step, const Schedule& schedule, const NamedArrays& inputs = {});
 
   /// This role's costs in the last run.
   Statistics statistics() const;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -66,6 +67,11 @@ class TERCET_API Session {
   /// anew.
   static Session connect(const ClientOptions& options);
 
+  /// The session that has `value`. Nothing for a constant or a tensor of a plan. Refused if that
+  /// session has ended.
+  static std::optional<Session> of(const Tensor& value);
+
+  Settings settings() const;
   /// The holders' names. In a local session they are "alice", "bob", "carol" and so on.
   std::vector<std::string> holders() const;
   /// What the workers call this client.
@@ -89,8 +95,10 @@ class TERCET_API Session {
   /// The workers that have a private tensor. Empty for one on shares.
   std::vector<std::string> location(const Tensor& value) const;
 
-  /// Computes `value` and opens it to this client. Every other tensor that is computed on the way
-  /// and still has a handle keeps its value at the workers.
+  /// Computes `values` now, and opens nothing. Every other tensor that is computed on the way keeps
+  /// its value at the workers, if a handle or a recorded operation still needs it.
+  void compute(const std::vector<Tensor>& values);
+  /// Computes `value` in the same way, and opens it to this client.
   Array reveal(const Tensor& value);
   /// Another name for `reveal`.
   Array get(const Tensor& value) { return reveal(value); }

@@ -12,3 +12,4 @@
 #include "tercet/shape.h"
 #include "tercet/statistics.h"
 #include "tercet/tensor.h"
+#include "tercet/training.h"

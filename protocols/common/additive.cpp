@@ -68,6 +68,7 @@ std::vector<Share> Additive::select(const Sign& sign, std::span<const Share> val
     std::ranges::copy(split(value.part()), std::back_inserter(tiles));
   const MaskedTiles masked = open_masked(team_, tiles);
   std::vector<Share> shares;
+  shares.reserve(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) {
     shares.emplace_back(
         bits_times(team_, bits, values[i].part(), std::span(masked).subspan(i * bits.size())));

@@ -67,6 +67,7 @@ class Replicated final : public Protocol {
     for (const Product& product : products) operands.insert(operands.end(), {product.x, product.y});
     operands = replicate(operands);
     std::vector<Share> results;
+    results.reserve(products.size());
     for (std::size_t i = 0; i < products.size(); ++i) {
       results.emplace_back(
           cross_terms(products[i].operation, operands[2 * i], operands[2 * i + 1]));
@@ -98,6 +99,7 @@ class Replicated final : public Protocol {
     }
     const Share all = reshare(ring::concatenate(selected, 0));
     std::vector<Share> shares;
+    shares.reserve(values.size());
     for (std::int64_t i = 0; i < std::ssize(values); ++i)
       shares.push_back(all.rows(i, 1).reshape(sign.shape));
     return shares;

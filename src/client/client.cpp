@@ -76,14 +76,14 @@ std::shared_ptr<Client> Client::start(std::shared_ptr<Workers> workers) {
   std::shared_ptr<Client> client(new Client(std::move(workers)));
   const auto on_backlog = [weak = std::weak_ptr(client)](const Tensor& tensor) {
     try {
-      if (const std::shared_ptr<Client> self = weak.lock()) self->compute({&tensor, 1}, "");
+      if (const std::shared_ptr<Client> self = weak.lock()) self->catch_up({&tensor, 1});
     } catch (const Error& error) {
       if (error.failure() != Failure::refused)
         throw;  // a refusal comes again, where it is expected
     }
   };
-  client->home_ =
-      std::make_shared<plan::Home>(plan::Home{client->workers().committee().holders(), on_backlog});
+  client->home_ = std::make_shared<plan::Home>(
+      plan::Home{client->workers().committee().holders(), on_backlog, client});
   return client;
 }
 
@@ -122,24 +122,36 @@ void Client::require_own(const Tensor& tensor, std::string_view operation) const
 void Client::compute(std::span<const Tensor> targets, std::string_view operation) {
   for (const Tensor& target : targets) require_own(target, operation);
   // The guard's bit covers a whole request, and so do the sources of its results.
-  const std::size_t together = roster().settings().guard ? 1 : targets.size();
-  for (std::size_t done = 0; done < targets.size(); done += together)
-    run(targets.subspan(done, together), false, operation);
+  if (!roster().settings().guard) return catch_up(targets);
+  for (const Tensor& target : targets) run({&target, 1}, Aim::keep_target, operation);
+}
+
+void Client::catch_up(std::span<const Tensor> targets) {
+  std::map<plan::Place, std::vector<Tensor>> by_place;
+  for (const Tensor& target : targets) {
+    const plan::Node& node = *TensorAccess::node(target);
+    if (!node.home) continue;
+    require_own(target, "compute");
+    by_place[node.place].push_back(target);
+  }
+  for (const auto& [place, together] : by_place) run(together, Aim::keep_all, "compute");
 }
 
 Array Client::reveal(const Tensor& tensor) {
   if (TensorAccess::node(tensor)->home) require_own(tensor, "reveal");
-  return run({&tensor, 1}, true, "reveal").value();
+  return run({&tensor, 1}, Aim::reveal, "reveal").value();
 }
 
-std::optional<Array> Client::run(std::span<const Tensor> targets, bool reveals,
+std::optional<Array> Client::run(std::span<const Tensor> targets, Aim aim,
                                  std::string_view operation) {
   plan::Trace traced = plan::trace(targets);
   plan::Program& program = traced.program;
   const int target = program.results[0];
   const plan::Place place = traced.nodes[target]->place;
-  const bool keeps_all = reveals || !roster().settings().guard;
-  program.results.resize(reveals ? 1 : 0);
+  const bool reveals = aim == Aim::reveal;
+  program.results.clear();
+  const std::vector<int> uses = plan::count_uses(program);
+  if (reveals) program.results.push_back(target);
 
   worker::Compute request{.reveals = reveals};
   std::vector<std::pair<plan::Node*, Reference>> kept;
@@ -147,10 +159,12 @@ std::optional<Array> Client::run(std::span<const Tensor> targets, bool reveals,
     plan::Node& node = *traced.nodes[index];
     require(!is_batched(node.type.dims), "{}: the shape {} has an open batch size", operation,
             to_string(node.type.dims));
+    // Beyond this request's own references, there is a handle or an operation that is yet to run.
+    const bool is_wanted = traced.nodes[index].use_count() > uses[index] + 1;
     if (index < program.input_count) {
       request.inputs.push_back(std::any_cast<const Reference&>(node.stored)->id());
-    } else if (node.home && !node.handle.expired() && node.place == place &&
-               (keeps_all || index == target)) {
+    } else if (node.home && is_wanted && node.place == place &&
+               (aim != Aim::keep_target || index == target)) {
       program.results.push_back(index);
       request.kept.push_back(kept.emplace_back(&node, new_handle()).second->id());
     }
@@ -208,6 +222,7 @@ std::vector<Array> Client::assemble(const std::vector<Reply>& replies,
   if (first > 0 && !decode(sum(0, {}), 0, DType::boolean, "the guard").to_vector<bool>()[0])
     session::fail_by_guard(roster());
   std::vector<Array> values;
+  values.reserve(outputs.size());
   for (const worker::Port& output : outputs) {
     values.push_back(decode(sum(first + values.size(), at_batch(output.dims, 1)),
                             ops::home_scale(context(), output.dtype), output.dtype, output.name));

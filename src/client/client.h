@@ -42,8 +42,10 @@ class Client {
 
   /// Refuses a tensor of another session or of a plan. `operation` is for that message.
   void require_own(const Tensor& tensor, std::string_view operation) const;
-  /// Has the workers compute tensors of one place. Others on the way keep their values too, if they
-  /// have handles.
+  /// Has the workers compute tensors. Others on the way keep their values too, if anything still
+  /// needs them.
+  void catch_up(std::span<const Tensor> targets);
+  /// The same for tensors that are about to be passed on, and must not gain each other's sources.
   void compute(std::span<const Tensor> targets, std::string_view operation);
   Array reveal(const Tensor& tensor);
 
@@ -54,10 +56,11 @@ class Client {
                               const std::vector<worker::Port>& outputs);
 
  private:
+  enum class Aim { reveal, keep_all, keep_target };
+
   explicit Client(std::shared_ptr<Workers> workers);
   Reference new_handle();
-  std::optional<Array> run(std::span<const Tensor> targets, bool reveals,
-                           std::string_view operation);
+  std::optional<Array> run(std::span<const Tensor> targets, Aim aim, std::string_view operation);
 
   std::shared_ptr<Workers> workers_;
   std::unique_ptr<protocols::Protocol> rehearsal_;

@@ -70,6 +70,16 @@ Session Session::connect(const ClientOptions& options) {
       State{Client::start(std::make_shared<client::RemoteWorkers>(options))}));
 }
 
+std::optional<Session> Session::of(const Tensor& value) {
+  const std::shared_ptr<const plan::Home>& home = TensorAccess::node(value)->home;
+  if (!home || home->holders.empty()) return std::nullopt;
+  const auto client = std::static_pointer_cast<Client>(home->client.lock());
+  require(client != nullptr, "the tensor's session has ended; keep the Session while you use it");
+  return Session(std::make_shared<State>(State{client}));
+}
+
+Settings Session::settings() const { return state_->client->roster().settings(); }
+
 std::vector<std::string> Session::holders() const {
   return state_->client->workers().committee().holders();
 }
@@ -110,6 +120,8 @@ std::vector<std::string> Session::location(const Tensor& value) const {
   state_->client->require_own(value, "location");
   return plan::holders_at(TensorAccess::node(value)->place, holders());
 }
+
+void Session::compute(const std::vector<Tensor>& values) { state_->client->catch_up(values); }
 
 Array Session::reveal(const Tensor& value) { return state_->client->reveal(value); }
 

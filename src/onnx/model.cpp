@@ -113,6 +113,7 @@ std::vector<Tensor> Model::operator()(const std::vector<Tensor>& inputs) const {
   require(inputs.size() == ports.size(), "the model takes {} inputs, and was given {}",
           ports.size(), inputs.size());
   std::vector<Tensor> arguments;
+  arguments.reserve(ports.size() + weights_->size());
   for (std::size_t i = 0; i < ports.size(); ++i) {
     arguments.push_back(as_argument(ports[i], inputs[i]));
   }

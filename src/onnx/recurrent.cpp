@@ -208,7 +208,7 @@ class Recurrence {
     const std::optional<Value> given = node_.optional_input(4);
     if (!given) return std::nullopt;
     require(!is_floating(given->dtype()), "its sequence_lens must be integers");
-    const Value lengths = reshape(shaped(*given, "sequence_lens", {batch_}), {batch_, 1});
+    Value lengths = reshape(shaped(*given, "sequence_lens", {batch_}), {batch_, 1});
     if (!lengths.known()) return lengths;
     const Shape known = fixed(lengths.sizes());
     require(std::ranges::all_of(known, [&](auto size) { return size >= 0 && size <= steps_; }),

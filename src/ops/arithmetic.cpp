@@ -29,6 +29,8 @@ Array transform(const Array& x, F map) {
   return {x.shape(), values};
 }
 
+bool is_whole(double number) { return number == std::trunc(number); }
+
 RingTensor encode_factor(const Context& context, const Array& factor, int scale) {
   return encode(context, factor, scale, "a public factor");
 }
@@ -40,12 +42,29 @@ Share times_fraction(const Context& context, const Share& x, const RingTensor& m
   return high * m + context.protocol.truncate(low * m, half, context.rounding);
 }
 
+/// The same for a product that will lose `dropped` bits in any case. If the fraction has fewer bits
+/// than that, as one of float32 may, the lower part of x changes the result by less than half a
+/// unit, and is left out.
+Share times_fraction(const Context& context, const Share& x, const Array& fraction, int dropped) {
+  const int half = context.size_bits() / 2, fewer = std::min(half, dropped - 1);
+  const auto is_short = [&](double c) { return is_whole(std::ldexp(c, fewer)); };
+  if (fewer > 0 && (fewer == half || std::ranges::all_of(fraction.to_vector<double>(), is_short))) {
+    return context.protocol.truncate(x, fewer, context.rounding) *
+           encode_factor(context, fraction, fewer);
+  }
+  return times_fraction(context, x, encode_factor(context, fraction, half), half);
+}
+
 Value times_public(const Context& context, const Value& value, const Array& factor) {
-  const auto is_whole = [](double number) { return number == std::trunc(number); };
   const std::vector<double> numbers = factor.to_vector<double>();
   double largest = 0;
   for (const double number : numbers) largest = std::max(largest, std::fabs(number));
   const int growth = std::ilogb(std::max(largest, 1.0)) + 1;
+  if (!value.is_public()) {
+    const Secret x = value.secret(context);
+    const bool pays_debt = x.owed() > 0 && numbers == std::vector{std::ldexp(1.0, x.owed())};
+    if (pays_debt) return Secret{x.share, x.home, x.home, std::min(x.width, context.widest())};
+  }
   if (std::ranges::all_of(numbers, is_whole)) {
     const Secret x = align(context, value, growth);
     return Secret{x.share * encode_factor(context, factor, 0), x.home, x.scale,
@@ -62,10 +81,9 @@ Value times_public(const Context& context, const Value& value, const Array& fact
 
   Share result = x.share * encode_factor(context, whole, 0);
   if (!std::ranges::all_of(scaled.to_vector<double>(), is_whole)) {
-    const int half = context.size_bits() / 2;
     const Array fraction = transform(scaled, [](double c) { return c - std::trunc(c); });
     result =
-        result + times_fraction(context, x.share, encode_factor(context, fraction, half), half);
+        result + times_fraction(context, x.share, fraction, x.owed() > 0 ? x.owed() + shift : 0);
   }
   return Secret{result, x.home, x.scale + shift, context.if_guarded(x.width + growth + 1)};
 }

@@ -22,7 +22,7 @@ Value product(const Context& context, const ring::Bilinear& operation, const Val
 
 /// Element-wise. A public factor keeps k/2 - 1 significant bits however small it is, and the other
 /// operand may have any size that fits the ring. Unless the factor is an integer or a power of two,
-/// that costs two truncations.
+/// that costs up to two truncations. A product times 2^f keeps all its bits.
 Value multiply(const Context& context, const Value& x, const Value& y);
 
 /// Over sorted `axes`. The result is flat.

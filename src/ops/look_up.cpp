@@ -41,15 +41,19 @@ Digit digit_of(const Context& context, const Share& numbers, std::int64_t base,
           scalar(context.protocol.ring(), weight)};
 }
 
-/// [indices, size], with a 1 at each index.
-Share marks_of(const Context& context, const Secret& indices, std::int64_t size) {
-  const std::int64_t count = indices.share.size();
-  const Share given = indices.share.reshape({count, 1});
+/// A column of the indices, counted from the front.
+Share from_front(const Context& context, const Secret& indices, std::int64_t size) {
+  const Share given = indices.share.reshape({indices.share.size(), 1});
   const char* complaint = "an index is out of the range of its axis";
   require_domain(context, given + whole(context, size), complaint);
   require_domain(context, whole(context, size - 1) - given, complaint);
   const Share from_end = whole(context, 1) - reached(context, given, growth_of(size) + 1);
-  const Share index = given + from_end * scalar(context.protocol.ring(), size);
+  return given + from_end * scalar(context.protocol.ring(), size);
+}
+
+/// [indices, size], with a 1 at each of a column of indices.
+Share marks_of(const Context& context, const Share& index, std::int64_t size) {
+  const std::int64_t count = index.size();
   if (size <= most_for_one_digit) return digit_of(context, index, size, 1).marks;
 
   const std::int64_t base = std::int64_t{1} << (growth_of(size - 1) / 2);
@@ -64,13 +68,24 @@ Share marks_of(const Context& context, const Secret& indices, std::int64_t size)
 
 }  // namespace
 
+Value one_hot(const Context& context, const Value& labels, std::int64_t classes) {
+  require_indices(context, 2 * classes, "one_hot");
+  const Share given = labels.secret(context).share;
+  const Share column = given.reshape({given.size(), 1});
+  const char* complaint = "a label is outside its classes";
+  require_domain(context, column, complaint);
+  require_domain(context, whole(context, classes - 1) - column, complaint);
+  return Secret{marks_of(context, column, classes), 0, 0, 2};
+}
+
 Value look_up(const Context& context, const Value& table, const Value& indices) {
   const std::int64_t size = table.shape().end()[-2];
   require(size > 0, "take: the axis has no elements to choose from");
   require_indices(context, 2 * size, "take");
   Shape shape = indices.shape();
   shape.push_back(size);
-  const Share marks = marks_of(context, indices.secret(context), size).reshape(shape);
+  const Share marks =
+      marks_of(context, from_front(context, indices.secret(context), size), size).reshape(shape);
 
   const Secret rows = settle(context, table);
   if (!table.is_public()) {

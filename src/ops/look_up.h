@@ -9,4 +9,7 @@ namespace tercet::ops {
 /// those multiply the table.
 Value look_up(const Context& context, const Value& table, const Value& indices);
 
+/// Those bits, as [labels, classes]. Needs 0 <= label < `classes`.
+Value one_hot(const Context& context, const Value& labels, std::int64_t classes);
+
 }  // namespace tercet::ops

@@ -16,6 +16,7 @@ namespace {
 
 /// What both kinds of softmax start with.
 struct Exponentials {
+  Shape axes;
   /// x less the maximum of its row.
   Secret gaps;
   int scale;
@@ -25,6 +26,8 @@ struct Exponentials {
 };
 
 Exponentials exponentials_of(const Context& context, const Value& x, const Shape& axes) {
+  const auto* known = std::any_cast<Exponentials>(x.memo());
+  if (known != nullptr && known->axes == axes) return *known;
   require_function_room(context, "softmax");
   const Shape view = around(x.shape(), axes);
   const int growth = growth_of(view[1]), fine = fine_scale(context);
@@ -38,8 +41,10 @@ Exponentials exponentials_of(const Context& context, const Value& x, const Shape
   const Value largest = max(context, rows, {1}).reshape({view[0], 1, view[2]});
   const Secret gaps = subtract(context, rows, largest).secret(context);
   const Share terms = exp_of_negative(context, gaps.share, gaps.width, growth, scale);
-  return {gaps, scale, terms, sum_middle(terms),
-          octaves_between(context, scale - 1, scale + growth + 1)};
+  const Octaves octaves = octaves_between(context, scale - 1, scale + growth + 1);
+  Exponentials made{axes, gaps, scale, terms, sum_middle(terms), octaves};
+  if (!x.is_public()) *x.memo() = made;
+  return made;
 }
 
 /// The rows less their means, with `extra` more fractional bits.

@@ -7,6 +7,7 @@
 namespace tercet::ops {
 
 /// For any x. A row of n takes ceil(log2 n) comparisons one after the other, for its maximum.
+/// The second of the two on one value reuses that, and the exponentials.
 Value softmax(const Context& context, const Value& x, const Shape& axes);
 Value log_softmax(const Context& context, const Value& x, const Shape& axes);
 

@@ -69,6 +69,7 @@ class Wires {
     }
 
     std::vector<Share> leads;
+    leads.reserve(lanes_.size());
     for (const Share& lane : lanes_) leads.push_back(pick(lane, upper) - pick(lane, lower));
     const std::vector<Share> gains = gains_of(leads);
     for (std::size_t i = 0; i < lanes_.size(); ++i) {

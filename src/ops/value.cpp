@@ -80,6 +80,11 @@ Secret from_input(const Context& context, Share share, DType dtype) {
   return {std::move(share), home, home, width};
 }
 
+Secret from_result(const Context& context, Share share, DType dtype) {
+  const int home = home_scale(context, dtype);
+  return {std::move(share), home, home, context.widest()};
+}
+
 std::vector<Secret> settle(const Context& context, std::span<const Value> values) {
   std::map<int, std::vector<Secret*>> debts;
   for (const Value& value : values) {

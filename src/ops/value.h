@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <any>
 #include <memory>
 #include <optional>
 #include <span>
@@ -68,7 +69,8 @@ class Value {
  public:
   Value() = default;
   Value(Array clear) : clear_(std::move(clear)) {}
-  Value(Secret secret) : secret_(std::make_shared<Secret>(std::move(secret))) {}
+  Value(Secret secret)
+      : secret_(std::make_shared<Secret>(std::move(secret))), memo_(std::make_shared<std::any>()) {}
 
   bool is_public() const { return clear_.has_value(); }
   const Array& clear() const { return clear_.value(); }
@@ -87,6 +89,9 @@ class Value {
   /// A copy that does not share what is paid or proved later.
   Value detached() const { return is_public() ? *this : Value(*secret_); }
 
+  /// What an operation has worked out of a secret, for another to use. Copies share it.
+  std::any* memo() const { return memo_.get(); }
+
  private:
   friend std::vector<Secret> settle(const Context& context, std::span<const Value> values);
   friend void assume_max_abs(const Context& context, const Value& value);
@@ -94,6 +99,7 @@ class Value {
 
   std::optional<Array> clear_;
   std::shared_ptr<Secret> secret_;
+  std::shared_ptr<std::any> memo_;
 };
 
 /// Refuses, with the mend, unless shared elements may have `bits` bits. `what` would need them.
@@ -107,6 +113,8 @@ ring::RingTensor encode(const Context& context, const Array& values, int scale,
 
 /// A share that `Protocol::input` made of what `encode` gave.
 Secret from_input(const Context& context, Share share, DType dtype);
+/// The share of a settled result that was put aside. Unlike an input, it may exceed its type.
+Secret from_result(const Context& context, Share share, DType dtype);
 
 /// The values at their home scale. Truncations by the same number of bits share their rounds.
 std::vector<Secret> settle(const Context& context, std::span<const Value> values);

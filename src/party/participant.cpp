@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/require.h"
-#include "party/handshake.h"
 
 namespace tercet::party {
 namespace {
@@ -56,14 +55,31 @@ session::JobResult Participant::run(const Plan& plan, NamedArrays inputs) {
   session::Job job = prepare(plan, inputs);
   job.trace_to(hooks_.trace);
   inputs.clear();
-  if (!mesh_) {
-    if (supply_) supply_->warn(plan);
-    connect();
-  }
-  try {
+  if (!mesh_ && supply_) supply_->warn(plan);
+  return connected([&](net::Mesh& mesh) {
     const std::vector<Term> terms = terms_for(plan, supply_ ? "a stored run" : "a live run");
-    const std::int64_t batch = shake_hands(*mesh_, terms, job.batch()).value_or(1);
-    return supply_ ? run_stored(job, *mesh_, plan, batch) : run_live(job, *mesh_, batch);
+    const std::int64_t batch = shake_hands(mesh, terms, job.batch()).value_or(1);
+    return supply_ ? run_stored(job, mesh, plan, batch)
+                   : job.run(go_live(mesh), mesh, batch, options_.on_progress);
+  });
+}
+
+session::JobResult Participant::cooperate(const Plan& plan, std::string mode,
+                                          const std::vector<Term>& more, const Work& work) {
+  require(!supply_, "{} cannot use stored material; run the provider instead", mode);
+  std::vector<Term> terms = terms_for(plan, std::move(mode));
+  terms.insert(terms.end(), more.begin(), more.end());
+  return connected([&](net::Mesh& mesh) {
+    shake_hands(mesh, terms, std::nullopt);
+    return work(go_live(mesh), mesh);
+  });
+}
+
+session::JobResult Participant::connected(
+    const std::function<session::JobResult(net::Mesh&)>& work) {
+  if (!mesh_) connect();
+  try {
+    return work(*mesh_);
   } catch (const Error& error) {
     // On shares, a range fails only after the last barrier. The roles are still in step, and to
     // end the links with a reason would tell the provider what only the holders may learn.
@@ -99,10 +115,10 @@ std::vector<Term> Participant::terms_for(const Plan& plan, std::string mode) con
   return terms;
 }
 
-session::JobResult Participant::run_live(session::Job& job, net::Mesh& mesh, std::int64_t batch) {
+protocols::Protocol& Participant::go_live(net::Mesh& mesh) {
   if (hooks_.on_agreed) hooks_.on_agreed();
   if (!protocol_) protocol_ = session::start_protocol(roster(), mesh);
-  return job.run(*protocol_, mesh, batch, options_.on_progress);
+  return *protocol_;
 }
 
 session::JobResult Participant::run_stored(session::Job& job, net::Mesh& mesh, const Plan& plan,

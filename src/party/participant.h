@@ -12,6 +12,7 @@
 #include "base/role.h"
 #include "crypto/identity.h"
 #include "net/connect.h"
+#include "party/handshake.h"
 #include "party/preprocessing.h"
 #include "party/session_file.h"
 #include "party/supply.h"
@@ -46,9 +47,16 @@ class Participant {
   const SessionFile& session() const { return session_; }
   const session::Roster& roster() const { return session_.roster; }
   RoleId self() const { return self_; }
+  const PartyOptions& options() const { return options_; }
+  const Hooks& hooks() const { return hooks_; }
 
   /// If it refuses the inputs, it withdraws. It lets go of them once they are encoded.
   session::JobResult run(const Plan& plan, NamedArrays inputs);
+
+  using Work = std::function<session::JobResult(protocols::Protocol&, net::Mesh&)>;
+  /// In place of one live run of `plan`: agrees on it, on `mode` and on `more`, and does `work`.
+  session::JobResult cooperate(const Plan& plan, std::string mode, const std::vector<Term>& more,
+                               const Work& work);
 
   /// Deals or stores material, on a connection of its own.
   void preprocess(Preprocessing& work);
@@ -61,7 +69,8 @@ class Participant {
  private:
   session::Job prepare(const Plan& plan, const NamedArrays& inputs);
   std::vector<Term> terms_for(const Plan& plan, std::string mode) const;
-  session::JobResult run_live(session::Job& job, net::Mesh& mesh, std::int64_t batch);
+  session::JobResult connected(const std::function<session::JobResult(net::Mesh&)>& work);
+  protocols::Protocol& go_live(net::Mesh& mesh);
   session::JobResult run_stored(session::Job& job, net::Mesh& mesh, const Plan& plan,
                                 std::int64_t batch);
   net::ConnectOptions connect_options();

@@ -2,17 +2,16 @@
 
 #include <utility>
 
-#include "party/participant.h"
+#include "party/party_state.h"
 
 namespace tercet {
 
-struct Party::State {
-  explicit State(const PartyOptions& options) : role(options.role), participant(options) {}
-
-  std::string role;
-  party::Participant participant;
-  Statistics statistics;
-};
+NamedArrays Party::State::measured(const std::function<session::JobResult()>& work) {
+  statistics = {};
+  session::JobResult result = work();
+  session::add_run(statistics, {{role, result.record}});
+  return std::move(result.outputs);
+}
 
 Party::Party(const PartyOptions& options) : state_(std::make_unique<State>(options)) {}
 Party::Party(Party&& other) noexcept = default;
@@ -20,10 +19,7 @@ Party& Party::operator=(Party&& other) noexcept = default;
 Party::~Party() = default;
 
 NamedArrays Party::run(const Plan& plan, const NamedArrays& inputs) {
-  state_->statistics = {};
-  session::JobResult result = state_->participant.run(plan, inputs);
-  session::add_run(state_->statistics, {{state_->role, result.record}});
-  return std::move(result.outputs);
+  return state_->measured([&] { return state_->participant.run(plan, inputs); });
 }
 
 Statistics Party::statistics() const { return state_->statistics; }

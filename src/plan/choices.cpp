@@ -142,6 +142,10 @@ Tensor take(const Tensor& x, const Tensor& indices, std::int64_t axis) {
                                        : transpose(reshape(rows, dims), order);
 }
 
+Tensor one_hot(const Tensor& labels, std::int64_t classes) {
+  return record("one_hot", {labels}, {{{"classes", {classes}}}});
+}
+
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, std::int64_t axis) {
   axis = from_front("take_along_axis", x, axis);
   require(indices.rank() == x.rank(), "take_along_axis: {} and the indices {} differ in rank",

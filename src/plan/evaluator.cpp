@@ -1,6 +1,8 @@
 #include "plan/evaluator.h"
 
 #include "base/shapes.h"
+#include "plan/folding.h"
+#include "plan/passes.h"
 
 namespace tercet::plan {
 namespace {
@@ -10,7 +12,11 @@ using ops::Value;
 class Evaluator {
  public:
   Evaluator(const ops::Context& context, const Program& program, const Evaluation& evaluation)
-      : context_(context), program_(program), evaluation_(evaluation) {
+      : context_(context),
+        rows_(chunk_rows(program, evaluation.batch, context.protocol.ring().word_size(),
+                         evaluation.chunk_bytes)),
+        program_(evaluation.on_value ? program : fuse_transposes(program)),
+        evaluation_(evaluation) {
     for (int index = program.input_count; index < count(); ++index) {
       total_work_ += work(index, evaluation.batch);
     }
@@ -18,16 +24,15 @@ class Evaluator {
 
   std::vector<Value> run(std::vector<Value> values) {
     const std::int64_t batch = evaluation_.batch;
-    const std::int64_t rows =
-        chunk_rows(program_, batch, context_.protocol.ring().word_size(), evaluation_.chunk_bytes);
     values.resize(count());
-    if (rows == batch) {
+    if (rows_ == batch) {
       execute(values, batch, [](int) { return true; });
     } else {
       execute(values, batch, [&](int index) { return !has_rows(index); });
-      execute_in_chunks(values, rows);
+      execute_in_chunks(values);
     }
     std::vector<Value> results;
+    results.reserve(program_.results.size());
     for (const int result : program_.results) results.push_back(values[result]);
     return results;
   }
@@ -61,7 +66,11 @@ class Evaluator {
                       program_.instructions[first].type.dtype,
                       instruction.type.dtype,
                       at_batch(instruction.type.dims, batch)};
-      values[index] = instruction.op->run(call).reshape(call.shape);
+      if (const std::optional<Array> folded = fold(instruction.op->name, call)) {
+        values[index] = *folded;
+      } else if (!instruction.is("transpose") || !operands.empty()) {
+        values[index] = instruction.op->run(call).reshape(call.shape);
+      }
 
       if (evaluation_.on_value) evaluation_.on_value(index, values[index]);
       if (evaluation_.on_step) evaluation_.on_step(index);
@@ -71,12 +80,12 @@ class Evaluator {
     }
   }
 
-  void execute_in_chunks(std::vector<Value>& values, std::int64_t rows) {
+  void execute_in_chunks(std::vector<Value>& values) {
     std::map<int, std::vector<Value>> pieces;
     for (const int result : program_.results) {
       if (has_rows(result)) pieces[result];
     }
-    for (const ring::Tile chunk : ring::tiles_of(evaluation_.batch, rows)) {
+    for (const ring::Tile chunk : ring::tiles_of(evaluation_.batch, rows_)) {
       std::vector<Value> local = values;
       for (int index = 0; index < program_.input_count; ++index) {
         if (!has_rows(index)) continue;
@@ -91,7 +100,8 @@ class Evaluator {
   }
 
   const ops::Context& context_;
-  const Program& program_;
+  const std::int64_t rows_;  // of a chunk
+  const Program program_;
   const Evaluation& evaluation_;
   double total_work_ = 0;
   double done_work_ = 0;

@@ -26,9 +26,7 @@ Shape Tensor::shape() const {
 }
 
 Tensor TensorAccess::wrap(std::shared_ptr<plan::Node> node) {
-  auto handle = std::make_shared<Tensor::Handle>(Tensor::Handle{std::move(node)});
-  handle->node->handle = handle;
-  return Tensor(std::move(handle));
+  return Tensor(std::make_shared<Tensor::Handle>(Tensor::Handle{std::move(node)}));
 }
 
 const std::shared_ptr<plan::Node>& TensorAccess::node(const Tensor& tensor) {
@@ -39,7 +37,7 @@ const std::shared_ptr<plan::Node>& TensorAccess::node(const Tensor& tensor) {
 namespace plan {
 namespace {
 
-constexpr int longest_backlog = 2048;
+constexpr int longest_backlog = 1024;
 
 }  // namespace
 

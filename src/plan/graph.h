@@ -22,6 +22,8 @@ struct Home {
   std::vector<std::string> holders = {};
   /// Given a tensor that waits for a long chain of operations, which it may run.
   std::function<void(const Tensor&)> on_backlog = {};
+  /// Of a session.
+  std::weak_ptr<void> client = {};
 };
 
 struct Node {
@@ -34,8 +36,6 @@ struct Node {
   Place place = on_shares;
   /// The longest chain of operations that has to run before it has a value.
   int backlog = 0;
-  /// Expires with the last `Tensor` that stands for this node.
-  std::weak_ptr<void> handle = {};
   /// A session keeps here what stands for the value of an input.
   std::any stored = {};
 

@@ -82,7 +82,7 @@ Tensor mean(const Tensor& x, const Axes& axes, KeepDims keep) {
 
 Tensor variance(const Tensor& x, const Axes& axes, KeepDims keep, std::int64_t correction) {
   const Tensor deviations = x - mean(x, axes, KeepDims::yes);
-  const Tensor biased = mean(deviations * deviations, axes, keep);
+  Tensor biased = mean(deviations * deviations, axes, keep);
   if (correction == 0) return biased;
   Dims counted;
   for (const std::int64_t axis : from_front("variance", x, axes)) counted.push_back(x.dims()[axis]);

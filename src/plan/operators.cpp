@@ -79,6 +79,13 @@ Value run_product(const Call& call, const Bilinear& operation) {
   return ops::product(call.context, operation, call.operands[0], call.operands[1]);
 }
 
+/// Only `fuse_transposes` gives it that attribute.
+Value run_matmul(const Call& call) {
+  if (!call.attributes.lists.contains("transposed")) return run_product(call, Bilinear::matmul());
+  const Shape& sides = call.attributes.list("transposed");
+  return run_product(call, Bilinear::matmul({sides[0] == 1, sides[1] == 1}));
+}
+
 Gather source(const Call& call) { return Gather(call.operands[0].shape()); }
 
 Value run_gather(const Call& call, const Gather& gather) {
@@ -103,8 +110,7 @@ const std::vector<Operator>& table() {
     {"add", 2, {}, rule::binary, run_binary<ops::add_over>, polynomial},
     {"subtract", 2, {}, rule::binary, run_binary<ops::subtract>, polynomial},
     {"multiply", 2, {}, rule::binary, run_binary<ops::multiply>, polynomial},
-    {"matmul", 2, {}, rule::matmul, [](const Call& c) {
-      return run_product(c, Bilinear::matmul()); }, polynomial},
+    {"matmul", 2, {}, rule::matmul, run_matmul, polynomial},
 
     {"maximum", 2, {}, rule::binary, run_binary<ops::maximum>, compares},
     {"minimum", 2, {}, rule::binary, run_binary<ops::minimum>, compares},
@@ -168,6 +174,8 @@ const std::vector<Operator>& table() {
     {"argsort", 1, {"axis", "count", "descending"}, rule::argsort, run_sorted<ops::argsort>,
      compares},
     {"look_up", 2, {}, rule::look_up, run_binary<ops::look_up>},
+    {"one_hot", 1, {"classes"}, rule::one_hot, [](const Call& c) {
+      return ops::one_hot(c.context, c.operands[0], c.attributes.number("classes")); }},
 
     {"reshape", 1, {}, rule::reshape, [](const Call& c) { return c.operands[0]; }, polynomial},
     {"transpose", 1, {"axes"}, rule::transpose, [](const Call& c) {

@@ -79,6 +79,7 @@ std::vector<Tensor> Plan::apply(const std::vector<Tensor>& arguments) const {
     values.emplace_back(plan::record(instruction.op->name, operands, instruction.attributes, type));
   }
   std::vector<Tensor> results;
+  results.reserve(program.results.size());
   for (const int result : program.results) results.push_back(values[result].value());
   return results;
 }

@@ -228,6 +228,15 @@ Type look_up(const Request& request) {
   return {request.operands[0].dtype, *dims};
 }
 
+Type one_hot(const Request& request) {
+  require_integer(request, request.operands[0]);
+  const std::int64_t classes = request.attributes.number("classes");
+  require(classes > 0, "one_hot: there must be at least one class, not {}", classes);
+  Dims dims = request.operands[0].dims;
+  dims.emplace_back(classes);
+  return {DType::boolean, dims};
+}
+
 Type matmul(const Request& request) {
   const Dims& x = request.operands[0].dims;
   const Dims& y = request.operands[1].dims;

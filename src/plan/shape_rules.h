@@ -31,6 +31,7 @@ Type layer_norm(const Request& request);
 Type sort(const Request& request);
 Type argsort(const Request& request);
 Type look_up(const Request& request);
+Type one_hot(const Request& request);
 Type matmul(const Request& request);
 Type conv(const Request& request);
 Type max_pool(const Request& request);

@@ -73,23 +73,28 @@ void multiply_stacks(const Stack& result, const Stack& x, const Stack& y) {
 Shape leading(const Shape& shape) { return {shape.begin(), shape.end() - 2}; }
 
 /// The matrices of `tensor`, broadcast to the leading axes `stack`.
-Stack stack_of(const RingTensor& tensor, const Shape& stack) {
+Stack stack_of(const RingTensor& tensor, const Shape& stack, bool is_transposed) {
   const Shape& shape = tensor.shape();
   const Shape own_strides = strides_of(shape);
   Shape strides(stack.size(), 0);
   for (std::size_t axis = 0; axis + 2 < shape.size(); ++axis) {
     if (shape[axis] != 1) strides[stack.size() + 2 - shape.size() + axis] = own_strides[axis];
   }
-  return {tensor, grid(stack, strides), line(shape.end()[-2], shape.back()), line(shape.back(), 1)};
+  Offsets rows = line(shape.end()[-2], shape.back()), columns = line(shape.back(), 1);
+  if (is_transposed) rows.swap(columns);
+  return {tensor, grid(stack, strides), std::move(rows), std::move(columns)};
 }
 
-void add_matmul(const RingTensor& result, const RingTensor& x, const RingTensor& y) {
-  if (y.shape().size() == 2 && x.shape().size() > 2) {  // one tall matrix
+void add_matmul(const RingTensor& result, const RingTensor& x, const RingTensor& y,
+                Bilinear::Transposed transposed) {
+  if (y.shape().size() == 2 && x.shape().size() > 2 && !transposed.left) {  // one tall matrix
     const std::int64_t rows = x.size() / x.shape().back();
-    return add_matmul(result.reshape({rows, y.shape()[1]}), x.reshape({rows, y.shape()[0]}), y);
+    return add_matmul(result.reshape({rows, result.shape().back()}),
+                      x.reshape({rows, x.shape().back()}), y, transposed);
   }
   const Shape stack = leading(result.shape());
-  multiply_stacks(stack_of(result, stack), stack_of(x, stack), stack_of(y, stack));
+  multiply_stacks(stack_of(result, stack, false), stack_of(x, stack, transposed.left),
+                  stack_of(y, stack, transposed.right));
 }
 
 RingTensor padded(const RingTensor& x, const Window& window) {
@@ -129,6 +134,12 @@ void add_convolution(const RingTensor& result, const RingTensor& x, const RingTe
 
 }  // namespace
 
+Bilinear Bilinear::matmul(Transposed transposed) {
+  Bilinear result(Kind::matmul);
+  result.transposed_ = transposed;
+  return result;
+}
+
 Bilinear Bilinear::convolution(Window window, std::int64_t groups) {
   Bilinear result(Kind::convolution);
   result.window_ = std::move(window);
@@ -139,9 +150,11 @@ Bilinear Bilinear::convolution(Window window, std::int64_t groups) {
 Shape Bilinear::shape(const Shape& x, const Shape& y) const {
   if (kind_ == Kind::elementwise) return broadcast_shapes(x, y).value();
   if (kind_ == Kind::matmul) {
-    ensure(x.back() == y.end()[-2], "matrices differ in their inner size");
+    ensure(terms(x, y) == y.end()[transposed_.right ? -1 : -2],
+           "matrices differ in their inner size");
     Shape shape = broadcast_shapes(leading(x), leading(y)).value();
-    shape.insert(shape.end(), {x.end()[-2], y.back()});
+    shape.insert(shape.end(),
+                 {x.end()[transposed_.left ? -1 : -2], y.end()[transposed_.right ? -2 : -1]});
     return shape;
   }
   ensure(x[1] == y[1] * groups_, "an image and its filters differ in channels");
@@ -154,7 +167,7 @@ Shape Bilinear::shape(const Shape& x, const Shape& y) const {
 
 std::int64_t Bilinear::terms(const Shape& x, const Shape& y) const {
   if (kind_ == Kind::convolution) return strides_of(y)[0];
-  return kind_ == Kind::matmul ? x.back() : 1;
+  return kind_ == Kind::matmul ? x.end()[transposed_.left ? -2 : -1] : 1;
 }
 
 RingTensor Bilinear::sum_runs(const RingTensor& operand, Side side, const Shape& other) const {
@@ -162,8 +175,9 @@ RingTensor Bilinear::sum_runs(const RingTensor& operand, Side side, const Shape&
   const Shape& shape = operand.shape();
   if (kind_ == Kind::matmul) {
     const std::int64_t stack = element_count(leading(shape)), rows = shape.end()[-2];
-    return sum_middle(operand.reshape(side == Side::left ? Shape{stack * rows, shape.back(), 1}
-                                                         : Shape{stack, rows, shape.back()}));
+    const bool along_rows = side == Side::left ? !transposed_.left : transposed_.right;
+    return sum_middle(operand.reshape(along_rows ? Shape{stack * rows, shape.back(), 1}
+                                                 : Shape{stack, rows, shape.back()}));
   }
   if (side == Side::right) return sum_middle(operand.reshape({shape[0], strides_of(shape)[0], 1}));
   Shape filters = other;
@@ -187,7 +201,7 @@ void Bilinear::add_to(const RingTensor& target, const RingTensor& x, const RingT
   ensure(x.ring() == target.ring() && y.ring() == target.ring(), "operands differ in ring");
   ensure(target.shape() == shape(x.shape(), y.shape()), "a product does not fit its target");
   tally.multiply_adds += target.size() * terms(x.shape(), y.shape());
-  if (kind_ == Kind::matmul) return add_matmul(target, x, y);
+  if (kind_ == Kind::matmul) return add_matmul(target, x, y, transposed_);
   add_convolution(target, x, y, window_, groups_);
 }
 

@@ -12,8 +12,12 @@ class Bilinear {
  public:
   /// With broadcasting.
   static Bilinear elementwise() { return Bilinear(Kind::elementwise); }
+  /// Which operands of a matrix product are read with their last two axes swapped.
+  struct Transposed {
+    bool left, right;
+  };
   /// Of the last two axes; the others broadcast.
-  static Bilinear matmul() { return Bilinear(Kind::matmul); }
+  static Bilinear matmul(Transposed transposed = {});
   /// Of [batch, channels, ...] with [filters, channels / groups, ...]. `window` is filled in.
   static Bilinear convolution(Window window, std::int64_t groups);
 
@@ -36,6 +40,7 @@ class Bilinear {
   explicit Bilinear(Kind kind) : kind_(kind) {}
 
   Kind kind_;
+  Transposed transposed_ = {};
   Window window_;
   std::int64_t groups_ = 1;
 };

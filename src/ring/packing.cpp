@@ -59,7 +59,8 @@ void pack_bits(const RingTensor& x, std::span<std::byte> bytes) {
   std::byte* next = bytes.data();
   for_each_piece(x, [&](std::uint32_t piece, int bits) {
     waiting |= std::uint64_t{piece} << held;
-    if ((held += bits) < 32) return;
+    held += bits;
+    if (held < 32) return;
     std::memcpy(next, &waiting, 4);
     next += 4;
     waiting >>= 32;

@@ -10,6 +10,7 @@
 #include "plan/passes.h"
 #include "protocols/registry.h"
 #include "protocols/rehearsal.h"
+#include "ring/arithmetic.h"
 #include "ring/encoding.h"
 #include "session/inputs.h"
 
@@ -79,7 +80,8 @@ std::optional<std::vector<RingTensor>> open(const Roster& roster, protocols::Pro
         opened.is_blank() || decode(opened, 0, DType::boolean, "the guard").to_vector<bool>()[0];
   }
   if (passed) return protocol.reveal(opening.outputs);
-  for (protocols::Output& output : opening.outputs) output.value = output.value - output.value;
+  for (protocols::Output& output : opening.outputs)
+    output.value = output.value * scalar(protocol.ring(), 0);
   protocol.reveal(opening.outputs);
   return std::nullopt;
 }

@@ -42,7 +42,7 @@ struct Demand {
 const std::vector<Demand>& demands() {
   static const std::vector<Demand> all{
       {{"relu", "maximum", "minimum", "abs", "sign", "floor", "less", "less_equal"}, 1, 0},
-      {{"equal", "cast", "layer_norm"}, 2, 0},
+      {{"equal", "cast", "layer_norm", "one_hot"}, 2, 0},
       {{"sort", "argsort"}, 3, 0},
       {{"sigmoid", "tanh", "erf", "gelu", "gelu_tanh", "silu", "softplus", "sin", "cos"}, 0, 1},
       {{"softmax", "log_softmax"}, 0, 1.3},

@@ -134,7 +134,7 @@ Held Workbench::from_store(const SavedTensor& tensor) const {
   const Port& port = tensor.port;
   Held x{{port.dtype, port.dims},
          on_shares,
-         ops::from_input(context_at(on_shares), Share(tensor.parts), port.dtype)};
+         ops::from_result(context_at(on_shares), Share(tensor.parts), port.dtype)};
   if (!tensor.passed.empty()) x.passed = Share(tensor.passed);
   return x;
 }

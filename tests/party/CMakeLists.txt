@@ -1,3 +1,4 @@
 tercet_test(party
   SOURCES handshake_test.cpp party_test.cpp session_file_test.cpp supply_test.cpp
-  LAYERS party)
+          training_test.cpp
+  LAYERS training)

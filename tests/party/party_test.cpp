@@ -12,7 +12,7 @@
 #include "party/participant.h"
 #include "party/session_draft.h"
 #include "support/errors.h"
-#include "support/scratch_folder.h"
+#include "support/trio.h"
 #include "tercet/operations.h"
 
 namespace tercet::party {
@@ -29,11 +29,7 @@ using testing::IsRefused;
 using ::testing::Not;
 using ::testing::Pointwise;
 
-constexpr int alice = 0;
-constexpr int bob = 1;
-constexpr int provider = 2;
-
-using Outcomes = std::array<std::shared_future<NamedArrays>, 3>;
+using testing::alice, testing::bob, testing::provider, testing::Outcomes;
 
 Plan weighted_relu(double shift = 0) {
   PlanBuilder builder;
@@ -55,54 +51,12 @@ void expect_answer(const Outcomes& outcomes, const std::vector<float>& y) {
   EXPECT_THAT(outcomes[provider].get(), IsEmpty());
 }
 
-/// Three roles on loopback, each with its own key and its own copy of the session file.
-class ThreeRoles : public ::testing::Test {
+class ThreeRoles : public ::testing::Test, public testing::Trio {
  protected:
-  ThreeRoles() {
-    std::vector<net::Listener> reserved;
-    for (const std::string& name : names_) {
-      const crypto::Identity identity = crypto::Identity::generate();
-      identity.save(folder_ / (name + ".key"));
-      reserved.push_back(net::Listener::bind({"127.0.0.1", 0}));
-      drafts_.push_back({.key = identity.public_key(), .address = reserved.back().address()});
-    }
-    for (const int role : {alice, bob, provider}) give_settings(role, {});
-  }
-
-  void give_settings(int role, const Settings& settings, const Timeouts& timeouts = {20s, 20s}) {
-    write_file(options(role).session, session_text({settings, names_}, drafts_, timeouts));
-  }
-
-  PartyOptions options(int role) const {
-    return {.session = folder_ / (names_[role] + ".toml"),
-            .role = names_[role],
-            .key = folder_ / (names_[role] + ".key")};
-  }
-
-  std::array<Party, 3> parties() const {
-    return {Party(options(alice)), Party(options(bob)), Party(options(provider))};
-  }
-
-  /// Calls `play` for each role in a thread of its own, and waits for all of them.
-  template <class Play>
-  static Outcomes together(const Play& play) {
-    Outcomes outcomes;
-    for (const int role : {alice, bob, provider}) {
-      outcomes[role] = std::async(std::launch::async, play, role);
-    }
-    for (const auto& outcome : outcomes) outcome.wait();
-    return outcomes;
-  }
-
   static Outcomes run(std::array<Party, 3>& roles, const std::vector<float>& x) {
     return together(
         [&](int role) { return roles[role].run(weighted_relu(), inputs_with(x)[role]); });
   }
-
- private:
-  testing::ScratchFolder folder_;
-  std::vector<std::string> names_ = {"alice", "bob", "provider"};
-  std::vector<RoleDraft> drafts_;
 };
 
 TEST_F(ThreeRoles, GiveTheAnswerToItsRecipientAndCountTheirOwnCosts) {

@@ -27,15 +27,15 @@ TEST(Chunks, AreOnlyForIndependentRows) {
     return has_independent_rows(
         program_of([&](const Tensor& x, const Tensor&) { return of_x(x); }));
   };
-  EXPECT_TRUE(independent([](auto x) { return sum(reshape(x, {-1, 8}), {1}); }));
-  EXPECT_TRUE(independent([](auto x) { return transpose(relu(transpose(x))); }));
-  EXPECT_FALSE(independent([](auto x) { return x - mean(x, {0}); }));
-  EXPECT_FALSE(independent([](auto x) { return matmul(x, transpose(x)); }));
-  EXPECT_FALSE(independent([](auto x) { return matmul(transpose(x), x); }));
-  EXPECT_FALSE(independent([](auto x) { return concatenate({x, x}); }));
-  EXPECT_FALSE(independent([](auto x) { return transpose(reshape(x, {64, -1})); }));
-  EXPECT_FALSE(independent([](auto x) { return reshape(transpose(x), {-1, 64}); }));
-  EXPECT_FALSE(independent([](auto x) { return transpose(x); }));
+  EXPECT_TRUE(independent([](auto& x) { return sum(reshape(x, {-1, 8}), {1}); }));
+  EXPECT_TRUE(independent([](auto& x) { return transpose(relu(transpose(x))); }));
+  EXPECT_FALSE(independent([](auto& x) { return x - mean(x, {0}); }));
+  EXPECT_FALSE(independent([](auto& x) { return matmul(x, transpose(x)); }));
+  EXPECT_FALSE(independent([](auto& x) { return matmul(transpose(x), x); }));
+  EXPECT_FALSE(independent([](auto& x) { return concatenate({x, x}); }));
+  EXPECT_FALSE(independent([](auto& x) { return transpose(reshape(x, {64, -1})); }));
+  EXPECT_FALSE(independent([](auto& x) { return reshape(transpose(x), {-1, 64}); }));
+  EXPECT_FALSE(independent([](auto& x) { return transpose(x); }));
 }
 
 TEST(Chunks, LeaveRoomForWhatAFunctionNeedsWhileItRuns) {
@@ -43,10 +43,10 @@ TEST(Chunks, LeaveRoomForWhatAFunctionNeedsWhileItRuns) {
     return chunk_rows(program_of([&](const Tensor& x, const Tensor&) { return of_x(x); }), 1 << 20,
                       8, 1 << 20);
   };
-  EXPECT_EQ(rows([](auto x) { return relu(x); }), 1024);
-  EXPECT_LT(rows([](auto x) { return log(x); }), 1024 / 10);
+  EXPECT_EQ(rows([](auto& x) { return relu(x); }), 1024);
+  EXPECT_LT(rows([](auto& x) { return log(x); }), 1024 / 10);
   const Tensor table = constant(Array({1000}, std::vector<double>(1000)));
-  EXPECT_EQ(rows([&](auto x) { return take(table, cast(x, DType::int64)); }), 2);
+  EXPECT_EQ(rows([&](auto& x) { return take(table, cast(x, DType::int64)); }), 2);
 }
 
 struct Outcome {

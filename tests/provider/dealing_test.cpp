@@ -63,8 +63,8 @@ TEST_F(Dealt, AShortfallIsAnError) {
 
 TEST_F(Dealt, ALeftoverIsAnError) {
   sides[2].deal(RingTensor::zeros(ring, {8}));
-  const auto bob = std::async([&] { meshes[1].barrier(); });
-  const auto dealer = std::async([&] { meshes[2].barrier(); });
+  [[maybe_unused]] const auto bob = std::async([&] { meshes[1].barrier(); });
+  [[maybe_unused]] const auto dealer = std::async([&] { meshes[2].barrier(); });
   EXPECT_THAT([&] { meshes[0].barrier(); }, Fails(Failure::peer, "provider"));
   meshes[0].abort("it failed");
 }

@@ -32,6 +32,8 @@ def test_the_example_builds_against_an_install_and_agrees_with_onnx_runtime(terc
 
 def test_the_public_headers_need_only_the_standard_library():
     for header in (ROOT / "include/tercet").iterdir():
+        if header.name == "torch.h":  # of the separate library tercet::torch
+            continue
         for line in header.read_text().splitlines():
             if line.startswith("#include"):
                 assert line.startswith('#include "tercet/') or not set("./") & set(line), header

@@ -258,7 +258,7 @@ TEST_P(Functions, RowsMayLieAlongAnyAxes) {
 TEST_P(Functions, EmptyTensorsStayEmpty) {
   for (const Shape& shape : {Shape{0, 3}, Shape{3, 0}}) {
     const Tensor x = share(shape, Numbers{});
-    const Tensor all = sigmoid(x) + gelu(x) + exp(x) + sin(x) + log(x) + x / x + pow(x, x) +
+    const Tensor all = sigmoid(x) + gelu(x) + exp(x) + sin(x) + log(x) + divide(x, x) + pow(x, x) +
                        softmax(x) + log_softmax(x) + layer_norm(x) + reciprocal(x);
     EXPECT_EQ(session.reveal(all).shape(), shape);
   }

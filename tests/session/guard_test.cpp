@@ -78,9 +78,10 @@ TEST_P(Guard, EveryDomainIsChecked) {
   EXPECT_NEAR(reveal(all)[0], std::log(2) + 1.5 * std::sqrt(2) + 8.5 + std::exp(2), 1e-3);
   for (const Tensor& bad :
        {log(zero), log(negative), sqrt(negative), rsqrt(zero), reciprocal(zero), good / zero,
-        zero / zero, share({1e13}) / share({0.01}), pow(negative, good), pow(zero, negative),
+        divide(zero, zero), share({1e13}) / share({0.01}), pow(negative, good), pow(zero, negative),
         pow(share({100}), share({7})), exp(share({32})), take(good, share_wholes({2})),
-        take(good, share_wholes({-3})), trunc_divide(indices, share_wholes({0})),
+        take(good, share_wholes({-3})), one_hot(share_wholes({-1}), 3),
+        one_hot(share_wholes({3}), 3), trunc_divide(indices, share_wholes({0})),
         cast(indices, DType::uint64)}) {
     EXPECT_THAT(revealing(bad), Objects());
   }
@@ -148,7 +149,7 @@ TEST_P(Guard, OpensABitAndNotACountAndThenOnlyZeros) {
       protocols::Output bit{opening.verdict.value(), {}};
       for (RoleId holder; roles.roster().is_holder(holder); ++holder.index)
         bit.recipients.push_back(holder);
-      for (const protocols::Output& output : {bit, {secret - secret, {role}}}) {
+      for (const protocols::Output& output : {bit, {secret + -secret, {role}}}) {
         const Array clear =
             decode(context.protocol.reveal({&output, 1})[0], 0, DType::float64, "a value");
         opened = joined(opened, clear.to_vector<double>());
@@ -190,6 +191,9 @@ Tensor random_program(Session& session, unsigned seed, const Settings& settings)
         [&] { return x * y; },
         [&] { return matmul(x, y); },
         [&] { return matmul(x, constant(numbers())); },
+        [&] { return matmul(transpose(x), transpose(y)); },
+        [&] { return x * y * std::ldexp(1, f); },
+        [&] { return x * y * 1e-3F; },
         [&] { return x * 7; },
         [&] { return x * 5.3; },
         [&] { return x * 0.3; },

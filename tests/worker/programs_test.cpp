@@ -191,7 +191,7 @@ TEST_P(Program, ServesAModelWithoutSendingItsWeightsAgain) {
                              sent(before.input) - sent(before.compute);
   // The first query on a generation masks the weights, which each of two holders then sends.
   const bool masks = std::get<0>(GetParam()) != "replicated";
-  EXPECT_NEAR(first - later, masks ? 2 * weight_bytes : 0, weight_bytes / 20);
+  EXPECT_NEAR(first - later, masks ? 2 * weight_bytes : 0, weight_bytes / 20.0);
 
   EXPECT_THAT(
       [&] {

@@ -34,6 +34,7 @@ Array pad(const Step& step) {
 
 Array concatenate(const Step& step) {
   std::vector<std::span<const std::byte>> parts;
+  parts.reserve(step.operands.size());
   for (const Array& part : step.operands) parts.push_back(part.bytes());
   Numbers result(element_count(step.shape));
   join_rows(parts, element_count({step.shape.begin(), step.shape.begin() + step.number("axis")}),
@@ -62,6 +63,17 @@ Array look_up(const Step& step) {
   return step.result(result);
 }
 
+Array one_hot(const Step& step) {
+  const std::int64_t classes = step.number("classes");
+  Numbers result(element_count(step.shape));
+  for (std::int64_t i = 0; i < std::ssize(result); ++i) {
+    const double label = numbers_of(step.x())[i / classes];
+    const bool is_class = label >= 0 && label < static_cast<double>(classes);
+    result[i] = !is_class ? unknown : label == static_cast<double>(i % classes) ? 1 : 0;
+  }
+  return step.result(result);
+}
+
 }  // namespace
 
 Rules move_rules() {
@@ -74,7 +86,8 @@ Rules move_rules() {
           {"take", take},
           {"pad", pad},
           {"concatenate", concatenate},
-          {"look_up", look_up}};
+          {"look_up", look_up},
+          {"one_hot", one_hot}};
 }
 
 }  // namespace tercet::measure::reference

@@ -34,7 +34,10 @@ class Human final : public Audience {
     print_message("waiting for the other roles");
   }
 
-  void notice(const std::string& text) override { print_message(text); }
+  void notice(const std::string& text) override {
+    bar_.erase();
+    print_message(text);
+  }
 
   void agreed() override {
     print_message("all roles are connected, and agree on the plan and the settings");

@@ -13,6 +13,7 @@
 #include "net/text.h"
 #include "onnx/loading.h"
 #include "party/wording.h"
+#include "training/step.h"
 
 namespace tercet::command {
 namespace {
@@ -20,6 +21,36 @@ namespace {
 /// `Model::declare` names an owner's weights OWNER.weight0, OWNER.weight1 and so on.
 bool is_weight(const Plan& plan, const Plan::Input& input) {
   return onnx::has_model(plan, input.owner) && input.name.starts_with(input.owner + ".weight");
+}
+
+std::string describe_training(const training::Step& step) {
+  std::string text;
+  std::map<std::string, std::int64_t> numbers;  // by who does what with them
+  for (const training::Step::Input& input : step.inputs) {
+    if (input.owners.empty()) continue;
+    const std::string owners = shown(party::in_words(input.owners));
+    if (input.kind == training::Step::Kind::state) {
+      numbers[owners + " brings the first"] += element_count(input.shape);
+      continue;
+    }
+    text += fmt::format("  each step takes rows of {} as {}\n", owners,
+                        describe_tensor(input.name, input.dtype, input.dims));
+  }
+  for (const training::Step::Output& output : step.outputs) {
+    if (output.recipients.empty()) continue;
+    const std::string who =
+        fmt::format("only {} receive{}", shown(party::in_words(output.recipients)),
+                    output.recipients.size() == 1 ? "s" : "");
+    if (output.state) {
+      numbers[who + " the last"] += element_count(at_batch(output.dims, 1));
+    } else {
+      text += fmt::format("  {} each step's {}\n", who,
+                          describe_tensor(output.name, output.dtype, output.dims));
+    }
+  }
+  for (const auto& [deed, count] : numbers)
+    text += fmt::format("  {} values of {} number(s) of the model\n", deed, count);
+  return text;
 }
 
 }  // namespace
@@ -78,6 +109,7 @@ std::string describe_tensor(const std::string& name, DType dtype, const Dims& di
 }
 
 std::string describe_flow(const Plan& plan) {
+  if (training::is_step(plan)) return describe_training(training::Step(plan));
   struct Weights {
     std::int64_t tensors = 0;
     std::int64_t numbers = 0;

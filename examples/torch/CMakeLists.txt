@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.22)
+project(torch_examples LANGUAGES CXX)
+
+if(NOT TARGET tercet::torch)
+  find_package(tercet REQUIRED COMPONENTS torch)
+endif()
+foreach(name stock_module two_owners)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE tercet::torch)
+endforeach()

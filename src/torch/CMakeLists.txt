@@ -1,0 +1,29 @@
+# The shared library tercet::torch. It uses only the public API, and base's header-only helpers.
+include(${PROJECT_SOURCE_DIR}/cmake/libtorch.cmake)
+
+# LibTorch's include/ may have a newer fmt than the system's, and it then comes first.
+add_library(tercet_torch_fmt INTERFACE)
+target_link_libraries(tercet_torch_fmt INTERFACE fmt::fmt-header-only)
+target_compile_definitions(tercet_torch_fmt INTERFACE FMT_DEPRECATED_HEAVY_CORE)
+
+add_library(tercet_torch SHARED
+  arguments.cpp backend.cpp dispatch.cpp layout.cpp storage.cpp tensors.cpp training.cpp
+  kernels/activations.cpp kernels/algebra.cpp kernels/arithmetic.cpp kernels/convolution.cpp
+  kernels/indexing.cpp kernels/losses.cpp kernels/normalization.cpp kernels/pooling.cpp
+  kernels/recurrent.cpp kernels/reductions.cpp)
+add_library(tercet::torch ALIAS tercet_torch)
+target_include_directories(tercet_torch PRIVATE . ${PROJECT_BINARY_DIR}/layers/base)
+target_link_libraries(tercet_torch PUBLIC tercet::tercet tercet_libtorch
+  PRIVATE tercet_torch_fmt tercet_warnings)
+# It only records, and more would cost minutes of compiling.
+target_compile_options(tercet_torch PRIVATE -O1)
+# Linking it is what registers the device.
+target_link_options(tercet_torch PRIVATE LINKER:--no-undefined INTERFACE LINKER:--no-as-needed)
+set_target_properties(tercet_torch PROPERTIES
+  EXPORT_NAME torch INSTALL_RPATH "$ORIGIN;${TERCET_LIBTORCH}/lib"
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+install(TARGETS tercet_torch EXPORT tercet_torch)
+install(FILES ${PROJECT_SOURCE_DIR}/include/tercet/torch.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tercet)
+install(EXPORT tercet_torch NAMESPACE tercet:: FILE torch-targets.cmake DESTINATION ${package_folder})
+install(FILES ${PROJECT_SOURCE_DIR}/cmake/libtorch.cmake DESTINATION ${package_folder})

@@ -1,0 +1,185 @@
+// How a kernel reads its arguments.
+
+#include <ATen/core/grad_mode.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/require.h"
+#include "dispatch.h"
+#include "kernels/algebra.h"
+#include "storage.h"
+#include "trace.h"
+
+namespace tercet::backend {
+namespace {
+
+using Frame = Call::Frame;
+
+const c10::IValue& use(Frame& frame, Call::Name name) {
+  static const c10::IValue none;
+  const std::optional<int> index = frame.schema.argumentIndexWithName(name);
+  if (!index) return none;
+  frame.is_used[*index] = true;
+  return frame.arguments[*index];
+}
+
+const c10::IValue& use_elements(Frame& frame, Call::Name name) {
+  const std::optional<int> index = frame.schema.argumentIndexWithName(name);
+  require(index.has_value(), "{}: its form {} is not supported on secret tensors",
+          frame.schema.name(), frame.schema.overload_name());
+  frame.is_read[*index] = true;
+  return use(frame, name);
+}
+
+std::optional<at::Scalar> scalar_in(const c10::IValue& argument) {
+  if (argument.isScalar()) return argument.toScalar();
+  if (argument.isTensor() && argument.toTensor().is_cpu() && argument.toTensor().dim() == 0)
+    return argument.toTensor().item();
+  return std::nullopt;
+}
+
+/// As LibTorch does. It also makes a product with the number cheaper.
+double rounded(const Frame& frame, double number) {
+  return frame.floating_type == at::kDouble ? number : static_cast<float>(number);
+}
+
+Tensor constant_of(const Frame& frame, const at::Scalar& scalar) {
+  if (scalar.isBoolean()) return constant(Array::scalar(scalar.toBool()));
+  if (scalar.isFloatingPoint()) return backend::number(rounded(frame, scalar.toDouble()));
+  const std::int64_t whole = scalar.toLong();  // a small one leaves its tensor's type as it is
+  return constant(Array::scalar(whole).astype(std::abs(whole) < 128 ? DType::int8 : DType::int64));
+}
+
+Tensor value_of(const Frame& frame, const at::Tensor& x) {
+  try {
+    return frame.kernel.is_elementwise ? read_compact(x) : read(x);
+  } catch (const Error& error) {
+    fail(error.failure(), "{}: {}", frame.schema.name(), error.what());
+  }
+}
+
+}  // namespace
+
+bool Call::has(Name name) const {
+  const std::optional<int> index = frame_.schema.argumentIndexWithName(name);
+  if (!index) return false;
+  const c10::IValue& argument = frame_.arguments[*index];
+  return !argument.isNone() && (!argument.isTensor() || argument.toTensor().defined());
+}
+
+void Call::ignore(Name name) { use(frame_, name); }
+
+Tensor Call::tensor(Name name) {
+  const c10::IValue& argument = use_elements(frame_, name);
+  if (const std::optional<at::Scalar> scalar = scalar_in(argument))
+    return constant_of(frame_, *scalar);
+  Tensor x = value_of(frame_, tensors_in(argument).at(0));
+  if (name != "self" || !has("dtype")) return x;
+  return cast(x, dtype_of(use(frame_, "dtype").toScalarType()));
+}
+
+Tensor Call::filler(Name name) {
+  const std::optional<double> given = public_number(name);
+  return given && *given <= -lowest_mask ? backend::number(-hiding) : tensor(name);
+}
+
+std::vector<Tensor> Call::tensors(Name name) {
+  std::vector<Tensor> all;
+  for (const at::Tensor& x : tensors_in(use_elements(frame_, name)))
+    all.push_back(value_of(frame_, x));
+  return all;
+}
+
+Shape Call::shape(Name name) { return tensors_in(use(frame_, name)).at(0).sizes().vec(); }
+
+DType Call::dtype(Name name) { return dtype_of(tensors_in(use(frame_, name)).at(0).scalar_type()); }
+
+double Call::number(Name name, double fallback) {
+  return has(name) ? use(frame_, name).toScalar().toDouble() : fallback;
+}
+
+std::int64_t Call::integer(Name name, std::int64_t fallback) {
+  return has(name) ? use(frame_, name).toScalar().toLong() : fallback;
+}
+
+Shape Call::list(Name name, std::size_t count) {
+  if (!has(name)) return {};
+  const c10::IValue& argument = use(frame_, name);
+  const Shape given = argument.isList() ? argument.toIntVector() : Shape{argument.toInt()};
+  require(count == 0 || given.size() <= 1 || given.size() == count,
+          "{}: `{}` must have 1 or {} entries", frame_.schema.name(), name, count);
+  return given.size() == 1 && count > 0 ? Shape(count, given[0]) : Shape(given);
+}
+
+std::string Call::text(Name name) { return has(name) ? use(frame_, name).toStringRef() : ""; }
+
+std::optional<double> Call::public_number(Name name) {
+  const std::optional<at::Scalar> scalar = scalar_in(use(frame_, name));
+  return scalar ? std::optional(rounded(frame_, scalar->toDouble())) : std::nullopt;
+}
+
+std::optional<Shape> Call::public_integers(Name name) {
+  const at::Tensor x = tensors_in(use_elements(frame_, name)).at(0);
+  require(!x.is_floating_point() && x.scalar_type() != at::kBool && x.scalar_type() != at::kByte,
+          "{}: indices must be integers. A mask would make a shape depend on a secret; use `where`",
+          frame_.schema.name());
+  const Origin origin = x.is_cpu() ? origin_on_cpu(x, true) : origin_of(x);
+  if (!origin.is_public || !origin.known.defined()) return std::nullopt;
+  return to_array(origin.known).to_vector<std::int64_t>();
+}
+
+std::int64_t Call::indexed_axis(Name name) {
+  const c10::ArrayRef<c10::IValue> indices = use(frame_, name).toListRef();
+  require(tensors_in(use(frame_, name)).size() == 1,
+          "{}: only one axis can be indexed by a tensor; use `gather`", frame_.schema.name());
+  const auto is_given = [](const c10::IValue& index) { return !tensors_in(index).empty(); };
+  return std::ranges::find_if(indices, is_given) - indices.begin();
+}
+
+void Call::require_labels(Name name, std::int64_t classes, std::optional<std::int64_t> ignored,
+                          std::int64_t low) {
+  const Origin origin = origin_of(tensors_in(use(frame_, name)).at(0));
+  if (!origin.table.empty() && current_trace() != nullptr)
+    current_trace()->builder.require_labels(origin.table, classes, ignored);
+  if (!origin.known.defined()) return;
+  const Shape labels = to_array(origin.known).to_vector<std::int64_t>();
+  const auto odd = std::ranges::find_if(labels, [&](std::int64_t label) {
+    return (label < low || label >= classes) && label != ignored;
+  });
+  require(odd == labels.end(),
+          "{}: element {} of `{}` is outside its {} classes, which count from 0{}",
+          frame_.schema.name(), odd - labels.begin(), name, classes,
+          has("ignore_index") && !ignored
+              ? ". To leave labels out, set ignore_index to another number than -100"
+              : "");
+}
+
+Tensor Call::coins(const Shape& shape, double chance) {
+  require(chance >= 0 && chance <= 1, "{}: a chance must be from 0 to 1", frame_.schema.name());
+  frame_.has_tossed = true;
+  if (current_trace() != nullptr) return current_trace()->builder.coins(shape, chance);
+  // LibTorch's generator draws them as it would for the same module on the CPU.
+  const at::Tensor like = to_cpu(Array::scalar(0.0F));
+  return constant(to_array(like.new_empty(shape).bernoulli_(chance).to(at::kBool)));
+}
+
+void Call::update(Name name, const Tensor& value) { write(use(frame_, name).toTensor(), value); }
+
+bool Call::needs_gradient() const {
+  return at::GradMode::is_enabled() &&
+         std::ranges::any_of(frame_.arguments, [](const c10::IValue& argument) {
+           return argument.isTensor() && argument.toTensor().defined() &&
+                  argument.toTensor().requires_grad();
+         });
+}
+
+void Call::keep(std::size_t result, const std::string& key, std::any memo) {
+  frame_.memos.emplace_back(result, key, std::move(memo));
+}
+
+std::any& Call::memo(Name name, const std::string& key) {
+  return memo_of(use(frame_, name).toTensor(), key);
+}
+
+}  // namespace tercet::backend

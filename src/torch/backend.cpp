@@ -1,0 +1,163 @@
+// What LibTorch asks of any device: a guard, hooks, empty tensors, views and copies.
+
+#include <ATen/EmptyTensor.h>
+#include <ATen/detail/PrivateUse1HooksInterface.h>
+#include <ATen/ops/_reshape_alias_native.h>
+#include <ATen/ops/as_strided_native.h>
+#include <ATen/ops/unfold_native.h>
+#include <ATen/ops/view_native.h>
+#include <c10/core/AutogradState.h>
+#include <c10/core/CPUAllocator.h>
+#include <c10/core/impl/DeviceGuardImplInterface.h>
+#include <torch/library.h>
+
+#include "base/require.h"
+#include "dispatch.h"
+#include "kernels/algebra.h"
+#include "storage.h"
+
+namespace tercet::backend {
+namespace {
+
+/// There is one device, with one stream, on which everything has always finished.
+class Guard final : public c10::impl::DeviceGuardImplInterface {
+ public:
+  at::DeviceType type() const override { return device_type; }
+  at::Device exchangeDevice(at::Device /*device*/) const override { return the_device(); }
+  at::Device getDevice() const override { return the_device(); }
+  void setDevice(at::Device /*device*/) const override {}
+  void uncheckedSetDevice(at::Device /*device*/) const noexcept override {}
+  c10::Stream getStream(at::Device /*device*/) const override {
+    return c10::Stream(c10::Stream::DEFAULT, the_device());
+  }
+  c10::Stream getDefaultStream(at::Device device) const override { return getStream(device); }
+  c10::Stream exchangeStream(c10::Stream stream) const override { return stream; }
+  c10::DeviceIndex deviceCount() const noexcept override { return 1; }
+  void record(void** /*event*/, const c10::Stream& /*stream*/, c10::DeviceIndex /*device*/,
+              c10::EventFlag /*flag*/) const override {}
+  void block(void* /*event*/, const c10::Stream& /*stream*/) const override {}
+  bool queryEvent(void* /*event*/) const override { return true; }
+  bool queryStream(const c10::Stream& /*stream*/) const override { return true; }
+  void synchronizeStream(const c10::Stream& /*stream*/) const override {}
+};
+
+class Hooks final : public at::PrivateUse1HooksInterface {
+ public:
+  bool isBuilt() const override { return true; }
+  bool isAvailable() const override { return true; }
+  bool hasPrimaryContext(c10::DeviceIndex /*device*/) const override { return true; }
+  at::Allocator* getPinnedMemoryAllocator() const override { return c10::GetCPUAllocator(); }
+};
+
+using Type = std::optional<at::ScalarType>;
+constexpr c10::DispatchKeySet keys(c10::DispatchKey::PrivateUse1);
+
+at::Tensor empty(at::IntArrayRef sizes, Type type, std::optional<at::Layout> /*layout*/,
+                 std::optional<at::Device> /*device*/, std::optional<bool> /*is_pinned*/,
+                 std::optional<at::MemoryFormat> format) {
+  keep_backward_on_this_thread();
+  return at::detail::empty_generic(sizes, allocator(), keys, at::dtype_or_default(type), format);
+}
+
+at::Tensor empty_strided(at::IntArrayRef sizes, at::IntArrayRef strides, Type type,
+                         std::optional<at::Layout> /*layout*/, std::optional<at::Device> /*device*/,
+                         std::optional<bool> /*is_pinned*/) {
+  keep_backward_on_this_thread();
+  return at::detail::empty_strided_generic(sizes, strides, allocator(), keys,
+                                           at::dtype_or_default(type));
+}
+
+const at::Tensor& resize(const at::Tensor& x, at::IntArrayRef sizes,
+                         std::optional<at::MemoryFormat> format) {
+  if (x.sizes() != sizes) {
+    grow(x, x.storage_offset() + count_of(sizes.vec()));
+    x.unsafeGetTensorImpl()->set_sizes_contiguous(sizes);
+  }
+  if (format) x.unsafeGetTensorImpl()->empty_tensor_restride(*format);
+  return x;
+}
+
+/// A value from the CPU goes where the one that it replaces was.
+Tensor placed_like(const at::Tensor& source, const at::Tensor& target) {
+  const Tensor old = read_compact(target);
+  std::optional<Session> session = Session::of(old);
+  require(session.has_value(),
+          "`to` does not say who may see a tensor; use tercet::torch::share, or "
+          "tercet::torch::constant if every worker may see it");
+  const std::vector<std::string> workers = session->location(old);
+  return workers.empty() ? session->share(to_array(source))
+                         : session->send_copies(to_array(source), workers);
+}
+
+at::Tensor copy(const at::Tensor& source, const at::Tensor& target, bool /*non_blocking*/) {
+  require(target.device().type() == device_type,
+          "a secret tensor cannot be copied to the CPU, printed or saved; open it with "
+          "tercet::torch::get");
+  if (source.device().type() == device_type) {
+    source.expand(target.sizes());  // refuses what does not broadcast
+    write(target, read_compact(source), origin_of(source));
+  } else if (source.dim() == 0 && !Session::of(read_compact(target))) {
+    write(target, constant(to_array(source)), origin_on_cpu(source, true));
+  } else {
+    write(target, placed_like(source, target), origin_on_cpu(source, false));
+  }
+  return target;
+}
+
+at::Scalar item(const at::Tensor& x) { return to_cpu(reveal(read(x))).item(); }
+
+bool are_equal(const at::Tensor& x, const at::Tensor& y) {
+  if (x.sizes() != y.sizes()) return false;
+  // LibTorch's attention asks this of its inputs, which are then often one tensor.
+  if (x.is_alias_of(y) && x.strides() == y.strides() && x.storage_offset() == y.storage_offset())
+    return true;
+  return reveal(equal(sum(not_equal(read(x), read(y))), zero(DType::int64))).to_vector<bool>()[0];
+}
+
+/// Lets `set_data` move a parameter between the CPU and the device.
+bool is_shallow_copy_type(const at::Tensor& x, const at::Tensor& y) {
+  return x.layout() == at::kStrided && y.layout() == at::kStrided;
+}
+
+void refuse_operator(const c10::OperatorHandle& op, ::torch::jit::Stack* /*stack*/) {
+  const std::string& name = op.operator_name().name;
+  require(
+      !name.starts_with("aten::addcdiv"),
+      "{} is refused on secret tensors, since LibTorch's Adam, RMSprop and Adagrad keep squares "
+      "that round to zero; use tercet::torch::Adam, or write the division out",
+      name);
+  refuse("Tercet has no kernel for {}; docs/training.md lists the operators that it has",
+         c10::toString(op.operator_name()));
+}
+
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
+  c10::register_privateuse1_backend("tercet");
+  c10::impl::registerDeviceGuard(device_type, new Guard);
+  at::RegisterPrivateUse1HooksInterface(new Hooks);
+  c10::SetAllocator(device_type, allocator());
+
+  library.impl("empty.memory_format", empty);
+  library.impl("empty_strided", empty_strided);
+  library.impl("resize_", resize);
+  library.impl("as_strided", at::native::as_strided_tensorimpl);
+  library.impl("view", at::native::view);
+  library.impl("_reshape_alias", at::native::_reshape_alias);
+  library.impl("unfold", at::native::unfold);
+  library.impl("_copy_from", copy);
+  library.impl("_local_scalar_dense", item);
+  library.impl("equal", are_equal);
+  library.impl("_has_compatible_shallow_copy_type", is_shallow_copy_type);
+  register_kernels(library);
+}
+
+TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
+  library.fallback(::torch::CppFunction::makeFromBoxedFunction<refuse_operator>());
+}
+
+}  // namespace
+
+void keep_backward_on_this_thread() {
+  c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
+}
+
+}  // namespace tercet::backend

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "tercet/functions.h"
+
+// Small compositions of Tercet's functions, for kernels. All shapes are fixed.
+
+namespace tercet::backend {
+
+/// An attention mask of this size or more, infinity included, is replaced by `hiding`, whose
+/// exponential is zero and whose sum with a score fits.
+constexpr double lowest_mask = 1e9;
+constexpr double hiding = 1e4;
+
+std::int64_t count_of(const Shape& shape);
+/// "[2, 3]".
+std::string text_of(const Shape& shape);
+/// 0, 1, 2 and so on.
+Shape counting(std::int64_t count);
+/// The order that undoes `order`.
+Axes inverse(const Axes& order);
+/// From the front. A tensor without axes counts as having one.
+std::int64_t axis_of(std::int64_t axis, std::size_t rank);
+
+bool is_floating(const Tensor& x);
+Tensor number(double value);
+Tensor zero(DType dtype);
+/// The smallest positive number at the precision that `x` will have.
+double unit_of(const Tensor& x);
+
+Tensor reshaped(const Tensor& x, const Shape& shape);
+Tensor expanded(const Tensor& x, const Shape& shape);
+Tensor permuted(const Tensor& x, const Axes& order);
+Tensor moved_axis(const Tensor& x, std::int64_t from, std::int64_t to);
+/// With a new axis of size 1 there.
+Tensor unsqueezed(const Tensor& x, std::int64_t axis);
+/// A vector that lies along `axis` of that many.
+Tensor along(const Tensor& vector, std::int64_t axis, std::size_t rank);
+/// A negative amount cuts.
+Tensor pad_axis(const Tensor& x, std::int64_t axis, std::int64_t before, std::int64_t after);
+Tensor flipped(const Tensor& x, std::int64_t axis);
+/// Piece `index` of the last axis, whose pieces have `size` elements.
+Tensor piece(const Tensor& x, std::int64_t index, std::int64_t size);
+
+/// `x` where `mask` holds, and 0 elsewhere.
+Tensor masked(const Tensor& mask, const Tensor& x);
+/// Costs nothing if `factor` is 1.
+Tensor scaled(const Tensor& x, double factor);
+
+Tensor take_rows(const Tensor& x, std::int64_t axis, const Shape& indices);
+/// The adjoint of that: adds each row of `x` to its place among `size`. No communication.
+Tensor add_rows(const Tensor& x, std::int64_t axis, const Shape& indices, std::int64_t size);
+
+}  // namespace tercet::backend

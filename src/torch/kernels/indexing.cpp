@@ -1,0 +1,175 @@
+// Joining, picking and placing elements. A secret index costs a pass over its whole axis.
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/require.h"
+#include "kernels/algebra.h"
+#include "kernels/call.h"
+
+namespace tercet::backend {
+namespace {
+
+Tensor joined(Call& c) {
+  std::vector<Tensor> parts = c.tensors("tensors");
+  const auto is_legacy_empty = [](const Tensor& part) { return part.shape() == Shape{0}; };
+  if (!std::ranges::all_of(parts, is_legacy_empty)) std::erase_if(parts, is_legacy_empty);
+  return concatenate(parts, c.integer("dim"));
+}
+
+Tensor flip(Call& c) {
+  Tensor x = c.tensor("self");
+  for (const std::int64_t axis : c.list("dims")) x = flipped(x, axis);
+  return x;
+}
+
+Tensor triangle(Call& c, int side) {
+  const Shape shape = c.shape("self");
+  require(shape.size() >= 2, "a triangle needs a tensor with two or more axes");
+  const std::int64_t rows = shape.end()[-2], columns = shape.back(),
+                     diagonal = c.integer("diagonal");
+  std::vector<bool> inside(rows * columns);
+  for (std::int64_t i = 0; i < rows * columns; ++i)
+    inside[i] = side * (i % columns - i / columns - diagonal) >= 0;
+  return masked(constant(Array({rows, columns}, inside)), c.tensor("self"));
+}
+
+Tensor range(Call& c) {
+  const double start = c.number("start"), end = c.number("end"), step = c.number("step", 1);
+  const double count = std::ceil((end - start) / step);
+  require(count >= 0 && count <= 0x1p30, "arange: from {} to {} in steps of {} is no range", start,
+          end, step);
+  std::vector<double> numbers(static_cast<std::size_t>(count));
+  for (std::size_t i = 0; i < numbers.size(); ++i)
+    numbers[i] = start + static_cast<double>(i) * step;
+  const auto is_real = [&](Call::Name name) { return c.has(name) && is_floating(c.tensor(name)); };
+  const bool is_whole = !is_real("start") && !is_real("end") && !is_real("step");
+  return constant(
+      Array({std::ssize(numbers)}, numbers).astype(is_whole ? DType::int64 : DType::float64));
+}
+
+/// The rows of "self" along `axis` that the argument `name` picks, in its shape.
+Tensor picked(Call& c, std::int64_t axis, Call::Name name, bool may_be_negative) {
+  const Tensor x = c.tensor("self");
+  if (const std::optional<Shape> indices = c.public_integers(name))
+    return take(x, Array(c.shape(name), *indices), axis);
+  const std::int64_t size = x.shape().at(axis);
+  c.require_labels(name, size, std::nullopt, may_be_negative ? -size : 0);
+  return take(x, c.tensor(name), axis);
+}
+
+Tensor index_select(Call& c) {
+  const std::int64_t axis = axis_of(c.integer("dim"), c.shape("self").size());
+  Tensor rows = picked(c, axis, "index", false);
+  return c.shape("index").empty() ? unsqueezed(rows, axis) : rows;
+}
+
+/// Adds each of `rows`, along `axis`, to the place among `size` that the argument `name` gives.
+Tensor placed(Call& c, const Tensor& rows, std::int64_t axis, Call::Name name, std::int64_t size,
+              bool may_be_negative = false) {
+  if (const std::optional<Shape> indices = c.public_integers(name))
+    return add_rows(rows, axis, *indices, size);
+  c.require_labels(name, size, std::nullopt, may_be_negative ? -size : 0);
+  Tensor indices = reshape(c.tensor(name), {-1});
+  if (may_be_negative) indices = where(less(indices, zero(DType::int64)), indices + size, indices);
+  const Tensor in_front = moved_axis(rows, axis, 0);
+  Shape shape = in_front.shape();
+  const Tensor sums = matmul(transpose(astype(one_hot(indices, size), rows.dtype())),
+                             reshape(in_front, {shape[0], -1}));
+  shape[0] = size;
+  return moved_axis(reshaped(sums, shape), 0, axis);
+}
+
+Tensor index_add(Call& c) {
+  const Tensor x = c.tensor("self");
+  const std::int64_t axis = axis_of(c.integer("dim"), x.rank());
+  return x + scaled(placed(c, c.tensor("source"), axis, "index", x.shape().at(axis)),
+                    c.number("alpha"));
+}
+
+Tensor index_put(Call& c) {
+  require(c.integer("accumulate") == 1,
+          "index_put: on secret tensors it can only accumulate; use `scatter` or `where`");
+  const Tensor x = c.tensor("self");
+  const std::int64_t axis = c.indexed_axis("indices");
+  const Shape indices = c.shape("indices");
+  Shape whole = x.shape(), flat = whole;
+  whole.insert(whole.erase(whole.begin() + axis), indices.begin(), indices.end());
+  flat[axis] = count_of(indices);
+  return x + placed(c, reshaped(expanded(c.tensor("values"), whole), flat), axis, "indices",
+                    x.shape()[axis], true);
+}
+
+Tensor embedding_backward(Call& c) {
+  require(c.integer("scale_grad_by_freq") == 0,
+          "embedding: scale_grad_by_freq is not supported on secret tensors");
+  const std::int64_t size = c.integer("num_weights"), padding = c.integer("padding_idx");
+  const Tensor rows = reshape(c.tensor("grad_output"), {-1, c.shape("grad_output").back()});
+  Tensor sums = placed(c, rows, 0, "indices", size);
+  if (padding < 0) return sums;
+  std::vector<bool> learns(size, true);
+  learns.at(padding) = false;
+  return masked(constant(Array({size, 1}, learns)), sums);
+}
+
+/// `x` cut down to `shape`, on all axes but `axis`.
+Tensor corner(Tensor x, const Shape& shape, std::int64_t axis) {
+  for (std::int64_t i = 0; i < x.rank(); ++i) {
+    if (i != axis) x = slice(x, i, 0, shape.at(i));
+  }
+  return x;
+}
+
+Tensor gather(Call& c) {
+  c.ignore("sparse_grad");
+  const Tensor x = c.tensor("self");
+  const std::int64_t axis = axis_of(c.integer("dim"), x.rank());
+  c.require_labels("index", x.shape().at(axis));
+  return take_along_axis(corner(x, c.shape("index"), axis), c.tensor("index"), axis);
+}
+
+/// For each element of "self", the sum of the `values` that "index" sends there.
+Tensor scattered(Call& c, const Tensor& values) {
+  const Shape shape = c.shape("self");
+  const std::int64_t axis = axis_of(c.integer("dim"), shape.size());
+  c.require_labels("index", shape.at(axis));
+  const Tensor marks = one_hot(c.tensor("index"), shape[axis]);
+  Tensor sums = moved_axis(sum(masked(marks, unsqueezed(values, -1)), {axis}), -1, axis);
+  for (std::int64_t i = 0; i < sums.rank(); ++i)
+    sums = pad_axis(sums, i, 0, shape.at(i) - sums.shape()[i]);
+  return sums;
+}
+
+Tensor scattered_source(Call& c) {
+  return scattered(c, corner(c.tensor("src"), c.shape("index"), -1));
+}
+
+Tensor scatter(Call& c) {
+  const Tensor is_hit =
+      greater(scattered(c, constant(Array::scalar<std::int64_t>(1))), zero(DType::int64));
+  return where(is_hit,
+               c.has("src") ? scattered_source(c) : cast(c.filler("value"), c.dtype("self")),
+               c.tensor("self"));
+}
+
+}  // namespace
+
+Kernels indexing_kernels() {
+  return {
+      {"cat", joined},
+      {"flip", flip},
+      {"tril", +[](Call& c) { return triangle(c, -1); }},
+      {"triu", +[](Call& c) { return triangle(c, 1); }},
+      {"arange", range},
+      {"index_select", index_select},
+      {"index", +[](Call& c) { return picked(c, c.indexed_axis("indices"), "indices", true); }},
+      {"index_add", index_add},
+      {"_index_put_impl", index_put},
+      {"embedding_dense_backward", embedding_backward},
+      {"gather", gather},
+      {"scatter", scatter},
+      {"scatter_add", +[](Call& c) { return c.tensor("self") + scattered_source(c); }},
+  };
+}
+
+}  // namespace tercet::backend

@@ -1,0 +1,167 @@
+// Softmax and losses.
+
+#include "base/require.h"
+#include "kernels/algebra.h"
+#include "kernels/call.h"
+
+namespace tercet::backend {
+namespace {
+
+enum class Reduction { none, mean, sum };
+
+/// LibTorch's default. To leave out labels costs a secret division, and whether that is paid must
+/// not depend on the labels. So with this one, none may be left out.
+constexpr std::int64_t no_ignore_index = -100;
+
+Reduction reduction_of(Call& c) { return static_cast<Reduction>(c.integer("reduction")); }
+
+Tensor reduced(Call& c, const Tensor& losses) {
+  if (reduction_of(c) == Reduction::none) return losses;
+  return reduction_of(c) == Reduction::mean ? mean(losses) : sum(losses);
+}
+
+/// The gradient that reaches each element's loss.
+Tensor incoming(Call& c, const Shape& shape) {
+  const auto count = static_cast<double>(count_of(shape));
+  return scaled(c.tensor("grad_output"), reduction_of(c) == Reduction::mean ? 1 / count : 1);
+}
+
+Tensor weighted(Call& c, const Tensor& x) { return c.has("weight") ? x * c.tensor("weight") : x; }
+
+Tensor error_of(Call& c) { return c.tensor("self") - c.tensor("target"); }
+
+/// LibTorch stops a logarithm at -100. Here it stops at that of one unit.
+Tensor at_least_a_unit(const Tensor& x) { return maximum(x, number(unit_of(x))); }
+
+Tensor binary_entropy(Call& c) {
+  const Tensor p = c.tensor("self");
+  const Tensor logs = log(at_least_a_unit(concatenate({unsqueezed(p, 0), unsqueezed(1 - p, 0)})));
+  const Tensor yes = reshape(slice(logs, 0, 0, 1), p.dims()),
+               no = reshape(slice(logs, 0, 1), p.dims());
+  return reduced(c, weighted(c, c.tensor("target") * (no - yes) - no));
+}
+
+Tensor binary_entropy_backward(Call& c) {
+  const Tensor p = c.tensor("self");
+  return weighted(c, error_of(c) / at_least_a_unit(p - p * p)) * incoming(c, p.shape());
+}
+
+/// Both keep the axis of the classes.
+struct Labels {
+  std::int64_t axis;
+  Tensor marks;
+  /// Of each row, unless all are 1.
+  std::optional<Tensor> weights = {};
+};
+
+Labels labels_of(Call& c) {
+  const Shape shape = c.shape("self");
+  const std::int64_t axis = shape.size() == 1 ? 0 : 1, classes = shape.at(axis);
+  Shape rows = shape;
+  rows.erase(rows.begin() + axis);
+  require(count_of(c.shape("target")) == count_of(rows) && (axis == 0 || c.shape("target") == rows),
+          "nll_loss: labels of shape {} do not suit scores of shape {}", text_of(c.shape("target")),
+          text_of(shape));
+  const std::int64_t ignored = c.integer("ignore_index");
+  const bool ignores = ignored != no_ignore_index;
+  c.require_labels("target", classes, ignores ? std::optional(ignored) : std::nullopt);
+
+  const Tensor target = reshaped(c.tensor("target"), rows);
+  const Tensor counts = not_equal(target, constant(Array::scalar(ignored)));
+  Labels labels{axis,
+                moved_axis(one_hot(ignores ? masked(counts, target) : target, classes), -1, axis)};
+  if (c.has("weight")) {
+    labels.weights = sum(masked(labels.marks, along(c.tensor("weight"), axis, shape.size())),
+                         {axis}, KeepDims::yes);
+  }
+  if (ignores)
+    labels.weights = masked(unsqueezed(counts, axis), labels.weights.value_or(number(1)));
+  return labels;
+}
+
+Results log_likelihood(Call& c) {
+  const Labels labels = labels_of(c);
+  c.keep(1, "labels", labels);
+  Tensor losses = -sum(masked(labels.marks, c.tensor("self")), {labels.axis}, KeepDims::yes);
+  const Tensor total =
+      labels.weights ? sum(*labels.weights) : number(static_cast<double>(count_of(losses.shape())));
+  if (labels.weights) losses = losses * *labels.weights;
+  if (reduction_of(c) == Reduction::none) return {sum(losses, {labels.axis}), total};
+  return {reduction_of(c) == Reduction::mean ? sum(losses) / total : sum(losses), total};
+}
+
+/// A gradient that is -`factors` at each row's label, and zero elsewhere.
+struct Picked {
+  Labels labels;
+  Tensor factors;
+};
+
+Tensor log_likelihood_backward(Call& c) {
+  c.ignore("weight");
+  c.ignore("ignore_index");
+  const Labels labels = c.recall("total_weight", "labels", [&] { return labels_of(c); });
+  Tensor factors = c.tensor("grad_output");
+  if (reduction_of(c) == Reduction::none) factors = unsqueezed(factors, labels.axis);
+  if (reduction_of(c) == Reduction::mean) factors = factors / c.tensor("total_weight");
+  if (labels.weights) factors = factors * *labels.weights;
+  c.keep(0, "picked", Picked{labels, factors});
+  return masked(labels.marks, -factors);
+}
+
+std::int64_t row_axis(Call& c, Call::Name name) {
+  return axis_of(c.integer("dim"), c.shape(name).size());
+}
+
+Tensor soft_max(Call& c) {
+  c.ignore("half_to_float");
+  return softmax(c.tensor("self"), row_axis(c, "self"));
+}
+
+Tensor soft_max_backward(Call& c) {
+  const Tensor p = c.tensor("output"), terms = c.tensor("grad_output") * p;
+  return terms - p * sum(terms, {row_axis(c, "output")}, KeepDims::yes);
+}
+
+/// Tercet works out the exponentials of a tensor once, for both kinds of softmax.
+Tensor log_soft_max(Call& c) {
+  c.ignore("half_to_float");
+  const Tensor x = c.tensor("self");
+  if (c.needs_gradient()) c.keep(0, "softmax", softmax(x, row_axis(c, "self")));
+  return log_softmax(x, row_axis(c, "self"));
+}
+
+Tensor log_soft_max_backward(Call& c) {
+  const std::int64_t axis = row_axis(c, "output");
+  const Tensor p = c.recall("output", "softmax", [&] { return exp(c.tensor("output")); });
+  const Tensor gradient = c.tensor("grad_output");
+  const auto* picked = c.kept<Picked>("grad_output", "picked");
+  if (picked != nullptr && picked->labels.axis == axis)
+    return (p - picked->labels.marks) * picked->factors;
+  return gradient - p * sum(gradient, {axis}, KeepDims::yes);
+}
+
+}  // namespace
+
+Kernels loss_kernels() {
+  return {
+      {"_softmax", soft_max},
+      {"_safe_softmax", soft_max},
+      {"_softmax_backward_data", soft_max_backward},
+      {"_log_softmax", log_soft_max},
+      {"_log_softmax_backward_data", log_soft_max_backward},
+      {"mse_loss", +[](Call& c) { return reduced(c, pow(error_of(c), 2)); }},
+      {"mse_loss_backward",
+       +[](Call& c) {
+         const Tensor error = error_of(c);
+         return error * (incoming(c, error.shape()) * 2);
+       }},
+      {"binary_cross_entropy", binary_entropy},
+      {"binary_cross_entropy_backward", binary_entropy_backward},
+      {"nll_loss_forward", log_likelihood},
+      {"nll_loss2d_forward", log_likelihood},
+      {"nll_loss_backward", log_likelihood_backward},
+      {"nll_loss2d_backward", log_likelihood_backward},
+  };
+}
+
+}  // namespace tercet::backend

@@ -1,0 +1,131 @@
+// Reductions and matrix products.
+
+#include <cmath>
+
+#include "base/require.h"
+#include "kernels/algebra.h"
+#include "kernels/call.h"
+
+namespace tercet::backend {
+namespace {
+
+struct Reduction {
+  Tensor x;
+  Axes axes;
+  KeepDims keep;
+};
+
+Reduction reduction_of(Call& c) {
+  Reduction r{c.tensor("self"), c.list("dim"),
+              c.integer("keepdim") == 1 ? KeepDims::yes : KeepDims::no};
+  if (r.x.rank() == 0) r.axes.clear();  // LibTorch lets it have the axis 0
+  return r;
+}
+
+template <Tensor (*Function)(const Tensor&, const Axes&, KeepDims)>
+Tensor reduce(Call& c) {
+  const Reduction r = reduction_of(c);
+  return Function(r.x, r.axes, r.keep);
+}
+
+Tensor summable(const Tensor& x) { return is_floating(x) ? x : astype(x, DType::int64); }
+
+Tensor total(const Tensor& x, const Axes& axes, KeepDims keep) {
+  return sum(summable(x), axes, keep);
+}
+
+Tensor any(const Tensor& x, const Axes& axes, KeepDims keep) {
+  return greater(sum(cast(x, DType::boolean), axes, keep), zero(DType::int64));
+}
+
+Tensor all(const Tensor& x, const Axes& axes, KeepDims keep) {
+  return logical_not(any(logical_not(cast(x, DType::boolean)), axes, keep));
+}
+
+template <Tensor (*Function)(const Tensor&, std::int64_t, KeepDims, Ties)>
+Tensor position(Call& c) {
+  const Reduction r = reduction_of(c);
+  if (!r.axes.empty()) return Function(r.x, r.axes[0], r.keep, Ties::first);
+  return reshaped(Function(reshape(r.x, {-1}), 0, KeepDims::no, Ties::first),
+                  Shape(r.keep == KeepDims::yes ? r.x.rank() : 0, 1));
+}
+
+Tensor spread(Call& c) {
+  const Reduction r = reduction_of(c);
+  const double correction = c.number("correction", 1);
+  require(correction == std::trunc(correction),
+          "var: on secret tensors, a correction must be whole");
+  return variance(r.x, r.axes, r.keep, static_cast<std::int64_t>(correction));
+}
+
+Tensor norm(Call& c) {
+  const auto [x, axes, keep] = reduction_of(c);
+  const double order = c.number(c.has("p") ? "p" : "ord", 2);
+  require(order == 1 || order == 2 || order == HUGE_VAL,
+          "norm: on secret tensors, the order must be 1, 2 or infinite");
+  if (order == 2) return sqrt(sum(x * x, axes, keep));
+  return order == 1 ? sum(abs(x), axes, keep) : max(abs(x), axes, keep);
+}
+
+Results sorted(Call& c) {
+  const Tensor x = c.tensor("self");
+  const std::int64_t axis = axis_of(c.integer("dim", -1), x.rank());
+  const bool descends = c.integer(c.has("k") ? "largest" : "descending") == 1;
+  const TopK top = top_k(x, c.integer("k", x.shape().at(axis)), axis,
+                         descends ? Order::descending : Order::ascending);
+  return {top.values, top.indices};
+}
+
+Tensor product(Call& c, Call::Name left, Call::Name right, int left_rank, int right_rank) {
+  const Tensor x = c.tensor(left), y = c.tensor(right);
+  require(x.rank() == left_rank && y.rank() == right_rank,
+          "a matrix product needs tensors with {} and {} axes, not {} and {}", left_rank,
+          right_rank, text_of(x.shape()), text_of(y.shape()));
+  return matmul(x, y);
+}
+
+/// beta·self + alpha·`x`
+Tensor plus_self(Call& c, const Tensor& x) {
+  const double alpha = c.public_number("alpha").value(), beta = c.public_number("beta").value();
+  return beta == 0 ? scaled(x, alpha) : scaled(x, alpha) + scaled(c.tensor("self"), beta);
+}
+
+}  // namespace
+
+Kernels reduction_kernels() {
+  return {
+      {"sum", reduce<total>},
+      {"mean", reduce<mean>},
+      {"var", spread},
+      {"std", +[](Call& c) { return sqrt(spread(c)); }},
+      {"any", reduce<any>},
+      {"all", reduce<all>},
+      {"amax", reduce<max>},
+      {"amin", reduce<min>},
+      {"argmax", position<argmax>},
+      {"argmin", position<argmin>},
+      {"max",
+       +[](Call& c) {
+         return Results{reduce<max>(c), position<argmax>(c)};
+       }},
+      {"min",
+       +[](Call& c) {
+         return Results{reduce<min>(c), position<argmin>(c)};
+       }},
+      {"norm", norm},
+      {"linalg_vector_norm", norm},
+      {"cumsum", +[](Call& c) { return cumsum(summable(c.tensor("self")), c.integer("dim")); }},
+      {"sort", sorted},
+      {"topk", sorted},
+
+      {"dot", +[](Call& c) { return product(c, "self", "tensor", 1, 1); }},
+      {"mv", +[](Call& c) { return product(c, "self", "vec", 2, 1); }},
+      {"mm", +[](Call& c) { return product(c, "self", "mat2", 2, 2); }},
+      {"bmm", +[](Call& c) { return product(c, "self", "mat2", 3, 3); }},
+      {"addmv", +[](Call& c) { return plus_self(c, product(c, "mat", "vec", 2, 1)); }},
+      {"addmm", +[](Call& c) { return plus_self(c, product(c, "mat1", "mat2", 2, 2)); }},
+      {"baddbmm", +[](Call& c) { return plus_self(c, product(c, "batch1", "batch2", 3, 3)); }},
+  };
+}
+
+}  // namespace tercet::backend

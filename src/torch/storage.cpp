@@ -1,0 +1,191 @@
+#include "storage.h"
+
+#include <ATen/EmptyTensor.h>
+#include <sys/mman.h>
+
+#include <array>
+#include <cstring>
+#include <map>
+
+#include "base/require.h"
+#include "kernels/algebra.h"
+#include "layout.h"
+#include "trace.h"
+
+namespace tercet::backend {
+namespace {
+
+struct Cell {
+  /// All elements in any shape, or one without axes if they are all the same.
+  std::optional<Tensor> value;
+  /// `known` is flat.
+  Origin origin{.is_public = true};
+  std::map<std::pair<Layout, std::string>, std::any> memos;
+};
+
+void delete_cell(void* cell) { delete static_cast<Cell*>(cell); }
+
+class Allocator final : public at::Allocator {
+ public:
+  at::DataPtr allocate(std::size_t /*bytes*/) override {
+    static void* const nowhere = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return {nowhere, new Cell, delete_cell, the_device()};
+  }
+  void copy_data(void* /*to*/, const void* /*from*/, std::size_t /*bytes*/) const override {
+    refuse("a secret tensor's storage has no bytes to copy; use clone");
+  }
+};
+
+constexpr std::array<std::pair<at::ScalarType, DType>, 9> types{{{at::kBool, DType::boolean},
+                                                                 {at::kChar, DType::int8},
+                                                                 {at::kShort, DType::int16},
+                                                                 {at::kInt, DType::int32},
+                                                                 {at::kLong, DType::int64},
+                                                                 {at::kByte, DType::uint8},
+                                                                 {at::kHalf, DType::float16},
+                                                                 {at::kFloat, DType::float32},
+                                                                 {at::kDouble, DType::float64}}};
+
+Cell& cell_of(const at::Tensor& x) {
+  require(x.defined(), "the tensor is undefined; if it is a gradient, call backward first");
+  require(x.device().type() == device_type,
+          "a tensor is on the device {}; use tercet::torch::share, or tercet::torch::constant if "
+          "every worker may see it",
+          x.device().str());
+  Cell* cell = x.storage().data_ptr().cast_context<Cell>(delete_cell);
+  ensure(cell != nullptr, "a storage of the device has no cell");
+  require(!cell->value || cell->value->dtype() == dtype_of(x.scalar_type()),
+          "a secret tensor cannot be viewed as another type; convert it with `to`");
+  return *cell;
+}
+
+std::int64_t capacity_of(const at::Tensor& x) {
+  return static_cast<std::int64_t>(x.storage().nbytes() / x.itemsize());
+}
+
+Layout layout_of(const at::Tensor& x) {
+  return {x.sizes().vec(), x.strides().vec(), x.storage_offset()};
+}
+
+Tensor all_of(const at::Tensor& x) {
+  const Tensor value = cell_of(x).value.value_or(zero(dtype_of(x.scalar_type())));
+  return value.rank() == 0 ? broadcast_to(value, {capacity_of(x)}) : value;
+}
+
+at::Tensor view_of(const at::Tensor& flat, const at::Tensor& x) {
+  return flat.as_strided(x.sizes(), x.strides(), x.storage_offset());
+}
+
+}  // namespace
+
+at::Allocator* allocator() {
+  static Allocator one;
+  return &one;
+}
+
+at::Tensor allocate(at::IntArrayRef sizes, at::ScalarType type) {
+  return at::detail::empty_generic(
+      sizes, allocator(), c10::DispatchKeySet(c10::DispatchKey::PrivateUse1), type, std::nullopt);
+}
+
+void grow(const at::Tensor& x, std::int64_t count) {
+  const std::int64_t more = count - capacity_of(x);
+  if (more <= 0) return;
+  Cell& cell = cell_of(x);
+  if (cell.value) cell = {pad_axis(reshape(all_of(x), {-1}), 0, 0, more), {}, {}};
+  x.storage().set_nbytes(count * x.itemsize());
+}
+
+Tensor read_compact(const at::Tensor& x) {
+  const Cell& cell = cell_of(x);
+  if (!cell.value || x.numel() == 0) return zero(dtype_of(x.scalar_type()));
+  if (cell.value->rank() == 0) return *cell.value;
+  const Layout layout = layout_of(x);
+  if (!is_reshape(layout, capacity_of(x))) return read_view(*cell.value, layout);
+  // One tensor for all readers, so that it is masked once.
+  std::any& reshaped = memo_of(x, "");
+  if (!reshaped.has_value()) reshaped = read_view(*cell.value, layout);
+  return std::any_cast<Tensor>(reshaped);
+}
+
+Tensor read(const at::Tensor& x) { return expanded(read_compact(x), x.sizes().vec()); }
+
+Origin origin_of(const at::Tensor& x) {
+  Origin origin = cell_of(x).origin;
+  if (origin.known.defined()) origin.known = view_of(origin.known, x);
+  return origin;
+}
+
+void write(const at::Tensor& x, const Tensor& value, const Origin& origin) {
+  Cell& cell = cell_of(x);
+  if (x.numel() == 0) return;
+  const Layout layout = layout_of(x);
+  const bool is_whole = covers(layout, capacity_of(x));
+  const Tensor typed = cast(value, dtype_of(x.scalar_type()));
+  Cell next{is_whole && typed.rank() == 0
+                ? typed
+                : write_view(all_of(x), layout, expanded(typed, layout.sizes)),
+            {origin.is_public && (is_whole || cell.origin.is_public)},
+            {}};
+  if (is_whole) next.origin.table = origin.table;
+  if (origin.known.defined() && !x.is_floating_point() &&
+      (is_whole || cell.origin.known.defined())) {
+    next.origin.known = is_whole ? origin.known.new_empty({capacity_of(x)}, x.scalar_type())
+                                 : cell.origin.known.clone();
+    view_of(next.origin.known, x).copy_(origin.known);
+  }
+  cell = std::move(next);
+}
+
+at::Tensor from_value(const Tensor& value, const Origin& origin) {
+  at::Tensor x = allocate(value.shape(), scalar_type_of(value.dtype()));
+  write(x, value, origin);
+  return x;
+}
+
+std::any& memo_of(const at::Tensor& x, const std::string& key) {
+  return cell_of(x).memos[{layout_of(x), key}];
+}
+
+DType dtype_of(at::ScalarType type) {
+  for (const auto& [theirs, ours] : types) {
+    if (theirs == type) return ours;
+  }
+  refuse("a secret tensor cannot have the type {}; convert it to float32 or int64",
+         c10::toString(type));
+}
+
+at::ScalarType scalar_type_of(DType dtype) {
+  for (const auto& [theirs, ours] : types) {
+    if (ours == dtype) return theirs;
+  }
+  refuse("LibTorch has no use for unsigned types above uint8; convert the tensor to int64");
+}
+
+Array to_array(const at::Tensor& cpu) {
+  require(cpu.defined() && cpu.is_cpu() && cpu.layout() == at::kStrided,
+          "the tensor must be a dense one on the CPU");
+  const at::Tensor dense = cpu.detach().resolve_neg().contiguous();
+  const auto* first = static_cast<const std::byte*>(dense.const_data_ptr());
+  return {dtype_of(dense.scalar_type()), dense.sizes().vec(), {first, first + dense.nbytes()}};
+}
+
+at::Tensor to_cpu(const Array& array) {
+  at::Tensor cpu = at::detail::empty_cpu(array.shape(), scalar_type_of(array.dtype()));
+  if (array.size() > 0) std::memcpy(cpu.mutable_data_ptr(), array.bytes().data(), cpu.nbytes());
+  return cpu;
+}
+
+Origin origin_on_cpu(const at::Tensor& cpu, bool is_public) {
+  return {is_public, cpu.is_floating_point() ? at::Tensor() : cpu};
+}
+
+Array reveal(const Tensor& value) {
+  if (std::optional<Session> session = Session::of(value)) return session->reveal(value);
+  require(current_trace() == nullptr,
+          "a traced step cannot look at a value; leave out `get` and `item`, and use "
+          "tercet::torch::clip_grad_norm_ in place of LibTorch's");
+  return Session::local(for_training({.protocol = "plain"})).reveal(value);  // it is a constant
+}
+
+}  // namespace tercet::backend

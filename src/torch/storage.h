@@ -1,0 +1,57 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <any>
+#include <optional>
+#include <string>
+
+#include "tercet/session.h"
+
+// What stands behind a tensor of the device: one Tercet tensor for each storage, which its views
+// share.
+
+namespace tercet::backend {
+
+constexpr at::DeviceType device_type = at::DeviceType::PrivateUse1;
+inline at::Device the_device() { return {device_type, 0}; }
+
+/// Gives memory that cannot be read, with the place for a Tercet tensor beside it.
+at::Allocator* allocator();
+at::Tensor allocate(at::IntArrayRef sizes, at::ScalarType type);
+/// Keeps the elements that it has.
+void grow(const at::Tensor& x, std::int64_t count);
+
+/// Where a value came from.
+struct Origin {
+  /// It derives from constants alone.
+  bool is_public = false;
+  /// Its elements on the CPU, if they are integers that this program has. It checks labels there.
+  at::Tensor known = {};
+  /// The table of a traced step that it is part of.
+  std::string table = {};
+};
+
+/// In any shape that broadcasts to that of `x`. What was never written is zero.
+Tensor read_compact(const at::Tensor& x);
+Tensor read(const at::Tensor& x);
+Origin origin_of(const at::Tensor& x);
+
+/// `value` is converted and broadcast.
+void write(const at::Tensor& x, const Tensor& value, const Origin& origin = {});
+at::Tensor from_value(const Tensor& value, const Origin& origin = {});
+
+/// What a kernel has left with this view, until its storage is next written.
+std::any& memo_of(const at::Tensor& x, const std::string& key);
+
+DType dtype_of(at::ScalarType type);
+at::ScalarType scalar_type_of(DType dtype);
+Array to_array(const at::Tensor& cpu);
+at::Tensor to_cpu(const Array& array);
+/// Of a CPU tensor that is about to go to the device.
+Origin origin_on_cpu(const at::Tensor& cpu, bool is_public);
+
+/// Through the tensor's session, and so under its policy.
+Array reveal(const Tensor& value);
+
+}  // namespace tercet::backend

@@ -1,0 +1,109 @@
+// Tensors and modules, on their way to the device and back.
+
+#include "base/require.h"
+#include "kernels/algebra.h"
+#include "modules.h"
+#include "storage.h"
+#include "tercet/torch.h"
+
+namespace tercet::torch {
+namespace {
+
+using namespace backend;
+
+bool is_on_device(const at::Tensor& x) { return x.defined() && x.device().type() == device_type; }
+
+at::Tensor leaf_like(const at::Tensor& source, const Tensor& value) {
+  Origin origin = is_on_device(source) ? origin_of(source) : origin_on_cpu(source, false);
+  origin.is_public = false;
+  return from_value(value, origin).requires_grad_(source.requires_grad());
+}
+
+/// All new values are made before any is put in place.
+void replace_all(::torch::nn::Module& module,
+                 const std::function<at::Tensor(const at::Tensor&)>& move) {
+  std::vector<std::pair<at::Tensor, at::Tensor>> moves;
+  for (const auto& [name, tensor] : state_of(module)) {
+    try {
+      moves.emplace_back(tensor, move(tensor.detach()));
+    } catch (const Error& error) {
+      fail(error.failure(), "{}: {}", name, error.what());
+    }
+  }
+  for (const auto& [tensor, moved] : moves) {
+    tensor.mutable_grad().reset();
+    tensor.set_data(moved);
+  }
+}
+
+}  // namespace
+
+at::Device device() { return the_device(); }
+
+at::Tensor share(Session& session, const at::Tensor& value, const std::string& owner) {
+  return leaf_like(value, is_on_device(value) ? session.share(read(value))
+                                              : session.share(to_array(value), owner));
+}
+
+at::Tensor send(Session& session, const at::Tensor& value, const std::string& worker) {
+  return leaf_like(value, is_on_device(value) ? session.move(read(value), worker)
+                                              : session.send(to_array(value), worker));
+}
+
+at::Tensor constant(const at::Tensor& value) {
+  const at::Tensor finite = value.is_floating_point()
+                                ? value.detach().masked_fill(value.le(-lowest_mask), -hiding)
+                                : value;
+  return from_value(tercet::constant(to_array(finite)), origin_on_cpu(value, true))
+      .requires_grad_(value.requires_grad());
+}
+
+at::Tensor get(const at::Tensor& value) { return to_cpu(reveal(read(value))); }
+
+void share(Session& session, ::torch::nn::Module& module, const std::string& owner) {
+  replace_all(module, [&](const at::Tensor& x) { return share(session, x, owner); });
+}
+
+void send(Session& session, ::torch::nn::Module& module, const std::string& worker) {
+  replace_all(module, [&](const at::Tensor& x) { return send(session, x, worker); });
+}
+
+void get(::torch::nn::Module& module) {
+  replace_all(module, [](const at::Tensor& x) { return get(x); });
+}
+
+void compute(const std::vector<at::Tensor>& values) {
+  std::vector<Tensor> tensors;
+  std::optional<Session> session;
+  for (const at::Tensor& value : values) {
+    tensors.push_back(read_compact(value));
+    if (!session) session = Session::of(tensors.back());
+  }
+  if (session) session->compute(tensors);
+}
+
+at::Tensor wrap(const Tensor& value) { return from_value(value); }
+
+Tensor unwrap(const at::Tensor& value) { return read(value); }
+
+void save_state(const ::torch::nn::Module& module, const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::create_directory(folder, error);
+  require(!error, "cannot make the folder {}: {}", folder.string(), error.message());
+  for (const auto& [name, tensor] : state_of(module))
+    save_npy(folder / (name + ".npy"), to_array(tensor));
+}
+
+void load_state(::torch::nn::Module& module, const std::filesystem::path& folder) {
+  const State state = state_of(module);
+  auto next = state.begin();
+  replace_all(module, [&](const at::Tensor& x) {
+    const std::filesystem::path file = folder / (next++->first + ".npy");
+    const Array values = load_npy(file);
+    require(x.sizes() == values.shape(), "{} has the shape {}, but it must be {}", file.string(),
+            text_of(values.shape()), text_of(x.sizes().vec()));
+    return to_cpu(values.astype(backend::dtype_of(x.scalar_type())));
+  });
+}
+
+}  // namespace tercet::torch

@@ -1,0 +1,223 @@
+// Adam, clipping, and a training step as a plan.
+
+#include <torch/optim/sgd.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/require.h"
+#include "kernels/algebra.h"
+#include "modules.h"
+#include "storage.h"
+#include "tercet/torch.h"
+#include "trace.h"
+
+namespace tercet::torch {
+namespace {
+
+using namespace backend;
+namespace optim = ::torch::optim;
+
+/// Below this many units, a gradient is mostly rounding.
+constexpr double least_epsilon = 4;
+
+/// How far a running mean moves toward a new value, if it is kept free of its bias toward zero.
+Tensor pace(double decay, const Tensor& step) {
+  return number(1 - decay) / (1.0 - pow(number(decay), step));
+}
+
+/// Updates the moments, and gives the change that a learning rate of 1 would make. The second
+/// moment is kept times 2^f, which is a square before its truncation.
+Tensor adam_change(const Tensor& gradient, const optim::AdamOptions& options,
+                   optim::AdamParamState& state) {
+  state.step(state.step() + 1);
+  const Tensor step = current_trace() != nullptr ? current_trace()->builder.step()
+                                                 : number(static_cast<double>(state.step()));
+  const double unit = unit_of(gradient);
+  const auto [first_decay, second_decay] = options.betas();
+  Tensor first = read(state.exp_avg()), second = read(state.exp_avg_sq());
+  first = first + (gradient - first) * pace(first_decay, step);
+  second = second - (second - gradient * gradient * (1 / unit)) * pace(second_decay, step);
+  write(state.exp_avg(), first);
+  write(state.exp_avg_sq(), second);
+  if (options.amsgrad()) {
+    // LibTorch compares the moments with their bias.
+    const Tensor bias = 1.0 - pow(number(second_decay), step);
+    const Tensor largest = maximum(read(state.max_exp_avg_sq()), second * bias);
+    write(state.max_exp_avg_sq(), largest);
+    second = largest * (number(1) / bias);
+  }
+  // Rounding can take a moment a unit or two below zero.
+  const double floor = least_epsilon * least_epsilon * unit;
+  if (options.eps() <= least_epsilon * unit) return first * rsqrt((second + floor) * unit);
+  return first * reciprocal(sqrt((second + floor / 4) * unit) + options.eps());
+}
+
+/// While it lives, a module and its optimiser work on a trace's tensors.
+class Rehearsal {
+ public:
+  Rehearsal(const State& state, optim::Optimizer& optimizer, Trace& trace)
+      : optimizer_(optimizer), moments_(std::exchange(optimizer.state(), {})) {
+    for (const auto& [name, tensor] : state)
+      tensors_.emplace_back(tensor, tensor.variable_data(),
+                            std::exchange(tensor.mutable_grad(), {}));
+    for (const optim::OptimizerParamGroup& group : optimizer.param_groups())
+      rates_.push_back(group.options().get_lr());
+    // Both optimisers' steps are linear in the learning rate, which the plan multiplies by later.
+    for (optim::OptimizerParamGroup& group : optimizer.param_groups())
+      group.options().set_lr(group.options().get_lr() / rates_[0]);
+    current_trace() = &trace;
+  }
+  Rehearsal(const Rehearsal&) = delete;
+  Rehearsal& operator=(const Rehearsal&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): each tensor gets back the data that it had
+  ~Rehearsal() {
+    current_trace() = nullptr;
+    optimizer_.state() = std::move(moments_);
+    for (std::size_t i = 0; i < rates_.size(); ++i)
+      optimizer_.param_groups()[i].options().set_lr(rates_[i]);
+    for (const auto& [tensor, data, gradient] : tensors_) {
+      tensor.set_data(data);
+      tensor.mutable_grad() = gradient;
+    }
+  }
+
+ private:
+  optim::Optimizer& optimizer_;
+  std::remove_reference_t<decltype(optimizer_.state())> moments_;
+  std::vector<std::tuple<at::Tensor, at::Tensor, at::Tensor>> tensors_;
+  std::vector<double> rates_;
+};
+
+/// Null if the optimiser does not change `parameter`.
+const optim::OptimizerOptions* options_for(const optim::Optimizer& optimizer,
+                                           const at::Tensor& parameter) {
+  for (const optim::OptimizerParamGroup& group : optimizer.param_groups()) {
+    const auto is_it = [&](const at::Tensor& other) { return other.is_same(parameter); };
+    if (parameter.requires_grad() && std::ranges::any_of(group.params(), is_it))
+      return &group.options();
+  }
+  return nullptr;
+}
+
+/// What the optimiser remembers of one parameter, as states that start at zero and that nobody
+/// learns. They are added to `moments`.
+std::unique_ptr<optim::OptimizerParamState> declare_moments(TrainingBuilder& builder,
+                                                            const std::string& name,
+                                                            const Tensor& parameter,
+                                                            const optim::OptimizerOptions& options,
+                                                            State& moments) {
+  const auto moment = [&](const std::string& kind) {
+    const std::string whole = kind + " of " + name;
+    return moments
+        .emplace_back(whole, from_value(builder.state(whole, parameter.dtype(), parameter.shape())))
+        .second;
+  };
+  if (const auto* sgd = dynamic_cast<const optim::SGDOptions*>(&options)) {
+    require(sgd->dampening() == 0,
+            "a traced step cannot have dampening, which SGD leaves out of its first step");
+    auto state = std::make_unique<optim::SGDParamState>();
+    if (sgd->momentum() != 0) state->momentum_buffer(moment("momentum"));
+    return state;
+  }
+  auto state = std::make_unique<optim::AdamParamState>();
+  state->exp_avg(moment("first moment"));
+  state->exp_avg_sq(moment("second moment"));
+  if (dynamic_cast<const optim::AdamOptions&>(options).amsgrad())
+    state->max_exp_avg_sq(moment("largest moment"));
+  return state;
+}
+
+}  // namespace
+
+at::Tensor Adam::step(LossClosure closure) {
+  at::Tensor loss;
+  if (closure) {
+    const at::AutoGradMode with_gradients(true);
+    loss = closure();
+  }
+  const at::NoGradGuard no_gradients;
+  for (optim::OptimizerParamGroup& group : param_groups_) {
+    const auto& options = dynamic_cast<const optim::AdamOptions&>(group.options());
+    for (const at::Tensor& parameter : group.params()) {
+      if (!parameter.grad().defined()) continue;
+      Tensor gradient = read(parameter.grad());
+      if (options.weight_decay() != 0)
+        gradient = gradient + read(parameter) * static_cast<float>(options.weight_decay());
+      std::unique_ptr<optim::OptimizerParamState>& state = state_[parameter.unsafeGetTensorImpl()];
+      if (!state) {
+        const auto zeros = [&] { return allocate(parameter.sizes(), parameter.scalar_type()); };
+        state = std::make_unique<optim::AdamParamState>(
+            optim::AdamParamState().exp_avg(zeros()).exp_avg_sq(zeros()).max_exp_avg_sq(zeros()));
+      }
+      const Tensor change =
+          adam_change(gradient, options, dynamic_cast<optim::AdamParamState&>(*state));
+      parameter.sub_(from_value(astype(change, gradient.dtype())), options.lr());
+    }
+  }
+  return loss;
+}
+
+at::Tensor clip_grad_norm_(const std::vector<at::Tensor>& parameters, double max_norm) {
+  require(max_norm > 0 && std::isfinite(max_norm),
+          "clip_grad_norm_: max_norm must be a positive number");
+  const at::NoGradGuard no_gradients;
+  std::vector<at::Tensor> gradients;
+  Tensor squares = zero(DType::float32);
+  for (const at::Tensor& parameter : parameters) {
+    if (!parameter.grad().defined()) continue;
+    gradients.push_back(parameter.grad());
+    squares = squares + sum(pow(read(parameter.grad()), 2));
+  }
+  const Tensor norm = sqrt(squares);
+  const at::Tensor factor = from_value(reciprocal(maximum(norm / max_norm, number(1))));
+  for (const at::Tensor& gradient : gradients) gradient.mul_(factor);
+  return from_value(norm);
+}
+
+Plan trace_training(::torch::nn::Module& module, optim::Optimizer& optimizer,
+                    const TrainingRoles& roles,
+                    const std::function<at::Tensor(const std::vector<at::Tensor>&)>& step) {
+  require(dynamic_cast<optim::SGD*>(&optimizer) != nullptr ||
+              dynamic_cast<Adam*>(&optimizer) != nullptr,
+          "a traced step needs torch::optim::SGD or tercet::torch::Adam");
+  require(!roles.model_owner.empty() && !roles.model_recipients.empty(),
+          "a traced step needs an owner who brings the model, and a recipient who gets it");
+  const double rate = optimizer.param_groups().at(0).options().get_lr();
+  require(rate > 0, "a traced step needs a learning rate above 0");
+  Trace trace{TrainingBuilder(rate, roles.frac_bits), roles.frac_bits};
+  TrainingBuilder& builder = trace.builder;
+  const State state = state_of(module);
+  const Rehearsal rehearsal(state, optimizer, trace);
+
+  std::vector<Tensor> before;
+  State moments;
+  for (const auto& [name, tensor] : state) {
+    before.push_back(builder.state(name, backend::dtype_of(tensor.scalar_type()),
+                                   tensor.sizes().vec(), roles.model_owner));
+    tensor.set_data(from_value(before.back()));
+    if (const optim::OptimizerOptions* options = options_for(optimizer, tensor))
+      optimizer.state()[tensor.unsafeGetTensorImpl()] =
+          declare_moments(builder, name, before.back(), *options, moments);
+  }
+  std::vector<at::Tensor> batches;
+  batches.reserve(roles.data.size());
+  for (const auto& [name, batch, owners] : roles.data) {
+    batches.push_back(from_value(
+        builder.data(name, backend::dtype_of(batch.scalar_type()), batch.sizes().vec(), owners),
+        {.table = name}));
+  }
+
+  const at::Tensor loss = step(batches);
+  if (!roles.loss_recipients.empty()) builder.report("loss", read(loss), roles.loss_recipients);
+  for (auto old = before.begin(); const auto& [name, tensor] : state) {
+    Tensor next = read(tensor);
+    if (options_for(optimizer, tensor) != nullptr)
+      next = *old + (next - *old) * builder.learning_rate();
+    builder.update(name, astype(next, old++->dtype()), roles.model_recipients);
+  }
+  for (const auto& [name, tensor] : moments) builder.update(name, read(tensor));
+  return builder.build();
+}
+
+}  // namespace tercet::torch

@@ -1,0 +1,75 @@
+#include "training/checkpoints.h"
+
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "base/files.h"
+#include "base/require.h"
+#include "base/shapes.h"
+#include "worker/quorum.h"
+
+namespace tercet::training {
+namespace {
+
+namespace fs = std::filesystem;
+using worker::Saved;
+
+const fs::path& prepared(const fs::path& folder) {
+  if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST)
+    refuse("cannot make the folder {}: {}", folder.string(),
+           std::generic_category().message(errno));
+  require(fs::is_directory(folder), "{} is not a folder", folder.string());
+  require_writable(folder / "checkpoint");
+  return folder;
+}
+
+}  // namespace
+
+Checkpoints::Checkpoints(const fs::path& folder, std::string binding, const session::Log& notice)
+    : binding_(std::move(binding)), store_(prepared(folder), notice) {
+  require(store_.find([&](const Saved& saved) { return saved.shelf != binding_; }).empty(),
+          "{} has shares of another role, plan, session, order or number of rows; go on as before, "
+          "or choose another folder",
+          folder.string());
+}
+
+std::vector<worker::Generation> Checkpoints::generations() const {
+  std::vector<worker::Generation> all;
+  for (const worker::Store::Entry& saved : store_.find([](const Saved&) { return true; }))
+    all.push_back(saved->generation);
+  return all;
+}
+
+NamedShares Checkpoints::load(const worker::Generation& generation) const {
+  const worker::Store::Entry saved =
+      store_.find([&](const Saved& any) { return any.generation == generation; }).at(0);
+  NamedShares shares;
+  for (const worker::SavedTensor& tensor : saved->tensors)
+    shares[tensor.port.name] = protocols::Share(tensor.parts);
+  return shares;
+}
+
+void Checkpoints::save(const worker::Generation& generation, const NamedShares& shares,
+                       net::Mesh& mesh, int holders) {
+  Saved saved;
+  saved.shelf = binding_;
+  saved.name = "checkpoint";
+  saved.generation = generation;
+  for (const auto& [name, share] : shares) {
+    worker::SavedTensor& tensor = saved.tensors.emplace_back();
+    tensor.port.name = name;
+    tensor.port.dims = to_dims(share.shape());
+    tensor.parts = share.parts();
+  }
+  try {
+    store_.add(std::move(saved));
+  } catch (const Error& error) {
+    throw Error(Failure::other, error.what());  // no longer a refusal, since inputs were shared
+  }
+  worker::vote(mesh, holders, {});  // a holder that could not write never votes
+  store_.remove([&](const Saved& other) { return other.generation != generation; });
+}
+
+}  // namespace tercet::training

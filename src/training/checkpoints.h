@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "net/mesh.h"
+#include "protocols/share.h"
+#include "worker/store.h"
+
+namespace tercet::training {
+
+using NamedShares = std::map<std::string, protocols::Share>;
+
+/// One holder's checkpoints, which are saved shares like a worker's. A generation's epoch is the
+/// number of steps that are done.
+class Checkpoints {
+ public:
+  /// Makes the folder if need be. Refuses one with checkpoints whose `binding` is another.
+  Checkpoints(const std::filesystem::path& folder, std::string binding, const session::Log& notice);
+
+  std::vector<worker::Generation> generations() const;
+  NamedShares load(const worker::Generation& generation) const;
+
+  /// All `holders` call it together. The older ones go only once each has written the new one.
+  void save(const worker::Generation& generation, const NamedShares& shares, net::Mesh& mesh,
+            int holders);
+
+ private:
+  std::string binding_;
+  worker::Store store_;
+};
+
+}  // namespace tercet::training

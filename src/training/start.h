@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "net/mesh.h"
+#include "party/handshake.h"
+#include "tercet/training.h"
+#include "training/step.h"
+#include "worker/store.h"
+
+// What the roles agree on before the first step.
+
+namespace tercet::training {
+
+/// For the handshake. Refuses a schedule that makes no sense.
+std::vector<party::Term> terms_of(const Schedule& schedule);
+
+/// What one role tells the others.
+struct Position {
+  /// For each input of the step: how many rows of it this role has.
+  std::vector<std::int64_t> rows;
+  bool keeps_checkpoints = false;
+  std::vector<worker::Generation> checkpoints = {};
+  /// For the checkpoints of this attempt. The first holder's counts.
+  std::string id = {};
+
+  static auto fields(auto& x) { return std::tie(x.rows, x.keeps_checkpoints, x.checkpoints, x.id); }
+};
+
+struct Start {
+  std::int64_t rows = 0;
+  /// For each input of the step, and each of its owners.
+  std::vector<std::vector<std::int64_t>> owned_rows;
+  bool keeps_checkpoints = false;
+  /// Where it resumes.
+  std::optional<worker::Generation> checkpoint;
+  std::string id;
+};
+
+/// If the positions do not go together, every role refuses, and says why.
+Start agree_on_start(net::Mesh& mesh, const session::Roster& roster, const Step& step,
+                     const Schedule& schedule, const Position& own);
+
+}  // namespace tercet::training

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "party/participant.h"
+#include "tercet/training.h"
+
+namespace tercet::training {
+
+/// `Party::train`. If it refuses the inputs, it withdraws. It lets go of them once they are
+/// encoded.
+session::JobResult train(party::Participant& participant, const Plan& plan,
+                         const Schedule& schedule, NamedArrays inputs);
+
+}  // namespace tercet::training
