@@ -42,11 +42,10 @@ Share times_fraction(const Context& context, const Share& x, const RingTensor& m
   return high * m + context.protocol.truncate(low * m, half, context.rounding);
 }
 
-/// The same for a product that will lose `dropped` bits in any case. If the fraction has fewer bits
-/// than that, as one of float32 may, the lower part of x changes the result by less than half a
-/// unit, and is left out.
+/// The same for a product that will lose `dropped` bits in any case. If the fraction has no more
+/// bits than that, the lower part of x changes the result by less than a unit, and is left out.
 Share times_fraction(const Context& context, const Share& x, const Array& fraction, int dropped) {
-  const int half = context.size_bits() / 2, fewer = std::min(half, dropped - 1);
+  const int half = context.size_bits() / 2, fewer = std::min(half, dropped);
   const auto is_short = [&](double c) { return is_whole(std::ldexp(c, fewer)); };
   if (fewer > 0 && (fewer == half || std::ranges::all_of(fraction.to_vector<double>(), is_short))) {
     return context.protocol.truncate(x, fewer, context.rounding) *
@@ -79,12 +78,15 @@ Value times_public(const Context& context, const Value& value, const Array& fact
   const Array scaled = transform(factor, [&](double c) { return std::ldexp(c, shift); });
   const Array whole = transform(scaled, [](double c) { return std::trunc(c); });
 
-  Share result = x.share * encode_factor(context, whole, 0);
-  if (!std::ranges::all_of(scaled.to_vector<double>(), is_whole)) {
-    const Array fraction = transform(scaled, [](double c) { return c - std::trunc(c); });
-    result =
-        result + times_fraction(context, x.share, fraction, x.owed() > 0 ? x.owed() + shift : 0);
-  }
+  const Array fraction = transform(scaled, [](double c) { return c - std::trunc(c); });
+  const auto is_zero = [](const Array& part) {
+    return std::ranges::count(part.to_vector<double>(), 0.0) == part.size();
+  };
+  const auto whole_part = [&] { return x.share * encode_factor(context, whole, 0); };
+  Share result = is_zero(fraction) ? whole_part()
+                                   : times_fraction(context, x.share, fraction,
+                                                    x.owed() > 0 ? x.owed() + shift : 0);
+  if (!is_zero(fraction) && !is_zero(whole)) result = result + whole_part();
   return Secret{result, x.home, x.scale + shift, context.if_guarded(x.width + growth + 1)};
 }
 

@@ -87,6 +87,39 @@ void unpack_bits(std::span<const std::byte> bytes, const RingTensor& x) {
   });
 }
 
+/// How many leading elements can each be moved by one load or store of 8 bytes, which stays inside
+/// the packed bytes. They end on a byte.
+std::int64_t short_elements(const RingTensor& x) {
+  const int width = x.ring().width();
+  if (width > 56 || (x.ring().word_size() != 4 && x.ring().word_size() != 8)) return 0;
+  return std::max<std::int64_t>(x.size() - divide_up(64, width), 0) / 8 * 8;
+}
+
+template <class Word>
+void pack_short(std::span<const Word> words, int width, std::byte* next) {
+  std::uint64_t waiting = 0;
+  int held = 0;
+  for (const Word word : words) {
+    waiting |= std::uint64_t{word} << held;
+    std::memcpy(next, &waiting, 8);
+    held += width;
+    next += held >> 3;
+    waiting >>= held & ~7;
+    held &= 7;
+  }
+}
+
+template <class Word>
+void unpack_short(const std::byte* bytes, int width, std::span<Word> words) {
+  const std::uint64_t mask = (std::uint64_t{1} << width) - 1;
+  for (std::size_t bit = 0; Word & word : words) {
+    std::uint64_t loaded = 0;
+    std::memcpy(&loaded, bytes + (bit >> 3), 8);
+    word = static_cast<Word>((loaded >> (bit & 7)) & mask);
+    bit += width;
+  }
+}
+
 bool fills_its_word(const Ring& ring) {
   return static_cast<std::size_t>(ring.width()) == 8 * ring.word_size();
 }
@@ -136,7 +169,13 @@ Buffer pack(const RingTensor& x) {
   if (ring.width() % 8 == 0) {
     resize_words(bytes.data(), ring.width() / 8, x.data(), ring.word_size(), x.size());
   } else {
-    pack_bits(x, bytes.span());
+    const std::int64_t count = short_elements(x);
+    if (ring.word_size() == 4) {
+      pack_short<std::uint32_t>(x.words<std::uint32_t>().first(count), ring.width(), bytes.data());
+    } else {
+      pack_short<std::uint64_t>(x.words<std::uint64_t>().first(count), ring.width(), bytes.data());
+    }
+    pack_bits(x[{count, x.size() - count}], bytes.span().subspan(packed_size(ring, count)));
   }
   return bytes;
 }
@@ -149,7 +188,13 @@ RingTensor unpack(const Buffer& bytes, const Ring& ring, const Shape& shape) {
   if (ring.width() % 8 == 0) {
     resize_words(x.data(), ring.word_size(), bytes.data(), ring.width() / 8, x.size());
   } else {
-    unpack_bits(bytes.span(), x);
+    const std::int64_t count = short_elements(x);
+    if (ring.word_size() == 4) {
+      unpack_short(bytes.data(), ring.width(), x.words<std::uint32_t>().first(count));
+    } else {
+      unpack_short(bytes.data(), ring.width(), x.words<std::uint64_t>().first(count));
+    }
+    unpack_bits(bytes.span().subspan(packed_size(ring, count)), x[{count, x.size() - count}]);
   }
   if (has_gaps) kernels_for(ring).reduce(ring, x.data(), x.size());
   return x;

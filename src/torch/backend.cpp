@@ -49,6 +49,10 @@ class Hooks final : public at::PrivateUse1HooksInterface {
   at::Allocator* getPinnedMemoryAllocator() const override { return c10::GetCPUAllocator(); }
 };
 
+constexpr std::string_view stays_secret =
+    "a secret tensor cannot be copied to the CPU, printed or saved; open it with "
+    "tercet::torch::get";
+
 using Type = std::optional<at::ScalarType>;
 constexpr c10::DispatchKeySet keys(c10::DispatchKey::PrivateUse1);
 
@@ -90,9 +94,7 @@ Tensor placed_like(const at::Tensor& source, const at::Tensor& target) {
 }
 
 at::Tensor copy(const at::Tensor& source, const at::Tensor& target, bool /*non_blocking*/) {
-  require(target.device().type() == device_type,
-          "a secret tensor cannot be copied to the CPU, printed or saved; open it with "
-          "tercet::torch::get");
+  require(target.device().type() == device_type, "{}", stays_secret);
   if (source.device().type() == device_type) {
     source.expand(target.sizes());  // refuses what does not broadcast
     write(target, read_compact(source), origin_of(source));
@@ -121,6 +123,7 @@ bool is_shallow_copy_type(const at::Tensor& x, const at::Tensor& y) {
 
 void refuse_operator(const c10::OperatorHandle& op, ::torch::jit::Stack* /*stack*/) {
   const std::string& name = op.operator_name().name;
+  require(name != "aten::set_", "{}", stays_secret);  // it is how LibTorch starts to save a tensor
   require(
       !name.starts_with("aten::addcdiv"),
       "{} is refused on secret tensors, since LibTorch's Adam, RMSprop and Adagrad keep squares "

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/rates.h"
 #include "base/shapes.h"
 #include "crypto/stream.h"
 
@@ -47,7 +48,7 @@ Array Order::value_of(const Step::Input& input, std::int64_t step) const {
     const auto later = schedule_.learning_rates.upper_bound(step);
     const double rate =
         later == schedule_.learning_rates.begin() ? step_.learning_rate : std::prev(later)->second;
-    return Array::scalar(static_cast<float>(rate));  // fewer bits spare a truncation
+    return Array::scalar(short_rate(rate));
   }
   std::vector<bool> coins;
   for (const std::uint64_t draw :

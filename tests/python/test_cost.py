@@ -115,6 +115,12 @@ def test_recommends_few_rounds_for_a_far_link_and_few_bytes_for_a_thin_one(shell
 
     thin = cost_of(shell, "--latency=0", "--bandwidth=1", "--batch=100")
     assert thin["recommended"] in ("beaver", "replicated")
+    # `fss` truncates before it pools, so with stored material it sends least only without pooling.
+    stored = {name: thin["protocols"][name]["stored"]["bytes"] for name in ("beaver", "fss")}
+    assert stored["beaver"] < stored["fss"]
+    assert thin["recommended_stored"] == "beaver"
+    compile_layer(shell)
+    thin = cost_of(shell, "--latency=0", "--bandwidth=1", "--batch=100")
     assert thin["recommended_stored"] == "fss"
 
 

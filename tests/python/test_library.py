@@ -30,6 +30,15 @@ def test_the_example_builds_against_an_install_and_agrees_with_onnx_runtime(terc
     assert output_of(prefix / "bin/tercet", "--version") == output_of(tercet, "--version")
 
 
+def test_an_install_offers_the_libtorch_device(tercet, tmp_path):
+    prefix, build = tmp_path / "prefix", tmp_path / "build"
+    output_of("cmake", "--install", Path(tercet).parent, "--prefix", prefix)
+    example = ROOT / "examples/torch"
+    output_of("cmake", "-G", "Ninja", "-S", example, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
+    output_of("cmake", "--build", build, "--target", "stock_module")
+    assert float(output_of(build / "stock_module").split()[-1]) < 0.002
+
+
 def test_the_public_headers_need_only_the_standard_library():
     for header in (ROOT / "include/tercet").iterdir():
         if header.name == "torch.h":  # of the separate library tercet::torch

@@ -145,7 +145,9 @@ def test_check_says_what_a_file_allows_and_a_store_has_one_worker(shell, workers
 def test_run_traces_each_instruction(shell):
     save_layer(shell.folder)
     text = shell.succeed("run", "model.onnx", "--input=x.npy", "--output=y.npy", "--trace")
-    assert re.search(r"2 matmul \[4, 3\] \[3, 2\] -> \[4, 2\]: [\d.]+ ms, 1 rounds, 120 bytes", text)
+    assert re.search(
+        r"2 matmul \[4, 3\] \[3, 2\] -> \[4, 2\]: [\d.]+ ms, 1 rounds, 120 bytes", text
+    )
     assert "3 relu [4, 2] -> [4, 2]" in text
 
 

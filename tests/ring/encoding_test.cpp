@@ -32,8 +32,8 @@ int any_from(int low, int high) { return *rc::gen::resize(100, rc::gen::inRange(
 
 TEST(Packing, PutsEachElementsBitsEndToEnd) {
   expect_property([] {
-    const int width = any_from(1, 300);
-    const Integers values = sample(width, any_from(0, 40));
+    const int width = any_from(1, any_from(0, 1) == 0 ? 64 : 300);
+    const Integers values = sample(width, any_from(0, 90));
     const RingTensor x = to_tensor(values, Ring::bits(width));
     const Buffer bytes = pack(x);
     Integer expected = 0, got = 0;

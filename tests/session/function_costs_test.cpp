@@ -60,6 +60,7 @@ std::map<std::string, Function> functions() {
           {"sort", [](auto& x, auto&, auto&) { return sort(x); }},
           {"argsort", [](auto& x, auto&, auto&) { return argsort(x); }},
           {"top_k", [](auto& x, auto&, auto&) { return top_k(x, 5).indices; }},
+          {"one_hot", [](auto&, auto&, auto& n) { return one_hot(n, 10); }},
           {"take", [](auto& x, auto&, auto& n) { return take(slice(x, 1, 0, 1), n); }}};
 }
 

@@ -58,7 +58,7 @@ TEST_P(Reuse, AProductReadsATransposeWhereItLies) {
 
 TEST_P(Reuse, AValueIsComputedOnceEvenWithoutAHandle) {
   Tensor x = session.share(vector_of(std::vector(200, 1 + 0x1p-15)));
-  x = x * 0.3;  // its rounding is random
+  x = relu(x * 0.3);  // its rounding is random
   const Tensor doubled = x * 2;
   x = x + x;
   EXPECT_EQ(session.get(x).to_vector<double>(), session.get(doubled).to_vector<double>());
@@ -68,7 +68,7 @@ TEST_P(Reuse, ArithmeticOnConstantsKeepsItsPrecision) {
   const Tensor small = constant(Array::scalar(3e-9)), x = session.share(vector_of({1000}));
   EXPECT_THAT(session.get(x * (small / (small * 7 - small) +
                                pow(small * 1e8, constant(Array::scalar(3.0))))),
-              IsNear({527}, 1e-4));
+              IsNear({1000.0 / 6 + 27}, 1e-4));
 }
 
 TEST_P(Reuse, AProductKeepsItsSmallestBitsIfScaledUpAndItsMeanIfScaledDown) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/rates.h"
 #include "base/require.h"
 #include "kernels/algebra.h"
 #include "kernels/call.h"
@@ -30,7 +31,9 @@ Tensor logical(Call& c) {
 
 /// `x` times the number `name`, which is 1 if it is left out.
 Tensor times(Call& c, const Tensor& x, Call::Name name) {
-  return c.public_number(name).value_or(1) == 1 ? x : x * c.tensor(name);
+  const double factor = c.public_number(name).value_or(1);
+  if (x.dtype() == DType::float32 && std::abs(factor) < 0.25) return x * short_rate(factor);
+  return factor == 1 ? x : x * c.tensor(name);
 }
 
 Tensor product(const Tensor& x, const Tensor& y) {

@@ -1,0 +1,138 @@
+"""`tercet party` on a training step, and the examples that use LibTorch."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from command_support import PEER_FAILED, REFUSED, Deployment
+
+ROOT = Path(__file__).parents[2]
+# Its step takes w - rate * x.T @ (x @ w - y) on four rows of alice's and bob's. Alice brings and
+# gets w, and bob learns the loss. Its checkpoints are after one epoch of ROWS.
+SAMPLE = ROOT / "tests/data/formats/training-v1"
+ROWS = np.array([[(row * 7 + column * 3) % 11 / 8 - 0.5 for column in (0, 1)] for row in range(12)])
+ANSWERS = ROWS @ [2, -1]
+OPTIONS = {
+    "alice": ["--input=x=alice-x.csv", "--input=y=alice-y.npy", "--state=first", "--trained=last"],
+    "bob": ["--input=x=bob-x.csv", "--input=y=bob-y.npy", "--output=loss.csv"],
+    "provider": [],
+}
+
+
+@pytest.fixture
+def deployment(shell):
+    shutil.copy(SAMPLE / "step.json", shell.folder)
+    for owner, part in {"alice": slice(5), "bob": slice(5, None)}.items():
+        np.savetxt(shell / f"{owner}-x.csv", ROWS[part], delimiter=",")
+        np.save(shell / f"{owner}-y.npy", ANSWERS[part])
+    (shell / "first").mkdir()
+    np.save(shell / "first/w.npy", [0.25, 0.5])
+    return Deployment(shell, "--frac-bits=20")
+
+
+def words(role, *options):
+    return ["party", "step.json", f"--role={role}", f"--key={role}.key", *OPTIONS[role], *options]
+
+
+def start_all(shell, *options):
+    kept = {role: [f"--checkpoints={role}.checkpoints"] for role in ("alice", "bob")}
+    return {role: shell.start(*words(role, *options, *kept.get(role, []))) for role in OPTIONS}
+
+
+def expect_as_in_the_clear(shell, batches, rates):
+    w, losses = np.array([0.25, 0.5]), []
+    for rows, rate in zip(batches, rates, strict=True):
+        error = ROWS[rows] @ w - ANSWERS[rows]
+        losses.append(error @ error)
+        w -= rate * error @ ROWS[rows]
+    np.testing.assert_allclose(np.load(shell / "last/w.npy"), w, atol=2e-4)
+    np.testing.assert_allclose(np.loadtxt(shell / "loss.csv"), losses, atol=1e-3)
+
+
+def test_a_killed_run_resumes_and_ends_as_a_whole_one_would(shell, deployment):
+    options = ["--epochs=1000", "--no-shuffle", "--checkpoint-every=250"]
+    options += ["--learning-rate=0.001", "--learning-rate=2000=0.002"]
+    roles = start_all(shell, *options)
+    roles["bob"].wait_for("step 300 of 3000")
+    roles["bob"].popen.kill()
+    roles["alice"].expect(PEER_FAILED, "bob")
+    roles["provider"].expect(PEER_FAILED)
+    assert not (shell / "last/w.npy").exists()
+
+    texts = {
+        role: process.expect(0, "resuming after step", "only bob receives each step's loss")
+        for role, process in start_all(shell, *options).items()
+    }
+    assert [role for role, text in texts.items() if "of 3000, loss" in text] == ["bob"]
+    batches = [slice(0, 4), slice(4, 8), slice(8, 12)] * 1000
+    expect_as_in_the_clear(shell, batches, [0.001] * 1999 + [0.002] * 1001)
+    [checkpoint] = (shell / "alice.checkpoints").iterdir()
+    assert checkpoint.stat().st_mode & 0o077 == 0
+
+
+def test_a_step_and_checkpoints_of_format_1_still_run(shell, deployment):
+    session = (shell / "session.toml").read_text()
+    for role in deployment.roles:
+        (shell / f"{role}.key").write_bytes((SAMPLE / f"{role}.pem").read_bytes())
+        key = shell.succeed("keygen", "--show", f"{role}.key").split()[-1]
+        session = session.replace(deployment.keys[role], key)
+    (shell / "session.toml").write_text(session)
+    for role in ("alice", "bob"):
+        shutil.copytree(SAMPLE / f"{role}.checkpoints", shell / f"{role}.checkpoints")
+    for process in start_all(shell, "--epochs=2").values():
+        process.expect(0, "resuming after step 3 of 6")
+    batches = [
+        [2, 4, 6, 8],
+        [0, 1, 5, 10],
+        [3, 7, 9, 11],
+        [0, 3, 7, 10],
+        [2, 8, 9, 11],
+        [1, 4, 5, 6],
+    ]
+    expect_as_in_the_clear(shell, batches, [0.25] * 6)
+
+    other_order = words("bob", "--checkpoints=bob.checkpoints", "--order=1")
+    shell.start(*other_order).expect(REFUSED, "has shares of another")
+
+
+@pytest.mark.parametrize(
+    ("role", "option", "message"),
+    [
+        ("bob", "--state=first", "bob brings no model; leave out --state"),
+        ("bob", "--learning-rate=fast", "write a rate such as 0.01"),
+        ("bob", "--learning-rate=0=0.1", "steps count from 1"),
+        ("bob", "--epochs=0", "the number of epochs must be from 1"),
+        ("provider", "--checkpoints=kept", "a provider keeps no checkpoints"),
+    ],
+)
+def test_a_wrong_option_is_named(shell, deployment, role, option, message):
+    assert message in shell.refuse(*words(role, option))
+
+
+def test_another_precision_is_refused_and_inspect_says_who_learns_what(shell, deployment):
+    session = deployment.edited_session("frac_bits = 20", "frac_bits = 16")
+    assert "set frac_bits = 20" in shell.refuse(*words("bob", session))
+    text = shell.succeed("inspect", "step.json")
+    assert "each step takes rows of alice and bob as x: float64 [4, 2]" in text
+    assert "only alice receives the last values of 2 number(s)" in text
+
+
+def output_of(*command):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_a_stock_module_gives_its_float_logits(tercet):
+    text = output_of(tercet.parent / "examples/torch/stock_module")
+    assert float(re.search(r"largest error: (.*)", text)[1]) < 0.002
+
+
+def test_two_owners_learn_what_neither_could_alone(tercet):
+    host = f"127.0.{os.getpid() % 250 + 1}.1"
+    text = output_of(ROOT / "examples/torch/two_owners.sh", tercet.parent, host)
+    assert float(re.search(r"accuracy: (.*)", text)[1]) > 0.93
