@@ -6,6 +6,7 @@
 #include "party/wording.h"
 #include "support/console.h"
 #include "support/costs.h"
+#include "support/model_plan.h"
 
 namespace tercet::command {
 
@@ -26,7 +27,7 @@ void preprocess(const PreprocessArguments& arguments) {
                                   .on_notice = print_message},
                                  {.on_agreed = on_agreed});
   const session::Roster& roster = participant.roster();
-  const Plan plan = Plan::load(arguments.plan);
+  const Plan plan = load_ordinary_plan(arguments.plan);
   party::Preprocessing work(participant.session(), participant.self(), plan,
                             {arguments.batch, arguments.runs, arguments.material});
 

@@ -40,7 +40,7 @@ Saved ports_of(const Plan& plan) {
 
 void propose(const ProposeArguments& arguments) {
   require_safe_to_write({arguments.proposal}, {arguments.plan, arguments.session, arguments.key});
-  const Plan plan = Plan::load(arguments.plan);
+  const Plan plan = load_ordinary_plan(arguments.plan);
   const Plan proposal = Session::connect({arguments.session, arguments.key}).propose(plan);
   proposal.save(arguments.proposal);
   fmt::print("Wrote {}. Give it to the owners of its inputs, for `tercet inspect`.\nSHA-256: {}\n",
@@ -51,7 +51,7 @@ void query(const QueryArguments& arguments) {
   require(arguments.name.empty() != arguments.plan.empty(),
           "give the NAME of a served model, or else --plan FILE; see `tercet query --help`");
   std::optional<Plan> plan;
-  if (!arguments.plan.empty()) plan = Plan::load(arguments.plan);
+  if (!arguments.plan.empty()) plan = load_ordinary_plan(arguments.plan);
   Session session = Session::connect({arguments.session, arguments.key});
   if (plan && !worker::is_proposal(*plan)) plan = session.propose(*plan);
   const Saved ports = plan ? ports_of(*plan) : served_as(session, arguments.name);

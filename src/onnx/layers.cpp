@@ -135,23 +135,14 @@ Values import_gemm(Node& node) {
 
 Values import_conv(Node& node) {
   const Sliding sliding(node);
-  const std::int64_t groups = node.integer("group").value_or(1);
-  const std::optional<Integers> kernel_shape = node.integers("kernel_shape");
-  const Value x = node.input(0);
-  const Value weights = node.input(1);
-  std::optional<Value> bias = node.optional_input(2);
-
-  const Shape shape = fixed(weights.dims());
-  require(shape.size() >= 3, "weights of shape {} have no spatial axis", to_string(shape));
-  const Shape kernel(shape.begin() + 2, shape.end());
-  require(kernel_shape.value_or(kernel) == kernel, "kernel_shape is not that of its weights, {}",
-          to_string(kernel));
+  auto [groups, x, weights, bias, shape, kernel] = Filtering::of(node);
   if (bias) {
     require(bias->dims() == Dims{shape[0]}, "its bias has the shape {}, for {} channels",
             to_string(bias->dims()), shape[0]);
     bias = along(*bias, 1, weights.rank());
   }
-  const auto record = [=, window = sliding.window(x.dims(), kernel)](const Layer& layer) {
+  const auto record = [x = x, groups = groups,
+                       window = sliding.window(x.dims(), kernel)](const Layer& layer) {
     const Tensor image = x.tensor();
     return with_bias(conv(image, layer.weights.tensor(), window, groups), layer.bias);
   };

@@ -60,4 +60,19 @@ Window Sliding::window(const Dims& input, const Shape& kernel) const {
   return window;
 }
 
+Filtering Filtering::of(Node& node) {
+  const std::int64_t groups = node.integer("group").value_or(1);
+  const std::optional<Integers> kernel_shape = node.integers("kernel_shape");
+  const Value x = node.input(0);
+  const Value weights = node.input(1);
+  const std::optional<Value> bias = node.optional_input(2);
+
+  const Shape shape = fixed(weights.dims());
+  require(shape.size() >= 3, "weights of shape {} have no spatial axis", to_string(shape));
+  const Shape kernel(shape.begin() + 2, shape.end());
+  require(kernel_shape.value_or(kernel) == kernel, "kernel_shape is not that of its weights, {}",
+          to_string(kernel));
+  return {groups, x, weights, bias, shape, kernel};
+}
+
 }  // namespace tercet::onnx

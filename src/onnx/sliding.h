@@ -23,4 +23,15 @@ class Sliding {
   std::optional<Integers> strides_, dilations_, pads_;
 };
 
+/// What Conv and ConvTranspose both read, after their own attributes.
+struct Filtering {
+  static Filtering of(Node& node);
+
+  std::int64_t groups;
+  Value x, weights;
+  std::optional<Value> bias;
+  /// Of the weights, and of their spatial axes.
+  Shape shape, kernel;
+};
+
 }  // namespace tercet::onnx

@@ -177,17 +177,7 @@ Tensor convolve(const Value& x, const Layer& layer, const std::vector<Spread>& a
 
 Values import_conv_transpose(Node& node) {
   const Spreading spreading(node);
-  const std::int64_t groups = node.integer("group").value_or(1);
-  const std::optional<Integers> kernel_shape = node.integers("kernel_shape");
-  const Value x = node.input(0);
-  const Value weights = node.input(1);
-  std::optional<Value> bias = node.optional_input(2);
-
-  const Shape shape = fixed(weights.dims());
-  require(shape.size() >= 3, "weights of shape {} have no spatial axis", to_string(shape));
-  const Shape kernel(shape.begin() + 2, shape.end());
-  require(kernel_shape.value_or(kernel) == kernel, "kernel_shape is not that of its weights, {}",
-          to_string(kernel));
+  auto [groups, x, weights, bias, shape, kernel] = Filtering::of(node);
   const std::vector<Spread> axes = spreading.axes(x.dims(), kernel);
   require(
       groups > 0 && groups <= shape[0] && shape[0] % groups == 0 && fixed(x.dims()[1]) == shape[0],
@@ -201,7 +191,9 @@ Values import_conv_transpose(Node& node) {
     bias = reshape(*bias, dims);
   }
 
-  const auto record = [=](const Layer& layer) { return convolve(x, layer, axes, groups); };
+  const auto record = [x = x, groups = groups, axes](const Layer& layer) {
+    return convolve(x, layer, axes, groups);
+  };
   const Layer layer{filters_first(weights, groups), 0, bias, record};
   const bool foldable = weights.known() && (!bias || bias->known());
   return {foldable && node.feeds_only("BatchNormalization") ? Value(layer) : record(layer)};

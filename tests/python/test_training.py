@@ -116,6 +116,7 @@ def test_a_wrong_option_is_named(shell, deployment, role, option, message):
 def test_another_precision_is_refused_and_inspect_says_who_learns_what(shell, deployment):
     session = deployment.edited_session("frac_bits = 20", "frac_bits = 16")
     assert "set frac_bits = 20" in shell.refuse(*words("bob", session))
+    assert "is a training step" in shell.refuse("cost", "step.json")
     text = shell.succeed("inspect", "step.json")
     assert "each step takes rows of alice and bob as x: float64 [4, 2]" in text
     assert "only alice receives the last values of 2 number(s)" in text

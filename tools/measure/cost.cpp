@@ -6,6 +6,7 @@
 #include "base/shapes.h"
 #include "measure/cost_report.h"
 #include "measure/subcommands.h"
+#include "support/model_plan.h"
 #include "support/named_values.h"
 #include "support/signals.h"
 
@@ -41,7 +42,7 @@ std::int64_t batch_of(const CostArguments& arguments, const Plan& plan) {
 
 void cost(const CostArguments& arguments) {
   command::require_safe_to_write({arguments.json}, {arguments.plan});
-  const Plan plan = Plan::load(arguments.plan);
+  const Plan plan = command::load_ordinary_plan(arguments.plan);
   const std::int64_t batch = batch_of(arguments, plan);
   const CostReport report{plan.sha256(), batch, link_of(arguments),
                           compare_protocols(plan, batch, arguments.settings, arguments.protocols)};

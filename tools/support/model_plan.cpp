@@ -57,6 +57,14 @@ std::string describe_training(const training::Step& step) {
 
 std::string shown(const std::string& name) { return net::printable(name, 200); }
 
+Plan load_ordinary_plan(const std::string& path) {
+  Plan plan = Plan::load(path);
+  require(!training::is_step(plan),
+          "{} is a training step, which this subcommand does not take; run it with `tercet party`",
+          path);
+  return plan;
+}
+
 Plan plan_of(const Model& model, const Cast& cast) {
   PlanBuilder builder;
   std::vector<Tensor> inputs;

@@ -18,6 +18,9 @@ struct Cast {
   std::map<std::string, std::vector<std::string>> recipients;
 };
 
+/// Refuses a training step, which only `tercet party` and `tercet inspect` take.
+Plan load_ordinary_plan(const std::string& path);
+
 Plan plan_of(const Model& model, const Cast& cast);
 /// `data_owner` brings every input and receives every output.
 Plan plan_of(const Model& model, const std::string& model_owner, const std::string& data_owner);

@@ -9,9 +9,9 @@
 
 namespace tercet::backend {
 
-/// An attention mask of this size or more, infinity included, is replaced by `hiding`, whose
-/// exponential is zero and whose sum with a score fits.
-constexpr double lowest_mask = 1e9;
+/// Minus this or less, as -infinity and the lowest float are, fits no usual ring and is taken for
+/// an attention mask. It becomes minus `hiding`, whose exponential is zero and whose sums fit.
+constexpr double lowest_mask = 1e30;
 constexpr double hiding = 1e4;
 
 std::int64_t count_of(const Shape& shape);
