@@ -41,46 +41,59 @@ Case layer(const std::string& name, double units, Module module, at::IntArrayRef
 
 template <class Module>
 Case recurrent(const std::string& name, Module module) {
-  return {name, 32, {uniform({3, 2, 3})}, OF(std::get<0>(module->forward(x[0]))), module.ptr()};
+  return {name, 16, {uniform({3, 2, 3})}, OF(std::get<0>(module->forward(x[0]))), module.ptr()};
 }
 
 std::vector<Case> arithmetic() {
   const Tensors one{uniform({3, 4})}, two{uniform({3, 4}), uniform({3, 4})};
   const Tensors ranks{uniform({2, 3, 4}), uniform({3, 1}), uniform({})};
+  const Tensors flat{two[0].view(-1), two[1].view(-1)};
   const Tensors positive{uniform({3, 4}, 0.5, 2)};
   return {
       {"add", 0, two, OF(x[0] + x[1] + 2)},
       {"subtract", 0, two, OF(x[0] - x[1] - (1 - x[0]))},
       {"multiply", 1, two, OF(x[0] * x[1])},
       {"divide by a number", 2, one, OF(x[0] / 3)},
-      {"divide", 16, {one[0], positive[0]}, OF(x[0] / x[1])},
+      {"divide", 4, {one[0], positive[0]}, OF(x[0] / x[1])},
       {"in place", 4, two, OF(((x[0].clone() += x[1]) -= x[0] * 3).mul_(x[1]).div_(7))},
-      {"ranks", 8, ranks, OF(x[0] * x[1] + x[1] - x[2] * x[0])},
+      {"ranks", 3, ranks, OF(x[0] * x[1] + x[1] - x[2] * x[0])},
       {"matmul", 1, {uniform({3, 5}), uniform({5, 2})}, OF(x[0].matmul(x[1]))},
       {"matmul of stacks",
        2,
        {uniform({2, 3, 5}), uniform({2, 1, 2, 5})},
        OF(x[0].matmul(x[1].mT()))},
       {"matmul of vectors",
-       4,
+       2,
        {uniform({3, 5}), uniform({5})},
        OF(x[0].matmul(x[1]) + x[1].dot(x[1]))},
       {"addmm",
-       4,
+       3,
        {uniform({2}), uniform({3, 5}), uniform({5, 2})},
        OF(at::addmm(x[0], x[1], x[2], 0.5, 0.3))},
       {"sum", 0, ranks, OF(x[0].sum({0, 2}) + x[0].sum() + x[1].sum(1, true))},
-      {"mean", 8, ranks, OF(x[0].mean({0, 2}) + x[0].mean())},
-      {"pow", 8, one, OF(x[0].pow(2) + x[0].pow(3))},
-      {"roots", 16, positive, OF(x[0].sqrt() + x[0].rsqrt() + x[0].pow(1.5))},
-      {"exp and log", 8, positive, OF((-x[0]).exp() + x[0].log())},
+      {"mean", 2, ranks, OF(x[0].mean({0, 2}) + x[0].mean())},
+      {"pow", 4, one, OF(x[0].pow(2) + x[0].pow(3))},
+      {"roots", 8, positive, OF(x[0].sqrt() + x[0].rsqrt() + x[0].pow(1.5))},
+      {"exp and log", 4, positive, OF((-x[0]).exp() + x[0].log())},
+      {"log1p and expm1", 6, positive, OF(x[0].log1p() + (-x[0]).expm1())},
+      {"reciprocal and erf", 8, positive, OF(x[0].reciprocal() + x[0].erf())},
+      {"addcmul and lerp", 6, two,
+       OF(at::addcmul(x[0], x[0], x[1], 0.3) + at::lerp(x[0], x[1], 0.7))},
+      {"addmv and baddbmm", 6, ranks,
+       OF(at::baddbmm(x[2], x[0], x[0].mT()) + at::addmv(x[2], x[0][0], x[0][1][0]))},
+      {"steps", 0, two,
+       OF((x[0] * 3).floor() + x[0].ceil() + x[1].sign() +
+          at::minimum(x[0], x[1]).masked_fill(x[0].gt(0).logical_and(x[1].le(0)), 2))},
+      {"sorted", 0, flat,
+       OF(std::get<0>(x[0].sort(0, true)) + std::get<0>(x[1].min(0)) + x[0].argmin() +
+          x[1].gt(0.9).any())},
       {"sin and cos", 6, one, OF(x[0].sin() + x[0].cos())},
-      {"asin", 12, {uniform({20}, -0.8, 0.8)}, OF(x[0].asin())},
+      {"asin", 6, {uniform({20}, -0.8, 0.8)}, OF(x[0].asin())},
       {"sinh", 4, one, OF(x[0].sinh())},
-      {"variance and norm", 24, one, OF(x[0].var(1) + x[0].std(1, false) + x[0].norm())},
-      {"choices", 2, two,
+      {"variance and norm", 20, one, OF(x[0].var(1) + x[0].std(1, false) + x[0].norm())},
+      {"choices", 0, two,
        OF(at::where(x[0] > x[1], x[0], -x[1]).clamp(-0.5, 0.5) + at::maximum(x[0], x[1]))},
-      {"largest", 2, one,
+      {"largest", 0, one,
        OF(std::get<0>(x[0].max(1)) + std::get<0>(x[0].topk(2)).sum(1) +
           x[0].abs().cumsum(0).sum(1))},
   };
@@ -111,6 +124,10 @@ std::vector<Case> views() {
        {block[0], labels({5}, 3, -3)},
        OF(x[0].index({at::indexing::Slice(), x[1]}))},
       {"gather", 0, {block[0], labels({2, 2, 3}, 3)}, OF(x[0].gather(1, x[1]))},
+      {"scatter",
+       0,
+       {block[0], uniform({2, 1, 4}), labels({2, 1, 4}, 3)},
+       OF(x[0].scatter(1, x[2], x[1]) + x[0].triu())},
       {"pad", 0, block, OF(at::constant_pad_nd(x[0], {1, 2, -1, 0}, 0.5))},
   };
 }
@@ -128,12 +145,12 @@ std::vector<Case> activations() {
       {"elu", 8, x0, OF(at::elu(x[0], 0.7) + at::selu(x[0]))},
       {"sigmoid", 4, x0, OF(x[0].sigmoid())},
       {"tanh", 6, x0, OF(x[0].tanh())},
-      {"gelu", 16, x0, OF(at::gelu(x[0]))},
-      {"gelu by tanh", 24, x0, OF(at::gelu(x[0], "tanh"))},
-      {"silu", 24, x0, OF(at::silu(x[0]))},
-      {"softplus", 8, x0, OF(at::softplus(x[0], 2, 3) + at::log_sigmoid(x[0]))},
-      {"softmax", 8, rows, OF(x[0].softmax(1))},
-      {"log_softmax", 12, rows, OF(x[0].log_softmax(0))},
+      {"gelu", 10, x0, OF(at::gelu(x[0]))},
+      {"gelu by tanh", 10, x0, OF(at::gelu(x[0], "tanh"))},
+      {"silu", 20, x0, OF(at::silu(x[0]))},
+      {"softplus", 5, x0, OF(at::softplus(x[0], 2, 3) + at::log_sigmoid(x[0]))},
+      {"softmax", 5, rows, OF(x[0].softmax(1))},
+      {"log_softmax", 8, rows, OF(x[0].log_softmax(0))},
   };
 }
 
@@ -167,26 +184,26 @@ std::vector<Case> layers() {
             {2, 2, 6, 5}),
       layer("MaxPool1d", 0, nn::MaxPool1d(2), {2, 7}),
       {"max pooling of ties", 0, {uniform({2, 4, 4}).round()}, OF(at::max_pool2d(x[0], 2, 1))},
-      layer("AvgPool2d", 8,
+      layer("AvgPool2d", 5,
             nn::AvgPool2d(nn::AvgPool2dOptions(3).stride(2).padding(1).count_include_pad(false)),
             {2, 2, 6, 5}),
-      layer("AdaptiveAvgPool2d", 8, nn::AdaptiveAvgPool2d(nn::AdaptiveAvgPool2dOptions({3, 2})),
+      layer("AdaptiveAvgPool2d", 5, nn::AdaptiveAvgPool2d(nn::AdaptiveAvgPool2dOptions({3, 2})),
             {2, 2, 5, 5}),
-      layer("BatchNorm2d", 128, nn::BatchNorm2d(2), {3, 2, 2, 2}),
-      layer("BatchNorm1d in evaluation", 16, frozen, {4, 3}),
-      layer("LayerNorm", 64, nn::LayerNorm(nn::LayerNormOptions({2, 4})), {3, 2, 4}),
-      layer("GroupNorm", 64, nn::GroupNorm(2, 4), {2, 4, 5}),
+      layer("BatchNorm2d", 48, nn::BatchNorm2d(2), {3, 2, 2, 2}),
+      layer("BatchNorm1d in evaluation", 8, frozen, {4, 3}),
+      layer("LayerNorm", 32, nn::LayerNorm(nn::LayerNormOptions({2, 4})), {3, 2, 4}),
+      layer("GroupNorm", 40, nn::GroupNorm(2, 4), {2, 4, 5}),
       layer("Dropout", 2, nn::Dropout(0.3), {5, 6}),
       layer("Dropout2d", 2, nn::Dropout2d(0.3), {3, 4, 2, 2}),
       {"Embedding", 1, {labels({2, 30}, 40)}, OF(embedding.ptr()->forward(x[0])), embedding.ptr()},
-      {"attention", 16, heads, OF(at::scaled_dot_product_attention(x[0], x[1], x[2], {}, 0, true))},
+      {"attention", 8, heads, OF(at::scaled_dot_product_attention(x[0], x[1], x[2], {}, 0, true))},
       {"MultiheadAttention",
-       24,
+       12,
        {uniform({3, 2, 4})},
        OF(std::get<0>(attention->forward(x[0], x[0], x[0], {}, true, known(causal, x[0])))),
        attention.ptr()},
       {"TransformerEncoderLayer",
-       256,
+       32,
        {uniform({3, 2, 8})},
        OF(encoder->forward(x[0])),
        encoder.ptr()},
@@ -218,7 +235,7 @@ std::vector<Case> losses() {
        {scores[0], torch::tensor({0, -1, 4, 2, -1, 1})},
        OF(entropy(x, Options().weight(known(weights, x[0])).ignore_index(-1)))},
       {"cross-entropy of pixels", 8, {uniform({2, 3, 2, 2}), labels({2, 2, 2}, 3)}, OF(entropy(x))},
-      {"smoothed cross-entropy", 12, scores, OF(entropy(x, Options().label_smoothing(0.1)))},
+      {"smoothed cross-entropy", 8, scores, OF(entropy(x, Options().label_smoothing(0.1)))},
   };
 }
 
