@@ -1,13 +1,14 @@
 #include "protocols/alone.h"
 
+#include "protocols/common/clear.h"
 #include "ring/arithmetic.h"
 
 namespace tercet::protocols {
 namespace {
 
-class Alone final : public Protocol {
+class Alone final : public InTheClear {
  public:
-  using Protocol::Protocol;
+  using InTheClear::InTheClear;
 
   std::vector<Share> input(std::span<const Input> inputs) override {
     std::vector<Share> shares;
@@ -36,21 +37,6 @@ class Alone final : public Protocol {
     const Ring low = Ring::bits(width);
     const RingTensor lifted = convert(x.part(), low) + power_of_two(low, width - 1);
     return {x.shape(), convert(lifted >> (width - 1), ring())};
-  }
-
-  Share to_integer(const Sign& sign) override {
-    return Share(std::any_cast<RingTensor>(sign.bits));
-  }
-
-  std::vector<Share> select(const Sign& sign, std::span<const Share> values) override {
-    std::vector<Share> shares;
-    for (const Share& value : values) shares.push_back(value * to_integer(sign).part());
-    return shares;
-  }
-
-  Share steps(const Share& x, int width, const RingTensor& thresholds,
-              const RingTensor& rises) override {
-    return steps_in_tiles(x, width, thresholds, rises);
   }
 
   std::vector<RingTensor> reveal(std::span<const Output> outputs) override {

@@ -5,6 +5,7 @@
 
 #include "base/require.h"
 
+#include "protocols/common/clear.h"
 #include "ring/arithmetic.h"
 
 namespace tercet::protocols {
@@ -27,9 +28,9 @@ int width_of(const RingTensor& x) {
   return low;
 }
 
-class Plain final : public Protocol {
+class Plain final : public InTheClear {
  public:
-  explicit Plain(const Setup& setup) : Protocol(setup.ring), links_(setup.links) {}
+  explicit Plain(const Setup& setup) : InTheClear(setup.ring), links_(setup.links) {}
 
   std::vector<Share> input(std::span<const Input> inputs) override {
     std::vector<Share> shares;
@@ -74,21 +75,6 @@ class Plain final : public Protocol {
   Sign sign(const Share& x, int width) override {
     require_fit(x, width, "a compared value");
     return {x.shape(), (x.part() + power_of_two(wide_, width - 1)) >> (width - 1)};
-  }
-
-  Share to_integer(const Sign& sign) override {
-    return Share(std::any_cast<RingTensor>(sign.bits));
-  }
-
-  std::vector<Share> select(const Sign& sign, std::span<const Share> values) override {
-    std::vector<Share> shares;
-    for (const Share& value : values) shares.push_back(value * to_integer(sign).part());
-    return shares;
-  }
-
-  Share steps(const Share& x, int width, const RingTensor& thresholds,
-              const RingTensor& rises) override {
-    return steps_in_tiles(x, width, thresholds, rises);
   }
 
   void assume_non_negative(const Share& x, std::string_view complaint) override {

@@ -71,6 +71,14 @@ def save_slow_job(folder: Path) -> None:
     np.save(folder / "x.npy", np.ones(shape, np.float32))
 
 
+def output_of(*command: Word, timeout: float | None = None) -> str:
+    """Of any program, which must succeed."""
+    words = [str(word) for word in command]
+    done = subprocess.run(words, capture_output=True, text=True, timeout=timeout)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
 def wait_until(condition: Callable[[], object]) -> None:
     deadline = time.monotonic() + PATIENCE
     while not condition():

@@ -1,18 +1,12 @@
 """The installed library, as another CMake project finds and links it."""
 
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
+from command_support import output_of
 
 ROOT = Path(__file__).parents[2]
-
-
-def output_of(*command):
-    done = subprocess.run([str(word) for word in command], capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def test_the_example_builds_against_an_install_and_agrees_with_onnx_runtime(tercet, tmp_path):

@@ -3,12 +3,11 @@
 import os
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from command_support import PEER_FAILED, REFUSED, Deployment
+from command_support import PEER_FAILED, REFUSED, Deployment, output_of
 
 ROOT = Path(__file__).parents[2]
 # Its step takes w - rate * x.T @ (x @ w - y) on four rows of alice's and bob's. Alice brings and
@@ -122,18 +121,12 @@ def test_another_precision_is_refused_and_inspect_says_who_learns_what(shell, de
     assert "only alice receives the last values of 2 number(s)" in text
 
 
-def output_of(*command):
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
 def test_a_stock_module_gives_its_float_logits(tercet):
-    text = output_of(tercet.parent / "examples/torch/stock_module")
+    text = output_of(tercet.parent / "examples/torch/stock_module", timeout=120)
     assert float(re.search(r"largest error: (.*)", text)[1]) < 0.002
 
 
 def test_two_owners_learn_what_neither_could_alone(tercet):
     host = f"127.0.{os.getpid() % 250 + 1}.1"
-    text = output_of(ROOT / "examples/torch/two_owners.sh", tercet.parent, host)
+    text = output_of(ROOT / "examples/torch/two_owners.sh", tercet.parent, host, timeout=120)
     assert float(re.search(r"accuracy: (.*)", text)[1]) > 0.93

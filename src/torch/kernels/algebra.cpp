@@ -42,6 +42,12 @@ std::int64_t axis_of(std::int64_t axis, std::size_t rank) {
   return axis < 0 ? axis + count : axis;
 }
 
+Axes all_but_channels(const Tensor& x) {
+  Axes axes = counting(x.rank());
+  axes.erase(axes.begin() + 1);
+  return axes;
+}
+
 bool is_floating(const Tensor& x) { return x.dtype() >= DType::float16; }
 
 Tensor number(double value) { return constant(Array::scalar(value)); }

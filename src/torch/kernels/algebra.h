@@ -23,6 +23,8 @@ Shape counting(std::int64_t count);
 Axes inverse(const Axes& order);
 /// From the front. A tensor without axes counts as having one.
 std::int64_t axis_of(std::int64_t axis, std::size_t rank);
+/// Of [batch, channels, ...].
+Axes all_but_channels(const Tensor& x);
 
 bool is_floating(const Tensor& x);
 Tensor number(double value);

@@ -90,8 +90,7 @@ Results convolution_backward(Call& c) {
   c.ignore("output_padding");
   const Sliding s = sliding_of(c);
   const Tensor x = c.tensor("input"), weights = c.tensor("weight"), g = c.tensor("grad_output");
-  Axes others = counting(g.rank());
-  others.erase(others.begin() + 1);
+  const Axes others = all_but_channels(g);
   if (s.is_transposed)
     return {forward(g, weights, s), filter_gradient(g, x, weights.shape(), s), sum(g, others)};
   return {image_gradient(g, weights, x.shape(), s), filter_gradient(x, g, weights.shape(), s),

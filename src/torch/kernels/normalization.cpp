@@ -52,12 +52,6 @@ Tensor affine(Call& c, const Tensor& x, bool by_channel) {
   return c.has("bias") ? y + parameter(c, "bias", x, by_channel) : y;
 }
 
-Axes all_but_channels(const Tensor& x) {
-  Axes axes = counting(x.rank());
-  axes.erase(axes.begin() + 1);
-  return axes;
-}
-
 void follow(Call& c, Call::Name name, const Tensor& value) {
   if (!c.has(name)) return;
   const Tensor old = c.tensor(name);
