@@ -31,26 +31,15 @@ configure() {
   cmake -S . -B build "${generator[@]}" --log-level=WARNING "$@"
 }
 
-# Sets TERCET_LIBTORCH, unless the user has: to the PyTorch of python3 if that is 2.14 or newer, or
-# else to PyTorch's wheel in build/libtorch. Of CUDA, its CPU library needs only two small parts.
-need_libtorch() {
-  [[ -n ${TERCET_LIBTORCH:-} ]] && return
-  TERCET_LIBTORCH=$(python3 -c 'import torch; assert torch.__version__ >= (2, 14); print(torch.__path__[0])' \
-    2>/dev/null) && return
-  TERCET_LIBTORCH=$PWD/build/libtorch/torch
-  cmp -s tools/libtorch-requirements.txt build/libtorch/requirements.txt && return
-  need_python
-  echo "Installing LibTorch"
-  rm -rf build/libtorch
-  build/venv/bin/pip install --quiet --no-deps --no-compile --target build/libtorch -r tools/libtorch-requirements.txt
-  cp tools/libtorch-requirements.txt build/libtorch/requirements.txt
-}
-
-# Configures build/ for developers: with LibTorch, tests and benchmarks, and warnings as errors.
+# Configures build/ for developers: with LibTorch, Python, tests and benchmarks, and warnings as
+# errors. LibTorch is that of build/venv's PyTorch, unless TERCET_LIBTORCH names another.
 configure_everything() {
-  need_packages libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev zlib1g-dev
-  need_libtorch
-  configure -DTERCET_TESTS=ON -DTERCET_BENCHMARKS=ON -DTERCET_WERROR=ON -DTERCET_LIBTORCH="$TERCET_LIBTORCH"
+  need_packages libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev zlib1g-dev python3-dev
+  need_python
+  local packages
+  packages=$(build/venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
+  configure -DTERCET_TESTS=ON -DTERCET_BENCHMARKS=ON -DTERCET_WERROR=ON -DTERCET_PYTHON=ON \
+    -DPython_EXECUTABLE="$PWD/build/venv/bin/python" -DTERCET_LIBTORCH="${TERCET_LIBTORCH:-$packages/torch}"
 }
 
 build() { cmake --build build --parallel "$(nproc)" "$@"; }
@@ -59,7 +48,9 @@ build() { cmake --build build --parallel "$(nproc)" "$@"; }
 need_python() {
   need_packages python3 python3-venv ca-certificates
   cmp -s tests/python/requirements.txt build/venv/requirements.txt && return
+  echo "Installing Python packages"
   python3 -m venv --clear build/venv
-  build/venv/bin/pip install --quiet -r tests/python/requirements.txt
+  build/venv/bin/pip install --quiet --no-compile -r tests/python/requirements.txt
+  echo "$PWD/build/python" >"$(echo build/venv/lib/python3*/site-packages)/tercet.pth"
   cp tests/python/requirements.txt build/venv/
 }

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 
@@ -14,6 +15,13 @@
 namespace tercet {
 
 struct PartyOptions {
+  struct Contact {
+    /// As `tercet keygen` prints it.
+    std::string key;
+    /// HOST:PORT, or empty if the role only dials.
+    std::string address;
+  };
+
   /// The session file that all roles share.
   std::filesystem::path session;
   /// This role's name in it.
@@ -29,6 +37,9 @@ struct PartyOptions {
   /// This holder's file from `tercet preprocess`. If every holder gives one, they run without the
   /// provider, and each `run` spends one stored run. The file is locked while the `Party` lives.
   std::filesystem::path material = {};
+  /// By role, what takes the place of the session file's. With `Party::announce`, roles can so
+  /// start further sessions that have keys of their own.
+  std::map<std::string, Contact> contacts = {};
 };
 
 /// One role of a job that several organisations agreed on: a holder or the provider.
@@ -55,6 +66,10 @@ class TERCET_API Party {
   /// each table, and the first values of its states. The result holds the last states that it
   /// receives, and its reports, with a row for each step. It fails as `run` does.
   NamedArrays train(const Plan& step, const Schedule& schedule, const NamedArrays& inputs = {});
+
+  /// Tells all roles a public text of up to 1 MiB, and gives each role's. They must all call it. It
+  /// connects and fails as `run` does.
+  std::map<std::string, std::string> announce(const std::string& text);
 
   /// This role's costs in the last run.
   Statistics statistics() const;

@@ -52,6 +52,8 @@ class TERCET_API Plan {
   const std::vector<Output>& outputs() const;
   /// Public remarks that do not change the computation.
   const std::map<std::string, std::string>& notes() const;
+  /// True if each row of the batch is computed without the others, so that rows can run apart.
+  bool has_independent_rows() const;
 
   /// Records the plan's instructions on `arguments`, one for each input and in their order, and
   /// returns its outputs. The arguments settle the batch size, or pass on an open one.

@@ -50,7 +50,7 @@ struct Saved {
   std::vector<Port> inputs, outputs;
 };
 
-/// A client's view of the workers that compute for it. Use it from one thread at a time.
+/// A client's view of the workers that compute for it. Threads that share it take turns.
 ///
 /// Operations on its tensors are recorded, and run when a value is needed. The workers keep a
 /// tensor until its last handle goes, or the session does. They check each request against their
@@ -140,7 +140,14 @@ class TERCET_API Session {
   /// The sum of everything that the session has done.
   Statistics statistics() const;
 
+  /// Ends it before its last copy goes. The workers free its tensors, and later calls are refused.
+  void close();
+
+  /// True if both are handles to one session.
+  bool operator==(const Session& other) const;
+
  private:
+  friend class Federation;
   struct State;
   explicit Session(std::shared_ptr<State> state) : state_(std::move(state)) {}
 

@@ -2,9 +2,11 @@
 
 #include "tercet/array.h"
 #include "tercet/error.h"
+#include "tercet/federated.h"
 #include "tercet/functions.h"
 #include "tercet/model.h"
 #include "tercet/operations.h"
+#include "tercet/paillier.h"
 #include "tercet/party.h"
 #include "tercet/plan.h"
 #include "tercet/session.h"
@@ -13,3 +15,4 @@
 #include "tercet/statistics.h"
 #include "tercet/tensor.h"
 #include "tercet/training.h"
+#include "tercet/watch.h"

@@ -85,6 +85,13 @@ TERCET_API Plan trace_training(
     ::torch::nn::Module& module, ::torch::optim::Optimizer& optimizer, const TrainingRoles& roles,
     const std::function<at::Tensor(const std::vector<at::Tensor>&)>& step);
 
+/// A CPU module's parameters and buffers, for a `Federation`. bfloat16 becomes float32.
+TERCET_API NamedArrays to_arrays(const ::torch::nn::Module& module);
+/// Sets all of them, or none if one does not fit.
+TERCET_API void assign(::torch::nn::Module& module, const NamedArrays& arrays);
+/// What a client reports once it has trained the model `start`.
+TERCET_API NamedArrays difference(const ::torch::nn::Module& trained, const NamedArrays& start);
+
 /// A CPU module's parameters and buffers, as the folders of `tercet party --state` and `--trained`.
 TERCET_API void save_state(const ::torch::nn::Module& module, const std::filesystem::path& folder);
 TERCET_API void load_state(::torch::nn::Module& module, const std::filesystem::path& folder);

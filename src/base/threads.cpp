@@ -23,8 +23,9 @@ class Loop {
     for (std::int64_t index = next_++; index < count_; index = next_++) {
       std::exception_ptr error;
       try {
-        task_(index);
+        if (!has_failed_) task_(index);
       } catch (...) {
+        has_failed_ = true;
         error = std::current_exception();
       }
       const std::lock_guard lock(mutex_);
@@ -43,6 +44,7 @@ class Loop {
   const std::int64_t count_;
   const std::function<void(std::int64_t)>& task_;  // used only while the caller waits
   std::atomic<std::int64_t> next_ = 0;
+  std::atomic<bool> has_failed_ = false;
   std::mutex mutex_;
   std::condition_variable finished_;
   std::int64_t done_ = 0;

@@ -8,7 +8,7 @@ namespace tercet {
 /// The cores that this process may run on.
 int core_count();
 
-/// Calls `task` for 0 to `count` - 1 on all cores, and rethrows the first exception. The caller
+/// Calls `task` for 0 to `count` - 1 on all cores, until one throws, and rethrows that. The caller
 /// works too, so calls may nest, and may come from several threads.
 void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& task);
 

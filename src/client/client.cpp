@@ -76,7 +76,10 @@ std::shared_ptr<Client> Client::start(std::shared_ptr<Workers> workers) {
   std::shared_ptr<Client> client(new Client(std::move(workers)));
   const auto on_backlog = [weak = std::weak_ptr(client)](const Tensor& tensor) {
     try {
-      if (const std::shared_ptr<Client> self = weak.lock()) self->catch_up({&tensor, 1});
+      if (const std::shared_ptr<Client> self = weak.lock()) {
+        const auto lock = self->lock();
+        self->catch_up({&tensor, 1});
+      }
     } catch (const Error& error) {
       if (error.failure() != Failure::refused)
         throw;  // a refusal comes again, where it is expected
@@ -201,23 +204,28 @@ std::vector<worker::Data> Client::deal(std::span<const RingTensor> values,
   return data;
 }
 
+RingTensor Client::sum_of(const std::vector<Reply>& replies, std::size_t index, std::size_t count,
+                          const Shape& shape) const {
+  const ring::Ring& ring = roster().ring();
+  std::optional<RingTensor> total;
+  for (const Reply& reply : replies) {
+    if (reply.terms.empty()) continue;
+    if (reply.terms.size() != count ||
+        reply.terms[index].size() != packed_size(ring, element_count(shape))) {
+      fail(Failure::peer, "a worker's answer has the wrong size; check that it runs Tercet");
+    }
+    const RingTensor term = unpack(reply.terms[index], ring, shape);
+    total = total ? *total + term : term;
+  }
+  if (!total) fail(Failure::peer, "no worker answered with a value; check that they run Tercet");
+  return *total;
+}
+
 std::vector<Array> Client::assemble(const std::vector<Reply>& replies,
                                     const std::vector<worker::Port>& outputs) {
-  const ring::Ring& ring = roster().ring();
   const std::size_t first = roster().settings().guard ? 1 : 0;
   const auto sum = [&](std::size_t index, const Shape& shape) {
-    std::optional<RingTensor> total;
-    for (const Reply& reply : replies) {
-      if (reply.terms.empty()) continue;
-      if (reply.terms.size() != first + outputs.size() ||
-          reply.terms[index].size() != packed_size(ring, element_count(shape))) {
-        fail(Failure::peer, "a worker's answer has the wrong size; check that it runs Tercet");
-      }
-      const RingTensor term = unpack(reply.terms[index], ring, shape);
-      total = total ? *total + term : term;
-    }
-    if (!total) fail(Failure::peer, "no worker answered with a value; check that they run Tercet");
-    return *total;
+    return sum_of(replies, index, first + outputs.size(), shape);
   };
   if (first > 0 && !decode(sum(0, {}), 0, DType::boolean, "the guard").to_vector<bool>()[0])
     session::fail_by_guard(roster());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,6 +23,9 @@ class Client {
   using Reference = std::shared_ptr<const Handle>;
 
   static std::shared_ptr<Client> start(std::shared_ptr<Workers> workers);
+
+  /// Keeps other threads' calls out while the result lives.
+  [[nodiscard]] std::unique_lock<std::recursive_mutex> lock() { return std::unique_lock(mutex_); }
 
   Workers& workers() { return *workers_; }
   const session::Roster& roster() const { return workers_->committee().roster(); }
@@ -51,6 +55,9 @@ class Client {
 
   /// For each worker, its part of each of `values`.
   std::vector<worker::Data> deal(std::span<const ring::RingTensor> values, plan::Place place) const;
+  /// The value with that `index`, of the `count` that the replies have terms of.
+  ring::RingTensor sum_of(const std::vector<worker::Reply>& replies, std::size_t index,
+                          std::size_t count, const Shape& shape) const;
   /// Adds up the terms of `outputs`, whose names are for messages. Fails if the guard objects.
   std::vector<Array> assemble(const std::vector<worker::Reply>& replies,
                               const std::vector<worker::Port>& outputs);
@@ -62,6 +69,7 @@ class Client {
   Reference new_handle();
   std::optional<Array> run(std::span<const Tensor> targets, Aim aim, std::string_view operation);
 
+  std::recursive_mutex mutex_;
   std::shared_ptr<Workers> workers_;
   std::unique_ptr<protocols::Protocol> rehearsal_;
   ops::Guard idle_guard_;

@@ -13,14 +13,15 @@ LocalWorkers::LocalWorkers(const Settings& settings)
   for (RoleId role; role.index < roles_.size(); ++role.index) {
     worker::Host& host = hosts_.emplace_back(worker::Policy{committee_.role(role), {self_}});
     executors_.emplace_back(host, committee_, roles_.protocol(role), roles_.mesh(role),
-                            worker::Executor::Options{self_, LocalWorkers::stand_in()});
+                            worker::Executor::Options{.client = self_,
+                                                      .stand_in = LocalWorkers::stand_in(),
+                                                      .on_progress = roles_.reporter(role)});
   }
 }
 
-std::vector<worker::Reply> LocalWorkers::exchange(const worker::Request& request,
-                                                  std::vector<worker::Data> data,
-                                                  std::size_t /*term_bytes*/) {
-  const std::lock_guard lock(mutex_);
+std::vector<worker::Reply> LocalWorkers::serve(const worker::Request& request,
+                                               std::vector<worker::Data> data,
+                                               std::size_t /*term_bytes*/) {
   std::vector<worker::Reply> replies(roles_.size());
   roles_.run([&](RoleId role) {
     replies[role.index] = executors_[role.index].serve(request, data[role.index], "");
@@ -28,13 +29,13 @@ std::vector<worker::Reply> LocalWorkers::exchange(const worker::Request& request
   return replies;
 }
 
-void LocalWorkers::drop(worker::Id id) noexcept {
-  const std::lock_guard lock(mutex_);
+void LocalWorkers::forget(worker::Id id) noexcept {
   for (worker::Executor& executor : executors_) executor.drop(id);
 }
 
 NamedArrays LocalWorkers::run_job(const Plan& plan, const NamedArrays& inputs,
                                   Statistics& statistics) {
+  const Turn turn(*this);
   const session::Roster& roster = roles_.roster();
   std::vector<NamedArrays> owned(roles_.size());
   for (const auto& [name, values] : inputs) {
@@ -53,8 +54,8 @@ NamedArrays LocalWorkers::run_job(const Plan& plan, const NamedArrays& inputs,
 
   std::vector<session::JobResult> results(jobs.size());
   roles_.run([&](RoleId role) {
-    results[role.index] =
-        jobs[role.index].run(roles_.protocol(role), roles_.mesh(role), batch.value_or(1));
+    results[role.index] = jobs[role.index].run(roles_.protocol(role), roles_.mesh(role),
+                                               batch.value_or(1), roles_.reporter(role));
   });
   NamedArrays outputs;
   std::map<std::string, session::RunRecord> records;

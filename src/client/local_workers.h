@@ -1,7 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <mutex>
 
 #include "client/workers.h"
 #include "session/local_roles.h"
@@ -19,10 +18,6 @@ class LocalWorkers final : public Workers {
   const worker::Committee& committee() const override { return committee_; }
   const worker::Principal& self() const override { return self_; }
   std::optional<RoleId> stand_in() const override { return RoleId{1}; }
-  std::vector<worker::Reply> exchange(const worker::Request& request,
-                                      std::vector<worker::Data> data,
-                                      std::size_t term_bytes) override;
-  void drop(worker::Id id) noexcept override;
 
   /// As an agreed job, given the inputs of all owners. Adds its costs to `statistics`.
   NamedArrays run_job(const Plan& plan, const NamedArrays& inputs, Statistics& statistics);
@@ -30,8 +25,12 @@ class LocalWorkers final : public Workers {
   const worker::Counters& counters(RoleId role) const { return hosts_.at(role.index).counters; }
 
  private:
+  std::vector<worker::Reply> serve(const worker::Request& request, std::vector<worker::Data> data,
+                                   std::size_t term_bytes) override;
+  void forget(worker::Id id) noexcept override;
+  void leave() override { executors_.clear(); }
+
   const worker::Principal self_{"client", "client"};
-  std::mutex mutex_;
   session::LocalRoles roles_;
   worker::Committee committee_;
   std::deque<worker::Host> hosts_;

@@ -1,5 +1,6 @@
 #include "client/remote_workers.h"
 
+#include "base/pulse.h"
 #include "base/require.h"
 #include "net/line.h"
 #include "net/socket_transport.h"
@@ -35,13 +36,13 @@ RemoteWorkers::RemoteWorkers(const ClientOptions& options)
       identity_(crypto::Identity::load(options.key)),
       tls_(identity_, "client"),
       self_{"", identity_.public_key().to_string()} {
+  const Turn turn(*this);
   connect();
 }
 
-std::vector<worker::Reply> RemoteWorkers::exchange(const worker::Request& request,
-                                                   std::vector<worker::Data> data,
-                                                   std::size_t term_bytes) {
-  const std::lock_guard lock(mutex_);
+std::vector<worker::Reply> RemoteWorkers::serve(const worker::Request& request,
+                                                std::vector<worker::Data> data,
+                                                std::size_t term_bytes) {
   // A request that names tensors should report the failure that has lost them.
   const bool names_tensors = std::holds_alternative<worker::Compute>(request) ||
                              std::holds_alternative<worker::Move>(request) ||
@@ -63,12 +64,13 @@ std::vector<worker::Reply> RemoteWorkers::exchange(const worker::Request& reques
 
 std::vector<worker::Reply> RemoteWorkers::exchange_messages(const std::vector<Buffer>& messages,
                                                             std::size_t term_bytes) {
-  const std::lock_guard lock(mutex_);
   net::Mesh& mesh = mesh_.value();
   std::vector<worker::Reply> replies;
   try {
     for (RoleId role; role.index < committee_.size(); ++role.index)
       mesh.send(role, messages.at(role.index));
+    while (mesh.next_size(worker::reporter) == 1)
+      pulse(std::to_integer<int>(*mesh.receive(worker::reporter, 1).data()) / 255.0);
     for (RoleId role; role.index < committee_.size(); ++role.index) {
       auto reply =
           worker::decode<worker::Reply>(mesh.receive_text(role, term_bytes + longest_listing));
@@ -84,8 +86,7 @@ std::vector<worker::Reply> RemoteWorkers::exchange_messages(const std::vector<Bu
   return replies;
 }
 
-void RemoteWorkers::drop(worker::Id id) noexcept {
-  const std::lock_guard lock(mutex_);
+void RemoteWorkers::forget(worker::Id id) noexcept {
   try {
     const Buffer message = worker::buffer_of(encode(worker::Message{.dropped = {id}}));
     for (RoleId role; mesh_ && role.index < committee_.size(); ++role.index)

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <mutex>
-
 #include "client/workers.h"
 #include "net/mesh.h"
 #include "net/tls.h"
@@ -19,10 +17,6 @@ class RemoteWorkers final : public Workers {
   const worker::Committee& committee() const override { return committee_; }
   const worker::Principal& self() const override { return self_; }
   std::optional<RoleId> stand_in() const override { return std::nullopt; }
-  std::vector<worker::Reply> exchange(const worker::Request& request,
-                                      std::vector<worker::Data> data,
-                                      std::size_t term_bytes) override;
-  void drop(worker::Id id) noexcept override;
   std::int64_t take_bytes_sent() override { return std::exchange(bytes_sent_, 0); }
 
   /// Sends each worker its message as it is, and reads the replies.
@@ -30,6 +24,10 @@ class RemoteWorkers final : public Workers {
                                                std::size_t term_bytes);
 
  private:
+  std::vector<worker::Reply> serve(const worker::Request& request, std::vector<worker::Data> data,
+                                   std::size_t term_bytes) override;
+  void forget(worker::Id id) noexcept override;
+  void leave() override { mesh_.reset(); }
   void connect();
   bool is_linked();
 
@@ -40,7 +38,6 @@ class RemoteWorkers final : public Workers {
   worker::Principal self_;
   std::vector<std::int64_t> longest_messages_;  // for each worker
   std::int64_t bytes_sent_ = 0;
-  std::recursive_mutex mutex_;
   std::optional<net::Mesh> mesh_;
 };
 

@@ -84,9 +84,13 @@ std::vector<std::string> Session::holders() const {
   return state_->client->workers().committee().holders();
 }
 
-std::string Session::name() const { return state_->client->workers().self().name; }
+std::string Session::name() const {
+  const auto lock = state_->client->lock();
+  return state_->client->workers().self().name;
+}
 
 Tensor Session::share(const Array& value, const std::string& owner) {
+  const auto lock = state_->client->lock();
   Client& client = *state_->client;
   std::optional<RoleId> source = client.workers().stand_in();
   if (!owner.empty()) {
@@ -98,6 +102,7 @@ Tensor Session::share(const Array& value, const std::string& owner) {
 }
 
 Tensor Session::share(const Tensor& value) {
+  const auto lock = state_->client->lock();
   return move_to(*state_->client, value, on_shares, "share");
 }
 
@@ -106,6 +111,7 @@ Tensor Session::send(const Array& value, const std::string& worker) {
 }
 
 Tensor Session::send_copies(const Array& value, const std::vector<std::string>& workers) {
+  const auto lock = state_->client->lock();
   require(!workers.empty(), "send: name at least one worker");
   Place place = 0;
   for (const std::string& worker : workers) place |= place_at(*state_->client, worker, "send");
@@ -113,6 +119,7 @@ Tensor Session::send_copies(const Array& value, const std::vector<std::string>& 
 }
 
 Tensor Session::move(const Tensor& value, const std::string& worker) {
+  const auto lock = state_->client->lock();
   return move_to(*state_->client, value, place_at(*state_->client, worker, "move"), "move");
 }
 
@@ -121,11 +128,18 @@ std::vector<std::string> Session::location(const Tensor& value) const {
   return plan::holders_at(TensorAccess::node(value)->place, holders());
 }
 
-void Session::compute(const std::vector<Tensor>& values) { state_->client->catch_up(values); }
+void Session::compute(const std::vector<Tensor>& values) {
+  const auto lock = state_->client->lock();
+  state_->client->catch_up(values);
+}
 
-Array Session::reveal(const Tensor& value) { return state_->client->reveal(value); }
+Array Session::reveal(const Tensor& value) {
+  const auto lock = state_->client->lock();
+  return state_->client->reveal(value);
+}
 
 std::vector<Dataset> Session::search(const std::vector<std::string>& words) {
+  const auto lock = state_->client->lock();
   Client& client = *state_->client;
   const std::vector<worker::Reply> replies = client.ask(worker::List());
   std::vector<Dataset> found;
@@ -144,6 +158,18 @@ std::vector<Dataset> Session::search(const std::vector<std::string>& words) {
   return found;
 }
 
-Statistics Session::statistics() const { return state_->client->statistics(); }
+Statistics Session::statistics() const {
+  const auto lock = state_->client->lock();
+  return state_->client->statistics();
+}
+
+bool Session::operator==(const Session& other) const {
+  return state_->client == other.state_->client;
+}
+
+void Session::close() {
+  const auto lock = state_->client->lock();
+  state_->client->workers().close();
+}
 
 }  // namespace tercet

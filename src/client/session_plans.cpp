@@ -122,6 +122,7 @@ NamedArrays query_as(Client& client, const worker::Stored& served, const NamedAr
 }  // namespace
 
 NamedArrays Session::run(const Plan& plan, const NamedArrays& inputs) {
+  const auto lock = state_->client->lock();
   Client& client = *state_->client;
   if (auto* local = dynamic_cast<client::LocalWorkers*>(&client.workers()))
     return local->run_job(plan, inputs, client.statistics());
@@ -143,15 +144,18 @@ NamedArrays Session::run(const Plan& plan, const NamedArrays& inputs) {
 }
 
 Plan Session::propose(const Plan& plan) {
+  const auto lock = state_->client->lock();
   return proposal_of(*state_->client, plan, published_inputs(*state_->client, plan));
 }
 
 void Session::save(const std::string& name, const NamedTensors& tensors,
                    const std::vector<std::string>& readers) {
+  const auto lock = state_->client->lock();
   store(*state_->client, {.name = name, .readers = readers}, tensors, "save");
 }
 
 NamedTensors Session::load(const std::string& name) {
+  const auto lock = state_->client->lock();
   Client& client = *state_->client;
   const std::vector<worker::Reply> replies = client.ask(worker::Load{name, client.next_id()});
   NamedTensors tensors;
@@ -162,6 +166,7 @@ NamedTensors Session::load(const std::string& name) {
 
 void Session::serve(const std::string& name, const Plan& plan, const NamedTensors& state,
                     const std::vector<std::string>& clients) {
+  const auto lock = state_->client->lock();
   NamedTensors typed = state;
   for (const Plan::Input& input : plan.inputs()) {
     if (typed.contains(input.name))
@@ -171,6 +176,7 @@ void Session::serve(const std::string& name, const Plan& plan, const NamedTensor
 }
 
 NamedArrays Session::query(const std::string& name, const NamedArrays& inputs) {
+  const auto lock = state_->client->lock();
   Client& client = *state_->client;
   std::map<std::string, worker::Stored>& served = state_->served;
   if (served.contains(name)) {
@@ -194,6 +200,7 @@ NamedArrays Session::query(const std::string& name, const NamedArrays& inputs) {
 }
 
 std::vector<Saved> Session::saved() {
+  const auto lock = state_->client->lock();
   const auto as_ports = [](const std::vector<Port>& ports) {
     std::vector<Saved::Port> result;
     result.reserve(ports.size());
@@ -208,8 +215,14 @@ std::vector<Saved> Session::saved() {
   return all;
 }
 
-void Session::refresh(const std::string& name) { state_->client->ask(worker::Refresh{name}); }
+void Session::refresh(const std::string& name) {
+  const auto lock = state_->client->lock();
+  state_->client->ask(worker::Refresh{name});
+}
 
-void Session::erase(const std::string& name) { state_->client->ask(worker::Erase{name}); }
+void Session::erase(const std::string& name) {
+  const auto lock = state_->client->lock();
+  state_->client->ask(worker::Erase{name});
+}
 
 }  // namespace tercet

@@ -1,16 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/pulse.h"
 #include "worker/committee.h"
 #include "worker/request.h"
 
 namespace tercet::client {
 
-/// All the workers of a session, as its client reaches them. Any thread may call `drop`.
+/// All the workers of a session, as its client reaches them.
 class Workers {
  public:
   virtual ~Workers() = default;
@@ -23,13 +25,41 @@ class Workers {
 
   /// `data` and the result have an entry for each worker. No reply's terms may be more than
   /// `term_bytes` in all.
-  virtual std::vector<worker::Reply> exchange(const worker::Request& request,
-                                              std::vector<worker::Data> data,
-                                              std::size_t term_bytes) = 0;
-  virtual void drop(worker::Id id) noexcept = 0;
+  std::vector<worker::Reply> exchange(const worker::Request& request,
+                                      std::vector<worker::Data> data, std::size_t term_bytes);
+  /// From any thread. It never waits for a request: the tensor then goes when that has ended.
+  void drop(worker::Id id) noexcept;
+  /// Frees every tensor, and refuses every later request.
+  void close();
 
   /// What the client itself has sent since this was last asked.
   virtual std::int64_t take_bytes_sent() { return 0; }
+
+ protected:
+  /// While it lives, nothing else reaches the workers.
+  class Turn {
+   public:
+    explicit Turn(Workers& workers);
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn();
+
+   private:
+    Workers& workers_;
+    LongCall call_;
+  };
+
+ private:
+  virtual std::vector<worker::Reply> serve(const worker::Request& request,
+                                           std::vector<worker::Data> data,
+                                           std::size_t term_bytes) = 0;
+  virtual void forget(worker::Id id) noexcept = 0;
+  virtual void leave() = 0;
+
+  std::mutex mutex_;
+  bool is_busy_ = false;
+  bool is_closed_ = false;
+  std::vector<worker::Id> dropped_;
 };
 
 }  // namespace tercet::client

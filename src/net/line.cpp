@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/pulse.h"
 #include "base/require.h"
 #include "net/frame.h"
 
@@ -112,7 +113,8 @@ bool Line::read_up_to(std::size_t size) {
 void Line::wait(Clock::time_point deadline) const {
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
   pollfd socket = interest();
-  poll(&socket, 1, static_cast<int>(std::clamp<std::int64_t>(left, 0, 1000)));
+  poll(&socket, 1, static_cast<int>(std::clamp<std::int64_t>(left, 0, longest_pulse.count())));
+  pulse();
 }
 
 }  // namespace tercet::net

@@ -82,6 +82,11 @@ void Mesh::send(RoleId to, Buffer message, std::uint64_t label) {
   state_->traffic.rounds = std::max<std::int64_t>(state_->traffic.rounds, header.depth);
 }
 
+void Mesh::send_aside(RoleId to, Buffer message) {
+  const Header header{Kind::message, 0, message.size(), 0};
+  state_->link_to(to).send(to, header, std::move(message));
+}
+
 void Mesh::wait_for_room(RoleId to) { state_->link_to(to).wait_for_room(to); }
 
 Buffer Mesh::receive(RoleId from, std::size_t size, std::uint64_t label) {

@@ -52,6 +52,9 @@ class Mesh {
   /// change afterwards. The message goes out even if this role makes no further call.
   void send(RoleId to, Buffer message, std::uint64_t label = 0);
 
+  /// The same, but it counts as no round and no traffic. Never for a protocol step.
+  void send_aside(RoleId to, Buffer message);
+
   /// Waits until few enough bytes are queued for `to`. It is what holds back a role that only
   /// sends.
   void wait_for_room(RoleId to);

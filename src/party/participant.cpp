@@ -5,6 +5,7 @@
 #include <new>
 #include <utility>
 
+#include "base/pulse.h"
 #include "base/require.h"
 
 namespace tercet::party {
@@ -12,6 +13,19 @@ namespace {
 
 constexpr std::string_view input_refused = "its input was refused";
 constexpr std::chrono::milliseconds time_to_withdraw = std::chrono::seconds(3);
+constexpr std::size_t longest_announcement = 1 << 20;
+
+SessionFile session_of(const PartyOptions& options) {
+  SessionFile session = SessionFile::load(options.session);
+  for (const auto& [name, contact] : options.contacts) {
+    const RoleId role = session.role(name);
+    session.members[role.index] = {name, crypto::PublicKey::parse(contact.key)};
+    if (!contact.address.empty())
+      session.members[role.index].address = net::Address::parse(contact.address);
+    session.listen[role.index].reset();
+  }
+  return session;
+}
 
 /// What the others may know of the exception that is being handled. Its message stays here.
 std::string_view public_reason() {
@@ -32,7 +46,7 @@ std::string_view public_reason() {
 Participant::Participant(PartyOptions options, Hooks hooks)
     : options_(std::move(options)),
       hooks_(std::move(hooks)),
-      session_(SessionFile::load(options_.session)),
+      session_(session_of(options_)),
       self_(session_.role(options_.role)),
       identity_(crypto::Identity::load(options_.key)),
       listen_(options_.listen.empty() ? session_.listen[self_.index]
@@ -46,6 +60,10 @@ Participant::Participant(PartyOptions options, Hooks hooks)
   require(!listen_ || member.address,
           "{} has no address in {}, so nobody would dial it; give it one, or do not listen",
           member.name, options_.session.string());
+  options_.on_progress = [report = std::move(options_.on_progress)](double done) {
+    pulse(done);
+    if (report) report(done);
+  };
   if (!options_.material.empty()) {
     supply_ = std::make_unique<Supply>(options_.material, session_, self_, options_.on_notice);
   }
@@ -57,7 +75,8 @@ session::JobResult Participant::run(const Plan& plan, NamedArrays inputs) {
   inputs.clear();
   if (!mesh_ && supply_) supply_->warn(plan);
   return connected([&](net::Mesh& mesh) {
-    const std::vector<Term> terms = terms_for(plan, supply_ ? "a stored run" : "a live run");
+    const std::vector<Term> terms =
+        terms_for(plan.sha256(), supply_ ? "a stored run" : "a live run");
     const std::int64_t batch = shake_hands(mesh, terms, job.batch()).value_or(1);
     return supply_ ? run_stored(job, mesh, plan, batch)
                    : job.run(go_live(mesh), mesh, batch, options_.on_progress);
@@ -67,7 +86,7 @@ session::JobResult Participant::run(const Plan& plan, NamedArrays inputs) {
 session::JobResult Participant::cooperate(const Plan& plan, std::string mode,
                                           const std::vector<Term>& more, const Work& work) {
   require(!supply_, "{} cannot use stored material; run the provider instead", mode);
-  std::vector<Term> terms = terms_for(plan, std::move(mode));
+  std::vector<Term> terms = terms_for(plan.sha256(), std::move(mode));
   terms.insert(terms.end(), more.begin(), more.end());
   return connected([&](net::Mesh& mesh) {
     shake_hands(mesh, terms, std::nullopt);
@@ -75,8 +94,22 @@ session::JobResult Participant::cooperate(const Plan& plan, std::string mode,
   });
 }
 
+std::vector<std::string> Participant::announce(const std::string& text) {
+  require(text.size() <= longest_announcement, "announce: the text has {} bytes, and may have {}",
+          text.size(), longest_announcement);
+  std::vector<std::string> texts;
+  connected([&](net::Mesh& mesh) {
+    shake_hands(mesh, terms_for("of nothing", "an announcement"), std::nullopt);
+    texts = swap_texts(mesh, text, longest_announcement);
+    mesh.barrier();
+    return session::JobResult();
+  });
+  return texts;
+}
+
 session::JobResult Participant::connected(
     const std::function<session::JobResult(net::Mesh&)>& work) {
+  const LongCall call;
   if (!mesh_) connect();
   try {
     return work(*mesh_);
@@ -95,7 +128,7 @@ session::JobResult Participant::connected(
 
 void Participant::preprocess(Preprocessing& work) {
   ensure(!supply_ && !mesh_, "preprocessing needs a connection of its own, with the provider");
-  std::vector<Term> terms = terms_for(work.plan(), "preprocessing");
+  std::vector<Term> terms = terms_for(work.plan().sha256(), "preprocessing");
   for (Term& term : work.terms()) terms.push_back(std::move(term));
   connect();
   try {
@@ -109,8 +142,8 @@ void Participant::preprocess(Preprocessing& work) {
   mesh_.reset();
 }
 
-std::vector<Term> Participant::terms_for(const Plan& plan, std::string mode) const {
-  std::vector<Term> terms = terms_of(session_, plan.sha256());
+std::vector<Term> Participant::terms_for(const std::string& plan_sha256, std::string mode) const {
+  std::vector<Term> terms = terms_of(session_, plan_sha256);
   terms.push_back({"mode", std::move(mode), "Start every role with the same subcommand."});
   return terms;
 }

@@ -58,6 +58,9 @@ class Participant {
   session::JobResult cooperate(const Plan& plan, std::string mode, const std::vector<Term>& more,
                                const Work& work);
 
+  /// Every role's text, in their order.
+  std::vector<std::string> announce(const std::string& text);
+
   /// Deals or stores material, on a connection of its own.
   void preprocess(Preprocessing& work);
 
@@ -68,7 +71,7 @@ class Participant {
 
  private:
   session::Job prepare(const Plan& plan, const NamedArrays& inputs);
-  std::vector<Term> terms_for(const Plan& plan, std::string mode) const;
+  std::vector<Term> terms_for(const std::string& plan_sha256, std::string mode) const;
   session::JobResult connected(const std::function<session::JobResult(net::Mesh&)>& work);
   protocols::Protocol& go_live(net::Mesh& mesh);
   session::JobResult run_stored(session::Job& job, net::Mesh& mesh, const Plan& plan,

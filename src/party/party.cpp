@@ -22,6 +22,13 @@ NamedArrays Party::run(const Plan& plan, const NamedArrays& inputs) {
   return state_->measured([&] { return state_->participant.run(plan, inputs); });
 }
 
+std::map<std::string, std::string> Party::announce(const std::string& text) {
+  std::map<std::string, std::string> by_role;
+  for (std::string& heard : state_->participant.announce(text))
+    by_role.emplace(state_->participant.roster().names()[by_role.size()], std::move(heard));
+  return by_role;
+}
+
 Statistics Party::statistics() const { return state_->statistics; }
 
 }  // namespace tercet

@@ -9,6 +9,7 @@
 #include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "plan/chunks.h"
 #include "plan/contents.h"
 #include "plan/graph.h"
 #include "tercet/operations.h"
@@ -52,6 +53,8 @@ const std::vector<Plan::Input>& Plan::inputs() const { return contents_->inputs;
 const std::vector<Plan::Output>& Plan::outputs() const { return contents_->outputs; }
 
 const std::map<std::string, std::string>& Plan::notes() const { return contents_->notes; }
+
+bool Plan::has_independent_rows() const { return plan::has_independent_rows(contents_->program); }
 
 std::vector<Tensor> Plan::apply(const std::vector<Tensor>& arguments) const {
   require(arguments.size() == inputs().size(), "the plan has {} input(s), but {} were given",

@@ -14,6 +14,7 @@
 #include "base/require.h"
 #include "dispatch.h"
 #include "kernels/algebra.h"
+#include "language.h"
 #include "storage.h"
 
 namespace tercet::backend {
@@ -49,9 +50,10 @@ class Hooks final : public at::PrivateUse1HooksInterface {
   at::Allocator* getPinnedMemoryAllocator() const override { return c10::GetCPUAllocator(); }
 };
 
-constexpr std::string_view stays_secret =
-    "a secret tensor cannot be copied to the CPU, printed or saved; open it with "
-    "tercet::torch::get";
+void require_kept_secret(bool is_kept) {
+  require(is_kept, "a secret tensor cannot be copied to the CPU, printed or saved; open it with {}",
+          names().get);
+}
 
 using Type = std::optional<at::ScalarType>;
 constexpr c10::DispatchKeySet keys(c10::DispatchKey::PrivateUse1);
@@ -86,15 +88,15 @@ Tensor placed_like(const at::Tensor& source, const at::Tensor& target) {
   const Tensor old = read_compact(target);
   std::optional<Session> session = Session::of(old);
   require(session.has_value(),
-          "`to` does not say who may see a tensor; use tercet::torch::share, or "
-          "tercet::torch::constant if every worker may see it");
+          "`to` does not say who may see a tensor; use {}, or {} if every worker may see it",
+          names().share, names().constant);
   const std::vector<std::string> workers = session->location(old);
   return workers.empty() ? session->share(to_array(source))
                          : session->send_copies(to_array(source), workers);
 }
 
 at::Tensor copy(const at::Tensor& source, const at::Tensor& target, bool /*non_blocking*/) {
-  require(target.device().type() == device_type, "{}", stays_secret);
+  require_kept_secret(target.device().type() == device_type);
   if (source.device().type() == device_type) {
     source.expand(target.sizes());  // refuses what does not broadcast
     write(target, read_compact(source), origin_of(source));
@@ -123,12 +125,12 @@ bool is_shallow_copy_type(const at::Tensor& x, const at::Tensor& y) {
 
 void refuse_operator(const c10::OperatorHandle& op, ::torch::jit::Stack* /*stack*/) {
   const std::string& name = op.operator_name().name;
-  require(name != "aten::set_", "{}", stays_secret);  // it is how LibTorch starts to save a tensor
+  require_kept_secret(name != "aten::set_");  // it is how LibTorch starts to save a tensor
   require(
       !name.starts_with("aten::addcdiv"),
       "{} is refused on secret tensors, since LibTorch's Adam, RMSprop and Adagrad keep squares "
-      "that round to zero; use tercet::torch::Adam, or write the division out",
-      name);
+      "that round to zero; use {}, or write the division out",
+      name, names().adam);
   refuse("Tercet has no kernel for {}; docs/training.md lists the operators that it has",
          c10::toString(op.operator_name()));
 }

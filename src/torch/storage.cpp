@@ -9,6 +9,7 @@
 
 #include "base/require.h"
 #include "kernels/algebra.h"
+#include "language.h"
 #include "layout.h"
 #include "trace.h"
 
@@ -21,6 +22,7 @@ struct Cell {
   /// `known` is flat.
   Origin origin{.is_public = true};
   std::map<std::pair<Layout, std::string>, std::any> memos;
+  std::optional<Session> session = {};
 };
 
 void delete_cell(void* cell) { delete static_cast<Cell*>(cell); }
@@ -49,9 +51,8 @@ constexpr std::array<std::pair<at::ScalarType, DType>, 9> types{{{at::kBool, DTy
 Cell& cell_of(const at::Tensor& x) {
   require(x.defined(), "the tensor is undefined; if it is a gradient, call backward first");
   require(x.device().type() == device_type,
-          "a tensor is on the device {}; use tercet::torch::share, or tercet::torch::constant if "
-          "every worker may see it",
-          x.device().str());
+          "a tensor is on the device {}; use {}, or {} if every worker may see it",
+          x.device().str(), names().share, names().constant);
   Cell* cell = x.storage().data_ptr().cast_context<Cell>(delete_cell);
   ensure(cell != nullptr, "a storage of the device has no cell");
   require(!cell->value || cell->value->dtype() == dtype_of(x.scalar_type()),
@@ -92,7 +93,7 @@ void grow(const at::Tensor& x, std::int64_t count) {
   const std::int64_t more = count - capacity_of(x);
   if (more <= 0) return;
   Cell& cell = cell_of(x);
-  if (cell.value) cell = {pad_axis(reshape(all_of(x), {-1}), 0, 0, more), {}, {}};
+  if (cell.value) cell = {pad_axis(reshape(all_of(x), {-1}), 0, 0, more), {}, {}, cell.session};
   x.storage().set_nbytes(count * x.itemsize());
 }
 
@@ -127,6 +128,7 @@ void write(const at::Tensor& x, const Tensor& value, const Origin& origin) {
                 : write_view(all_of(x), layout, expanded(typed, layout.sizes)),
             {origin.is_public && (is_whole || cell.origin.is_public)},
             {}};
+  if (is_in_python) next.session = Session::of(*next.value);
   if (is_whole) next.origin.table = origin.table;
   if (origin.known.defined() && !x.is_floating_point() &&
       (is_whole || cell.origin.known.defined())) {
@@ -141,6 +143,20 @@ at::Tensor from_value(const Tensor& value, const Origin& origin) {
   at::Tensor x = allocate(value.shape(), scalar_type_of(value.dtype()));
   write(x, value, origin);
   return x;
+}
+
+at::Tensor leaf_like(const at::Tensor& source, const Tensor& value) {
+  Origin origin = is_on_device(source) ? origin_of(source) : origin_on_cpu(source, false);
+  origin.is_public = false;
+  return from_value(value, origin).requires_grad_(source.requires_grad());
+}
+
+at::Tensor public_leaf(const at::Tensor& value) {
+  const at::Tensor finite = value.is_floating_point()
+                                ? value.detach().masked_fill(value.le(-lowest_mask), -hiding)
+                                : value;
+  return from_value(constant(to_array(finite)), origin_on_cpu(value, true))
+      .requires_grad_(value.requires_grad());
 }
 
 std::any& memo_of(const at::Tensor& x, const std::string& key) {

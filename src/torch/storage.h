@@ -15,6 +15,9 @@ namespace tercet::backend {
 
 constexpr at::DeviceType device_type = at::DeviceType::PrivateUse1;
 inline at::Device the_device() { return {device_type, 0}; }
+inline bool is_on_device(const at::Tensor& x) {
+  return x.defined() && x.device().type() == device_type;
+}
 
 /// Gives memory that cannot be read, with the place for a Tercet tensor beside it.
 at::Allocator* allocator();
@@ -40,6 +43,10 @@ Origin origin_of(const at::Tensor& x);
 /// `value` is converted and broadcast.
 void write(const at::Tensor& x, const Tensor& value, const Origin& origin = {});
 at::Tensor from_value(const Tensor& value, const Origin& origin = {});
+/// For `value`, which holds the elements of `source`, and requires a gradient if that does.
+at::Tensor leaf_like(const at::Tensor& source, const Tensor& value);
+/// The same for a CPU tensor that every worker may see.
+at::Tensor public_leaf(const at::Tensor& value);
 
 /// What a kernel has left with this view, until its storage is next written.
 std::any& memo_of(const at::Tensor& x, const std::string& key);

@@ -11,14 +11,6 @@ namespace {
 
 using namespace backend;
 
-bool is_on_device(const at::Tensor& x) { return x.defined() && x.device().type() == device_type; }
-
-at::Tensor leaf_like(const at::Tensor& source, const Tensor& value) {
-  Origin origin = is_on_device(source) ? origin_of(source) : origin_on_cpu(source, false);
-  origin.is_public = false;
-  return from_value(value, origin).requires_grad_(source.requires_grad());
-}
-
 /// All new values are made before any is put in place.
 void replace_all(::torch::nn::Module& module,
                  const std::function<at::Tensor(const at::Tensor&)>& move) {
@@ -36,6 +28,14 @@ void replace_all(::torch::nn::Module& module,
   }
 }
 
+/// `values` in the type of `x`, on the CPU.
+at::Tensor fitted(const at::Tensor& x, const Array& values, const std::string& what) {
+  require(x.sizes() == values.shape(), "{} has the shape {}, but it must be {}", what,
+          text_of(values.shape()), text_of(x.sizes().vec()));
+  if (x.scalar_type() == at::kBFloat16) return to_cpu(values).to(at::kBFloat16);
+  return to_cpu(values.astype(backend::dtype_of(x.scalar_type())));
+}
+
 }  // namespace
 
 at::Device device() { return the_device(); }
@@ -50,13 +50,7 @@ at::Tensor send(Session& session, const at::Tensor& value, const std::string& wo
                                               : session.send(to_array(value), worker));
 }
 
-at::Tensor constant(const at::Tensor& value) {
-  const at::Tensor finite = value.is_floating_point()
-                                ? value.detach().masked_fill(value.le(-lowest_mask), -hiding)
-                                : value;
-  return from_value(tercet::constant(to_array(finite)), origin_on_cpu(value, true))
-      .requires_grad_(value.requires_grad());
-}
+at::Tensor constant(const at::Tensor& value) { return public_leaf(value); }
 
 at::Tensor get(const at::Tensor& value) { return to_cpu(reveal(read(value))); }
 
@@ -86,12 +80,34 @@ at::Tensor wrap(const Tensor& value) { return from_value(value); }
 
 Tensor unwrap(const at::Tensor& value) { return read(value); }
 
+NamedArrays to_arrays(const ::torch::nn::Module& module) {
+  NamedArrays arrays;
+  for (const auto& [name, tensor] : state_of(module))
+    arrays[name] = to_array(tensor.scalar_type() == at::kBFloat16 ? tensor.to(at::kFloat) : tensor);
+  return arrays;
+}
+
+void assign(::torch::nn::Module& module, const NamedArrays& arrays) {
+  const State state = state_of(module);
+  require(arrays.size() == state.size(), "the module has {} parameters and buffers, not {}",
+          state.size(), arrays.size());
+  auto next = state.begin();
+  replace_all(module, [&](const at::Tensor& x) {
+    const auto found = arrays.find(next++->first);
+    require(found != arrays.end(), "no array has that name");
+    return fitted(x, found->second, "the array");
+  });
+}
+
+NamedArrays difference(const ::torch::nn::Module& trained, const NamedArrays& start) {
+  return tercet::difference(to_arrays(trained), start);
+}
+
 void save_state(const ::torch::nn::Module& module, const std::filesystem::path& folder) {
   std::error_code error;
   std::filesystem::create_directory(folder, error);
   require(!error, "cannot make the folder {}: {}", folder.string(), error.message());
-  for (const auto& [name, tensor] : state_of(module))
-    save_npy(folder / (name + ".npy"), to_array(tensor));
+  for (const auto& [name, values] : to_arrays(module)) save_npy(folder / (name + ".npy"), values);
 }
 
 void load_state(::torch::nn::Module& module, const std::filesystem::path& folder) {
@@ -99,10 +115,7 @@ void load_state(::torch::nn::Module& module, const std::filesystem::path& folder
   auto next = state.begin();
   replace_all(module, [&](const at::Tensor& x) {
     const std::filesystem::path file = folder / (next++->first + ".npy");
-    const Array values = load_npy(file);
-    require(x.sizes() == values.shape(), "{} has the shape {}, but it must be {}", file.string(),
-            text_of(values.shape()), text_of(x.sizes().vec()));
-    return to_cpu(values.astype(backend::dtype_of(x.scalar_type())));
+    return fitted(x, load_npy(file), file.string());
   });
 }
 

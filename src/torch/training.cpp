@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "adam.h"
 #include "base/require.h"
 #include "kernels/algebra.h"
 #include "modules.h"
@@ -17,41 +18,6 @@ namespace {
 
 using namespace backend;
 namespace optim = ::torch::optim;
-
-/// Below this many units, a gradient is mostly rounding.
-constexpr double least_epsilon = 4;
-
-/// How far a running mean moves toward a new value, if it is kept free of its bias toward zero.
-Tensor pace(double decay, const Tensor& step) {
-  return number(1 - decay) / (1.0 - pow(number(decay), step));
-}
-
-/// Updates the moments, and gives the change that a learning rate of 1 would make. The second
-/// moment is kept times 2^f, which is a square before its truncation.
-Tensor adam_change(const Tensor& gradient, const optim::AdamOptions& options,
-                   optim::AdamParamState& state) {
-  state.step(state.step() + 1);
-  const Tensor step = current_trace() != nullptr ? current_trace()->builder.step()
-                                                 : number(static_cast<double>(state.step()));
-  const double unit = unit_of(gradient);
-  const auto [first_decay, second_decay] = options.betas();
-  Tensor first = read(state.exp_avg()), second = read(state.exp_avg_sq());
-  first = first + (gradient - first) * pace(first_decay, step);
-  second = second - (second - gradient * gradient * (1 / unit)) * pace(second_decay, step);
-  write(state.exp_avg(), first);
-  write(state.exp_avg_sq(), second);
-  if (options.amsgrad()) {
-    // LibTorch compares the moments with their bias.
-    const Tensor bias = 1.0 - pow(number(second_decay), step);
-    const Tensor largest = maximum(read(state.max_exp_avg_sq()), second * bias);
-    write(state.max_exp_avg_sq(), largest);
-    second = largest * (number(1) / bias);
-  }
-  // Rounding can take a moment a unit or two below zero.
-  const double floor = least_epsilon * least_epsilon * unit;
-  if (options.eps() <= least_epsilon * unit) return first * rsqrt((second + floor) * unit);
-  return first * reciprocal(sqrt((second + floor / 4) * unit) + options.eps());
-}
 
 /// While it lives, a module and its optimiser work on a trace's tensors.
 class Rehearsal {
@@ -141,18 +107,20 @@ at::Tensor Adam::step(LossClosure closure) {
     const auto& options = dynamic_cast<const optim::AdamOptions&>(group.options());
     for (const at::Tensor& parameter : group.params()) {
       if (!parameter.grad().defined()) continue;
-      Tensor gradient = read(parameter.grad());
-      if (options.weight_decay() != 0)
-        gradient = gradient + read(parameter) * static_cast<float>(options.weight_decay());
       std::unique_ptr<optim::OptimizerParamState>& state = state_[parameter.unsafeGetTensorImpl()];
       if (!state) {
         const auto zeros = [&] { return allocate(parameter.sizes(), parameter.scalar_type()); };
         state = std::make_unique<optim::AdamParamState>(
             optim::AdamParamState().exp_avg(zeros()).exp_avg_sq(zeros()).max_exp_avg_sq(zeros()));
       }
-      const Tensor change =
-          adam_change(gradient, options, dynamic_cast<optim::AdamParamState&>(*state));
-      parameter.sub_(from_value(astype(change, gradient.dtype())), options.lr());
+      auto& moments = dynamic_cast<optim::AdamParamState&>(*state);
+      moments.step(moments.step() + 1);
+      const auto [first_decay, second_decay] = options.betas();
+      adam_step(parameter, parameter.grad(),
+                {moments.exp_avg(), moments.exp_avg_sq(),
+                 options.amsgrad() ? moments.max_exp_avg_sq() : at::Tensor()},
+                {moments.step(), options.lr(), first_decay, second_decay, options.eps(),
+                 options.weight_decay()});
     }
   }
   return loss;

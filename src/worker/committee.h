@@ -3,21 +3,13 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <vector>
 
 #include "party/session_file.h"
 #include "session/roster.h"
+#include "worker/principal.h"
 
 namespace tercet::worker {
-
-/// A worker or a client. The key is who it is; the name is for people.
-struct Principal {
-  std::string name;
-  std::string key;
-
-  static auto fields(auto& x) { return std::tie(x.name, x.key); }
-};
 
 /// The workers that hold one session's shares, and how.
 class Committee {

@@ -39,7 +39,8 @@ Limits read_limits(const std::optional<Section>& section) {
   Limits limits;
   if (!section) return limits;
   section->allow_only({"memory_mib", "request_mib", "instructions", "operations",
-                       "requests_per_second", "sessions", "sessions_per_client", "store_mib"});
+                       "requests_per_second", "sessions", "sessions_per_client", "store_mib",
+                       "fewest_reports"});
   const auto read = [&](std::string_view key, double& limit) {
     if (section->has(key)) limit = section->number(key);
     if (!(limit >= 0 && limit <= 1e18)) section->refuse_at(key, "a limit must be from 0 to 1e18");
@@ -52,6 +53,7 @@ Limits read_limits(const std::optional<Section>& section) {
   read("sessions", limits.sessions);
   read("sessions_per_client", limits.sessions_per_client);
   read("store_mib", limits.store_mib);
+  read("fewest_reports", limits.fewest_reports);
   return limits;
 }
 

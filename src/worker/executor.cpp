@@ -216,8 +216,10 @@ void Executor::keep(Id id, Held held, Label label, bool is_borrowed) {
 }
 
 plan::Evaluation Executor::evaluation_of(const plan::Program& program, std::int64_t batch) const {
-  if (!options_.trace) return {.batch = batch};
-  return {.batch = batch, .on_step = session::make_tracer(program, batch, mesh_, options_.trace)};
+  plan::Evaluation evaluation{.batch = batch, .on_progress = options_.on_progress};
+  if (options_.trace)
+    evaluation.on_step = session::make_tracer(program, batch, mesh_, options_.trace);
+  return evaluation;
 }
 
 void Executor::release(const Release& release) {

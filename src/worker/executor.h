@@ -26,6 +26,9 @@ class Executor {
     /// `Workbench`'s.
     std::optional<RoleId> stand_in = {};
     session::Log trace = {};
+    /// Given the part of a computation that is done. For a served plan, whose steps are not the
+    /// client's to know, that stays 0.
+    std::function<void(double)> on_progress = [](double /*done*/) {};
   };
 
   /// All references must outlive it.
@@ -92,8 +95,8 @@ class Executor {
   Work prepare(const Query& request);
   std::shared_ptr<void> reserve_approval(const Run& request, const Label& label) const;
   std::shared_ptr<const Served> served(const Store::Entry& saved) const;
-  void answer(const plan::Program& program, std::vector<Held> inputs, std::int64_t batch,
-              const Release& what);
+  void answer(const plan::Program& program, std::vector<Held> inputs,
+              const plan::Evaluation& evaluation, const Release& what);
 
   // executor_store.cpp
   Work prepare(const List& request);
@@ -104,7 +107,16 @@ class Executor {
   std::string look_up(const Request& request, const std::string& digest);
   const Store::Entry& found() const;
   Store::Filter named(const std::string& name) const;
+  void require_room_for(Saved& saved) const;
   void commit(Saved saved);
+
+  // executor_rounds.cpp
+  Work prepare(const OpenRound& request);
+  Work prepare(const FetchRound& request);
+  Work prepare(const Report& request);
+  Work prepare(const CloseRound& request);
+  std::string queue_for(const std::string& name, const std::string& digest);
+  const RoundState& found_round(const std::string& id) const;
 
   Host& host_;
   const Committee& committee_;

@@ -68,7 +68,7 @@ Executor::Work Executor::prepare(const Run& request) {
       if (input.place == on_shares) input = bench_.take(input.type, bench_.entrance(), *data++);
       input = bench_.move(input, on_shares);
     }
-    answer(program, std::move(inputs), request.batch,
+    answer(program, std::move(inputs), evaluation_of(program, request.batch),
            {"run", client_, client_, outputs_at(plan, request.batch), label, plan.sha256(),
             approval != nullptr});
   };
@@ -147,7 +147,9 @@ Executor::Work Executor::prepare(const Query& request) {
       if (model.state.contains(plan.inputs()[i].name)) continue;
       inputs[i] = bench_.move(bench_.take(inputs[i].type, bench_.entrance(), *data++), on_shares);
     }
-    answer(model.program, std::move(inputs), request.batch,
+    plan::Evaluation evaluation = evaluation_of(model.program, request.batch);
+    evaluation.on_progress = [this](double /*done*/) { options_.on_progress(0); };
+    answer(model.program, std::move(inputs), evaluation,
            {"query", client_, client_, outputs_at(plan, request.batch), label, request.name});
   };
 }
@@ -161,12 +163,11 @@ std::shared_ptr<const Executor::Served> Executor::served(const Store::Entry& sav
   return std::make_shared<const Served>(std::move(model));
 }
 
-void Executor::answer(const plan::Program& program, std::vector<Held> inputs, std::int64_t batch,
-                      const Release& what) {
+void Executor::answer(const plan::Program& program, std::vector<Held> inputs,
+                      const plan::Evaluation& evaluation, const Release& what) {
   enter(Phase::compute);
-  const std::vector<Held> outputs =
-      bench_.evaluate(program, std::move(inputs), on_shares,
-                      static_cast<int>(program.results.size()), evaluation_of(program, batch));
+  const std::vector<Held> outputs = bench_.evaluate(
+      program, std::move(inputs), on_shares, static_cast<int>(program.results.size()), evaluation);
   enter(Phase::output);
   release(what);
   reply_.terms = bench_.open(outputs);

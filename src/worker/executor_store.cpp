@@ -16,6 +16,11 @@ namespace {
 /// Another session may replace a generation between two workers' looks at it.
 constexpr int looks = 3;
 
+template <class... Kinds>
+bool is_one_of(const Request& request) {
+  return (std::holds_alternative<Kinds>(request) || ...);
+}
+
 /// The name of what a request reads or changes in the store, or null.
 const std::string* name_in(const Request& request) {
   return std::visit(
@@ -91,12 +96,15 @@ Label shown_to(const Label& label, const Principal& owner, const std::set<std::s
 std::string Executor::look_up(const Request& request, const std::string& digest) {
   const std::string* name = name_in(request);
   if (name == nullptr) return "";
-  const bool changes =
-      !std::holds_alternative<Load>(request) && !std::holds_alternative<Query>(request);
+  const bool changes = !is_one_of<Load, Query, FetchRound>(request);
+  if (is_one_of<Report, CloseRound>(request)) {
+    if (std::string refusal = queue_for(*name, digest); !refusal.empty()) return refusal;
+  }
   std::string objection;
   try {
     require_plain_name(*name, "the name of saved shares");
-    if (changes) finding_.lock = host_.store.lock(committee_.shelf(), *name, client_);
+    if (changes && !finding_.lock)
+      finding_.lock = host_.store.lock(committee_.shelf(), *name, client_);
   } catch (const Error& error) {
     objection = error.what();
   }
@@ -132,6 +140,20 @@ Store::Filter Executor::named(const std::string& name) const {
   };
 }
 
+/// Also sets what it counts for.
+void Executor::require_room_for(Saved& saved) const {
+  saved.bytes = size_of(saved, roster().ring());
+  auto bytes = static_cast<double>(saved.bytes);
+  for (const Store::Entry& other : host_.store.find([&](const Saved& any) {
+         return any.owner.key == client_.key && !named(saved.name)(any);
+       })) {
+    bytes += static_cast<double>(other->bytes);
+  }
+  require(bytes <= host_.limits.store_mib * mebibyte,
+          "{} would have saved {:.0f} MiB, and the limit store_mib is {}; erase something",
+          client_.name, std::ceil(bytes / mebibyte), host_.limits.store_mib);
+}
+
 /// The older generations go only when every worker has the new one, so a crash loses nothing.
 void Executor::commit(Saved saved) {
   enter(Phase::output);
@@ -157,7 +179,7 @@ Executor::Work Executor::prepare(const List& /*request*/) {
         reply_.published.push_back(dataset.listing);
     }
     for (const Store::Entry& saved : host_.store.find([&](const Saved& any) {
-           return any.shelf == committee_.shelf() &&
+           return any.shelf == committee_.shelf() && !any.round &&
                   (any.owner.key == client_.key || policy().is_among(any.readers, client_));
          })) {
       reply_.stored.push_back({saved->name, saved->owner.name, saved->generation.epoch,
@@ -187,17 +209,7 @@ Executor::Work Executor::prepare(const Save& request) {
          {}});
   }
   if (request.plan) require_state_of(*request.plan, saved.tensors);
-
-  saved.bytes = size_of(saved, roster().ring());
-  auto bytes = static_cast<double>(saved.bytes);
-  for (const Store::Entry& other : host_.store.find([&](const Saved& any) {
-         return any.owner.key == client_.key && !named(request.name)(any);
-       })) {
-    bytes += static_cast<double>(other->bytes);
-  }
-  require(bytes <= host_.limits.store_mib * mebibyte,
-          "{} would have saved {:.0f} MiB, and the limit store_mib is {}; erase something",
-          client_.name, std::ceil(bytes / mebibyte), host_.limits.store_mib);
+  require_room_for(saved);
 
   return [this, &request, saved]() mutable {
     enter(Phase::compute);
@@ -213,6 +225,7 @@ Executor::Work Executor::prepare(const Save& request) {
 
 Executor::Work Executor::prepare(const Load& request) {
   const Store::Entry& saved = found();
+  require(!saved->round, "{} is a federated round, which gives only its average", request.name);
   require(saved->owner.key == client_.key ||
               (!saved->plan && policy().is_among(saved->readers, client_)),
           "{} may not load {}, which belongs to {}", client_.name, request.name, saved->owner.name);

@@ -15,13 +15,13 @@ namespace tercet::worker {
 
 /// Something that left a worker in a form that its receiver can read.
 struct Release {
-  /// "reveal", "move", "run" or "query".
+  /// "reveal", "move", "run", "query", "fetch" or "average".
   std::string_view request;
   Principal client;
   Principal receiver;
   std::vector<Port> values;
   Label label;
-  /// The SHA-256 of the plan that was run, or the name that was queried.
+  /// The SHA-256 of the plan that was run, or the name of what is served or averaged.
   std::string plan = {};
   bool is_approved = false;
 };

@@ -76,7 +76,7 @@ Appetite appetite_of(const plan::Program& program, const plan::Instruction& inst
 
 Limits Limits::none() {
   constexpr double any = std::numeric_limits<double>::infinity();
-  return {any, any, any, any, any, any, any, any};
+  return {any, any, any, any, any, any, any, any, 0};
 }
 
 void Limits::require_memory(double bytes) const {

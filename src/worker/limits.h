@@ -20,6 +20,7 @@ struct Limits {
   double sessions = 64;
   double sessions_per_client = 16;
   double store_mib = 2048;
+  double fewest_reports = 3;
 
   static Limits none();
 

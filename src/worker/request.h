@@ -10,6 +10,7 @@
 #include "base/buffer.h"
 #include "plan/place.h"
 #include "tercet/plan.h"
+#include "worker/principal.h"
 
 // What a client asks of all workers at once, and what each answers. A request is public among the
 // workers, and none of it is trusted.
@@ -131,9 +132,66 @@ struct Erase {
   static auto fields(auto& x) { return std::tie(x.name); }
 };
 
+/// What a coordinator sets for a federated round.
+struct RoundTerms {
+  std::vector<Port> model;
+  std::vector<std::string> clients;
+  std::int64_t minimum = 0;
+  /// No parameter changes by more than 2 to this power.
+  std::int64_t change_bits = 0;
+
+  static auto fields(auto& x) { return std::tie(x.model, x.clients, x.minimum, x.change_bits); }
+};
+
+/// All that is public of a round.
+struct RoundState {
+  RoundTerms terms;
+  std::int64_t number = 0;
+  std::string id;
+  std::string coordinator;
+  std::vector<Principal> reported = {};
+  bool is_open = true;
+
+  static auto fields(auto& x) {
+    return std::tie(x.terms, x.number, x.id, x.coordinator, x.reported, x.is_open);
+  }
+};
+
+/// The model comes as data.
+struct OpenRound {
+  std::string name;
+  RoundTerms terms;
+
+  static auto fields(auto& x) { return std::tie(x.name, x.terms); }
+};
+
+/// With an `id`, it also asks for that round's model.
+struct FetchRound {
+  std::string name;
+  std::string id = {};
+
+  static auto fields(auto& x) { return std::tie(x.name, x.id); }
+};
+
+/// The weighted changes of `parameters` come as data.
+struct Report {
+  std::string name;
+  std::string id;
+  std::vector<Port> parameters;
+
+  static auto fields(auto& x) { return std::tie(x.name, x.id, x.parameters); }
+};
+
+struct CloseRound {
+  std::string name;
+  std::string id;
+
+  static auto fields(auto& x) { return std::tie(x.name, x.id); }
+};
+
 /// The order is part of the wire format.
-using Request =
-    std::variant<List, Bring, Open, Compute, Move, Run, Save, Load, Query, Refresh, Erase>;
+using Request = std::variant<List, Bring, Open, Compute, Move, Run, Save, Load, Query, Refresh,
+                             Erase, OpenRound, FetchRound, Report, CloseRound>;
 
 /// For one worker, its part of each tensor that a request brings. Of shares, the last holder gets
 /// its own packed, each other holder the seed of its own, and a provider an empty buffer.
@@ -179,9 +237,10 @@ struct Reply {
   std::vector<Stored> stored = {};
   /// Of the input, compute and output phases.
   std::vector<Cost> costs = {};
+  std::optional<RoundState> round = {};
 
   static auto fields(auto& x) {
-    return std::tie(x.refusal, x.terms, x.ports, x.published, x.stored, x.costs);
+    return std::tie(x.refusal, x.terms, x.ports, x.published, x.stored, x.costs, x.round);
   }
 };
 

@@ -15,12 +15,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view magic = "tercet shares ";
-constexpr std::string_view heading = "tercet shares 1\n";
-constexpr std::string_view extension = ".shares";
+struct Kind {
+  std::string_view magic, heading, extension;
+};
+constexpr Kind shares_kind{"tercet shares ", "tercet shares 1\n", ".shares"};
+constexpr Kind round_kind{"tercet round ", "tercet round 1\n", ".round"};
 constexpr std::size_t checksum_size = 64;
 
 Saved read_saved(const fs::path& path) {
+  const bool is_round = path.extension() == round_kind.extension;
+  const auto& [magic, heading, extension] = is_round ? round_kind : shares_kind;
   const std::string contents = read_file(path, "shares");
   require(contents.starts_with(heading) || !contents.starts_with(magic),
           "it has a newer format; install a newer Tercet");
@@ -28,7 +32,11 @@ Saved read_saved(const fs::path& path) {
       0, contents.size() - std::min(contents.size(), checksum_size));
   require(body.starts_with(heading) && contents.ends_with(crypto::sha256_hex(body)),
           "it is damaged; restore it, or have its owner save it again");
-  auto saved = decode<Saved>(body.substr(heading.size()));
+  Saved saved;
+  Reader reader(body.substr(heading.size()));
+  reader.get(saved);
+  if (is_round) reader.get(saved.round.emplace());
+  reader.finish();
   for (const SavedTensor& tensor : saved.tensors) {
     const auto fits = [&](const ring::RingTensor& part) {
       return to_dims(part.shape()) == tensor.port.dims;
@@ -62,7 +70,8 @@ std::vector<Port> Saved::outputs() const {
 
 Store::Store(fs::path folder, const session::Log& notice) : folder_(std::move(folder)) {
   for (const fs::directory_entry& file : fs::directory_iterator(folder_)) {
-    if (file.path().extension() != extension) continue;
+    const fs::path extension = file.path().extension();
+    if (extension != shares_kind.extension && extension != round_kind.extension) continue;
     try {
       entries_[std::make_shared<const Saved>(read_saved(file.path()))] = file.path();
     } catch (const Error& error) {
@@ -91,19 +100,33 @@ std::shared_ptr<void> Store::lock(const std::string& shelf, const std::string& n
             "{} belongs to {}, who alone may change it; choose another name", name,
             entry->owner.name);
   }
-  require(locked_.emplace(shelf, name).second, "another session is changing {}; try again", name);
-  return {this, [this, locked = Name(shelf, name)](void* /*store*/) {
+  return take_lock({shelf, name});
+}
+
+std::shared_ptr<void> Store::wait_for_lock(const std::string& shelf, const std::string& name,
+                                           std::chrono::milliseconds patience) {
+  std::unique_lock lock(mutex_);
+  unlocked_.wait_for(lock, patience, [&] { return !locked_.contains({shelf, name}); });
+  return take_lock({shelf, name});
+}
+
+std::shared_ptr<void> Store::take_lock(const Name& name) {
+  require(locked_.insert(name).second, "another session is changing {}; try again", name.second);
+  return {this, [this, name](void* /*store*/) {
             const std::lock_guard unlock(mutex_);
-            locked_.erase(locked);
+            locked_.erase(name);
+            unlocked_.notify_all();
           }};
 }
 
 void Store::add(Saved saved) {
   fs::path path;
   if (!folder_.empty()) {
+    const Kind& kind = saved.round ? round_kind : shares_kind;
     path = folder_ / fmt::format("{}.{}.{}{}", saved.name, saved.generation.epoch,
-                                 saved.generation.id, extension);
-    std::string contents = std::string(heading) + encode(saved);
+                                 saved.generation.id, kind.extension);
+    std::string contents = std::string(kind.heading) + encode(saved);
+    if (saved.round) contents += encode(*saved.round);
     contents += crypto::sha256_hex(contents);
     write_file(path, contents, Secrecy::owner_only, IfPresent::refuse);
   }

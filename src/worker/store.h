@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <condition_variable>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -52,6 +54,8 @@ struct Saved {
   std::vector<SavedTensor> tensors;
   /// What it counts for against its owner's limit.
   std::int64_t bytes = 0;
+  /// If the tensors are a federated round's. It follows the `fields`, in a file of its own kind.
+  std::optional<RoundState> round;
 
   /// Of the plan, less those that the tensors stand for.
   std::vector<Port> inputs() const;
@@ -78,6 +82,9 @@ class Store {
   /// locked, or is another client's.
   std::shared_ptr<void> lock(const std::string& shelf, const std::string& name,
                              const Principal& client);
+  /// The same for any client, which waits for up to `patience` for its turn.
+  std::shared_ptr<void> wait_for_lock(const std::string& shelf, const std::string& name,
+                                      std::chrono::milliseconds patience);
 
   /// When it returns, the shares survive a crash.
   void add(Saved saved);
@@ -86,10 +93,14 @@ class Store {
  private:
   using Name = std::pair<std::string, std::string>;
 
+  /// Needs `mutex_`.
+  std::shared_ptr<void> take_lock(const Name& name);
+
   std::filesystem::path folder_;
   mutable std::mutex mutex_;
   std::map<Entry, std::filesystem::path> entries_;
   std::set<Name> locked_;
+  std::condition_variable unlocked_;
 };
 
 }  // namespace tercet::worker

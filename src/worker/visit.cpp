@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/pulse.h"
 #include "base/require.h"
 #include "crypto/sha256.h"
 #include "net/socket_transport.h"
@@ -120,12 +121,21 @@ void Visit::serve(net::Mesh& mesh) {
   const Committee& committee = setting_.membership.committee;
   const RoleId client{committee.size()};
   const auto protocol = session::start_protocol(committee.roster(), mesh);
-  Executor executor(setting_.host, committee, *protocol, mesh,
-                    {.client = this->client(), .trace = setting_.trace});
+  Clock::time_point next_report;
+  const auto on_progress = [&](double done) {
+    if (mesh.self() != reporter || Clock::now() < next_report) return;
+    next_report = Clock::now() + time_between_pulses;
+    const auto part = static_cast<std::byte>(std::clamp(done, 0.0, 1.0) * 255);
+    mesh.send_aside(client, Buffer::copy_of({&part, 1}));
+  };
+  Executor executor(
+      setting_.host, committee, *protocol, mesh,
+      {.client = this->client(), .trace = setting_.trace, .on_progress = on_progress});
   const auto longest = static_cast<std::size_t>(welcome().longest_message);
   while (!interruption()) {
     const std::size_t size = mesh.next_size(client);
     is_busy_ = true;
+    next_report = Clock::now() + time_between_pulses;
     Message message;
     try {
       require(size <= longest, "it has {} bytes, and the limits allow {}", size, longest);

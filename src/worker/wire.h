@@ -6,6 +6,7 @@
 #include <tuple>
 #include <vector>
 
+#include "base/role.h"
 #include "tercet/error.h"
 #include "worker/request.h"
 
@@ -14,10 +15,13 @@
 namespace tercet::worker {
 
 /// Raise it with any change to what clients and workers send each other.
-constexpr std::int64_t wire_version = 1;
+constexpr std::int64_t wire_version = 2;
 
 /// For workers to dial each other, once a client has reached them all.
 constexpr std::chrono::seconds time_to_link{10};
+
+/// Before its reply, this worker may send single bytes: the 255ths of a request that are done.
+constexpr RoleId reporter{0};
 
 /// The first text on a line: from a client, or from a worker on that client's behalf.
 struct Introduction {

@@ -123,9 +123,19 @@ std::vector<Buffer> Workbench::open(std::span<const Held> values) {
   return packed;
 }
 
+Share Workbench::share_of(const Held& x) const {
+  return ops::settle(context_at(on_shares), x.value).share;
+}
+
+Held Workbench::held(const Share& share) const {
+  return {{DType::int64, to_dims(share.shape())},
+          on_shares,
+          ops::from_result(context_at(on_shares), share, DType::int64)};
+}
+
 SavedTensor Workbench::to_store(const Held& x, const std::string& name, Label label) {
   return {{name, x.type.dtype, x.type.dims},
-          shared_.refresh(ops::settle(context_at(on_shares), x.value).share).parts(),
+          shared_.refresh(share_of(x)).parts(),
           x.passed ? shared_.refresh(*x.passed).parts() : std::vector<RingTensor>(),
           std::move(label)};
 }

@@ -58,6 +58,15 @@ class Workbench {
   /// `Reply::terms` for results of one `evaluate`. Only the client can read the guard's bit.
   std::vector<Buffer> open(std::span<const Held> values);
 
+  /// `x` is on shares.
+  protocols::Share share_of(const Held& x) const;
+  /// Whole numbers on shares.
+  Held held(const protocols::Share& share) const;
+  /// For a computation on shares whose range follows from its terms, and so needs no guard.
+  ops::Context unguarded() const {
+    return {shared_, roster_.settings().frac_bits, roster_.settings().rounding};
+  }
+
   /// In fresh shares. `x` is on shares.
   SavedTensor to_store(const Held& x, const std::string& name, Label label);
   Held from_store(const SavedTensor& tensor) const;

@@ -1,4 +1,4 @@
-"""Fixtures that all tests of the `tercet` command share."""
+"""Fixtures that the tests of the command and of the package share."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ import pytest
 pytest.register_assert_rewrite("command_support")
 
 from command_support import Shell  # noqa: E402
+
+from tercet import LocalCluster, Session  # noqa: E402
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -34,3 +36,21 @@ def shell(tercet: Path, tmp_path: Path) -> Iterator[Shell]:
     result = Shell(tercet, tmp_path)
     yield result
     result.close()
+
+
+@pytest.fixture(scope="session")
+def cluster() -> Iterator[LocalCluster]:
+    with LocalCluster(frac_bits=20) as workers:
+        yield workers
+
+
+@pytest.fixture(params=["threads", "processes"])
+def session(request: pytest.FixtureRequest) -> Iterator[Session]:
+    """On local workers, and on real ones."""
+    is_local = request.param == "threads"
+    with (
+        Session.local(frac_bits=20)
+        if is_local
+        else request.getfixturevalue("cluster").connect() as it
+    ):
+        yield it

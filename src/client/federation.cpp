@@ -1,0 +1,170 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/dtype.h"
+#include "base/require.h"
+#include "base/shapes.h"
+#include "client/client.h"
+#include "ring/arithmetic.h"
+#include "ring/encoding.h"
+#include "ring/packing.h"
+#include "tercet/federated.h"
+#include "worker/round.h"
+
+namespace tercet {
+namespace {
+
+using client::Client;
+using ring::RingTensor;
+using worker::Port;
+using worker::RoundState;
+
+std::vector<Port> ports_of(const NamedArrays& arrays) {
+  std::vector<Port> ports;
+  ports.reserve(arrays.size());
+  for (const auto& [name, values] : arrays)
+    ports.push_back({name, values.dtype(), to_dims(values.shape())});
+  return ports;
+}
+
+worker::RoundTerms terms_of(std::vector<Port> model, const RoundOptions& options) {
+  require(options.largest_change > 0 && std::isfinite(options.largest_change),
+          "a round's largest change must be a positive number");
+  const double bits = std::max(std::ceil(std::log2(options.largest_change)), 0.0);
+  return {std::move(model), options.clients, options.minimum, static_cast<std::int64_t>(bits)};
+}
+
+/// Checked, since its sizes are used before any value comes.
+RoundState state_in(const Client& client, const std::vector<worker::Reply>& replies) {
+  if (!replies[0].round) fail(Failure::peer, "a worker named no round; check that it runs Tercet");
+  require_terms(replies[0].round->terms, client.roster().ring());
+  return *replies[0].round;
+}
+
+Round round_of(const RoundState& state) {
+  const worker::RoundTerms& terms = state.terms;
+  Round round{};
+  round.number = state.number;
+  round.id = state.id;
+  round.coordinator = state.coordinator;
+  round.options = {terms.clients, terms.minimum,
+                   std::ldexp(1, static_cast<int>(terms.change_bits))};
+  round.most_samples = most_samples(terms);
+  round.is_open = state.is_open;
+  for (const worker::Principal& client : state.reported) round.reported.push_back(client.name);
+  return round;
+}
+
+RingTensor ask_for(Client& client, const worker::Request& request, const Shape& shape) {
+  return client.sum_of(client.ask(request, {}, {{"", DType::int64, to_dims(shape)}}), 0, 1, shape);
+}
+
+RingTensor as_elements(const NamedArrays& model, const ring::Ring& ring, const Shape& shape) {
+  const Buffer bytes(packed_size(ring, shape[0]));
+  std::byte* next = bytes.data();
+  for (const auto& [name, values] : model) next = std::ranges::copy(values.bytes(), next).out;
+  std::fill(next, bytes.data() + bytes.size(), std::byte{0});
+  return unpack(bytes, ring, shape);
+}
+
+NamedArrays as_model(const RingTensor& elements, const std::vector<Port>& ports) {
+  const Buffer bytes = pack(elements);
+  const std::byte* next = bytes.data();
+  NamedArrays model;
+  for (const Port& port : ports) {
+    const Shape shape = at_batch(port.dims, 1);
+    const std::byte* end = next + element_count(shape) * element_size(port.dtype);
+    model[port.name] = Array(port.dtype, shape, std::vector(next, end));
+    next = end;
+  }
+  return model;
+}
+
+/// Refuses what would spoil the sum. The message gives a position, never a value.
+Array flat_change(const std::string& name, const Array& values, double largest) {
+  const std::vector<double> numbers = values.astype(DType::float64).to_vector<double>();
+  const auto odd =
+      std::ranges::find_if(numbers, [&](double x) { return !(std::fabs(x) <= largest); });
+  if (odd != numbers.end()) {
+    refuse(
+        "the change of \"{}\" at {} is NaN, or larger than the round's limit of {}; clip it, or "
+        "ask for a larger `largest_change`",
+        name, position_in(values.shape(), odd - numbers.begin()), largest);
+  }
+  return values.reshape({values.size()});
+}
+
+}  // namespace
+
+Federation::Federation(Session session, std::string name)
+    : session_(std::move(session)), name_(std::move(name)) {}
+
+Round Federation::open(const NamedArrays& model, const RoundOptions& options) {
+  Client& client = *session_.state_->client;
+  const auto lock = client.lock();
+  const ring::Ring& ring = client.roster().ring();
+  const worker::OpenRound request{name_, terms_of(ports_of(model), options)};
+  require_terms(request.terms, ring);
+  const RingTensor elements = as_elements(model, ring, model_shape(request.terms, ring));
+  return round_of(
+      state_in(client, client.ask(request, client.deal({&elements, 1}, plan::on_shares))));
+}
+
+NamedArrays Federation::close() {
+  Client& client = *session_.state_->client;
+  const auto lock = client.lock();
+  const RoundState state = state_in(client, client.ask(worker::FetchRound{name_}));
+  const RingTensor average =
+      ask_for(client, worker::CloseRound{name_, state.id}, {report_shape(state.terms)[0] - 1});
+  const int scale = change_scale(state.terms, client.roster().ring());
+  NamedArrays change;
+  std::int64_t start = 0;
+  for (const Port& port : parameters_of(state.terms.model)) {
+    const Shape shape = at_batch(port.dims, 1);
+    const RingTensor part = average.rows(start, element_count(shape));
+    change[port.name] = decode(part.reshape(shape), scale, DType::float64, "the average");
+    start += part.size();
+  }
+  return change;
+}
+
+Round Federation::status() {
+  Client& client = *session_.state_->client;
+  const auto lock = client.lock();
+  return round_of(state_in(client, client.ask(worker::FetchRound{name_})));
+}
+
+Round Federation::fetch() {
+  Client& client = *session_.state_->client;
+  const auto lock = client.lock();
+  const RoundState state = state_in(client, client.ask(worker::FetchRound{name_}));
+  const Shape shape = model_shape(state.terms, client.roster().ring());
+  Round round = round_of(state);
+  round.model =
+      as_model(ask_for(client, worker::FetchRound{name_, state.id}, shape), state.terms.model);
+  return round;
+}
+
+void Federation::report(const Round& round, const NamedArrays& change, std::int64_t samples) {
+  Client& client = *session_.state_->client;
+  const auto lock = client.lock();
+  const ring::Ring& ring = client.roster().ring();
+  // The limits are the workers' own, whatever has become of `round` since it was fetched.
+  const worker::RoundTerms terms = state_in(client, client.ask(worker::FetchRound{name_})).terms;
+  require(samples >= 1 && samples <= most_samples(terms),
+          "report: the samples must be from 1 to {} in this round", most_samples(terms));
+  const RingTensor weight = scalar(ring, samples).reshape({1});
+  const double largest = std::ldexp(1, static_cast<int>(terms.change_bits));
+  std::vector<RingTensor> parts;
+  parts.reserve(change.size() + 1);
+  for (const auto& [name, values] : change) {
+    parts.push_back(weight * encode(flat_change(name, values, largest), ring,
+                                    change_scale(terms, ring), ring::whole_ring, "the change"));
+  }
+  parts.push_back(weight);
+  const RingTensor elements = concatenate(parts, 0);
+  client.ask(worker::Report{name_, round.id, ports_of(change)},
+             client.deal({&elements, 1}, plan::on_shares));
+}
+
+}  // namespace tercet

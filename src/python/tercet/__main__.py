@@ -1,0 +1,18 @@
+"""The `tercet` command."""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+from tercet._command import COMMAND
+
+
+def main() -> NoReturn:
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, which would be inherited
+        signal.signal(number, signal.SIG_DFL)
+    os.execv(COMMAND, ["tercet", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,89 @@
+"""Functions that compare, sort and choose."""
+
+from typing import Any
+
+import numpy as np
+
+from tercet import _core
+from tercet._array import SecretArray, apply, operands
+from tercet._numpy.table import along, as_number, implements
+
+
+def common_type(*values: Any) -> np.dtype[Any]:
+    known = (x.dtype if isinstance(x, SecretArray) else x for x in values)
+    return np.result_type(*(np.asarray(x) if isinstance(x, list | tuple) else x for x in known))
+
+
+@implements(np.where)
+def where(condition: Any, *choices: Any) -> Any:
+    if len(choices) != 2:
+        raise TypeError(
+            "numpy.where with a secret condition needs two choices, since no shape may depend on it"
+        )
+    dtype = common_type(*choices)
+    typed = (
+        x.astype(dtype) if isinstance(x, SecretArray) else np.asarray(x, dtype) for x in choices
+    )
+    test, x, y = operands(condition, *typed)
+    return apply(_core.where, test.astype(bool), x, y)
+
+
+@implements(np.select)
+def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+    for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
+        default = np.where(condition, choice, default)
+    return default
+
+
+@implements(np.clip)
+def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+    for bound, limit in (
+        (min, np.maximum),
+        (a_min, np.maximum),
+        (max, np.minimum),
+        (a_max, np.minimum),
+    ):
+        is_open = np.isscalar(bound) and bound == (-np.inf if limit is np.maximum else np.inf)
+        if bound is not None:
+            a = a.astype(common_type(a, bound)) if is_open else limit(a, bound)
+    return a
+
+
+@implements(np.isclose)
+def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8) -> Any:
+    return abs(a - b) <= atol + rtol * abs(b)
+
+
+@implements(np.allclose)
+def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8) -> Any:
+    return np.all(isclose(a, b, rtol, atol))
+
+
+@implements(np.array_equal)
+def array_equal(a1: Any, a2: Any) -> Any:
+    return np.shape(a1) == np.shape(a2) and np.all(np.equal(a1, a2))
+
+
+@implements(np.isin)
+def isin(element: Any, test_elements: Any) -> Any:
+    return np.any(np.equal.outer(element, np.ravel(test_elements)), axis=-1)
+
+
+# The engine's sort is stable, and so is a right answer for every `kind`.
+
+
+@implements(np.sort)
+def sort(a: Any, axis: int | None = -1, kind: Any = None, *, stable: Any = None) -> Any:
+    return apply(_core.sort, *along(as_number(a), axis)).astype(a.dtype)
+
+
+@implements(np.argsort)
+def argsort(a: Any, axis: int | None = -1, kind: Any = None, *, stable: Any = None) -> Any:
+    return apply(_core.argsort, *along(as_number(a), axis))
+
+
+@implements(np.searchsorted)
+def searchsorted(a: Any, v: Any, side: str = "left") -> Any:
+    if side not in ("left", "right"):
+        raise ValueError(f'side is "left" or "right", not {side!r}')
+    return np.sum((np.greater if side == "left" else np.greater_equal).outer(v, a), axis=-1)

@@ -1,0 +1,81 @@
+"""Which of NumPy's functions take secret arrays, and how their calls arrive."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from tercet._array import SecretArray
+
+Function = Callable[..., Any]
+
+FUNCTIONS: dict[Any, Function] = {}
+
+_REDUCTIONS: dict[tuple[np.ufunc, str], Function] = {
+    (np.add, "reduce"): np.sum,
+    (np.multiply, "reduce"): np.prod,
+    (np.maximum, "reduce"): np.max,
+    (np.minimum, "reduce"): np.min,
+    (np.logical_and, "reduce"): np.all,
+    (np.logical_or, "reduce"): np.any,
+    (np.add, "accumulate"): np.cumsum,
+}
+
+
+def implements(*functions: Any) -> Callable[[Function], Function]:
+    """Its parameters must be NumPy's, in their order, as far as it has them."""
+
+    def register(implementation: Function) -> Function:
+        FUNCTIONS.update(dict.fromkeys(functions, implementation))
+        return implementation
+
+    return register
+
+
+def call_function(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    name = f"{function.__module__}.{function.__name__}"
+    implementation = FUNCTIONS.get(function)
+    if implementation is None:
+        raise TypeError(f"{name} is not supported on secret arrays; docs/python.md lists what is")
+    options = {key: value for key, value in options.items() if key != "out" or value is not None}
+    try:
+        return implementation(*args, **options)
+    except TypeError:
+        try:
+            inspect.signature(implementation).bind(*args, **options)
+        except TypeError as error:
+            raise TypeError(f"{name} on secret arrays: {error}") from None
+        raise
+
+
+def call_ufunc(ufunc: np.ufunc, method: str, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    if method == "__call__":
+        return call_function(ufunc, args, options)
+    if (ufunc, method) in _REDUCTIONS:
+        return _REDUCTIONS[ufunc, method](*args, **{"axis": 0, **options})
+    if method == "outer":
+        x, y = args
+        return ufunc(np.reshape(x, np.shape(x) + (1,) * np.ndim(y)), y, **options)
+    raise TypeError(f"numpy.{ufunc.__name__}.{method} is not supported on secret arrays")
+
+
+def axes_of(x: SecretArray, axis: Any) -> tuple[int, ...]:
+    """From the front. None is all of them."""
+    return tuple(range(x.ndim)) if axis is None else tuple(normalize_axis_tuple(axis, x.ndim))
+
+
+def along(x: SecretArray, axis: int | None) -> tuple[SecretArray, int]:
+    """For functions that flatten an array if they get no axis."""
+    return (x.ravel(), 0) if axis is None else (x, axes_of(x, axis)[0])
+
+
+def as_number(x: SecretArray) -> Any:
+    return x.astype(np.int8) if x.dtype == bool else x
+
+
+def fixed(size: Any) -> int:
+    if not isinstance(size, int):
+        raise TypeError("this needs a fixed size, and the axis is a plan's open batch")
+    return size

@@ -1,0 +1,158 @@
+from __future__ import annotations
+
+import inspect
+import json
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tercet import _core
+from tercet._array import SecretArray, operands
+from tercet._clear import File, to_names
+from tercet._command import run_command
+from tercet._errors import RefusedError
+from tercet._records import Port, Settings
+from tercet._values import as_operand
+
+# Of the function that `plan` is recording.
+current_builder: ContextVar[_core.PlanBuilder | None] = ContextVar("builder", default=None)
+
+
+@dataclass(frozen=True)
+class Input:
+    """A secret that `owner` brings to a plan. A size of None is the batch, which stays open."""
+
+    shape: Sequence[int | None]
+    owner: str
+    dtype: Any = "float32"
+    name: str | None = None
+    """By default that of the function's parameter."""
+
+
+class Plan:
+    """A public description of a computation, with its owners and recipients. It holds no secret."""
+
+    __module__ = "tercet"
+
+    def __init__(self, core: _core.Plan) -> None:
+        self._core = core
+
+    @classmethod
+    def load(cls, path: File) -> Plan:
+        return cls(_core.Plan.load(path))
+
+    @classmethod
+    def from_json(cls, text: str) -> Plan:
+        return cls(_core.Plan.from_json(text))
+
+    def save(self, path: File) -> None:
+        self._core.save(path)
+
+    def to_json(self) -> str:
+        return self._core.to_json()
+
+    @property
+    def sha256(self) -> str:
+        """What roles compare, and what owners approve."""
+        return self._core.sha256()
+
+    @property
+    def inputs(self) -> list[Port]:
+        return [Port._of(port, port.owner) for port in self._core.inputs()]
+
+    @property
+    def outputs(self) -> list[Port]:
+        return [Port._of(port, *port.recipients) for port in self._core.outputs()]
+
+    def __call__(self, *args: Any, **named: Any) -> Any:
+        """Records it on secrets. It gives its one output, or else a dictionary of them."""
+        return call(self._core.apply, self.inputs, self.outputs, args, named, operands)
+
+    def cost(
+        self,
+        protocol: str | None = None,
+        batch: int | None = None,
+        link: str = "lan",
+        **settings: Any,
+    ) -> dict[str, Any]:
+        """By protocol, what a run will cost: "rounds", "bytes" and the rest that docs/measuring.md
+        lists for `tercet cost`. It needs no data. `settings` are those of `Settings`."""
+        options = [f"--link={link}", *Settings(**settings)._options()]
+        options += [f"--protocol={protocol}"] if protocol else []
+        options += [] if batch is None else [f"--batch={batch}"]
+        with tempfile.TemporaryDirectory() as folder:
+            plan, costs = Path(folder, "plan.json"), Path(folder, "costs.json")
+            self.save(plan)
+            run_command("cost", plan, "--totals", "--json", costs, *options)
+            by_protocol: dict[str, Any] = json.loads(costs.read_text())["protocols"]
+        return by_protocol
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Plan.from_json, (self.to_json(),)
+
+    def __repr__(self) -> str:
+        inputs, outputs = (
+            ", ".join(x.name for x in ports) for ports in (self.inputs, self.outputs)
+        )
+        return f"<Plan ({inputs}) -> ({outputs})>"
+
+
+def call(
+    record: Callable[[list[_core.Tensor]], list[_core.Tensor]],
+    inputs: list[Port],
+    outputs: list[Port],
+    args: Sequence[Any],
+    named: Mapping[str, Any],
+    place: Callable[..., list[SecretArray]],
+) -> Any:
+    """Calls a plan or a model as Python calls a function. `place` makes secrets of the arguments."""
+    names = [port.name for port in inputs]
+    if len(args) > len(names) or set(named) != set(names[len(args) :]):
+        raise TypeError(f"it takes {', '.join(names)}, each once, in that order or by name")
+    arrays = place(*map(as_operand, [*args, *(named[name] for name in names[len(args) :])]))
+    results = [SecretArray(tensor) for tensor in record([x._tensor for x in arrays])]
+    by_name = {port.name: result for port, result in zip(outputs, results, strict=True)}
+    return results[0] if len(results) == 1 else by_name
+
+
+def plan(*inputs: Input, recipients: str | Sequence[str]) -> Callable[[Callable[..., Any]], Plan]:
+    """Makes a `Plan` of a function on secret arrays, which it calls once.
+
+    There is an `Input` for each parameter. The function returns a dictionary of outputs, or one that
+    then has the function's name. An output with an input's name is that input's next value, and
+    goes to its owner. The others go to `recipients`.
+    """
+
+    def record(function: Callable[..., Any]) -> Plan:
+        parameters = inspect.signature(function).bind(*inputs).arguments
+        names = [name for name, given in parameters.items() if isinstance(given, Input)]
+        names += [f"input{i}" for i in range(len(names), len(inputs))]  # those that *args takes
+        builder, owners, arrays = _core.PlanBuilder(), {}, []
+        for name, given in zip(names, inputs, strict=True):
+            dims = [_core.Batch(1) if size is None else size for size in given.shape]
+            name, dtype = given.name or name, np.dtype(given.dtype).name
+            arrays.append(SecretArray(builder.input(name, dtype, dims, given.owner)))
+            owners[name] = [given.owner]
+        token = current_builder.set(builder)
+        try:
+            results = function(*arrays)
+        finally:
+            current_builder.reset(token)
+        if not isinstance(results, Mapping):
+            results = {function.__name__: results}
+        for name, result in results.items():
+            result = as_operand(result)
+            if not isinstance(result, SecretArray):
+                raise RefusedError(
+                    f"the output {name} is a {type(result).__name__}; return a secret array, or a "
+                    "dictionary of them"
+                )
+            builder.output(name, result._tensor, owners.get(name) or to_names(recipients))
+        return Plan(builder.build())
+
+    return record

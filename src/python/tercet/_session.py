@@ -1,0 +1,188 @@
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self
+
+from tercet import _core
+from tercet._array import SecretArray
+from tercet._clear import (
+    Array,
+    File,
+    is_keras_model,
+    is_torch_module,
+    is_torch_tensor,
+    to_arrays,
+    to_names,
+    to_numpy,
+)
+from tercet._model import Model
+from tercet._plan import Plan
+from tercet._records import Dataset, Settings, Statistics
+from tercet._values import as_operand, get
+
+Names = str | Sequence[str]
+
+
+class Session:
+    """A client's view of the workers that compute for it. docs/workers.md has their rules.
+
+    It lasts until `close`, or until it and all its secrets are gone. Threads that share it take turns.
+    """
+
+    __module__ = "tercet"
+
+    def __init__(self, core: _core.Session) -> None:
+        self._core = core
+
+    @classmethod
+    def local(cls, protocol: str = "beaver", **settings: Any) -> Self:
+        """Runs every role in this process, with the protocol's real messages, for developing and
+        measuring. It keeps nothing from this program. `settings` are those of `Settings`."""
+        return cls(_core.Session.local(Settings(protocol, **settings)._to_core()))
+
+    @classmethod
+    def connect(cls, session: File, key: File) -> Self:
+        """Reaches the workers of a session file, as the client with that private key."""
+        return cls(_core.Session.connect(session, key))
+
+    @property
+    def settings(self) -> Settings:
+        return Settings._of(self._core.settings())
+
+    @property
+    def holders(self) -> list[str]:
+        """In a local session they are "alice", "bob", "carol" and so on."""
+        return self._core.holders()
+
+    @property
+    def name(self) -> str:
+        """What the workers call this client."""
+        return self._core.name()
+
+    def share(self, value: Any, owner: str = "") -> Any:
+        """Splits a value into shares, or has its worker share one that was sent.
+
+        A PyTorch tensor gives one on the device "tercet", and a PyTorch module is shared in place
+        and returned. A `Model` or a Keras model gives a `Model`, and anything else a `SecretArray`.
+        In a local session the value is an input of the holder `owner`.
+        """
+        if isinstance(value, Model) or is_keras_model(value):
+            return Model._of(value)._placed(lambda model: model.share(self._core), self._core)
+        if is_torch_module(value):
+            owner = owner or self.holders[0]  # where models belong, apart from their inputs
+        return _place(value, lambda array: self._core.share(array, owner), self._core.share_private)
+
+    def send(self, value: Any, worker: str) -> Any:
+        """Gives a value in the clear to one holder, which computes on it alone.
+
+        It takes what `share` does. A secret moves there, if its owners allow, and not through here.
+        """
+        if isinstance(value, Model) or is_keras_model(value):
+            return Model._of(value)._placed(
+                lambda model: model.send(self._core, worker), self._core, worker
+            )
+        return _place(
+            value,
+            lambda array: self._core.send(array, [worker]),
+            lambda tensor: self._core.move(tensor, worker),
+        )
+
+    def get(self, value: Any) -> Any:
+        """The same as `tercet.get`."""
+        return get(value)
+
+    def compute(self, *values: Any) -> None:
+        """Runs what has been recorded for these secrets now, and opens nothing."""
+        self._core.compute([_tensor_of(value) for value in values])
+
+    def search(self, *words: str) -> list[Dataset]:
+        """The published data that has each word as a tag, or in its name or description."""
+        return [
+            Dataset(x.worker, x.name, x.version, x.description, x.tags, SecretArray(x.tensor))
+            for x in self._core.search(list(words))
+        ]
+
+    def run(self, plan: Plan, inputs: Mapping[str, Any] | None = None) -> dict[str, Array]:
+        """All of a plan's outputs. At real workers, an input that is not given is published data."""
+        return self._core.run(plan._core, to_arrays(inputs))
+
+    def propose(self, plan: Plan) -> Plan:
+        """The plan, tied to this committee, client and data. Owners approve its `sha256`."""
+        return Plan(self._core.propose(plan._core))
+
+    def save(self, name: str, secrets: Mapping[str, Any], readers: Names = ()) -> None:
+        """Has the workers keep shares across sessions and restarts."""
+        self._core.save(name, {k: _tensor_of(x) for k, x in secrets.items()}, to_names(readers))
+
+    def load(self, name: str) -> dict[str, SecretArray]:
+        return {key: SecretArray(tensor) for key, tensor in self._core.load(name).items()}
+
+    def serve(
+        self, name: str, program: Any, state: Mapping[str, Any] | None = None, clients: Names = ()
+    ) -> None:
+        """Has the workers keep a model, or a plan with shares for some inputs, for `query`."""
+        if isinstance(program, Plan):
+            shared = {key: _tensor_of(self.share(x)) for key, x in (state or {}).items()}
+            self._core.serve(name, program._core, shared, to_names(clients))
+        elif state is not None:
+            raise TypeError("serve: a model has its weights, and takes no `state`")
+        else:
+            Model._of(program)._core.serve(self._core, name, to_names(clients))
+
+    def query(self, name: str, inputs: Mapping[str, Any]) -> dict[str, Array]:
+        """Shares the inputs of what is served, and gets the only copy of its outputs."""
+        return self._core.query(name, to_arrays(inputs))
+
+    def saved(self) -> list[str]:
+        """The names that this client may load or query."""
+        return [saved.name for saved in self._core.saved()]
+
+    def refresh(self, name: str) -> None:
+        """Replaces saved shares with fresh ones."""
+        self._core.refresh(name)
+
+    def erase(self, name: str) -> None:
+        self._core.erase(name)
+
+    def statistics(self) -> Statistics:
+        """The sum of everything that the session has done."""
+        return Statistics._of(self._core.statistics())
+
+    def close(self) -> None:
+        """The workers free its secrets, and later calls are refused."""
+        self._core.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Session of {', '.join(self.holders)} under {self.settings.protocol}>"
+
+
+def _tensor_of(value: Any) -> _core.Tensor:
+    array = as_operand(value)
+    if not isinstance(array, SecretArray):
+        raise TypeError(f"this takes secrets, not a clear {type(value).__name__}; `share` it first")
+    return array._tensor
+
+
+def _place(
+    value: Any,
+    clear: Callable[[Array], _core.Tensor],
+    secret: Callable[[_core.Tensor], _core.Tensor],
+) -> Any:
+    if is_torch_module(value):
+        from tercet._torch import device
+
+        return device.replace_all(value, lambda tensor: _place(tensor, clear, secret))
+    known = as_operand(value)
+    is_secret = isinstance(known, SecretArray)
+    array = SecretArray(secret(known._tensor) if is_secret else clear(to_numpy(value)))
+    if is_torch_tensor(value):
+        from tercet._torch import device
+
+        return device.wrap(array, value)
+    return array

@@ -1,0 +1,1 @@
+"""The PyTorch device "tercet". Importing `device` loads it."""

@@ -1,0 +1,99 @@
+"""Splits a large inference job by rows, over each organisation's own Ray cluster.
+
+Every role calls `run` with the same plan. docs/scaling.md has the steps.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tercet._clear import Array, File, to_arrays
+from tercet._errors import RefusedError
+from tercet._party import Party
+from tercet._plan import Plan
+from tercet.ray._cluster import init, ray
+from tercet.ray._crew import Crew, Placement
+from tercet.ray._results import Results
+from tercet.ray._rows import Rows, rows_in
+from tercet.ray._schedule import Announce, run_shards
+
+__all__ = ["init", "run"]
+
+
+def run(
+    plan: Plan,
+    session: File,
+    role: str,
+    key: File,
+    inputs: Mapping[str, Any] | None = None,
+    *,
+    shards: int,
+    folder: File | None = None,
+    parallel: int | None = None,
+    cpus: float = 1,
+    attempts: int = 3,
+    listen: str = "",
+    host: str | Callable[[str], str] | None = None,
+    ports: Sequence[int] = (),
+    dial_only: bool = False,
+    on_event: Callable[[int, str], None] = lambda shard, event: None,
+) -> dict[str, Array]:
+    """This role's outputs, as `Party.run` would give them for all rows at once.
+
+    The first five arguments and `listen` are `Party`'s. All roles give the same `shards` and
+    `attempts`. The rest are each role's own:
+
+    folder: keeps finished shards. If every role has one, the same call resumes a stopped job.
+    parallel: the most shards at a time. By default, as many as the cluster has `cpus` for.
+    host: where other roles dial a shard, or a function from its node's IP address to that.
+    ports: one for each shard that runs at a time. By default, any that is free.
+    dial_only: this role's shards accept no connections.
+    on_event: gets a shard's number, and "started", "done" or "failed".
+    """
+    arrays = to_arrays(inputs)
+    if shards < 1 or attempts < 1 or cpus <= 0 or (parallel is not None and parallel < 1):
+        raise RefusedError("shards, attempts, cpus and parallel must be above 0")
+    own_rows = rows_in(plan, role, arrays)
+    party = Party(session, role, key, listen=listen)
+
+    def announce(message: Any) -> dict[str, Any]:
+        texts = party._core.announce(json.dumps(message))
+        return {name: json.loads(text) for name, text in texts.items()}
+
+    if not ray.is_initialized():
+        init()
+    room = parallel or max(int(ray.cluster_resources().get("CPU", 0) // cpus), 1)
+    terms = {"plan": plan.sha256, "shards": shards, "attempts": attempts}
+    count, room = _agree(announce, terms, own_rows, min(room, len(ports) or room))
+    rows = Rows(plan, count, shards)
+    results = Results(None if folder is None else Path(folder), role, plan, rows, arrays)
+    results.keep_only(set.intersection(*map(set, announce(results.finished()).values())))
+
+    placement = Placement(cpus, host, list(ports), dial_only)
+    with Crew(plan, Path(session).read_bytes(), role, rows, arrays, results, placement) as crew:
+        waiting = [shard for shard in range(rows.shards) if shard not in results.finished()]
+        run_shards(waiting, crew, announce, room, attempts, on_event)
+    return rows.joined([results.outputs(shard) for shard in range(rows.shards)])
+
+
+def _agree(
+    announce: Announce, terms: dict[str, Any], rows: int | None, room: int
+) -> tuple[int, int]:
+    """The number of rows, and how many shards all roles can run at a time."""
+    nodes = [hashlib.sha256(node["NodeID"].encode()).hexdigest()[:16] for node in ray.nodes()]
+    heard = announce({**terms, "rows": rows, "room": room, "nodes": nodes})
+    for subject in [*terms, "rows"]:
+        stated = {name: x[subject] for name, x in heard.items() if x[subject] is not None}
+        if len(set(stated.values())) != 1:
+            raise RefusedError(f"the roles must agree on the {subject}, but they have {stated}")
+    everyones = [node for x in heard.values() for node in x["nodes"]]
+    if len(set(everyones)) != len(everyones):
+        raise RefusedError(
+            "two roles are on one Ray cluster, which could read both their shares; give each its own"
+        )
+    count: int = next(x["rows"] for x in heard.values() if x["rows"] is not None)
+    return count, min(x["room"] for x in heard.values())

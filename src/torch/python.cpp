@@ -1,0 +1,40 @@
+// What the Python package calls, as torch.ops.tercet. These are operators of the dispatcher, so the
+// device needs neither Python's headers nor its version. A Tercet tensor passes as its address.
+
+#include <torch/library.h>
+
+#include "adam.h"
+#include "language.h"
+#include "storage.h"
+
+namespace tercet::backend {
+namespace {
+
+Tensor& tensor_at(std::int64_t address) {
+  return *reinterpret_cast<Tensor*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+at::Tensor wrap(std::int64_t address, const std::optional<at::Tensor>& source) {
+  return source ? leaf_like(*source, tensor_at(address)) : from_value(tensor_at(address));
+}
+
+void unwrap(const at::Tensor& value, std::int64_t address) { tensor_at(address) = read(value); }
+
+void adam(const at::Tensor& parameter, const at::Tensor& gradient, const at::Tensor& first,
+          const at::Tensor& second, const std::optional<at::Tensor>& largest, std::int64_t step,
+          double learning_rate, double first_decay, double second_decay, double eps,
+          double weight_decay) {
+  adam_step(parameter, gradient, {first, second, largest.value_or(at::Tensor())},
+            {step, learning_rate, first_decay, second_decay, eps, weight_decay});
+}
+
+TORCH_LIBRARY(tercet, library) {
+  library.def("attach", [] { is_in_python = true; });
+  library.def("wrap", wrap);
+  library.def("unwrap", unwrap);
+  library.def("constant", public_leaf);
+  library.def("adam", adam);
+}
+
+}  // namespace
+}  // namespace tercet::backend

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "ops/value.h"
+#include "worker/request.h"
+
+// How a federated round lays its numbers out, and how it divides them.
+//
+// A report is one vector: each parameter's change in fixed point, times the client's samples, and
+// then the samples. The model is its arrays' bytes, as the bits of ring elements.
+
+namespace tercet::worker {
+
+/// All clients' samples together may be 2 to this power.
+constexpr int sample_bits = 30;
+
+/// Refuses terms that no round can have in `ring`.
+void require_terms(const RoundTerms& terms, const ring::Ring& ring);
+
+/// The floating arrays among `model`.
+std::vector<Port> parameters_of(const std::vector<Port>& model);
+
+Shape report_shape(const RoundTerms& terms);
+Shape model_shape(const RoundTerms& terms, const ring::Ring& ring);
+/// The fractional bits of a change.
+int change_scale(const RoundTerms& terms, const ring::Ring& ring);
+std::int64_t most_samples(const RoundTerms& terms);
+
+/// From the sum of reports: the weighted mean of the changes, within three units. Nothing is opened
+/// but masked values, so the samples stay secret, and so does their sum.
+protocols::Share average_of(const ops::Context& context, const protocols::Share& sum);
+
+}  // namespace tercet::worker

@@ -1,0 +1,148 @@
+"""The PyTorch device from Python, against PyTorch on the CPU."""
+
+import copy
+import gc
+import io
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+from torch.utils.data import DataLoader, TensorDataset
+
+import tercet
+
+
+def cnn():
+    return nn.Sequential(
+        nn.Conv2d(1, 4, 3, padding=1), nn.BatchNorm2d(4), nn.ReLU(), nn.MaxPool2d(2),
+        nn.Conv2d(4, 6, 3), nn.ReLU(), nn.Flatten(), nn.Linear(24, 3),
+    )  # fmt: skip
+
+
+def train(model, optimizer, batches, place=lambda x: x):
+    for images, labels in batches:
+        optimizer.zero_grad()
+        nn.functional.cross_entropy(model(place(images)), place(labels)).backward()
+        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimizer.step()
+
+
+def assert_same_state(model, reference, tolerance):
+    torch.testing.assert_close(model.state_dict(), reference.state_dict(), atol=tolerance, rtol=0)
+
+
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(8)
+
+
+def test_a_cnn_trains_as_it_does_in_the_clear(session):
+    labels = torch.arange(48) % 3
+    images = torch.randn(48, 1, 8, 8) + labels.view(-1, 1, 1, 1)
+    batches = DataLoader(TensorDataset(images, labels), batch_size=16)
+    reference = cnn()
+    model, start = copy.deepcopy(reference), copy.deepcopy(reference)
+    optimizers = [torch.optim.SGD(x.parameters(), 0.1, momentum=0.9) for x in (reference, model)]
+    assert session.share(model) is model
+    for _ in range(3):
+        train(reference, optimizers[0], batches)
+        train(model, optimizers[1], batches, session.share)
+    with torch.no_grad():
+        scores = tercet.get(model.eval()(session.share(images)))
+    torch.testing.assert_close(scores, reference.eval()(images), atol=0.01, rtol=0)
+    assert_same_state(tercet.get(model), reference, 2e-3)
+    assert (model[7].weight - start[7].weight).abs().max() > 0.1
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        (torch.optim.Adam, {}),
+        (torch.optim.Adam, {"amsgrad": True, "weight_decay": 0.1, "maximize": True}),
+        (torch.optim.AdamW, {"weight_decay": 0.5}),
+        (torch.optim.SGD, {"momentum": 0.9, "nesterov": True, "weight_decay": 0.1}),
+    ],
+)
+def test_stock_optimisers_and_schedulers_agree(kind, options):
+    session, reference = tercet.Session.local(frac_bits=20), nn.Linear(4, 3)
+    batches = [(torch.randn(8, 4), torch.arange(8) % 3) for _ in range(4)]
+    model = session.share(copy.deepcopy(reference))
+    for module, place in ((reference, lambda x: x), (model, session.share)):
+        optimizer = kind(module.parameters(), 0.05, **options)
+        scheduler = torch.optim.lr_scheduler.StepLR(optimizer, 1, 0.5)
+        for _ in range(2):
+            train(module, optimizer, batches, place)
+            scheduler.step()
+    assert_same_state(tercet.get(model), reference, 1e-3)
+
+
+@pytest.mark.parametrize("name", ["RMSprop", "Adagrad", "Adadelta", "RAdam", "NAdam"])
+def test_an_optimiser_that_would_be_wrong_is_refused(name):
+    session = tercet.Session.local()
+    model = session.share(nn.Linear(2, 1))
+    model(session.share(torch.ones(1, 2))).sum().backward()
+    with pytest.raises(tercet.RefusedError, match=f"{name} would be wrong"):
+        getattr(torch.optim, name)(model.parameters()).step()
+
+
+def test_a_loader_draws_from_secret_tensors():
+    session, rows = tercet.Session.local(), torch.arange(12.0).view(6, 2)
+    loader = DataLoader(TensorDataset(session.share(rows)), batch_size=4, shuffle=True)
+    drawn = tercet.get(torch.cat([batch for (batch,) in loader]))
+    assert sorted(drawn.tolist()) == rows.tolist()
+
+
+def test_a_module_computes_at_a_worker_and_is_then_shared(session):
+    reference, x = nn.Sequential(nn.Linear(3, 5), nn.Tanh()), torch.randn(2, 3)
+    model = session.send(copy.deepcopy(reference), "alice")
+    y = model(session.send(x, "alice"))
+    assert tercet.from_torch(y).location == ["alice"]
+    torch.testing.assert_close(tercet.get(y), reference(x), atol=1e-4, rtol=0)
+    y = session.share(model)(session.share(x))
+    torch.testing.assert_close(tercet.get(y), reference(x), atol=1e-4, rtol=0)
+
+
+def test_printing_copying_and_saving_reveal_nothing():
+    session = tercet.Session.local()
+    x, model = session.share(torch.tensor(31337.0)), session.share(cnn())
+    assert "31337" not in f"{x} {x!r} {model[0].weight} {model.state_dict()}"
+    assert "<secret>" in repr(x)
+    for attempt in (x.cpu, x.numpy, x.tolist, lambda: np.asarray(x), lambda: f"{x:.1f}"):
+        with pytest.raises((RuntimeError, TypeError)):
+            attempt()
+    with pytest.raises(TypeError, match="tercet.get"):
+        torch.save(model.state_dict(), io.BytesIO())
+    with pytest.raises(RuntimeError, match="use session.share, or tercet.public"):
+        x * torch.ones(2)
+    twin = copy.deepcopy(model)
+    assert session.statistics().output.total_bytes == 0
+    assert_same_state(tercet.get(twin), tercet.get(model), 0)
+    assert x.item() == 31337
+
+
+def test_a_refused_module_stays_as_it_was_and_ties_hold():
+    session, model = tercet.Session.local(), nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 2))
+    model[1].weight = model[0].weight
+    bias, model[1].bias.data = model[1].bias.data, torch.full((2,), torch.nan)
+    with pytest.raises(tercet.RefusedError, match="1.bias"):
+        session.share(model)
+    assert model[0].weight.is_cpu
+    model[1].bias.data = bias
+    assert session.share(model)[1].weight is model[0].weight
+
+
+def test_a_tensor_keeps_its_session_and_passes_to_numpy_and_back():
+    x = tercet.Session.local().share(torch.tensor([3.0, 1.0, 2.0], dtype=torch.bfloat16))
+    gc.collect()
+    y = tercet.to_torch(np.sort(tercet.from_torch(x * 2))) * tercet.public(torch.arange(3))
+    assert tercet.get(y).tolist() == [0, 4, 12]
+    assert tercet.get(torch.ones_like(y)).tolist() == [1, 1, 1]
+
+
+def test_a_label_outside_the_classes_is_refused():
+    session = tercet.Session.local()
+    with pytest.raises(RuntimeError, match="outside its 3 classes"):
+        nn.functional.cross_entropy(
+            session.share(torch.ones(1, 3)), session.share(torch.tensor([3]))
+        )
