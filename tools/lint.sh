@@ -5,7 +5,6 @@ source "$(dirname "$0")/setup.sh"
 need_packages clang-format-14 clang-tidy-22
 configure_everything
 build
-need_python
 
 folders=(include src protocols tools tests benchmarks examples)
 find "${folders[@]}" \( -name '*.h' -o -name '*.cpp' \) -print0 |

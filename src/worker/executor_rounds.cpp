@@ -82,7 +82,7 @@ Executor::Work Executor::prepare(const OpenRound& request) {
           terms.minimum, host_.limits.fewest_reports);
   require(std::ranges::count(terms.clients, every_client) == 0, "a round enrols clients by name");
   std::int64_t number = 1;
-  if (finding_.next.epoch > 1) {
+  if (finding_.saved || finding_.next.epoch > 2) {  // or else a crash cut the first opening short
     const RoundState& last = found_round("");
     require(!last.is_open, "round {} of {} is still open; close it, or `erase` it to give it up",
             last.number, request.name);

@@ -46,10 +46,11 @@ np.select([x > 1, x > 0], [x, y], -1); np.clip(x, -1, 1); x.clip(0, np.inf); np.
 np.isclose(x, x + (x > 0)); np.allclose(x, x); np.array_equal(i, i); np.isin(i, j)
 np.sort(x); np.sort(i, 0); np.sort(x, axis=None); np.argsort(i, kind="stable"); np.sort(b)
 np.searchsorted(np.sort(v), x); np.searchsorted(np.sort(j), j, "right")
-np.sum(x); x.sum(0); np.sum(t, (0, -1), keepdims=True); b.sum(); u.sum(); np.sum(x, ()); np.nansum(x)
-np.prod(x, 0); j.prod(); np.prod(t, (0, 1), keepdims=True); np.prod(x[:0], 0); np.cumprod(x, 1)
+np.sum(x); x.sum(0); np.sum(t, (0, -1), keepdims=True); b.sum(); u.sum(); np.sum(x, ())
+np.nansum(x); np.prod(x, 0); j.prod(); np.prod(t, (0, 1), keepdims=True); np.prod(x[:0], 0)
 np.max(x); x.min(1); np.amax(t, (1, 2)); np.amin(i, 0, keepdims=True); b.max(0); np.ptp(x, 1)
 np.argmax(x); x.argmin(0); np.argmax(b, 1, keepdims=True); np.argmin(t, keepdims=True)
+np.cumprod(x, 1)
 np.any(b); b.all(0); np.all(i); np.count_nonzero(i > 0, 1); np.cumsum(x); b.cumsum(1)
 np.diff(x); np.diff(i, 2, 0); np.diff(b); np.trace(x); np.trace(t, 1, 1, 2)
 np.add.reduce(x); np.maximum.reduce(x, axis=1); np.add.accumulate(v); np.multiply.outer(v, k)
@@ -73,7 +74,8 @@ np.split(x, 2, 1)[1]; np.array_split(x, 2)[1]; np.flip(t); np.flip(t, 1); np.fli
 np.repeat(v, [1, 0, 2, 3]); x.repeat(2, 0); np.tile(v, (2, 2)); np.roll(x, 1); np.rot90(x)
 np.delete(x, 1, 0); np.diag(v); np.diagonal(x, 1); np.tril(x); np.triu(b, 1)
 np.pad(x, 1); np.pad(i, ((0, 1), (2, 0)), constant_values=7); np.pad(v, 2, "reflect")
-np.zeros_like(x); np.ones_like(b); np.full_like(i, 2.5, float); np.shape(x)[0] + np.ndim(x) + np.size(x) * v
+np.zeros_like(x); np.ones_like(b); np.full_like(i, 2.5, float)
+np.shape(x)[0] + np.ndim(x) + np.size(x) * v
 x[1]; x[-1, 2]; x[:, ::-1]; x[::-2, 1:3]; t[..., 0]; t[None, 1, ..., None]; x[5:]; x[3:-9:-1]
 x[[2, 0]]; x[:, [[1], [-1]]]; t[0, :, [1, 2]]; x[[0, 1], [2, 3]]; x[np.array([True, False, True])]
 v[k]; x[:, k]; np.take(x, k); x.take([1, 1], 1); np.take_along_axis(x, np.argsort(y), 1)

@@ -137,10 +137,11 @@ def test_python_plays_one_role_and_the_command_the_others(shell):
     plan.save(shell / "plan.json")
     deployment = Deployment(shell)
     others = [deployment.start(role) for role in ("alice", "provider")]
-    party = tercet.Party(shell / "session.toml", "bob", shell / "bob.key")
-    np.testing.assert_allclose(party.run(plan, {"x": ROWS})["y"], ANSWER, atol=1e-3)
-    assert party.statistics().compute.rounds > 0
-    del party
+    with tercet.Party(shell / "session.toml", "bob", shell / "bob.key") as party:
+        np.testing.assert_allclose(party.run(plan, {"x": ROWS})["y"], ANSWER, atol=1e-3)
+        assert party.statistics().compute.rounds > 0
+    with pytest.raises(tercet.RefusedError, match="closed"):
+        party.statistics()
     assert [process.wait() for process in others] == [0, 0]
 
 
@@ -200,7 +201,7 @@ def test_threads_that_share_a_session_take_turns(session):
     [
         ("Session.local()", "x.get()"),
         ("Session.local('plain')", "x.get()"),
-        ("Session.local()", "np.sort(session.share(np.zeros(300_000))).get()"),
+        ("Session.local()", "np.sort(session.share(np.zeros((3000, 1000)))).get()"),
         ("Session.local()", "to_torch(x).sum().item()"),
         ("Session.connect('session.toml', 'client.key')", "x.get()"),
         ("Session.local()", "Party('alone.toml', 'alice', 'alice.key').run(idle)"),

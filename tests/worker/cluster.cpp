@@ -94,6 +94,17 @@ void Cluster::approve(const std::string& worker, const Plan& plan, int runs) con
   configure(worker, fmt::format("[[approval]]\nplan = '{}'\nruns = {}", plan.sha256(), runs));
 }
 
+void Cluster::adopt(const fs::path& sample) const {
+  fs::copy(sample, path(""), fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+  for (const fs::directory_entry& file : fs::directory_iterator(sample)) {
+    if (file.path().extension() != ".pem") continue;
+    const fs::path key = path(file.path().stem().string() + ".key");
+    fs::rename(path(file.path().filename()), key);
+    fs::permissions(key, fs::perms::owner_read);
+  }
+  write_session("session.toml", {});
+}
+
 void Cluster::start() {
   for (const std::string& worker : workers()) {
     if (!processes_.contains(worker)) start(worker);

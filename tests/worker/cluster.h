@@ -46,6 +46,9 @@ class Cluster {
                const std::string& terms) const;
   void approve(const std::string& worker, const Plan& plan, int runs) const;
 
+  /// Takes over the files of a kept sample under the default settings. Its keys end in ".pem".
+  void adopt(const std::filesystem::path& sample) const;
+
   void start();
   void start(const std::string& worker, const std::vector<std::string>& options = {});
   void signal(const std::string& worker, int number) const;

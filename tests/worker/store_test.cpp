@@ -129,15 +129,7 @@ TEST_P(Stores, AWorkerThatCannotWriteLeavesTheOldSharesEverywhere) {
 /// The sample has the files and stores of three workers under `beaver`.
 TEST(StoreFormats, Version1StillOpens) {
   Cluster cluster;
-  const fs::path sample = fs::path(TERCET_TEST_DATA) / "formats" / "workers-v1";
-  fs::copy(sample, cluster.path(""),
-           fs::copy_options::recursive | fs::copy_options::overwrite_existing);
-  for (const char* name : {"alice", "bob", "provider", "analyst"}) {
-    fs::rename(cluster.path(fmt::format("{}.pem", name)),
-               cluster.path(fmt::format("{}.key", name)));
-    fs::permissions(cluster.path(fmt::format("{}.key", name)), fs::perms::owner_read);
-  }
-  cluster.write_session("session.toml", {});
+  cluster.adopt(fs::path(TERCET_TEST_DATA) / "formats" / "workers-v1");
   cluster.start();
   Session session = cluster.connect();
   EXPECT_THAT(session.get(session.load("kept").at("x")), IsNear({1.5, -2}));

@@ -145,6 +145,8 @@ void bind_party(nb::module_& module) {
           },
           released)
       .def("run", &Party::run, released)
+      .def(
+          "close", [](Party& party) { const Party ending = std::move(party); }, released)
       .def("announce", &Party::announce, released)
       .def("statistics", &Party::statistics, released);
 }

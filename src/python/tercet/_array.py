@@ -14,7 +14,7 @@ from tercet._clear import Array, to_numpy
 from tercet._errors import RefusedError
 
 
-def _method(function: Callable[..., Any]) -> Callable[..., SecretArray]:
+def _method(function: Any) -> Callable[..., SecretArray]:
     return lambda self, *args, **options: function(self, *args, **options)
 
 
@@ -26,8 +26,8 @@ def _spread(values: tuple[Any, ...]) -> Any:
 class SecretArray(Operators):
     """A handle to numbers that are on shares or at a worker, which NumPy's functions take.
 
-    It never changes: `x += 1` makes a new array, and a slice is no view. Operations are recorded, and
-    run when a value is needed. Only `get` reveals.
+    It never changes: `x += 1` makes a new array, and a slice is no view. Operations are recorded,
+    and run when a value is needed. Only `get` reveals.
     """
 
     __module__ = "tercet"
@@ -156,8 +156,8 @@ def beside(value: Any, other: SecretArray | None) -> SecretArray:
     if other is not None and other._session is not None and not other.location:
         return SecretArray(other._session.share(array, ""))
     raise RefusedError(
-        f"a clear array of shape {array.shape} meets one that is at a worker or in a plan, so others "
-        "would see it; `send` it there, make it an input, or allow that with tercet.public"
+        f"a clear array of shape {array.shape} meets one that is at a worker or in a plan, so "
+        "others would see it; `send` it there, make it an input, or allow that with tercet.public"
     )
 
 

@@ -42,8 +42,8 @@ class Published:
 class LocalCluster:
     """Real workers as processes of this machine, on loopback and over TLS, with throw-away keys.
 
-    Unlike a local session, it has several clients, owners' policies and a disk. It is for trying and
-    testing, and keeps nothing from this program. `limits` are those of a worker's file, and
+    Unlike a local session, it has several clients, owners' policies and a disk. It is for trying
+    and testing, and keeps nothing from this program. `limits` are those of a worker's file, and
     `settings` those of `Settings`.
     """
 

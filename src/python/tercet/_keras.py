@@ -25,8 +25,8 @@ def exported(model: Any) -> Iterator[Path]:
             raise RefusedError(f"{error}; run `pip install 'tercet[keras]'`") from error
         except ValueError as error:
             raise RefusedError(
-                f"Keras cannot export the model: {error}. Start it with a keras.Input in which only "
-                "the batch size is None"
+                f"Keras cannot export the model: {error}. Start it with a keras.Input in which "
+                "only the batch size is None"
             ) from error
         yield path
 
@@ -48,7 +48,9 @@ def _without_loops_or_captures(model: Any) -> Iterator[None]:
     its variables, as Normalization does."""
     with ExitStack() as stack:
         for layer in model._flatten_layers():
-            changes: dict[str, Any] = {"unroll": True} if isinstance(layer, keras.layers.RNN) else {}
+            changes: dict[str, Any] = (
+                {"unroll": True} if isinstance(layer, keras.layers.RNN) else {}
+            )
             if keras.backend.backend() == "tensorflow":
                 kept = {k: x for k, x in vars(layer).items() if type(x).__name__ == "EagerTensor"}
                 changes.update({name: tensor.numpy() for name, tensor in kept.items()})

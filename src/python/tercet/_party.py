@@ -1,12 +1,15 @@
 from __future__ import annotations
 
+import json
 import os
 import threading
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Self
 
 from tercet import _core
 from tercet._clear import Array, File, to_arrays
+from tercet._errors import RefusedError
 from tercet._plan import Plan
 from tercet._records import Statistics
 
@@ -23,15 +26,43 @@ class Party:
     def __init__(
         self, session: File, role: str, key: File, *, listen: str = "", material: File = ""
     ) -> None:
-        self._core = _core.Party(session, role, key, listen, os.fspath(material), {})
+        self._core: _core.Party | None = _core.Party(
+            session, role, key, listen, os.fspath(material), {}
+        )
         self._lock = threading.Lock()
 
     def run(self, plan: Plan, inputs: Mapping[str, Any] | None = None) -> dict[str, Array]:
         """Runs `plan` with the other roles, on this role's inputs, and gives its outputs."""
-        with self._lock:
-            return self._core.run(plan._core, to_arrays(inputs))
+        with self._turn() as core:
+            return core.run(plan._core, to_arrays(inputs))
 
     def statistics(self) -> Statistics:
         """This role's costs in the last run."""
+        with self._turn() as core:
+            return Statistics._of(core.statistics())
+
+    def close(self) -> None:
+        """Leaves, so that no role goes on waiting for this one."""
         with self._lock:
-            return Statistics._of(self._core.statistics())
+            core, self._core = self._core, None
+        if core is not None:
+            core.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _announce(self, message: Any) -> dict[str, Any]:
+        """Tells all roles something public, and gives what each has told."""
+        with self._turn() as core:
+            texts = core.announce(json.dumps(message))
+        return {role: json.loads(text) for role, text in texts.items()}
+
+    @contextmanager
+    def _turn(self) -> Iterator[_core.Party]:
+        with self._lock:
+            if self._core is None:
+                raise RefusedError("the party is closed; make a new one")
+            yield self._core

@@ -110,7 +110,7 @@ def call(
     named: Mapping[str, Any],
     place: Callable[..., list[SecretArray]],
 ) -> Any:
-    """Calls a plan or a model as Python calls a function. `place` makes secrets of the arguments."""
+    """Calls a plan or a model as a function. `place` makes secrets of the arguments."""
     names = [port.name for port in inputs]
     if len(args) > len(names) or set(named) != set(names[len(args) :]):
         raise TypeError(f"it takes {', '.join(names)}, each once, in that order or by name")
@@ -123,9 +123,9 @@ def call(
 def plan(*inputs: Input, recipients: str | Sequence[str]) -> Callable[[Callable[..., Any]], Plan]:
     """Makes a `Plan` of a function on secret arrays, which it calls once.
 
-    There is an `Input` for each parameter. The function returns a dictionary of outputs, or one that
-    then has the function's name. An output with an input's name is that input's next value, and
-    goes to its owner. The others go to `recipients`.
+    There is an `Input` for each parameter. The function returns a dictionary of outputs, or one
+    that then has the function's name. An output with an input's name is that input's next value,
+    and goes to its owner. The others go to `recipients`.
     """
 
     def record(function: Callable[..., Any]) -> Plan:

@@ -26,7 +26,8 @@ Names = str | Sequence[str]
 class Session:
     """A client's view of the workers that compute for it. docs/workers.md has their rules.
 
-    It lasts until `close`, or until it and all its secrets are gone. Threads that share it take turns.
+    It lasts until `close`, or until it and all its secrets are gone. Threads that share it take
+    turns.
     """
 
     __module__ = "tercet"
@@ -103,7 +104,7 @@ class Session:
         ]
 
     def run(self, plan: Plan, inputs: Mapping[str, Any] | None = None) -> dict[str, Array]:
-        """All of a plan's outputs. At real workers, an input that is not given is published data."""
+        """All its outputs. At real workers, an input that is not given is published data."""
         return self._core.run(plan._core, to_arrays(inputs))
 
     def propose(self, plan: Plan) -> Plan:

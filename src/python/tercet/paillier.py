@@ -124,7 +124,7 @@ class EncryptedArray:
         return self._core.to_bytes()
 
     def raw_ciphertexts(self) -> list[int]:
-        """Each encrypts the sum of value i times 2^(i * slot_bits), for signed fixed-point values."""
+        """Each encrypts the sum of its signed, encoded values i times 2^(i * slot_bits)."""
         return [int(text, 16) for text in self._core.raw_ciphertexts()]
 
     def __add__(self, other: EncryptedArray) -> EncryptedArray:

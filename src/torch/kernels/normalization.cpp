@@ -38,6 +38,14 @@ Tensor input_gradient(const Normal& normal, const Tensor& gradient, const Axes& 
   return (gradient - mean(gradient, axes, KeepDims::yes) - normal.values * slope) * normal.inverse;
 }
 
+/// The same for a channel, whose elements all feed one weight's gradient. The rounding of a mean
+/// would add up over them, so this divides last, and each element rounds on its own.
+Tensor channel_gradient(const Normal& normal, const Tensor& gradient, const Axes& axes) {
+  const Tensor sums = sum(gradient, axes, KeepDims::yes) +
+                      normal.values * sum(gradient * normal.values, axes, KeepDims::yes);
+  return (gradient - sums / (count_of(gradient.shape()) / gradient.shape()[1])) * normal.inverse;
+}
+
 /// The argument `name`, with an entry for each channel of `x` if `by_channel`.
 Tensor parameter(Call& c, Call::Name name, const Tensor& x, bool by_channel) {
   return by_channel ? along(c.tensor(name), 1, x.rank()) : c.tensor(name);
@@ -81,7 +89,7 @@ Results batch_norm_backward(Call& c) {
   const Normal normal = kept_normal(c, "save_invstd");
   const Tensor gradient = c.tensor("grad_out"), inner = weighted(c, gradient, true);
   const Axes axes = all_but_channels(gradient);
-  return {c.integer("train") == 1 ? input_gradient(normal, inner, axes) : inner * normal.inverse,
+  return {c.integer("train") == 1 ? channel_gradient(normal, inner, axes) : inner * normal.inverse,
           sum(gradient * normal.values, axes), sum(gradient, axes)};
 }
 

@@ -16,7 +16,7 @@ from tercet._numpy.table import axes_of, implements
 def matmul(x: Any, y: Any, /) -> Any:
     x, y = operands(x, y)
     dtype = common_type(x, y)
-    numbers = np.int64 if dtype == bool else dtype
+    numbers = np.int64 if dtype.kind == "b" else dtype
     return apply(_core.matmul, x.astype(numbers), y.astype(numbers)).astype(dtype)
 
 

@@ -100,7 +100,7 @@ def running_sum(a: Any, axis: int | None = None, dtype: Any = None) -> Any:
 @implements(np.cumprod)
 def running_product(a: Any, axis: int | None = None, dtype: Any = None) -> Any:
     factors, axis = along(_as_terms(a, dtype), axis)
-    rows: Any = np.moveaxis(factors, axis, 0)  # type: ignore[call-overload]
+    rows = np.moveaxis(factors, axis, 0)
     for reach in (1 << step for step in range(max(len(rows) - 1, 0).bit_length())):
         rows = np.concatenate([rows[:reach], rows[reach:] * rows[:-reach]])
     return np.moveaxis(rows, 0, axis)

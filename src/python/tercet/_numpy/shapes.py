@@ -13,7 +13,7 @@ from tercet._numpy.table import Function, along, as_number, axes_of, fixed, impl
 
 
 def _dims(shape: Any) -> list[Any]:
-    sizes = [shape] if isinstance(shape, _core.Batch) or np.isscalar(shape) else shape
+    sizes: Any = [shape] if isinstance(shape, _core.Batch) or np.isscalar(shape) else shape
     return [size if isinstance(size, _core.Batch) else operator.index(size) for size in sizes]
 
 
@@ -113,7 +113,7 @@ def vstack(tup: Any) -> Any:
 
 @implements(np.hstack)
 def hstack(tup: Any) -> Any:
-    parts = [np.atleast_1d(x) for x in operands(*tup)]
+    parts: list[Any] = [np.atleast_1d(x) for x in operands(*tup)]
     return concatenate(parts, min(parts[0].ndim - 1, 1))
 
 

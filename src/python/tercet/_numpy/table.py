@@ -66,7 +66,7 @@ def axes_of(x: SecretArray, axis: Any) -> tuple[int, ...]:
     return tuple(range(x.ndim)) if axis is None else tuple(normalize_axis_tuple(axis, x.ndim))
 
 
-def along(x: SecretArray, axis: int | None) -> tuple[SecretArray, int]:
+def along(x: SecretArray, axis: int | None) -> tuple[Any, int]:
     """For functions that flatten an array if they get no axis."""
     return (x.ravel(), 0) if axis is None else (x, axes_of(x, axis)[0])
 

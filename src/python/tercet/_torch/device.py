@@ -20,8 +20,8 @@ from tercet._torch.library import library
 def _load() -> None:
     if (taken := torch._C._get_privateuse1_backend_name()) != "privateuseone":
         raise RefusedError(
-            f"PyTorch has room for one more device, and {taken} has taken it; use Tercet in a process "
-            "without that one"
+            f"PyTorch has room for one more device, and {taken} has taken it; use Tercet in a "
+            "process without that one"
         )
     path = library()
     try:

@@ -60,8 +60,8 @@ def _compiler(version: str) -> list[str]:
     if shutil.which(words[0]) is None:
         others = [path.stem.removeprefix(PREBUILT) for path in NATIVE.glob(f"{PREBUILT}*")]
         raise RefusedError(
-            f"Tercet's device is not built for PyTorch {version} yet, and there is no {words[0]} to "
-            "build it with; install g++ 12 or newer, or name a compiler in CXX"
+            f"Tercet's device is not built for PyTorch {version} yet, and there is no "
+            f"{words[0]} to build it with; install g++ 12 or newer, or name a compiler in CXX"
             + "".join(f", or run `pip install torch=={other}`" for other in others)
         )
     return words

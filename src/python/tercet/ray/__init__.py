@@ -6,7 +6,6 @@ Every role calls `run` with the same plan. docs/scaling.md has the steps.
 from __future__ import annotations
 
 import hashlib
-import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -58,25 +57,21 @@ def run(
     if shards < 1 or attempts < 1 or cpus <= 0 or (parallel is not None and parallel < 1):
         raise RefusedError("shards, attempts, cpus and parallel must be above 0")
     own_rows = rows_in(plan, role, arrays)
-    party = Party(session, role, key, listen=listen)
-
-    def announce(message: Any) -> dict[str, Any]:
-        texts = party._core.announce(json.dumps(message))
-        return {name: json.loads(text) for name, text in texts.items()}
-
     if not ray.is_initialized():
         init()
     room = parallel or max(int(ray.cluster_resources().get("CPU", 0) // cpus), 1)
     terms = {"plan": plan.sha256, "shards": shards, "attempts": attempts}
-    count, room = _agree(announce, terms, own_rows, min(room, len(ports) or room))
-    rows = Rows(plan, count, shards)
-    results = Results(None if folder is None else Path(folder), role, plan, rows, arrays)
-    results.keep_only(set.intersection(*map(set, announce(results.finished()).values())))
-
     placement = Placement(cpus, host, list(ports), dial_only)
-    with Crew(plan, Path(session).read_bytes(), role, rows, arrays, results, placement) as crew:
-        waiting = [shard for shard in range(rows.shards) if shard not in results.finished()]
-        run_shards(waiting, crew, announce, room, attempts, on_event)
+
+    with Party(session, role, key, listen=listen) as party:
+        announce = party._announce
+        count, room = _agree(announce, terms, own_rows, min(room, len(ports) or room))
+        rows = Rows(plan, count, shards)
+        results = Results(None if folder is None else Path(folder), role, plan, rows, arrays)
+        results.keep_only(set.intersection(*map(set, announce(results.finished()).values())))
+        waiting = sorted(set(range(rows.shards)) - set(results.finished()))
+        with Crew(plan, Path(session).read_bytes(), role, rows, arrays, results, placement) as crew:
+            run_shards(waiting, crew, announce, room, attempts, on_event)
     return rows.joined([results.outputs(shard) for shard in range(rows.shards)])
 
 
@@ -93,7 +88,8 @@ def _agree(
     everyones = [node for x in heard.values() for node in x["nodes"]]
     if len(set(everyones)) != len(everyones):
         raise RefusedError(
-            "two roles are on one Ray cluster, which could read both their shares; give each its own"
+            "two roles are on one Ray cluster, which could read both their shares; give each "
+            "its own"
         )
     count: int = next(x["rows"] for x in heard.values() if x["rows"] is not None)
     return count, min(x["room"] for x in heard.values())

@@ -95,8 +95,8 @@ def _claim(folder: Path, job: Mapping[str, object]) -> None:
         raise RefusedError(f"cannot read {path}: {error}; give another folder") from error
     if differing := [subject for subject, value in job.items() if found.get(subject) != value]:
         raise RefusedError(
-            f"{folder} has a job that differs in its {' and '.join(differing)}; give another folder, "
-            "or delete that one"
+            f"{folder} has a job that differs in its {' and '.join(differing)}; give another "
+            "folder, or delete that one"
         )
 
 

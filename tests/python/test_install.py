@@ -1,0 +1,53 @@
+"""The package as users get it: built anew, and installed in an environment outside the checkout.
+
+Each takes minutes, and needs PyPI. The one from git builds the last commit.
+
+    pytest -m long tests/python/test_install.py
+"""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from test_manual import ROOT, snippets
+
+pytestmark = pytest.mark.long
+
+INFERENCE = """
+import importlib.util, sys, numpy as np, tercet
+assert importlib.util.find_spec("torch") is None and tercet.__file__.startswith(sys.prefix)
+demo = sys.argv[1]
+images = np.load(f"{demo}/images.npy")[:, None] / 255
+with tercet.LocalCluster() as cluster:
+    model = cluster.connect().share(tercet.Model.load(f"{demo}/model.onnx"))
+    print((model(images).argmax(1).get() == np.load(f"{demo}/labels.npy")).sum())
+"""
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_install_runs_without_pytorch_and_then_with_it(source, tmp_path):
+    def run(*words):
+        environment = {**os.environ, "PYTHONPATH": "", "XDG_CACHE_HOME": str(tmp_path / "cache")}
+        done = subprocess.run(words, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    run(sys.executable, "-m", "venv", "venv")
+    python, pip, command = (tmp_path / "venv/bin" / name for name in ("python", "pip", "tercet"))
+    if source == "wheel":
+        run(pip, "wheel", "--no-deps", ROOT)
+        run(pip, "install", *tmp_path.glob("tercet-*.whl"))
+    else:
+        run(pip, "install", f"git+{ROOT.as_uri()}")
+    assert "16" in run(command, "demo")
+    assert int(run(python, "-c", INFERENCE, ROOT / "tools/demo")) >= 14
+    (package,) = tmp_path.glob("venv/lib/*/site-packages/tercet")
+    assert {"py.typed", "_core.pyi"} <= {path.name for path in package.iterdir()}
+
+    run(pip, "install", "--no-compile", "torch")
+    example = "\n".join(snippets("README.md", "python"))
+    for is_first in (True, False):
+        text = run(python, "-c", example)
+        assert "tensor([[" in text
+        assert ("building the device" in text) == is_first

@@ -1,0 +1,207 @@
+"""Three organisations, each with a Ray cluster of its own, in a network namespace with no way out.
+
+The long tests classify all of Fashion-MNIST's test images, and print what a shard costs:
+
+    pytest -m long -s tests/python/test_ray.py
+"""
+
+import contextlib
+import gzip
+import json
+import os
+import queue
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pytest
+from command_support import Deployment, parent_of
+
+import tercet
+import tercet.ray
+from tercet.ray._results import Results
+from tercet.ray._rows import Rows, rows_in
+
+HERE = Path(__file__).parent
+ROLES = ["alice", "bob", "provider"]
+PATIENCE = 120
+# Its first process takes all others with it, Ray's too.
+ISOLATE = "unshare --user --map-root-user --net --pid --fork --kill-child --mount-proc".split()
+
+
+class Organisations:
+    def __init__(self, shell, count, *options):
+        model = HERE.parents[1] / "tools/demo/model.onnx"
+        path = "/usr/share/datasets/fashion-mnist/t10k-images-idx3-ubyte.gz"
+        pixels = np.frombuffer(gzip.decompress(Path(path).read_bytes()), np.uint8, offset=16)
+        self.images = pixels.reshape(-1, 1, 28, 28)[:count].astype(np.float32) / 255
+        np.save(shell / "x.npy", self.images)
+        shutil.copy(model, shell / "model.onnx")
+        self.model = tercet.Model.load(model)
+        self.plan = tercet.plan(tercet.Input((None, 1, 28, 28), "bob"), recipients="bob")(
+            lambda x: {"y": self.model.declare("alice")(x)}
+        )
+        self.plan.save(shell / "plan.json")
+        Deployment(shell, *options)
+
+        self.shell, self.lines = shell, queue.Queue()
+        self.scratch = tempfile.TemporaryDirectory(dir="/tmp")  # a socket's path must be short
+        script = "ip link set lo up\n"
+        for role in ROLES:
+            os.mkfifo(shell / f"{role}.jobs")
+            script += f'RAY_TMPDIR=$3/{role} "$1" "$2" {role} <{role}.jobs &\n'
+        environment = {
+            "XDG_CACHE_HOME": self.scratch.name,
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        }
+        arguments = sys.executable, HERE / "ray_role.py", self.scratch.name
+        self.process = subprocess.Popen(
+            [*ISOLATE, "sh", "-c", script + "wait", "sh", *arguments],
+            cwd=shell.folder, env=os.environ | environment, stdout=subprocess.PIPE, text=True,
+        )  # fmt: skip
+        shell.started.append(self.process)
+        threading.Thread(
+            target=lambda: [*map(self.lines.put, self.process.stdout), self.lines.put(None)],
+            daemon=True,
+        ).start()
+        self.jobs = [open(shell / f"{role}.jobs", "w", buffering=1) for role in ROLES]
+
+    def run(self, on_event=lambda shard, event: None, **job):
+        """Gives bob's events, and how each role ended."""
+        for jobs in self.jobs:
+            print(json.dumps({"shards": 8, **job}), file=jobs)
+        events, ends = [], {}
+        while len(ends) < len(ROLES):
+            line = self.lines.get(timeout=PATIENCE)
+            assert line is not None, "the organisations have gone"
+            if not line.startswith("@"):
+                continue
+            _, role, subject, rest = line.strip().split(" ", 3)
+            if subject == "ended":
+                ends[role] = rest
+            elif role == "bob":
+                events.append((int(subject), rest))
+                on_event(*events[-1])
+        return events, ends
+
+    def processes(self):
+        def is_ours(process):
+            return process == self.process.pid or bool(process and is_ours(parent_of(process)))
+
+        return [int(name) for name in os.listdir("/proc") if name.isdigit() and is_ours(int(name))]
+
+    def kill_a_running_shard(self):
+        deadline = time.monotonic() + 10
+        while time.monotonic() < deadline:
+            for process in self.processes():
+                with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                    if Path(f"/proc/{process}/cmdline").read_bytes().startswith(b"ray::Shard.run"):
+                        return os.kill(process, signal.SIGKILL)
+        pytest.fail("no shard was running")
+
+    def attempts_to_leave(self):
+        names, counts = Path(f"/proc/{self.process.pid}/net/snmp").read_text().splitlines()[:2]
+        return int(counts.split()[names.split().index("OutNoRoutes")])
+
+    def answers(self):
+        assert not np.load(self.shell / "alice.npz").files
+        return np.load(self.shell / "bob.npz")["y"]
+
+    def single_run(self):
+        inputs = {"x": self.images, **self.model.weights("alice")}
+        answers = tercet.Session.local(rounding="exact").run(self.plan, inputs)["y"]
+        (wanted,) = onnxruntime.InferenceSession(self.shell / "model.onnx").run(
+            None, {"image": self.images}
+        )
+        np.testing.assert_allclose(answers, wanted, atol=0.05)
+        return answers
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        shutil.rmtree(self.scratch.name, ignore_errors=True)
+
+
+@pytest.mark.parametrize("count", [1500, pytest.param(10_000, marks=pytest.mark.long)])
+def test_shards_give_the_answers_of_a_single_run_whatever_happens(shell, count):
+    # Exact rounding gives the same bits in every run.
+    with contextlib.closing(Organisations(shell, count, "--rounding=exact")) as them:
+        killed = []
+
+        def kill_once(shard, event):
+            if (shard, event) == (2, "started") and not killed:
+                killed.append(them.kill_a_running_shard())
+
+        events, ends = them.run(kill_once, name="job", stop_after=4, parallel=2)
+        assert "failed" in dict(map(reversed, events))
+        assert ends["bob"].startswith("KeyboardInterrupt")
+        assert ends["alice"].startswith("PeerError") and "bob" in ends["alice"]
+
+        done = {shard for shard, event in events if event == "done"}
+        events, ends = them.run(name="job", parallel=2)
+        assert all(float(seconds) > 0 for seconds in ends.values())
+        assert not done & {shard for shard, _ in events}
+        np.testing.assert_array_equal(them.answers(), them.single_run())
+        assert them.attempts_to_leave() == 0
+
+        _, ends = them.run(name="job", shards=4)
+        assert "differs in its shards" in ends["bob"]
+
+        np.save(shell / "x.npy", them.images[:4] * np.nan)
+        _, ends = them.run(name="unfit", shards=1, attempts=1)
+        assert ends["bob"].startswith("RefusedError") and "NaN" in ends["bob"]
+        assert ends["alice"].startswith("PeerError") and "NaN" not in ends["alice"]
+
+
+@pytest.mark.long
+def test_what_a_shard_costs(shell):
+    with contextlib.closing(Organisations(shell, 10_000)) as them:
+        wanted = them.single_run()
+        for shards in (1, 8, 200):
+            seconds = []
+            for repeat in range(3):
+                _, ends = them.run(name=f"{shards}.{repeat}", shards=shards, parallel=1)
+                np.testing.assert_allclose(them.answers(), wanted, atol=0.05)
+                seconds.append(float(ends["bob"]))
+            print(f"{shards} shard(s): {np.median(seconds):.2f} s")
+        print(them.plan.cost("beaver", 1250)["beaver"]["bytes"], "bytes for 1,250 rows")
+
+
+def plan_of(function):
+    inputs = tercet.Input((None, 2), "bob"), tercet.Input((2,), "alice")
+    return tercet.plan(*inputs, recipients="bob")(function)
+
+
+def test_a_job_that_cannot_be_split_is_refused():
+    rows = {"x": np.ones((4, 2))}
+    assert rows_in(plan_of(lambda x, w: x @ w), "bob", rows) == 4
+    with pytest.raises(tercet.RefusedError, match="cannot be split"):
+        rows_in(plan_of(lambda x, w: x - x.mean(0)), "bob", rows)
+    with pytest.raises(tercet.RefusedError, match="gives alice the inputs"):
+        rows_in(plan_of(lambda x, w: x @ w), "alice", rows)
+
+
+def test_roles_on_one_cluster_are_refused(monkeypatch):
+    monkeypatch.setattr(tercet.ray.ray, "nodes", lambda: [{"NodeID": "one"}])
+    with pytest.raises(tercet.RefusedError, match="two roles are on one Ray cluster"):
+        tercet.ray._agree(lambda message: dict.fromkeys(ROLES, message), {}, 8, 1)
+
+
+def test_version_1_of_a_folder_still_opens(tmp_path):
+    """The sample has four shards: one done, one out of range, one cut short and one missing."""
+    folder = shutil.copytree(HERE.parent / "data/formats/shards-v1", tmp_path / "job")
+    plan, inputs = tercet.Plan.load(folder / "plan.json"), {"x": np.ones((4, 2))}
+    results = Results(folder, "bob", plan, Rows(plan, 4, 4), inputs)
+    assert results.finished() == [0, 1]
+    assert results.outputs(0)["y"].tolist() == [1.5]
+    with pytest.raises(tercet.RangeError, match="shard 1: the guard"):
+        results.outputs(1)
+    with pytest.raises(tercet.RefusedError, match="differs in its inputs"):
+        Results(folder, "bob", plan, Rows(plan, 4, 4), {"x": np.zeros((4, 2))})
