@@ -4,6 +4,7 @@ A job is a line of JSON on standard input. Its events and its end are lines on s
 """
 
 import json
+import os
 import sys
 import time
 
@@ -17,7 +18,8 @@ tercet.ray.init(num_cpus=2, object_store_memory=200 << 20)
 
 
 def say(*words):
-    print("@", role, *words, flush=True)
+    """In one write, since all roles and their Rays share the pipe."""
+    os.write(1, f"\n@ {role} {' '.join(map(str, words))}\n".encode())
 
 
 for line in sys.stdin:
@@ -51,5 +53,5 @@ for line in sys.stdin:
         )
         np.savez(f"{role}.npz", **outputs)
         say("ended", time.perf_counter() - start)
-    except (tercet.Error, KeyboardInterrupt) as error:
+    except (Exception, KeyboardInterrupt) as error:
         say("ended", type(error).__name__, json.dumps(str(error)))

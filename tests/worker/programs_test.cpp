@@ -253,6 +253,25 @@ TEST_P(Program, ALongChainRunsAsItGrows) {
   EXPECT_THAT(session.get(total), IsNear({2500.25}));
 }
 
+TEST_P(Program, AWatchHearsOfProgressAndCanStopACall) {
+  Session session = start();
+  Tensor x = session.share(Array({400, 400}, std::vector<float>(160'000)));
+  for (int i = 0; i < 400; ++i) x = relu(matmul(x, x));
+  std::optional<Tensor> spare = session.share(vector_of({1}));
+  std::vector<double> parts;
+  const Watch watch([&](double done) {
+    parts.push_back(done);
+    spare.reset();
+    if (done == 1) return;
+    EXPECT_THAT([&] { session.search(); }, IsRefused("in the middle of a call"));
+    if (done > 0) throw std::domain_error("enough");
+  });
+  EXPECT_THROW(session.get(x), std::domain_error);
+  ASSERT_GE(parts.size(), 2);
+  EXPECT_LT(parts.end()[-2], 0.9);
+  EXPECT_EQ(parts.back(), 1);
+}
+
 TEST(LocalSession, FreesATensorWithItsLastHandle) {
   const auto workers = std::make_shared<client::LocalWorkers>(Settings());
   const auto client = client::Client::start(workers);
