@@ -10,6 +10,8 @@ set(TERCET_LIBTORCH "" CACHE PATH "Build tercet::torch for the LibTorch in this 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
+# Inside a project that has no build type, it would otherwise be many times slower.
+add_compile_options($<$<CONFIG:>:-O3>)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -43,6 +45,7 @@ add_subdirectory(src/onnx)
 
 include(cmake/library.cmake)
 add_subdirectory(tools)
+add_subdirectory(packaging)
 if(TERCET_LIBTORCH)
   add_subdirectory(src/torch)
 endif()

@@ -16,7 +16,8 @@ function(tercet_test name)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 endfunction()
 
-foreach(layer base ring crypto net provider protocols plan session party io worker onnx measure)
+foreach(layer base ring crypto net provider protocols plan session party io worker onnx measure
+              fuzz)
   add_subdirectory(${layer})
 endforeach()
 if(TARGET tercet::torch)

@@ -20,7 +20,9 @@ void add_run(CLI::App& app) {
   auto [command, arguments] = add_command<RunArguments>(
       app, "run", "Try a model on this machine, with each role as its own process", run);
   command.add_option("MODEL", arguments.model, "An ONNX file")->required()->type_name("");
-  command.add_option("--input", arguments.inputs, "A .npy or .csv file for each input")
+  command
+      .add_option("--input", arguments.inputs,
+                  "A .npy, .npz, .csv, .png or .jpg file for each input")
       ->type_name("[NAME=]FILE");
   command.add_option("--output", arguments.outputs, "A .npy or .csv file for each wanted output")
       ->type_name("[NAME=]FILE")
@@ -36,6 +38,7 @@ NAME= can be left out where only one name fits.
 
 Examples:
   tercet run model.onnx --input images.npy --output logits.npy
+  tercet run model.onnx --input photo.jpg:imagenet --output logits.csv
   tercet run model.onnx --input a=a.csv --input b=b.csv --output y.csv --parties 3)");
 }
 
@@ -46,7 +49,7 @@ void add_check(CLI::App& app, int& status) {
         if (!check_model(given)) status = static_cast<int>(Failure::range);
       });
   command.add_option("MODEL", arguments.model, "An ONNX file")->required()->type_name("");
-  command.add_option("--input", arguments.inputs, "A .npy or .csv sample for each input")
+  command.add_option("--input", arguments.inputs, "A sample for each input, as for `tercet run`")
       ->type_name("[NAME=]FILE");
   command
       .add_option("--tolerance", arguments.tolerance,

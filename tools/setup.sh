@@ -25,7 +25,8 @@ need_packages() {
 # Configures build/ with the given CMake options.
 configure() {
   need_packages g++ cmake ninja-build ccache libssl-dev libboost-dev libfmt-dev libhwy-dev \
-    libprotozero-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev
+    libprotozero-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev \
+    libzip-dev libspng-dev libturbojpeg0-dev libexif-dev
   local generator=()
   [[ -f build/CMakeCache.txt ]] || generator=(-G Ninja)
   cmake -S . -B build "${generator[@]}" --log-level=WARNING "$@"
@@ -40,6 +41,15 @@ configure_everything() {
   packages=$(build/venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
   configure -DTERCET_TESTS=ON -DTERCET_BENCHMARKS=ON -DTERCET_WERROR=ON -DTERCET_PYTHON=ON \
     -DPython_EXECUTABLE="$PWD/build/venv/bin/python" -DTERCET_LIBTORCH="${TERCET_LIBTORCH:-$packages/torch}"
+}
+
+# Configures the folder $1 with the tests, Clang, and the sanitizers that $2 lists.
+configure_sanitized() {
+  need_packages libgtest-dev libgmock-dev librapidcheck-dev clang-22 libclang-rt-22-dev
+  [[ -f build/CMakeCache.txt ]] || configure
+  cmake -S . -B "$1" -G Ninja --log-level=WARNING -DTERCET_TESTS=ON -DCMAKE_CXX_COMPILER=clang++-22 \
+    -DCMAKE_BUILD_TYPE=Sanitized -DCMAKE_CXX_SCAN_FOR_MODULES=OFF \
+    -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fsanitize=$2 -fno-sanitize-recover=all"
 }
 
 build() { cmake --build build --parallel "$(nproc)" "$@"; }

@@ -3,8 +3,8 @@
 #include "tercet/session.h"
 
 #include <algorithm>
-#include <cctype>
 
+#include "base/letters.h"
 #include "base/require.h"
 #include "base/shapes.h"
 #include "client/client.h"
@@ -44,18 +44,12 @@ Tensor move_to(Client& client, const Tensor& value, Place place, std::string_vie
   return moved;
 }
 
-std::string in_lower_case(std::string text) {
-  for (char& letter : text)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
-}
-
 bool matches(const worker::Published& listing, const std::string& word) {
   const auto is_in = [&](const std::string& text) {
-    return in_lower_case(text).find(in_lower_case(word)) != std::string::npos;
+    return lower_case(text).find(lower_case(word)) != std::string::npos;
   };
   return is_in(listing.port.name) || is_in(listing.description) ||
-         std::ranges::count(listing.tags, in_lower_case(word), in_lower_case) > 0;
+         std::ranges::count(listing.tags, lower_case(word), lower_case) > 0;
 }
 
 }  // namespace

@@ -1,31 +1,65 @@
 #include "io/array_files.h"
 
 #include <algorithm>
-#include <cctype>
 #include <optional>
 
 #include "base/files.h"
+#include "base/letters.h"
 #include "base/require.h"
 #include "base/shapes.h"
 #include "io/csv.h"
 #include "io/npy.h"
+#include "io/npz.h"
+#include "io/pictures.h"
+#include "io/pixels.h"
 
 namespace tercet::io {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string extension_of(const fs::path& path) {
-  std::string extension = path.extension().string();
-  for (char& letter : extension) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return extension;
+std::string extension_of(const fs::path& path) { return lower_case(path.extension().string()); }
+
+enum class Kind { npy, npz, table, picture };
+
+Kind kind_of(const fs::path& path) {
+  const std::string extension = extension_of(path);
+  if (extension == ".csv" || extension == ".tsv") return Kind::table;
+  if (extension == ".png" || extension == ".jpg" || extension == ".jpeg") return Kind::picture;
+  return extension == ".npz" ? Kind::npz : Kind::npy;
 }
 
-bool is_table(const fs::path& path) {
-  return extension_of(path) == ".csv" || extension_of(path) == ".tsv";
-}
+bool is_table(const fs::path& path) { return kind_of(path) == Kind::table; }
+
+/// An input's name, taken apart.
+struct Source {
+  explicit Source(const fs::path& name) : path(name), kind(kind_of(name)) {
+    const std::string& text = name.native();
+    const std::size_t colon = text.rfind(':');
+    if (colon == std::string::npos || text.find('/', colon) != std::string::npos) return;
+    const Kind before = kind_of(text.substr(0, colon));
+    std::error_code ignored;
+    if ((before != Kind::npz && before != Kind::picture) || fs::exists(name, ignored)) return;
+    path = text.substr(0, colon);
+    kind = before;
+    choice = text.substr(colon + 1);
+  }
+
+  /// `parse` gets the file's contents, and its refusal the file's name.
+  template <class Parse>
+  Array read(std::string_view what, const Parse& parse) const {
+    const std::string contents = read_file(path, what);
+    try {
+      return parse(contents);
+    } catch (const Error& error) {
+      refuse("cannot read the {} {}: {}", what, path.string(), error.what());
+    }
+  }
+
+  fs::path path;
+  Kind kind;
+  std::string choice;
+};
 
 template <class Sizes>
 Sizes without_ones(Sizes sizes) {
@@ -57,28 +91,31 @@ std::optional<Shape> fit(const Shape& table, const Shape& expected) {
   return shape;
 }
 
-std::string describe(const Shape& expected) {
-  std::string text;
-  for (const std::int64_t size : expected) {
-    text += (text.empty() ? "" : ", ") + (size == any_size ? "any" : std::to_string(size));
-  }
-  return "[" + text + "]";
+Array table_as(std::string_view contents, DType dtype, const Shape& expected) {
+  const Array table = parse_table(
+      contents, dtype, [&](const Shape& size) { return fit(size, expected).has_value(); });
+  const std::optional<Shape> shape = fit(table.shape(), expected);
+  require(shape.has_value(),
+          "its rows and columns, {} by {}, do not make the shape {}; give a line for each index of "
+          "the first axis, and call any column of labels \"id\" in a header",
+          table.shape()[0], table.shape()[1], describe(expected));
+  return table.reshape(*shape);
 }
 
-Array read_table(const fs::path& path, DType dtype, const std::optional<Shape>& expected) {
-  const std::string contents = read_file(path, "table");
-  try {
-    const Array table = parse_table(contents, dtype);
-    const std::optional<Shape> shape = expected ? fit(table.shape(), *expected) : table.shape();
-    if (!shape) {
-      refuse(
-          "its rows and columns, {} by {}, do not make the shape {}; give a line for each index of "
-          "the first axis, and no column of labels",
-          table.shape()[0], table.shape()[1], describe(expected.value()));
-    }
-    return table.reshape(*shape);
-  } catch (const Error& error) {
-    refuse("cannot read the table {}: {}", path.string(), error.what());
+Array read_as(const Source& source, DType dtype, const Shape& expected) {
+  switch (source.kind) {
+    case Kind::table:
+      return source.read("table",
+                         [&](std::string_view file) { return table_as(file, dtype, expected); });
+    case Kind::picture:
+      return source.read("picture", [&](std::string_view file) {
+        return as_input(decode_picture(file), expected, dtype, lower_case(source.choice));
+      });
+    case Kind::npz:
+      return source.read("archive",
+                         [&](std::string_view file) { return parse_npz(file, source.choice); });
+    default:
+      return load_npy(source.path);
   }
 }
 
@@ -92,21 +129,39 @@ void require_format(const fs::path& path, const Dims& dims) {
 
 }  // namespace
 
+std::string describe(const Shape& expected) {
+  std::string text;
+  for (const std::int64_t size : expected) {
+    text += (text.empty() ? "" : ", ") + (size == any_size ? "any" : std::to_string(size));
+  }
+  return "[" + text + "]";
+}
+
 Array read_array(const fs::path& path, DType dtype, const Dims& dims) {
-  if (!is_table(path)) return load_npy(path);
   Shape expected;
   for (const Dim& dim : dims) expected.push_back(dim.batched() ? any_size : dim.factor());
-  return read_table(path, dtype, expected);
+  return read_as(Source(path), dtype, expected);
 }
 
 Array read_any_array(const fs::path& path) {
-  if (!is_table(path)) return load_npy(path);
-  const Array table = read_table(path, DType::float64, std::nullopt);
+  const Source source(path);
+  require(source.kind != Kind::picture,
+          "{} is a picture, and nothing says which shape it should have; give a .npy file",
+          path.string());
+  if (source.kind != Kind::table) return read_as(source, DType::float64, {});
+  const Array table =
+      source.read("table", [](std::string_view file) { return parse_table(file, DType::float64); });
   return table.shape()[1] == 1 ? table.reshape({table.size()}) : table;
 }
 
 Shape read_shape(const fs::path& path, const Shape& expected) {
-  return is_table(path) ? read_table(path, DType::float64, expected).shape() : read_npy_shape(path);
+  const Source source(path);
+  if (source.kind == Kind::npy) return read_npy_shape(path);
+  if (source.kind != Kind::picture) return read_as(source, DType::float64, expected).shape();
+  return source
+      .read("picture",
+            [&](std::string_view file) { return arrange_pixels(decode_picture(file), expected); })
+      .shape();
 }
 
 void require_output_file(const fs::path& path, const Dims& dims) {

@@ -7,15 +7,17 @@
 #include "tercet/array.h"
 #include "tercet/shape.h"
 
-// Arrays in files. A name that ends in .csv or .tsv is a table, and any other input is NumPy's
-// .npy.
+// Arrays in files, by the ends of their names: a table, a picture, an archive, or else NumPy's
+// .npy. A picture's scale or an archive's array may follow a colon. docs/models.md has the rules.
 
 namespace tercet::io {
 
 /// In an expected shape, an axis that may have any size.
 constexpr std::int64_t any_size = -1;
+/// "[any, 3]".
+std::string describe(const Shape& expected);
 
-/// Reads an input that a plan declares as `dtype` and `dims`. A .npy file keeps its own type and
+/// Reads an input that a plan declares as `dtype` and `dims`. NumPy's files keep their own type and
 /// shape, for the caller to check. A table becomes int64 (uint64 if that is `dtype`) or, for a
 /// floating `dtype`, float64, and is given the expected shape or refused.
 Array read_array(const std::filesystem::path& path, DType dtype, const Dims& dims);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/letters.h"
 #include "base/require.h"
 
 namespace tercet::io {
@@ -17,12 +18,6 @@ std::string narrow_utf16(std::string_view units, bool big_endian) {
     text += high == 0 && (low & 0x80) == 0 ? low : 'x';
   }
   return text;
-}
-
-std::string_view trimmed(std::string_view text) {
-  const std::size_t first = text.find_first_not_of(" \t");
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(" \t") + 1 - first);
 }
 
 /// The last line decides, because a header's names may hold any character. A comma is the last

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,8 @@ struct Row {
   std::size_t line;
   /// Without their quotes and the spaces around them.
   std::vector<std::string_view> cells;
+  /// A cell that labels the row, and is no number of the table.
+  std::optional<std::size_t> id_column = {};
 };
 
 struct Cells {
@@ -19,6 +22,16 @@ struct Cells {
   /// Blank lines too.
   std::vector<Row> rows;
 };
+
+/// Gives `visit` each cell, its line and its column.
+template <class Visit>
+void for_each_cell(const std::vector<Row>& rows, const Visit& visit) {
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.cells.size(); ++i) {
+      if (i != row.id_column) visit(row.cells[i], row.line, i + 1);
+    }
+  }
+}
 
 /// Removes a byte-order mark, converts UTF-16, and ends every line with a line feed alone.
 std::string plain_text(std::string_view file);

@@ -1,122 +1,17 @@
 #include "io/csv.h"
 
 #include <algorithm>
-#include <array>
-#include <cctype>
-#include <charconv>
 #include <cmath>
 #include <optional>
 
 #include "base/dtype.h"
 #include "base/require.h"
 #include "io/cells.h"
+#include "io/headings.h"
+#include "io/spelling.h"
 
 namespace tercet::io {
 namespace {
-
-constexpr std::string_view digits = "0123456789";
-
-std::string lower_case(std::string_view text) {
-  std::string result(text);
-  for (char& letter : result) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return result;
-}
-
-/// The cell as `from_chars` wants it.
-std::string respelled(std::string_view cell, char decimal_mark) {
-  constexpr std::string_view minus_sign = "\xe2\x88\x92";
-  std::string text = lower_case(cell);
-  if (text == "true" || text == "false") return text == "true" ? "1" : "0";
-  if (text.starts_with(minus_sign)) text.replace(0, minus_sign.size(), "-");
-  if (text.starts_with('+') && !text.starts_with("+-")) text.erase(0, 1);
-  std::ranges::replace(text, decimal_mark, '.');
-  return text;
-}
-
-template <class T>
-std::optional<T> parse_all(std::string_view text) {
-  T value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return value;
-}
-
-bool is_number(std::string_view cell) {
-  return parse_all<double>(respelled(cell, ',')).has_value();
-}
-
-/// False for what tools write in place of a missing number, and for a mistyped number.
-bool is_name(std::string_view cell) {
-  constexpr std::array<std::string_view, 7> missing{"na",  "n/a",     "null", "none",
-                                                    "nil", "missing", "<na>"};
-  const std::string text = lower_case(cell);
-  if (std::ranges::find(missing, text) != missing.end()) return false;
-  if (text == "#n/a" || (text.starts_with('#') && text.ends_with('!'))) return false;
-  const auto letter = std::ranges::find_if(text, [](char character) {
-    return (character >= 'a' && character <= 'z') || (character & 0x80) != 0;
-  });
-  const auto digit = std::ranges::find_first_of(text, digits);
-  return letter < digit;
-}
-
-bool is_empty(const Row& row) { return std::ranges::all_of(row.cells, &std::string_view::empty); }
-
-/// Removes empty rows around the table and blank lines inside it, and a separator that ends every
-/// line. In a single column a blank line is a missing value, so there it stays, to be refused.
-void remove_margins(std::vector<Row>& rows) {
-  while (!rows.empty() && is_empty(rows.back())) rows.pop_back();
-  rows.erase(rows.begin(), std::ranges::find_if_not(rows, is_empty));
-  require(!rows.empty(), "it is empty");
-  if (rows.back().cells.size() > 1) {
-    std::erase_if(rows, [](const Row& row) { return row.cells.size() == 1 && is_empty(row); });
-  }
-  const auto ends_empty = [](const Row& row) {
-    return row.cells.size() > 1 && row.cells.back().empty();
-  };
-  while (std::ranges::all_of(rows, ends_empty)) {
-    for (Row& row : rows) row.cells.pop_back();
-  }
-}
-
-template <class Visit>
-void for_each_cell(const std::vector<Row>& rows, const Visit& visit) {
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i < row.cells.size(); ++i) visit(row.cells[i], row.line, i + 1);
-  }
-}
-
-/// pandas heads unnamed columns 0, 1, 2. Above fractions, that is as likely as a row of data.
-bool has_numbered_columns(const std::vector<Row>& rows) {
-  const std::vector<std::string_view>& first = rows.front().cells;
-  for (std::size_t column = 0; column < first.size(); ++column) {
-    if (first[column] != std::to_string(column)) return false;
-  }
-  bool fractions = false;
-  for_each_cell(rows, [&](std::string_view cell, std::size_t, std::size_t) {
-    fractions |= cell.find_first_of(".,") != std::string_view::npos;
-  });
-  return first.size() >= 3 && fractions;
-}
-
-void remove_header(std::vector<Row>& rows) {
-  const Row& first = rows.front();
-  require(!has_numbered_columns(rows),
-          "line {} could be a header of column numbers, or data; remove it, or put a header of "
-          "names above it",
-          first.line);
-  if (std::ranges::any_of(first.cells, is_number) || std::ranges::none_of(first.cells, is_name)) {
-    return;
-  }
-  const auto unnamed = std::ranges::find_if(first.cells, &std::string_view::empty);
-  require(unnamed == first.cells.end(),
-          "line {} has no name for column {}; remove any title and any column of row labels, and "
-          "name every column or none",
-          first.line, unnamed - first.cells.begin() + 1);
-  rows.erase(rows.begin());
-  require(!rows.empty(), "it has a header and no numbers");
-}
 
 /// True for 1,234 and -12,345, where `mark` may just as well separate thousands.
 bool may_group_thousands(std::string_view cell, char mark) {
@@ -184,7 +79,7 @@ Array parse_cells(const Cells& table) {
       refuse("line {}, column {} {}", line, column, error.what());
     }
   });
-  return Array({std::ssize(table.rows), std::ssize(table.rows.front().cells)}, values);
+  return Array({std::ssize(table.rows), std::ssize(values) / std::ssize(table.rows)}, values);
 }
 
 template <class T>
@@ -204,19 +99,10 @@ std::string format_rows(const Array& array, std::int64_t rows, char separator) {
 
 }  // namespace
 
-Array parse_table(std::string_view file, DType dtype) {
+Array parse_table(std::string_view file, DType dtype, const Fits& fits) {
   const std::string text = plain_text(file);
   Cells table = split_cells(text);
-  remove_margins(table.rows);
-  const std::size_t first_line = table.rows.front().line;
-  const std::size_t columns = table.rows.front().cells.size();
-  for (const Row& row : table.rows) {
-    require(row.cells.size() == columns,
-            "lines {} and {} have {} and {} cells; every line needs the same number, so remove any "
-            "title or note",
-            first_line, row.line, columns, row.cells.size());
-  }
-  remove_header(table.rows);
+  remove_headings(table.rows, fits);
   if (is_floating(dtype)) return parse_cells<double>(table);
   return dtype == DType::uint64 ? parse_cells<std::uint64_t>(table)
                                 : parse_cells<std::int64_t>(table);

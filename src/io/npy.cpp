@@ -116,8 +116,7 @@ class DictionaryParser {
 
 Header parse_header(std::string_view file) {
   require(!file.empty(), "it is empty");
-  require(!file.starts_with("PK"),
-          "it is a zip archive, such as .npz; save one array with np.save");
+  require(!file.starts_with("PK"), "it is a zip archive; if NumPy wrote it, name it .npz");
   require(file.starts_with(magic),
           "it is not a NumPy .npy file; a table's name must end in .csv or .tsv");
   require(file.size() >= 12, "it is cut short");
@@ -133,27 +132,6 @@ Header parse_header(std::string_view file) {
   header.data_start = start + length;
   element_count(header.shape);
   return header;
-}
-
-Array parse_array(std::string_view file) {
-  const Header header = parse_header(file);
-  const std::size_t width = element_size(header.dtype);
-  const std::size_t needed = element_count(header.shape) * width;
-  const auto data = std::as_bytes(std::span(file.substr(header.data_start)));
-  require(data.size() == needed, "it is {}: {} of shape {} takes {} bytes, and it holds {}",
-          data.size() < needed ? "cut short" : "too long", name_of(header.dtype),
-          to_string(header.shape), needed, data.size());
-
-  std::vector<std::byte> bytes(data.begin(), data.end());
-  for (std::size_t at = 0; header.big_endian && at < needed; at += width) {
-    std::ranges::reverse(std::span(bytes).subspan(at, width));
-  }
-  if (!header.column_major) return {header.dtype, header.shape, std::move(bytes)};
-
-  const Array stored(header.dtype, {header.shape.rbegin(), header.shape.rend()}, std::move(bytes));
-  std::vector<std::int64_t> reversed(header.shape.size());
-  std::iota(reversed.rbegin(), reversed.rend(), 0);
-  return Gather(stored.shape()).transpose(reversed).apply(stored);
 }
 
 template <class Parse>
@@ -177,6 +155,27 @@ std::string read_start(const std::filesystem::path& path) {
 }
 
 }  // namespace
+
+Array parse_npy(std::string_view file) {
+  const Header header = parse_header(file);
+  const std::size_t width = element_size(header.dtype);
+  const std::size_t needed = element_count(header.shape) * width;
+  const auto data = std::as_bytes(std::span(file.substr(header.data_start)));
+  require(data.size() == needed, "it is {}: {} of shape {} takes {} bytes, and it holds {}",
+          data.size() < needed ? "cut short" : "too long", name_of(header.dtype),
+          to_string(header.shape), needed, data.size());
+
+  std::vector<std::byte> bytes(data.begin(), data.end());
+  for (std::size_t at = 0; header.big_endian && at < needed; at += width) {
+    std::ranges::reverse(std::span(bytes).subspan(at, width));
+  }
+  if (!header.column_major) return {header.dtype, header.shape, std::move(bytes)};
+
+  const Array stored(header.dtype, {header.shape.rbegin(), header.shape.rend()}, std::move(bytes));
+  std::vector<std::int64_t> reversed(header.shape.size());
+  std::iota(reversed.rbegin(), reversed.rend(), 0);
+  return Gather(stored.shape()).transpose(reversed).apply(stored);
+}
 
 Shape read_npy_shape(const std::filesystem::path& path) {
   return parse_file(path, read_start(path), parse_header).shape;
@@ -202,7 +201,7 @@ std::string to_npy(const Array& array) {
 namespace tercet {
 
 Array load_npy(const std::filesystem::path& path) {
-  return io::parse_file(path, read_file(path, "array"), io::parse_array);
+  return io::parse_file(path, read_file(path, "array"), io::parse_npy);
 }
 
 void save_npy(const std::filesystem::path& path, const Array& array) {

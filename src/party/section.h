@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/letters.h"
 #include "base/require.h"
 #include "net/text.h"
 
@@ -21,7 +22,8 @@ namespace tercet::party {
 /// Of a file's own text, in an error.
 constexpr std::size_t longest_quote = 200;
 
-/// One table of a TOML file. All its refusals start with the file's name and a line number.
+/// One table of a TOML file. All its refusals start with the file's name and a line number. Keys
+/// may be in any letter case.
 class Section {
  public:
   Section(const toml::table& table, std::string title, const std::string& source)
@@ -29,7 +31,7 @@ class Section {
 
   /// At the line of `key`, or of the section's heading if it has no such key.
   [[noreturn]] void refuse_at(std::string_view key, std::string_view message) const {
-    const toml::node* node = table_.get(key);
+    const toml::node* node = find(key);
     const toml::source_region& region = node != nullptr ? node->source() : table_.source();
     refuse("{}:{}: {}", source_, std::max<toml::source_index>(region.begin.line, 1), message);
   }
@@ -46,18 +48,25 @@ class Section {
 
   void allow_only(std::initializer_list<std::string_view> keys) const {
     for (const auto& entry : table_) {
-      const std::string_view key = entry.first.str();
+      const std::string key = lower_case(entry.first.str());
+      if (find(key) != &entry.second)
+        refuse_at(key, fmt::format("{} has \"{}\" in two spellings; use one", title_,
+                                   net::printable(key, longest_quote)));
       if (std::ranges::find(keys, key) != keys.end()) continue;
       refuse_at(key, fmt::format("{} has no key \"{}\"; its keys are {}", title_,
                                  net::printable(key, longest_quote), fmt::join(keys, ", ")));
     }
   }
 
-  bool has(std::string_view key) const { return table_.contains(key); }
+  bool has(std::string_view key) const { return find(key) != nullptr; }
 
   std::string text(std::string_view key) const {
     return value<std::string>(key, "text in double quotes", &toml::node::is_string);
   }
+  /// A text without the spaces around it.
+  std::string token(std::string_view key) const { return std::string(trimmed(text(key))); }
+  /// The same in lower case, for one of a few fixed words.
+  std::string word(std::string_view key) const { return lower_case(token(key)); }
   int integer(std::string_view key) const {
     return value<int>(key, "a small whole number", &toml::node::is_integer);
   }
@@ -72,7 +81,7 @@ class Section {
   std::vector<std::string> texts(std::string_view key) const {
     std::vector<std::string> result;
     if (!has(key)) return result;
-    const toml::array* array = table_.get_as<toml::array>(key);
+    const toml::array* array = find_as<toml::array>(key);
     if (array == nullptr || (!array->empty() && !array->is_homogeneous<std::string>()))
       refuse_at(key, fmt::format(R"(`{}` must be a list of texts, such as ["a", "b"])", key));
     for (const toml::node& node : *array) result.push_back(node.value_or(std::string()));
@@ -81,13 +90,13 @@ class Section {
 
   std::optional<Section> section(std::string_view key) const {
     if (!has(key)) return std::nullopt;
-    const toml::table* table = table_.get_as<toml::table>(key);
+    const toml::table* table = find_as<toml::table>(key);
     if (table == nullptr) refuse_at(key, fmt::format("write this as a section, [{}]", key));
     return Section(*table, fmt::format("[{}]", key), source_);
   }
 
   std::vector<Section> sections(std::string_view key) const {
-    const toml::array* array = table_.get_as<toml::array>(key);
+    const toml::array* array = find_as<toml::array>(key);
     if (array == nullptr || !array->is_array_of_tables()) {
       refuse_at(key, fmt::format("each {0} needs a section that starts with [[{0}]]", key));
     }
@@ -99,9 +108,20 @@ class Section {
   }
 
  private:
+  const toml::node* find(std::string_view key) const {
+    for (const auto& entry : table_) {
+      if (lower_case(entry.first.str()) == key) return &entry.second;
+    }
+    return nullptr;
+  }
+  template <class T>
+  const T* find_as(std::string_view key) const {
+    return has(key) ? find(key)->as<T>() : nullptr;
+  }
+
   template <class T>
   T value(std::string_view key, std::string_view kind, bool (toml::node::*fits)() const) const {
-    const toml::node* node = table_.get(key);
+    const toml::node* node = find(key);
     if (node == nullptr) refuse_at(key, fmt::format("{} lacks `{}`; add it", title_, key));
     const std::optional<T> result = (node->*fits)() ? node->value<T>() : std::nullopt;
     if (!result) refuse_at(key, fmt::format("`{}` must be {}", key, kind));

@@ -23,19 +23,19 @@ Settings read_settings(const std::optional<Section>& section) {
   section->allow_only(
       {"protocol", "ring_bits", "modulus", "frac_bits", "rounding", "guard", "max_abs"});
   if (section->has("protocol")) {
-    settings.protocol = net::printable(section->text("protocol"), longest_quote);
+    settings.protocol = net::printable(section->word("protocol"), longest_quote);
     section->at("protocol", [&] { return session::has_provider(settings.protocol); });
   }
   if (section->has("ring_bits")) settings.ring_bits = section->integer("ring_bits");
   if (section->has("modulus")) {
     if (section->has("ring_bits"))
       section->refuse_at("modulus", "give ring_bits or modulus, not both");
-    settings.modulus = section->text("modulus");
+    settings.modulus = section->token("modulus");
     section->at("modulus", [&] { return ring::Ring::modulo(settings.modulus); });
   }
   if (section->has("frac_bits")) settings.frac_bits = section->integer("frac_bits");
   if (section->has("rounding")) {
-    const std::string name = section->text("rounding");
+    const std::string name = section->word("rounding");
     settings.rounding = section->at("rounding", [&] { return rounding_named(name); });
   }
   if (section->has("guard")) settings.guard = section->flag("guard");
@@ -59,7 +59,7 @@ Timeouts read_timeouts(const std::optional<Section>& section) {
 
 std::optional<net::Address> read_address(const Section& role, std::string_view key) {
   if (!role.has(key)) return std::nullopt;
-  const std::string text = role.text(key);
+  const std::string text = role.token(key);
   return role.at(key, [&] {
     require(text != address_placeholder,
             "`{}` is still the placeholder; write this role's host and port, or delete the line if "
@@ -70,13 +70,13 @@ std::optional<net::Address> read_address(const Section& role, std::string_view k
 }
 
 net::Member read_member(const Section& role, const std::vector<net::Member>& earlier) {
-  const std::string name = role.text("name");
+  const std::string name = role.token("name");
   role.at("name", [&] {
     require_role_name(name);
     require(std::ranges::count(earlier, name, &net::Member::name) == 0,
             "two roles are called {}; give each its own name", name);
   });
-  const std::string key_text = role.text("key");
+  const std::string key_text = role.token("key");
   const crypto::PublicKey key = role.at("key", [&] {
     require(key_text != key_placeholder,
             "the key of {0} is still the placeholder; put in the line that `tercet keygen` printed "
@@ -97,7 +97,7 @@ int count_holders(const std::vector<Section>& roles, const std::string& protocol
   const bool needs_provider = session::has_provider(protocol);
   bool has_provider = false;
   for (const Section& role : roles) {
-    const std::string kind = role.text("kind");
+    const std::string kind = role.word("kind");
     role.at("kind", [&] {
       require(kind == name_of(RoleKind::holder) || kind == name_of(RoleKind::provider),
               R"(`kind` must be "holder" or "provider")");

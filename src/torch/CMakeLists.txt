@@ -24,7 +24,12 @@ set_target_properties(tercet_torch PROPERTIES
   EXPORT_NAME torch INSTALL_RPATH "$ORIGIN;${TERCET_LIBTORCH}/lib"
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
-install(TARGETS tercet_torch EXPORT tercet_torch)
-install(FILES ${PROJECT_SOURCE_DIR}/include/tercet/torch.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tercet)
-install(EXPORT tercet_torch NAMESPACE tercet:: FILE torch-targets.cmake DESTINATION ${package_folder})
-install(FILES ${PROJECT_SOURCE_DIR}/cmake/libtorch.cmake DESTINATION ${package_folder})
+install(TARGETS tercet_torch EXPORT tercet_torch COMPONENT torch)
+install(FILES ${PROJECT_SOURCE_DIR}/include/tercet/torch.h
+  DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tercet COMPONENT torch)
+install(EXPORT tercet_torch NAMESPACE tercet:: FILE torch-targets.cmake
+  DESTINATION ${package_folder} COMPONENT torch)
+# The device works only with the LibTorch that it was built for.
+file(CONFIGURE OUTPUT torch-folder.cmake CONTENT "set(TERCET_LIBTORCH \"${TERCET_LIBTORCH}\")\n")
+install(FILES ${PROJECT_SOURCE_DIR}/cmake/libtorch.cmake ${CMAKE_CURRENT_BINARY_DIR}/torch-folder.cmake
+  DESTINATION ${package_folder} COMPONENT torch)

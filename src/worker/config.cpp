@@ -25,7 +25,7 @@ std::vector<Section> sections_of(const Section& file, std::string_view key) {
 
 std::optional<net::Address> address_in(const Section& file, std::string_view key) {
   if (!file.has(key)) return std::nullopt;
-  const std::string text = file.text(key);
+  const std::string text = file.token(key);
   return file.at(key, [&] { return net::Address::parse(text); });
 }
 
@@ -61,7 +61,7 @@ Approvals read_approvals(const Section& file) {
   Approvals approvals;
   for (const Section& section : sections_of(file, "approval")) {
     section.allow_only({"plan", "runs"});
-    const std::string plan = section.text("plan");
+    const std::string plan = section.word("plan");
     if (plan.size() != 64 || plan.find_first_not_of("0123456789abcdef") != std::string::npos)
       section.refuse_at("plan", "`plan` must be the SHA-256 that `tercet inspect` prints");
     const int runs = section.integer("runs");
@@ -142,7 +142,7 @@ class ConfigReader {
     section.allow_only({"name", "key"});
     const std::string name = section.text("name");
     section.at("name", [&] { party::require_role_name(name); });
-    const std::string text = section.text("key");
+    const std::string text = section.token("key");
     const std::string key =
         section.at("key", [&] { return crypto::PublicKey::parse(text).to_string(); });
     section.at("name", [&] {

@@ -22,14 +22,14 @@ constexpr Kind shares_kind{"tercet shares ", "tercet shares 1\n", ".shares"};
 constexpr Kind round_kind{"tercet round ", "tercet round 1\n", ".round"};
 constexpr std::size_t checksum_size = 64;
 
-Saved read_saved(const fs::path& path) {
-  const bool is_round = path.extension() == round_kind.extension;
+}  // namespace
+
+Saved parse_saved(std::string_view contents, bool is_round) {
   const auto& [magic, heading, extension] = is_round ? round_kind : shares_kind;
-  const std::string contents = read_file(path, "shares");
   require(contents.starts_with(heading) || !contents.starts_with(magic),
           "it has a newer format; install a newer Tercet");
-  const std::string_view body = std::string_view(contents).substr(
-      0, contents.size() - std::min(contents.size(), checksum_size));
+  const std::string_view body =
+      contents.substr(0, contents.size() - std::min(contents.size(), checksum_size));
   require(body.starts_with(heading) && contents.ends_with(crypto::sha256_hex(body)),
           "it is damaged; restore it, or have its owner save it again");
   Saved saved;
@@ -46,8 +46,6 @@ Saved read_saved(const fs::path& path) {
   }
   return saved;
 }
-
-}  // namespace
 
 std::vector<Port> Saved::inputs() const {
   std::vector<Port> ports;
@@ -73,7 +71,9 @@ Store::Store(fs::path folder, const session::Log& notice) : folder_(std::move(fo
     const fs::path extension = file.path().extension();
     if (extension != shares_kind.extension && extension != round_kind.extension) continue;
     try {
-      entries_[std::make_shared<const Saved>(read_saved(file.path()))] = file.path();
+      Saved saved =
+          parse_saved(read_file(file.path(), "shares"), extension == round_kind.extension);
+      entries_[std::make_shared<const Saved>(std::move(saved))] = file.path();
     } catch (const Error& error) {
       notice(fmt::format("cannot use {}: {}", file.path().string(), error.what()));
     }

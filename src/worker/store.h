@@ -66,6 +66,9 @@ struct Saved {
   }
 };
 
+/// From one of a store's files.
+Saved parse_saved(std::string_view contents, bool is_round);
+
 /// One worker's saved shares: in memory, and with a folder also on disk. Any thread may use it.
 class Store {
  public:

@@ -39,6 +39,28 @@ TEST_F(ArrayFiles, ATableOfAnotherShapeIsRefused) {
   EXPECT_THAT([&] { table_as("1,2,3\n", {batch_, 1}); }, IsRefused("1 by 3"));
 }
 
+TEST_F(ArrayFiles, AColumnOfIdsIsLeftOutOnlyIfTheTableFitsWithoutIt) {
+  const auto values = [&](const std::string& text, const Dims& dims) {
+    table_as(text, dims);
+    return read_array(folder_ / "table.CSV", DType::int64, dims).to_vector<int>();
+  };
+  for (const char* text :
+       {"id,a,b\n7,1,2\n8,3,4\n", "a,b,row_id\n1,2,7\n3,4,8\n", "ann,1,2\nbob,3,4\n"})
+    EXPECT_EQ(values(text, {batch_, 2}), (std::vector{1, 2, 3, 4})) << text;
+  EXPECT_EQ(values("user_id,a\n7,1\n8,3\n", {batch_, 2}), (std::vector{7, 1, 8, 3}));
+  EXPECT_THAT(
+      [&] {
+        table_as("c,a,b\n7,1,2\n", {batch_, 2});
+      },
+      IsRefused("call any column of labels"));
+  EXPECT_THAT([&] { table_as("f,1,2\nf,3,4\n", {batch_, 2}); }, IsRefused("line 1, column 1"));
+  EXPECT_THAT(
+      [&] {
+        table_as("id,a,b\n7,1,\n8,3,4\n", {batch_, 2});
+      },
+      IsRefused("line 2, column 3 is empty"));
+}
+
 TEST_F(ArrayFiles, ATableSettlesOneSizeInARow) {
   write_file(folder_ / "a.csv", "1,2,3,4,5,6\n");
   EXPECT_EQ(read_shape(folder_ / "a.csv", {any_size, any_size, 2}), (Shape{1, 3, 2}));

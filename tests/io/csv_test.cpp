@@ -32,6 +32,13 @@ TEST(Csv, ReadsATableHoweverItWasSaved) {
            "a;b,c\n1.5,-2\n3,40\n"s,
            "1.5;-2\n3;40\n"s,
            "a;b\n1,5;-2\n3;40,000\n"s,
+           "Sizes in 2024\nwidth,height\n1.5,-2\n3,40\n"s,
+           "Sizes;\nby hand;\n;\nwidth;height\n1,5;-2\n3;40\n"s,
+           "Sizes, in metres\n\nwidth,height\n1.5,-2\n3,40\n"s,
+           "# Sizes\n1.5,-2\n3,40\n"s,
+           ",width,height\n7,1.5,-2\n9,3,40\n"s,
+           ",0,1\n0,1.5,-2\n1,3,40\n"s,
+           "Patient ID,width,height\nA-1,1.5,-2\n7f,3,40\n"s,
            "sep=|\n1.5|-2\n3|40\n"s,
            "1.5\t-2\n3\t40\n"s,
            "\n\n 1.5 , -2 \n\n+3,\t4E+1\n\n,\n"s,
@@ -81,8 +88,11 @@ TEST(Csv, DoesNotGuess) {
   EXPECT_THAT(reading("1.234;5\n6;7\n"), IsRefused("decimals or thousands"));
   EXPECT_THAT(reading("1.5;2\n3;4,5\n"), IsRefused("differ in their decimal mark"));
   EXPECT_THAT(reading("0,1,2\n0.5,1.5,2.5\n"), IsRefused("header of column numbers"));
-  EXPECT_THAT(reading(",a\n0,1.5\n"), IsRefused("row labels"));
-  EXPECT_THAT(reading("Title,\na,b\n0,1\n"), IsRefused("line 1 has no name for column 2"));
+  EXPECT_THAT(reading("a,,c\n0,1,2\n"), IsRefused("line 1 has no name for column 2"));
+  EXPECT_THAT(reading("age\nthirty\n31\n"), IsRefused("line 2, column 1 is not a number"));
+  EXPECT_THAT(reading("ann,,\nbob,1,2\n"), IsRefused("line 1 has no name for column 2"));
+  EXPECT_THAT(reading("a,b\n1,2,3\n"), IsRefused("have 2 and 3 cells"));
+  EXPECT_THAT(reading(",0,1\n5,6,7\n"), IsRefused("line 1, column 1 is empty"));
   EXPECT_EQ(parse_table("0,1,2\n3,4,5\n", DType::int64).shape(), (Shape{2, 3}));
 }
 

@@ -1,6 +1,6 @@
-"""The package as users get it: built anew, and installed in an environment outside the checkout.
+"""Tercet as users get it: built anew, and used outside the checkout.
 
-Each takes minutes, and needs PyPI. The one from git builds the last commit.
+Each takes minutes. Those from git build the last commit.
 
     pytest -m long tests/python/test_install.py
 """
@@ -10,6 +10,7 @@ import subprocess
 import sys
 
 import pytest
+from command_support import output_of
 from test_manual import ROOT, snippets
 
 pytestmark = pytest.mark.long
@@ -51,3 +52,21 @@ def test_an_install_runs_without_pytorch_and_then_with_it(source, tmp_path):
         text = run(python, "-c", example)
         assert "tensor([[" in text
         assert ("building the device" in text) == is_first
+
+
+def test_a_project_fetches_it_from_git(tmp_path):
+    commit = output_of("git", "-C", ROOT, "rev-parse", "HEAD").strip()
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+cmake_minimum_required(VERSION 3.22)
+project(user CXX)
+include(FetchContent)
+FetchContent_Declare(tercet GIT_REPOSITORY {ROOT.as_uri()} GIT_TAG {commit})
+FetchContent_MakeAvailable(tercet)
+add_executable(classify {ROOT}/examples/inference/classify.cpp)
+target_link_libraries(classify PRIVATE tercet::tercet)
+""")
+    build, demo = tmp_path / "build", ROOT / "tools/demo"
+    output_of("cmake", "-G", "Ninja", "-S", tmp_path, "-B", build)
+    output_of("cmake", "--build", build, "--target", "classify")
+    text = output_of(build / "classify", demo / "model.onnx", demo / "images.npy")
+    assert text.split()[1:5] == ["9", "2", "1", "1"]

@@ -1,9 +1,11 @@
 """The installed library, as another CMake project finds and links it."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import pytest
 from command_support import output_of
 
 ROOT = Path(__file__).parents[2]
@@ -40,3 +42,37 @@ def test_the_public_headers_need_only_the_standard_library():
         for line in header.read_text().splitlines():
             if line.startswith("#include"):
                 assert line.startswith('#include "tercet/') or not set("./") & set(line), header
+
+
+@pytest.fixture(scope="module")
+def unpacked(tercet, tmp_path_factory):
+    """The .deb's files."""
+    folder = tmp_path_factory.mktemp("deb")
+    output_of("cpack", "--config", tercet.parent / "CPackConfig.cmake", "-B", folder)
+    (package,) = folder.glob("tercet_*.deb")
+    assert "libssl3" in output_of("dpkg-deb", "--field", package, "Depends")
+    output_of("dpkg-deb", "--extract", package, folder / "root")
+    return folder / "root/usr"
+
+
+def test_the_deb_runs_and_has_nothing_of_the_build(unpacked):
+    assert "16" in output_of(unpacked / "bin/tercet", "demo")
+    assert (unpacked / "lib/systemd/system/tercet-worker@.service").is_file()
+    assert not list(unpacked.rglob("*torch*")) and not list(unpacked.rglob("*.py"))
+    assert not any(str(ROOT) in path.read_text() for path in unpacked.rglob("*.cmake"))
+
+
+def test_the_man_page_and_the_completion_know_every_subcommand(unpacked):
+    def completions(*words):
+        script = (
+            'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _tercet; echo ${COMPREPLY[@]}'
+        )
+        file = unpacked / "share/bash-completion/completions/tercet"
+        return output_of("bash", "-c", script, file, unpacked / "bin/tercet", *words).split()
+
+    assert completions("pr") == ["preprocess", "propose"]
+    assert completions("compile", "--o") == ["--output"]
+    assert completions("run", "--protocol", "f") == ["fss"]
+    page = (unpacked / "share/man/man1/tercet.1").read_text()
+    assert re.findall(r"^\.SS tercet (.*)", page, re.M) == completions("")[2:]
+    assert "\\-\\-frac\\-bits" in page

@@ -110,9 +110,9 @@ TEST_F(Device, GivesAModulesDifferenceInAnyFloatingType) {
   for (const at::ScalarType type : {at::kHalf, at::kBFloat16, at::kFloat, at::kDouble}) {
     nn::BatchNorm1d model(2);
     model->weight.set_data(model->weight.to(type));
-    const NamedArrays start = secret::to_arrays(*model);
+    const tercet::NamedArrays start = secret::to_arrays(*model);
     model->weight.data()[1] += 0.25;
-    const NamedArrays change = secret::difference(*model, start);
+    const tercet::NamedArrays change = secret::difference(*model, start);
     EXPECT_FALSE(change.contains("num_batches_tracked"));
     EXPECT_EQ(change.at("weight").to_vector<double>(), (std::vector{0.0, 0.25}));
     secret::assign(*model, apply_difference(secret::to_arrays(*model), change));

@@ -1,0 +1,22 @@
+# Writes tercet.1 from the help of the command TERCET, so that the two never differ.
+
+function(add_help heading)
+  execute_process(COMMAND ${TERCET} ${ARGN} --help OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
+  set(help "${help}" PARENT_SCOPE)
+  string(REPLACE "\\" "\\e" text "${help}")
+  string(REPLACE "-" "\\-" text "${text}")
+  string(REPLACE "`" "\\(ga" text "${text}")
+  string(REPLACE "\n" "\n\\&" text "${text}")
+  set(page "${page}${heading}\n.nf\n${text}\n.fi\n" PARENT_SCOPE)
+endfunction()
+
+set(page ".TH TERCET 1 \"\" \"Tercet ${VERSION}\"\n.SH NAME\ntercet \\- compute on secret shares\n")
+add_help(".SH DESCRIPTION")
+string(REGEX MATCHALL "\n  [a-z]+  " subcommands "${help}")
+list(TRANSFORM subcommands STRIP)
+string(APPEND page ".SH SUBCOMMANDS\n")
+foreach(name IN LISTS subcommands)
+  add_help(".SS tercet ${name}" ${name})
+endforeach()
+string(APPEND page ".SH SEE ALSO\nThe manual and SECURITY.md, in share/doc/tercet of the install.\n")
+file(WRITE tercet.1 "${page}")

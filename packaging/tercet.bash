@@ -1,0 +1,18 @@
+# Completion for bash, from the command's own help. zsh takes it after `autoload bashcompinit; bashcompinit`.
+_tercet() {
+  local command=${COMP_WORDS[0]} word=${COMP_WORDS[COMP_CWORD]} choices=
+  if ((COMP_CWORD == 1)); then
+    choices="--help --version $("$command" --help | sed -nE 's/^  ([a-z]+)  .*/\1/p')"
+  elif [[ $word == -* ]]; then
+    choices=$("$command" "${COMP_WORDS[1]}" --help 2>/dev/null | sed -nE 's/^  (-.,)?(--[a-z-]+).*/\2/p')
+  else
+    case ${COMP_WORDS[COMP_CWORD - 1]} in
+    --protocol) choices='beaver snn fss replicated plain' ;;
+    --rounding) choices='stochastic exact' ;;
+    --link) choices='loopback lan wan' ;;
+    esac
+  fi
+  # shellcheck disable=SC2207
+  COMPREPLY=($(compgen -W "$choices" -- "$word"))
+}
+complete -o default -F _tercet tercet

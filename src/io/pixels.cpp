@@ -1,0 +1,90 @@
+#include "io/pixels.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "base/dtype.h"
+#include "base/gather.h"
+#include "base/require.h"
+#include "base/shapes.h"
+#include "io/array_files.h"
+
+namespace tercet::io {
+namespace {
+
+/// A pixel becomes (pixel / 255 - mean) / deviation.
+struct Scale {
+  std::string_view name;
+  std::array<double, 3> mean, deviation;
+};
+
+constexpr double step = 1.0 / 255;
+constexpr std::array<Scale, 4> scales{{{"unit", {0, 0, 0}, {1, 1, 1}},
+                                       {"signed", {0.5, 0.5, 0.5}, {0.5, 0.5, 0.5}},
+                                       {"byte", {0, 0, 0}, {step, step, step}},
+                                       {"imagenet", {0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}}}};
+
+bool fits(const Shape& shape, const Shape& expected) {
+  return std::ranges::equal(shape, expected, [](std::int64_t size, std::int64_t wanted) {
+    return wanted == any_size || wanted == size;
+  });
+}
+
+/// With or without an axis for the batch, and for a grey picture's one channel.
+std::optional<Shape> fitted(const std::vector<Shape>& shapes, const Shape& expected) {
+  for (Shape shape : shapes) {
+    if (fits(shape, expected)) return shape;
+    shape.insert(shape.begin(), 1);
+    if (fits(shape, expected)) return shape;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Array arrange_pixels(const Array& pixels, const Shape& expected) {
+  const std::int64_t height = pixels.shape()[0], width = pixels.shape()[1];
+  const std::optional<Shape> first = fitted({{3, height, width}}, expected);
+  const std::optional<Shape> last = fitted({{height, width, 3}}, expected);
+  const std::optional<Shape> grey =
+      fitted({{1, height, width}, {height, width, 1}, {height, width}, {height * width}}, expected);
+  require(first || last || grey,
+          "it has {} rows of {} pixels, which do not make the shape {}; resize it as the model's "
+          "training did",
+          height, width, describe(expected));
+  require(!(first && last), "the shape {} could have the colours first or last; give a .npy file",
+          describe(expected));
+  // An open size that could be three colours is a batch if the picture fits without it.
+  const bool names_colours = std::ranges::count(expected, 3) > 0 || !grey;
+  if (last && names_colours) return pixels.reshape(*last);
+  const Array planes = Gather(pixels.shape()).transpose({2, 0, 1}).apply(pixels);
+  if (first && names_colours) return planes.reshape(*first);
+
+  std::vector<float> values = planes.to_vector<float>();
+  require(std::equal(values.begin() + height * width, values.end(), values.begin()),
+          "it has colours, and the shape {} has one channel; convert it to grey as the model's "
+          "training did",
+          describe(expected));
+  values.resize(height * width);
+  return {*grey, values};
+}
+
+Array as_input(const Array& pixels, const Shape& expected, DType dtype, std::string_view scale) {
+  const Shape shape = arrange_pixels(pixels, expected).shape();
+  if (scale.empty() && !is_floating(dtype)) scale = "byte";
+  const auto* found = std::ranges::find(scales, scale, &Scale::name);
+  require(
+      found != scales.end(),
+      "a model does not say how its pixels are scaled, so add that to the file's name: :unit for "
+      "0 to 1, :signed for -1 to 1, :byte for 0 to 255, or :imagenet");
+  require(scale != "imagenet" || element_count(shape) == pixels.size(),
+          ":imagenet is for three colours, and the shape {} has one", describe(expected));
+  std::vector<float> values = pixels.to_vector<float>();
+  for (std::size_t i = 0; scale != "byte" && i < values.size(); ++i)
+    values[i] =
+        static_cast<float>((values[i] * step - found->mean.at(i % 3)) / found->deviation.at(i % 3));
+  return arrange_pixels(Array(pixels.shape(), values), expected);
+}
+
+}  // namespace tercet::io

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include "tercet/array.h"
+
+namespace tercet::io {
+
+/// Pixels from `decode_picture` in the shape that a model expects, which may hold `any_size`. It
+/// never resizes, and never turns colours to grey.
+Array arrange_pixels(const Array& pixels, const Shape& expected);
+
+/// The same, and as the model was trained on them: `scale` is "unit", "signed", "byte" or
+/// "imagenet". Only a `dtype` that is not floating needs none.
+Array as_input(const Array& pixels, const Shape& expected, DType dtype, std::string_view scale);
+
+}  // namespace tercet::io

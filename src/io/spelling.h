@@ -1,0 +1,30 @@
+#pragma once
+
+#include <charconv>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// What one cell of a table says.
+
+namespace tercet::io {
+
+constexpr std::string_view digits = "0123456789";
+
+/// The cell as `from_chars` wants it.
+std::string respelled(std::string_view cell, char decimal_mark);
+
+template <class T>
+std::optional<T> parse_all(std::string_view text) {
+  T value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+/// With either decimal mark.
+bool is_number(std::string_view cell);
+/// False for what tools write in place of a missing number, and for a mistyped number.
+bool is_name(std::string_view cell);
+
+}  // namespace tercet::io
