@@ -100,11 +100,11 @@ def is_running(process: int) -> bool:
 
 
 def free_addresses(count: int) -> list[str]:
+    """On a loopback address of this process's own, so that no other test or dialler takes one."""
+    host = socket.inet_ntoa((127 << 24 | 1 << 23 | os.getpid()).to_bytes(4))
     with ExitStack() as stack:
-        sockets = [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [f"127.0.0.1:{each.getsockname()[1]}" for each in sockets]
+        sockets = [stack.enter_context(socket.create_server((host, 0))) for _ in range(count)]
+        return [f"{host}:{each.getsockname()[1]}" for each in sockets]
 
 
 class Process:

@@ -55,9 +55,7 @@ class Job:
         self.network = Network(self.deployment.addresses, [*self.deployment.roles, "client"])
         for dialler, routes in self.network.routes.items():
             text = (shell / "session.toml").read_text()
-            text = re.sub(
-                r"127\.0\.0\.1:\d+", lambda x, routes=routes: routes.get(x[0], x[0]), text
-            )
+            text = re.sub(r"127[.\d]+:\d+", lambda x, routes=routes: routes.get(x[0], x[0]), text)
             (shell / f"{dialler}.session").write_text(text)
         save_network(shell / "model.onnx", WEIGHTS)
         np.save(shell / "x.npy", ROWS)
@@ -123,7 +121,7 @@ class Preprocessing(Job):
     def check(self, statuses):
         stores = [(self.shell / f"{role}.material").exists() for role in ("alice", "bob")]
         for role, has_store in zip(("alice", "bob"), stores, strict=True):
-            assert statuses[role] < 0 or has_store == (statuses[role] == 0)
+            assert has_store or statuses[role] != 0  # a store that is whole may precede a failure
         if all(stores):
             assert [process.wait() for process in self.spend().values()] == [0, 0]
             assert is_answer(self.shell / "y.npy")

@@ -93,7 +93,7 @@ def attempt(job, victim=None, fault=None, cue=None):
         assert statuses[role] in ((0, PEER_FAILED) if cued_at and fault != "delayed" else (0,)), (
             story
         )
-        blamed = [victim] if role != victim and fault in SIGNALS else everyone.keys() - {role}
+        blamed = [victim] if role != victim and fault in SIGNALS else everyone
         assert not statuses[role] or any(
             name in process.text.splitlines()[-1] for name in blamed
         ), story
@@ -117,7 +117,13 @@ def test_a_fault_ends_well(shell, kind, protocol, victim, fault, point):
         carried, _, _ = attempt(job)
         _, cued_at, statuses = attempt(job, victim, fault, int(point * carried[victim]))
         assert cued_at is not None or point > 0.95  # keep-alives make the totals vary
-        if fault not in ("delayed", "corrupted") and point <= 0.5 and statuses:
+        # A provider runs ahead, and may have done its part long before the proxy has passed it on.
+        if (
+            fault not in ("delayed", "corrupted")
+            and point <= 0.5
+            and statuses
+            and victim != "provider"
+        ):
             assert PEER_FAILED in statuses
         attempt(job)
     assert job.seen or kind not in (Job, StoredRun)

@@ -210,7 +210,7 @@ def test_threads_that_share_a_session_take_turns(session):
 def test_ctrl_c_stops_a_long_call(cluster, start, call):
     addresses = free_addresses(3)  # where no other role ever comes
     text = re.sub(
-        r"127.0.0.1:\d+", lambda _: addresses.pop(), (cluster.folder / "session.toml").read_text()
+        r"127[.\d]+:\d+", lambda _: addresses.pop(), (cluster.folder / "session.toml").read_text()
     )
     (cluster.folder / "alone.toml").write_text(text)
     program = f"""

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import ctypes
 import json
+import secrets
 import shutil
 import signal
 import socket
@@ -126,12 +127,14 @@ class LocalCluster:
         keys = {name: make_key(self.folder / f"{name}.key") for name in {*self.workers, *clients}}
         options = [f"--protocol={settings.protocol}", *replace(settings, holders=0)._options()]
         options += [f"--holder={holder}" for holder in self.holders]
+        # No dialler's own port can take one on this address while a worker is down.
+        host = ".".join(map(str, [127, *(1 + secrets.randbelow(254) for _ in range(3))]))
         with ExitStack() as stack:
             for worker in self.workers:
-                port = stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
+                port = stack.enter_context(socket.create_server((host, 0))).getsockname()[1]
                 options += [
                     f"--key={worker}={keys[worker]}",
-                    f"--address={worker}=127.0.0.1:{port}",
+                    f"--address={worker}={host}:{port}",
                 ]
         run_command("init", self.folder / "session.toml", *options)
 
