@@ -116,6 +116,26 @@ std::optional<std::size_t> find_ids(const Rows& rows, const std::optional<Row>& 
   return std::ranges::find_if(header->cells, names_ids) - header->cells.begin();
 }
 
+/// A line of totals would pass for a row once its label is left out.
+void require_no_totals(const Row& last, std::size_t ids) {
+  const std::string label = lower_case(last.cells[ids]);
+  require(label.find("total") == std::string::npos && label != "sum" && label != "mean" &&
+              label != "average",
+          "line {} looks like a line of totals; remove it, or give it another label", last.line);
+}
+
+/// IDs would stand in for a column that is missing.
+void require_no_ids(const Row& header) {
+  for (std::size_t column = 0; column < header.cells.size(); ++column) {
+    const std::string name = lower_case(header.cells[column]);
+    require(
+        name != "id" && name != "#" && name != "unnamed: 0",
+        "line {} says that column {} has IDs, but the table fits only with them; add the column "
+        "that is missing, or rename this one if it is data",
+        header.line, column + 1);
+  }
+}
+
 }  // namespace
 
 void remove_headings(std::vector<Row>& rows, const Fits& fits) {
@@ -138,6 +158,9 @@ void remove_headings(std::vector<Row>& rows, const Fits& fits) {
     require(!rows.empty(), "it has a header and no numbers");
   }
   const std::optional<std::size_t> ids = find_ids(rows, header, fits);
+  if (ids) require_no_totals(rows.back(), *ids);
+  if (!ids && header && fits && fits({std::ssize(rows), std::ssize(first.cells)}))
+    require_no_ids(*header);
   for (Row& row : rows) row.id_column = ids;
 }
 

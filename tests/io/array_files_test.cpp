@@ -53,6 +53,12 @@ TEST_F(ArrayFiles, AColumnOfIdsIsLeftOutOnlyIfTheTableFitsWithoutIt) {
         table_as("c,a,b\n7,1,2\n", {batch_, 2});
       },
       IsRefused("call any column of labels"));
+  EXPECT_THAT([&] { table_as("id,a\n7,1\n", {batch_, 2}); }, IsRefused("fits only with them"));
+  EXPECT_THAT(
+      [&] {
+        table_as("id,a\n7,1\nTotal,1\n", {batch_, 1});
+      },
+      IsRefused("line 3 looks like"));
   EXPECT_THAT([&] { table_as("f,1,2\nf,3,4\n", {batch_, 2}); }, IsRefused("line 1, column 1"));
   EXPECT_THAT(
       [&] {

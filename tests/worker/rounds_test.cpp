@@ -77,6 +77,7 @@ TEST_P(Rounds, AverageByTheSamplesOverTheirWholeRange) {
 
   std::mt19937_64 random(9);
   std::vector<Federation> clinics;
+  clinics.reserve(options.clients.size());
   for (const std::string& name : options.clients) clinics.push_back(as(name));
   Federation owner = as("owner");
   for (std::int64_t most = 1; most <= round.most_samples; most *= 8) {
@@ -228,7 +229,7 @@ TEST_P(Rounds, ClientsReportAtOnce) {
 
 /// What a holder stores is all that it has seen of the model, the changes and the samples.
 TEST_P(Rounds, EachHoldersRecordIsUniformAndNew) {
-  constexpr int size = 20'000;
+  constexpr std::size_t size = 20'000;
   const NamedArrays zeros{{"w", vector_of(std::vector<double>(size))}};
   std::set<std::string> seen;
   for (int i = 0; i < 2; ++i) {
