@@ -86,7 +86,8 @@ def test_workers_share_their_own_models_for_an_average():
 
 def test_fixed_precision_follows_operations_and_meets_shares():
     x = torch.tensor([0.5, -1.25]).fix_prec()
-    shared = (x + x).share(alice, bob, crypto_provider=james)
+    assert x.shape.numel() == 2
+    shared = (x + x).share(alice, bob, crypto_provider=james).refresh()
     again = (shared * x - 1).get().share(alice, bob, crypto_provider=james)
     assert_close(again.get().float_prec(), torch.tensor([-0.5, 2.125]))
     assert_close(

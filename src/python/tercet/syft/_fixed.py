@@ -38,6 +38,8 @@ class FixedPrecisionTensor(torch.Tensor):
                 return function(*args, **options)
             precision = next(x.precision for x in tensors if isinstance(x, FixedPrecisionTensor))
             result = function(*args, **given[1])
+            if isinstance(result, torch.Size):  # which would come back as a plain tuple
+                return result
             return tree_map_only(torch.Tensor, lambda x: marked(x, precision), result)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:

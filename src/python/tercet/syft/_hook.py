@@ -166,6 +166,10 @@ class _OnTensors:
             shared.requires_grad_()
         return _alias(shared, shared_by=self.location) if self.location else shared
 
+    def refresh(self: Any) -> Any:
+        """Shares are made fresh whenever they leave their holder."""
+        return self
+
     def copy(self: Any) -> Any:
         duplicate = self.clone()
         vars(duplicate).update(vars(self))
