@@ -13,10 +13,10 @@ from torch.utils.data import DataLoader, TensorDataset
 import tercet
 
 
-def cnn():
+def cnn(activation=nn.ReLU, pool=nn.MaxPool2d):
     return nn.Sequential(
-        nn.Conv2d(1, 4, 3, padding=1, bias=False), nn.BatchNorm2d(4), nn.ReLU(), nn.MaxPool2d(2),
-        nn.Conv2d(4, 6, 3), nn.ReLU(), nn.Flatten(), nn.Linear(24, 3),
+        nn.Conv2d(1, 4, 3, padding=1, bias=False), nn.BatchNorm2d(4), activation(), pool(2),
+        nn.Conv2d(4, 6, 3), activation(), nn.Flatten(), nn.Linear(24, 3),
     )  # fmt: skip
 
 
@@ -37,11 +37,15 @@ def seed():
     torch.manual_seed(8)
 
 
-def test_a_cnn_trains_as_it_does_in_the_clear(session):
+# Rounding can decide a near tie of a ReLU or a maximum the other way, and the runs then drift apart.
+@pytest.mark.parametrize(
+    ("layers", "tolerance"), [((nn.Tanh, nn.AvgPool2d), 1e-3), ((nn.ReLU, nn.MaxPool2d), 0.02)]
+)
+def test_a_cnn_trains_as_it_does_in_the_clear(session, layers, tolerance):
     labels = torch.arange(48) % 3
     images = torch.randn(48, 1, 8, 8) + labels.view(-1, 1, 1, 1)
     batches = DataLoader(TensorDataset(images, labels), batch_size=16)
-    reference = cnn()
+    reference = cnn(*layers)
     model, start = copy.deepcopy(reference), copy.deepcopy(reference)
     optimizers = [torch.optim.SGD(x.parameters(), 0.1, momentum=0.9) for x in (reference, model)]
     assert session.share(model) is model
@@ -50,9 +54,9 @@ def test_a_cnn_trains_as_it_does_in_the_clear(session):
         train(model, optimizers[1], batches, session.share)
     with torch.no_grad():
         scores = tercet.get(model.eval()(session.share(images)))
-    torch.testing.assert_close(scores, reference.eval()(images), atol=0.01, rtol=0)
-    assert_same_state(tercet.get(model), reference, 2e-3)
-    assert (model[7].weight - start[7].weight).abs().max() > 0.1
+    torch.testing.assert_close(scores, reference.eval()(images), atol=10 * tolerance, rtol=0)
+    assert_same_state(tercet.get(model), reference, tolerance)
+    assert (model[7].weight - start[7].weight).abs().max() > 0.15
 
 
 @pytest.mark.parametrize(

@@ -241,7 +241,7 @@ TEST_P(Rounds, EachHoldersRecordIsUniformAndNew) {
         EXPECT_LT(record.size(), 4000);
         continue;
       }
-      ASSERT_GT(record.size(), 2 * 8 * size);
+      ASSERT_GT(record.size(), 16 * size);
       EXPECT_LT(std::ranges::count(record, '\0'), record.size() / 256 + 1200);
       EXPECT_TRUE(seen.insert(record.substr(record.size() - 8 * size, 16)).second);
     }
