@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+import pytest
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
@@ -77,6 +78,14 @@ def output_of(*command: Word, timeout: float | None = None) -> str:
     done = subprocess.run(words, capture_output=True, text=True, timeout=timeout)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def unshare(*options: str) -> list[str]:
+    """A prefix for a command in namespaces of its own. It skips the test where there are none."""
+    words = ["unshare", "--user", "--map-root-user", *options]
+    if subprocess.run([*words, "true"], capture_output=True).returncode != 0:
+        pytest.skip("this system does not allow user namespaces")
+    return words
 
 
 def wait_until(condition: Callable[[], object]) -> None:

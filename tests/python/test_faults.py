@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command_support import PEER_FAILED, deploy_layer, wait_until
+from command_support import PEER_FAILED, deploy_layer, unshare, wait_until
 from fault_jobs import (
     CONNECT,
     SILENCE,
@@ -141,7 +141,7 @@ def test_an_idle_session_outlasts_a_router_that_forgets_quiet_connections(shell)
 def on_a_small_disk(folder, *first):
     """A prefix that gives a command 64 KiB there, once it has run `first`."""
     script = " && ".join([f"mount -t tmpfs -o size=64k none {folder}", *first, 'exec "$@"'])
-    return ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
+    return [*unshare("--mount"), "sh", "-c", script, "sh"]
 
 
 def test_a_worker_with_a_full_disk_keeps_what_it_had(shell):

@@ -22,7 +22,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pytest
-from command_support import Deployment, parent_of
+from command_support import Deployment, parent_of, unshare
 
 import tercet
 import tercet.ray
@@ -33,7 +33,7 @@ HERE = Path(__file__).parent
 ROLES = ["alice", "bob", "provider"]
 PATIENCE = 120
 # Its first process takes all others with it, Ray's too.
-ISOLATE = "unshare --user --map-root-user --net --pid --fork --kill-child --mount-proc".split()
+ISOLATE = "--net --pid --fork --kill-child --mount-proc".split()
 
 
 class Organisations:
@@ -63,7 +63,7 @@ class Organisations:
         }
         arguments = sys.executable, HERE / "ray_role.py", self.scratch.name
         self.process = subprocess.Popen(
-            [*ISOLATE, "sh", "-c", script + "wait", "sh", *arguments],
+            [*unshare(*ISOLATE), "sh", "-c", script + "wait", "sh", *arguments],
             cwd=shell.folder, env=os.environ | environment, stdout=subprocess.PIPE, text=True,
         )  # fmt: skip
         shell.started.append(self.process)

@@ -37,7 +37,7 @@ def seed():
     torch.manual_seed(8)
 
 
-# Rounding can decide a near tie of a ReLU or a maximum the other way, and the runs then drift apart.
+# Rounding can decide a near tie of a ReLU or a maximum the other way, and the runs then drift.
 @pytest.mark.parametrize(
     ("layers", "tolerance"), [((nn.Tanh, nn.AvgPool2d), 1e-3), ((nn.ReLU, nn.MaxPool2d), 0.02)]
 )
