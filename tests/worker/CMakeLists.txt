@@ -5,7 +5,8 @@ target_link_libraries(cluster PUBLIC tercet_client PRIVATE tercet_warnings)
 add_dependencies(cluster tercet_command)
 
 tercet_test(worker
-  SOURCES policy_test.cpp programs_test.cpp rounds_test.cpp service_test.cpp store_test.cpp
+  SOURCES approval_test.cpp client_view_test.cpp committee_test.cpp policy_test.cpp
+          programs_test.cpp rounds_test.cpp service_test.cpp store_test.cpp
   LAYERS onnx
   LIBRARIES cluster)
 target_compile_definitions(worker_test PRIVATE TERCET_DEMO="${PROJECT_SOURCE_DIR}/tools/demo")

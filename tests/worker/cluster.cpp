@@ -116,7 +116,7 @@ void Cluster::start(const std::string& worker, const std::vector<std::string>& o
   words.insert(words.end(), options.begin(), options.end());
   std::vector<char*> pointers(words.size() + 1);
   std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  const net::Descriptor output(
+  const Descriptor output(
       open(path(worker + ".log").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
   const pid_t child = fork();
   if (child == 0) {

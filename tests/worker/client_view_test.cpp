@@ -1,0 +1,123 @@
+// What a client sees besides values: errors, costs, the guard's bit and its own shares.
+
+#include <bit>
+#include <set>
+
+#include "base/require.h"
+#include "client/client.h"
+#include "client/remote_workers.h"
+#include "ring/packing.h"
+#include "worker/policy_fixture.h"
+
+namespace tercet::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+/// All that a client sees of attempts to learn whether alice's data overflows.
+TEST_P(Policy, NeitherErrorsNorTheGuardsBitDependOnForbiddenData) {
+  for (const bool guard : {false, true}) {
+    std::set<std::string> transcripts;
+    for (const Array& secret : {vector_of({1, 2, 3}), vector_of({1e12, -5, 0})}) {
+      start({.guard = guard}, secret);
+      std::string transcript;
+      const auto attempt = [&](const std::function<void()>& step) {
+        try {
+          step();
+          transcript += "done\n";
+        } catch (const Error& error) {
+          transcript += fmt::format("{} {}\n", static_cast<int>(error.failure()), error.what());
+        }
+      };
+      const Tensor x = data("secret"), mine = session->share(vector_of({5}));
+      for (const Tensor& risky : {x * x * x, log(x), cast(x * 1e6, DType::int8), reciprocal(x)}) {
+        attempt([&] { session->get(risky); });
+        attempt([&] {
+          session->save("risky", {{"x", session->share(risky)}, {"mine", mine * mine}});
+        });
+        attempt([&] { session->get(session->load("risky").at("x")); });
+        attempt(
+            [&] { EXPECT_THAT(session->get(session->load("risky").at("mine")), IsNear({25})); });
+        attempt([&] { session->move(session->share(x) * session->share(risky), "alice"); });
+        attempt([&] { EXPECT_THAT(session->get(mine + 1), IsNear({6})); });
+      }
+      const Statistics costs = session->statistics();
+      for (const PhaseCost* cost : {&costs.input, &costs.compute, &costs.output}) {
+        for (const auto& [role, bytes] : cost->bytes_sent)
+          transcript += fmt::format("{} {}\n", cost->rounds, bytes);
+      }
+      transcripts.insert(transcript);
+    }
+    EXPECT_THAT(transcripts, ElementsAre(Not(HasSubstr("the guard found"))));
+  }
+}
+
+/// A client with code of its own asks for its own value, from a request that also checks alice's.
+TEST_P(Policy, TheGuardsBitHasTheSourcesOfItsWholeRequest) {
+  start({.guard = true});
+  const auto client =
+      client::Client::start(std::make_shared<client::RemoteWorkers>(cluster->client("analyst")));
+  client->ask(worker::Open{0, {"secret", DType::float64, {3}}, 1, "1"});
+  client->ask(worker::Open{1, {"open", DType::float64, {3}}, 1, "1"});
+  const Plan both =
+      Plan::trace({{"secret", DType::float64, {3}, "x"}, {"open", DType::float64, {3}, "x"}},
+                  [](const NamedTensors& in) -> NamedTensors {
+                    return {{"a", in.at("open") + 1}, {"b", log(in.at("secret") - 40)}};
+                  },
+                  {"x"});
+  EXPECT_THAT([&] { client->ask(worker::Compute{both, {0, 1}, {2}, true}); }, forbidden);
+  client->ask(worker::Compute{both, {0, 1}, {2, 3}, false});
+  const Plan same = Plan::trace({{"x", DType::float64, {3}, "x"}},
+                                [](const NamedTensors& in) -> NamedTensors {
+                                  return {{"y", in.at("x")}};
+                                },
+                                {"x"});
+  EXPECT_THAT([&] { client->ask(worker::Compute{same, {2}, {}, true}); }, forbidden);
+  expect_no_release();
+}
+
+/// What the client sends and gets for a tensor of zeros.
+TEST_P(Policy, EachShareOfTheClientsIsUniformAndNew) {
+  start();
+  const auto client =
+      client::Client::start(std::make_shared<client::RemoteWorkers>(cluster->client("analyst")));
+  const worker::Port port{"", DType::int64, {4096}};
+  const ring::RingTensor zeros = ring::RingTensor::zeros(client->roster().ring(), {4096});
+  const Plan same = Plan::trace({{"x", port.dtype, port.dims, "x"}},
+                                [](const NamedTensors& in) -> NamedTensors {
+                                  return {{"y", in.at("x")}};
+                                },
+                                {"x"});
+  std::vector<Buffer> seen;
+  for (const worker::Id id : {0, 1}) {
+    const std::vector<worker::Data> data = client->deal({&zeros, 1}, plan::on_shares);
+    client->ask(worker::Bring{id, port}, data);
+    const std::vector<worker::Reply> replies =
+        client->ask(worker::Compute{same, {0}, {}, true}, {}, {port});
+    EXPECT_EQ(client->assemble(replies, {port})[0].to_vector<int>(), std::vector<int>(4096));
+    for (RoleId role; role.index < std::ssize(data); ++role.index) {
+      const bool is_holder = client->roster().is_holder(role);
+      EXPECT_EQ(data[role.index][0].size() > 0, is_holder);
+      ASSERT_EQ(replies[role.index].terms.size(), is_holder ? 1 : 0);
+      if (is_holder) seen.insert(seen.end(), {data[role.index][0], replies[role.index].terms[0]});
+    }
+  }
+  std::set<std::uint64_t> words;
+  std::size_t count = 0, ones = 0;
+  for (const Buffer& bytes : seen) {
+    const ring::RingTensor all =
+        unpack(bytes, zeros.ring(), {static_cast<std::int64_t>(bytes.size() / 8)});
+    for (const std::uint64_t word : all.words<std::uint64_t>()) {
+      words.insert(word);
+      count += 1;
+      ones += std::popcount(word);
+    }
+  }
+  EXPECT_EQ(words.size(), count);
+  EXPECT_NEAR(static_cast<double>(ones) / static_cast<double>(count), 32, 0.2);
+}
+
+}  // namespace
+}  // namespace tercet::testing
