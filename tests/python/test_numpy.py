@@ -44,6 +44,7 @@ np.isnan(x); np.isinf(i); np.isfinite(b); np.round(h); np.around(x + 0.001, 1); 
 np.where(b, x, y); np.where(x > 0, i, 0); np.where(i, 1, 2.5); np.where(c, b, False)
 np.select([x > 1, x > 0], [x, y], -1); np.clip(x, -1, 1); x.clip(0, np.inf); np.clip(i, None, j)
 np.isclose(x, x + (x > 0)); np.allclose(x, x); np.array_equal(i, i); np.isin(i, j)
+np.isclose(u, u[::-1]); np.allclose(u * 0, u)
 np.sort(x); np.sort(i, 0); np.sort(x, axis=None); np.argsort(i, kind="stable"); np.sort(b)
 np.searchsorted(np.sort(v), x); np.searchsorted(np.sort(j), j, "right")
 np.sum(x); x.sum(0); np.sum(t, (0, -1), keepdims=True); b.sum(); u.sum(); np.sum(x, ())
@@ -176,6 +177,7 @@ def test_nothing_but_get_reveals(attempt, tmp_path, monkeypatch):
         ("x.__setitem__(0, 1)", "never changes"),
         ("np.histogram(x)", "needs its edges"),
         ("np.tile([1, 2], x)", "only as its first argument"),
+        ("np.sum(x, dtype=bool)", "use np.any"),
         ("x + 1j", "complex"),
     ],
 )
@@ -195,6 +197,21 @@ def test_a_clear_array_is_shared_and_is_never_published_unasked(session):
     with pytest.raises(tercet.RefusedError, match="others would see it"):
         plan_of(lambda x: x * clear)
     np.testing.assert_allclose((remote * tercet.public(clear)).get(), clear**2)
+
+
+def test_no_part_or_sum_of_a_clear_array_becomes_a_constant(monkeypatch):
+    clear, constants, constant = np.array([31337.0, 2, 1, 60_000]), [], tercet._core.constant
+    monkeypatch.setattr(tercet._core, "constant", lambda x: constants.append(x) or constant(x))
+    v = tercet.Session.local(frac_bits=20).share(ARRAYS["v"])
+    wanted = np.average(ARRAYS["v"], weights=clear)
+    np.testing.assert_allclose(np.average(v, weights=clear).get(), wanted, atol=1e-5)
+    np.testing.assert_allclose(np.polyval(clear, v).get(), np.polyval(clear, ARRAYS["v"]), 1e-5)
+    assert not any(map(np.any, constants))
+
+
+def test_a_difference_of_unsigned_integers_has_its_true_size(session):
+    x, y = (session.share(np.uint8(values)) for values in ([3, 200], [250, 1]))
+    assert abs(x - y).get().tolist() == [247, 199]
 
 
 def plan_of(function):

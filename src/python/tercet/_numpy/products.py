@@ -94,6 +94,8 @@ def einsum(subscripts: Any, /, *arrays: Any, optimize: Any = False) -> Any:
 
 @implements(np.polyval)
 def polyval(p: Any, x: Any) -> Any:
+    if isinstance(p, np.ndarray):  # whose elements, one by one, would be public numbers
+        p, x = operands(p, x)
     value = np.zeros_like(x)
     for coefficient in p:
         value = value * x + coefficient

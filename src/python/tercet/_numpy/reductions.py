@@ -30,6 +30,8 @@ def kept(result: Any, x: SecretArray, axis: Any, keepdims: bool) -> Any:
 
 
 def _as_terms(x: SecretArray, dtype: Any) -> SecretArray:
+    if dtype is not None and np.dtype(dtype) == bool:
+        raise TypeError("secret sums and products have no dtype bool; use np.any or np.all")
     return x.astype(np.sum(np.empty(0, x.dtype), dtype=dtype).dtype)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tercet import _core
-from tercet._array import SecretArray, public_array
+from tercet._array import SecretArray, operands, public_array
 from tercet._numpy.reductions import kept, last_axis_of, reduce
 from tercet._numpy.table import axes_of, fixed, implements
 
@@ -39,6 +39,7 @@ def deviation(
 def average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = False) -> Any:
     if weights is None:
         return np.mean(a, axis, keepdims=keepdims)
+    a, weights = operands(a, weights)  # or the sum of clear weights would be a public number
     if np.shape(weights) != np.shape(a):
         if not isinstance(axis, int) or np.shape(weights) != (np.shape(a)[axis],):
             raise TypeError("weights have the shape of the array, or the size of its one `axis`")

@@ -62,6 +62,13 @@ def _comparison(name: str) -> Function:
     return lambda x, y, /: _engine(name)(*operands(x, y))
 
 
+def _absolute(x: Any) -> Any:
+    """Integers do not wrap, so a difference of unsigned ones may be below zero."""
+    if x.dtype == bool:
+        return x
+    return apply(_core.abs, x.astype(np.int64) if x.dtype.kind == "u" else x)
+
+
 def _floor_divide(x: Any, y: Any) -> Any:
     # The quotient is exact or off by one, which the remainder shows.
     if x.dtype.kind == "f":
@@ -98,7 +105,7 @@ _FORMULAS: dict[Any, Function] = {
     np.minimum: _on_numbers_or_bools("minimum", "logical_and"),
     np.fmax: np.maximum,
     np.fmin: np.minimum,
-    np.absolute: lambda x: x if x.dtype.kind in "bu" else _engine("abs")(x),
+    np.absolute: _absolute,
     np.fabs: abs,
     np.positive: lambda x: x,
     np.conjugate: lambda x: x,
