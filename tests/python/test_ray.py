@@ -205,3 +205,20 @@ def test_version_1_of_a_folder_still_opens(tmp_path):
         results.outputs(1)
     with pytest.raises(tercet.RefusedError, match="differs in its inputs"):
         Results(folder, "bob", plan, Rows(plan, 4, 4), {"x": np.zeros((4, 2))})
+
+
+def test_a_folder_keeps_only_shards_of_its_settings_and_of_everyones_attempt(tmp_path):
+    plan = plan_of(lambda x, w: {"y": x @ w})
+
+    def opened(guard=False):
+        inputs = {"x": np.ones((4, 2))}
+        return Results(tmp_path / "job", "bob", plan, Rows(plan, 4, 4), inputs, {"guard": guard})
+
+    for shard in range(3):
+        opened().add(shard, {"y": np.ones(1)}, f"attempt {shard}")
+    assert all(path.stat().st_mode & 0o077 == 0 for path in tmp_path.rglob("*"))
+    alices = {"0": "attempt 0", "1": "with other weights", "3": "attempt 3"}
+    opened().keep_common(lambda own: {"alice": alices, "bob": json.loads(json.dumps(own))})
+    assert opened().finished() == [0]
+    with pytest.raises(tercet.RefusedError, match="differs in its settings"):
+        opened(guard=True)

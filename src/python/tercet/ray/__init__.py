@@ -6,6 +6,7 @@ Every role calls `run` with the same plan. docs/scaling.md has the steps.
 from __future__ import annotations
 
 import hashlib
+import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -67,10 +68,14 @@ def run(
         announce = party._announce
         count, room = _agree(announce, terms, own_rows, min(room, len(ports) or room))
         rows = Rows(plan, count, shards)
-        results = Results(None if folder is None else Path(folder), role, plan, rows, arrays)
-        results.keep_only(set.intersection(*map(set, announce(results.finished()).values())))
+        text = Path(session).read_bytes()
+        settings = tomllib.loads(text.decode("utf-8-sig")).get("settings")
+        results = Results(
+            None if folder is None else Path(folder), role, plan, rows, arrays, settings
+        )
+        results.keep_common(announce)
         waiting = sorted(set(range(rows.shards)) - set(results.finished()))
-        with Crew(plan, Path(session).read_bytes(), role, rows, arrays, results, placement) as crew:
+        with Crew(plan, text, role, rows, arrays, results, placement) as crew:
             run_shards(waiting, crew, announce, room, attempts, on_event)
     return rows.joined([results.outputs(shard) for shard in range(rows.shards)])
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import socket
 import tempfile
 import time
@@ -85,6 +86,7 @@ class _Attempt:
     call: Any  # what the actor is doing, or None
     deadline: float
     state: State = "preparing"
+    stamp: str = ""  # a digest of its keys, once it runs
 
 
 class Crew:
@@ -115,7 +117,8 @@ class Crew:
     def launch(self, shard: int, contacts: dict[str, Contact]) -> None:
         attempt = self._attempts[shard]
         attempt.call = attempt.actor.run.remote(contacts, self._rows.part(self._inputs, shard))
-        attempt.state = "running"
+        keys = " ".join(sorted(key for key, _ in contacts.values()))
+        attempt.state, attempt.stamp = "running", hashlib.sha256(keys.encode()).hexdigest()[:12]
 
     def states(self) -> dict[int, State]:
         calls = {x.call: shard for shard, x in self._attempts.items() if x.call is not None}
@@ -157,14 +160,13 @@ class Crew:
         if isinstance(outcome, tuple):
             attempt.state = outcome
         elif isinstance(outcome, dict | RangeError):
-            self._results.add(shard, outcome)
+            self._results.add(shard, outcome, attempt.stamp)
             attempt.state = "done"
         else:
             self._fail(shard, outcome)
 
     def _fail(self, shard: int, cause: Exception) -> None:
         self._attempts[shard].state = "failed"
-        if (
-            not isinstance(cause, PeerError) or shard not in self._causes
-        ):  # which may be a mere echo
+        may_be_an_echo = isinstance(cause, PeerError)
+        if not may_be_an_echo or shard not in self._causes:
             self._causes[shard] = cause

@@ -8,6 +8,7 @@ import tempfile
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from tercet._clear import Array
 from tercet._errors import RangeError, RefusedError
 from tercet._plan import Plan
 from tercet.ray._rows import Rows
+from tercet.ray._schedule import Announce
 
 FORMAT = {"format": "tercet-shards", "version": 1}
 
@@ -24,41 +26,54 @@ Outcome = dict[str, Array] | RangeError
 
 class Results:
     def __init__(
-        self, folder: Path | None, role: str, plan: Plan, rows: Rows, inputs: Mapping[str, Array]
+        self,
+        folder: Path | None,
+        role: str,
+        plan: Plan,
+        rows: Rows,
+        inputs: Mapping[str, Array],
+        settings: Any = None,
     ) -> None:
         self._folder = folder
         self._names = [port.name for port in plan.outputs if role in port.roles]
         self._outcomes: dict[int, Outcome] = {}
+        self._stamps: dict[int, str] = {}
         if folder is None:
             return
         job = {"role": role, "plan": plan.sha256, "rows": rows.count, "shards": rows.shards}
-        _claim(folder, {**FORMAT, **job, "inputs": _digest(inputs)})
+        _claim(folder, {**FORMAT, **job, "settings": settings, "inputs": _digest(inputs)})
         for shard in range(rows.shards):
             try:
                 with np.load(self._path(shard)) as file:
-                    self._outcomes[shard] = self._read(file)
+                    stamp = str(file.get("stamp", ""))
+                    self._outcomes[shard], self._stamps[shard] = self._read(file), stamp
             except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
                 continue  # it is missing or damaged, and so is run again
 
     def finished(self) -> list[int]:
         return sorted(self._outcomes)
 
-    def keep_only(self, shards: set[int]) -> None:
-        """Those that another role lacks may be of that role's earlier inputs."""
-        for shard in set(self._outcomes) - shards:
-            del self._outcomes[shard]
+    def keep_common(self, announce: Announce) -> None:
+        """Keeps the shards that all roles have from one and the same attempt. Any other may be of
+        another role's earlier inputs."""
+        everyones = announce(self._stamps).values()
+        for shard, stamp in list(self._stamps.items()):
+            if all(stamps.get(str(shard)) == stamp for stamps in everyones):
+                continue
+            del self._outcomes[shard], self._stamps[shard]
             if self._folder is not None:
                 self._path(shard).unlink()
 
-    def add(self, shard: int, outcome: Outcome) -> None:
+    def add(self, shard: int, outcome: Outcome, stamp: str) -> None:
+        """`stamp` names the attempt. It is public, and the same at every role."""
         if self._folder is not None:
             contents = io.BytesIO()
             if isinstance(outcome, RangeError):
-                np.savez(contents, out_of_range=str(outcome))
+                np.savez(contents, out_of_range=str(outcome), stamp=stamp)
             else:
-                np.savez(contents, *(outcome[name] for name in self._names))
+                np.savez(contents, *(outcome[name] for name in self._names), stamp=stamp)
             _write(self._path(shard), contents.getvalue())
-        self._outcomes[shard] = outcome
+        self._outcomes[shard], self._stamps[shard] = outcome, stamp
 
     def outputs(self, shard: int) -> dict[str, Array]:
         outcome = self._outcomes[shard]
