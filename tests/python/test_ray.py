@@ -36,6 +36,15 @@ PATIENCE = 120
 ISOLATE = "--net --pid --fork --kill-child --mount-proc".split()
 
 
+def attempts_to_leave(snmp):
+    names, counts = snmp.splitlines()[:2]
+    return int(counts.split()[names.split().index("OutNoRoutes")])
+
+
+def environment_in(scratch):
+    return os.environ | {"XDG_CACHE_HOME": scratch, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+
+
 class Organisations:
     def __init__(self, shell, count, *options):
         model = HERE.parents[1] / "tools/demo/model.onnx"
@@ -57,14 +66,11 @@ class Organisations:
         for role in ROLES:
             os.mkfifo(shell / f"{role}.jobs")
             script += f'RAY_TMPDIR=$3/{role} "$1" "$2" {role} <{role}.jobs &\n'
-        environment = {
-            "XDG_CACHE_HOME": self.scratch.name,
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-        }
+        environment = environment_in(self.scratch.name)
         arguments = sys.executable, HERE / "ray_role.py", self.scratch.name
         self.process = subprocess.Popen(
             [*unshare(*ISOLATE), "sh", "-c", script + "wait", "sh", *arguments],
-            cwd=shell.folder, env=os.environ | environment, stdout=subprocess.PIPE, text=True,
+            cwd=shell.folder, env=environment, stdout=subprocess.PIPE, text=True,
         )  # fmt: skip
         shell.started.append(self.process)
         threading.Thread(
@@ -107,8 +113,7 @@ class Organisations:
         pytest.fail("no shard was running")
 
     def attempts_to_leave(self):
-        names, counts = Path(f"/proc/{self.process.pid}/net/snmp").read_text().splitlines()[:2]
-        return int(counts.split()[names.split().index("OutNoRoutes")])
+        return attempts_to_leave(Path(f"/proc/{self.process.pid}/net/snmp").read_text())
 
     def answers(self):
         assert not np.load(self.shell / "alice.npz").files
@@ -158,6 +163,22 @@ def test_shards_give_the_answers_of_a_single_run_whatever_happens(shell, count):
         _, ends = them.run(name="unfit", shards=1, attempts=1)
         assert ends["bob"].startswith("RefusedError") and "NaN" in ends["bob"]
         assert ends["alice"].startswith("PeerError") and "NaN" not in ends["alice"]
+
+
+def test_a_head_node_that_the_command_starts_calls_nobody():
+    script = """ip link set lo up
+        export RAY_TMPDIR=$XDG_CACHE_HOME
+        "$0" -m tercet.ray get-auth-token --generate >/dev/null
+        "$0" -m tercet.ray start --head --num-cpus=1 --object-store-memory=100000000 >&2
+        until grep -qr "Usage reporting is disabled" "$RAY_TMPDIR"; do sleep 0.1; done
+        sleep 1
+        cat /proc/net/snmp"""
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as scratch:
+        words = [*unshare(*ISOLATE), "sh", "-ec", script, sys.executable]
+        snmp = subprocess.check_output(
+            words, env=environment_in(scratch), text=True, timeout=PATIENCE
+        )
+    assert attempts_to_leave(snmp) == 0
 
 
 @pytest.mark.long

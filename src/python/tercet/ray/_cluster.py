@@ -21,6 +21,7 @@ def quiet_environment() -> dict[str, str]:
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
     return {
         "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": "",  # or `ray start` reports that they are off
         "HOME": str(home),
         "PYTHONUSERBASE": site.getuserbase(),
     }
