@@ -1,8 +1,10 @@
 """The package apart from its front ends: sessions, plans, models, errors, threads and signals."""
 
 import ast
+import math
 import pickle
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -28,6 +30,7 @@ import tercet
 from tercet import Input, LocalCluster, Published, Session
 
 ROOT = Path(__file__).parents[2]
+FORMATS = ROOT / "tests/data/formats"
 SLOW = """
 x = session.share(np.zeros((200, 200)))
 for _ in range({steps}):
@@ -126,6 +129,98 @@ def test_a_plans_cost_is_what_its_run_counts(protocol):
     spent = (session.statistics() - before).compute
     cost = step.cost(protocol, batch=len(ROWS), frac_bits=18)[protocol]
     assert (cost["rounds"], cost["bytes"]) == (spent.rounds, spent.total_bytes)
+
+
+def test_version_1_of_every_function_in_a_plan_still_runs():
+    plan = tercet.Plan.load(FORMATS / "plan-v1.functions.json")
+    x, y = np.array([[-1.5, 0.5, -1.5], [2, -0.25, 1]]), np.array([[1, 0.5, 2], [0.25, 3, 4]])
+    labels, whole = np.array([1, 0, 1]), np.array([7, -7, 4])
+    erf, sigmoid = np.vectorize(math.erf), 1 / (1 + np.exp(-x))
+    softmax = np.exp(x) / np.exp(x).sum(1, keepdims=True)
+    of_x = ["abs", "sign", "floor", "reciprocal", "exp", "sin", "cos", "tanh"]
+    of_both = ["minimum", "divide", "less", "less_equal", "equal"]
+    wanted = {
+        **{name: getattr(np, name)(x) for name in of_x},
+        **{name: getattr(np, name)(x, y) for name in of_both},
+        "sigmoid": sigmoid,
+        "erf": erf(x),
+        "gelu": x * (1 + erf(x / 2**0.5)) / 2,
+        "gelu_tanh": x * (1 + np.tanh((2 / np.pi) ** 0.5 * (x + 0.044715 * x**3))) / 2,
+        "silu": x * sigmoid,
+        "softplus": np.logaddexp(x, 0),
+        "sqrt": y**0.5,
+        "rsqrt": y**-0.5,
+        "log": np.log(y),
+        "cast": np.trunc(x),
+        "pow": y**x,
+        "trunc_divide": [3, -3, 2],
+        "logical_not": x >= y,
+        "logical_and": x < y,
+        "logical_xor": x == y,
+        "where": np.minimum(x, y),
+        "softmax": softmax,
+        "log_softmax": np.log(softmax),
+        "cumsum": x.cumsum(1),
+        "layer_norm": (x - x.mean(1, keepdims=True)) / (x.var(1, keepdims=True) + 0.125) ** 0.5,
+        "min": [[-1.5], [-0.25]],
+        "argmin": [2, 1],  # the last of equal ones
+        "sort": [[0.5, -1.5], [2, 1]],
+        "argsort": [[0, 2, 1], [1, 2, 0]],
+        "look_up": x[labels],
+        "one_hot": np.eye(2)[labels],
+    }
+    outputs = Session.local().run(plan, {"x": x, "y": y, "labels": labels, "whole": whole})
+    assert outputs.keys() == wanted.keys()
+    for name, values in outputs.items():
+        np.testing.assert_allclose(
+            values * 1.0, np.multiply(wanted[name], 1.0), atol=1e-4, err_msg=name
+        )
+
+
+@pytest.fixture
+def optional_keys(shell):
+    """The sample `options-v1` beside the keys and files of `workers-v1`, at free addresses."""
+    for file in (FORMATS / "workers-v1").glob("*.*"):
+        if file.is_file():
+            copy = shell / file.name.replace(".pem", ".key")
+            shutil.copyfile(file, copy)
+            copy.chmod(0o600)
+    addresses = dict(zip("1234", free_addresses(4), strict=True))
+    for file in (FORMATS / "options-v1").iterdir():
+        text = re.sub(r"127.0.0.1:700(\d)", lambda x: addresses[x[1]], file.read_text())
+        (shell / file.name).write_text(text)
+
+
+def test_version_1_of_a_workers_optional_keys_still_holds(shell, optional_keys):
+    for worker in [shell.start("worker", f"{role}.toml") for role in ("alice", "bob", "provider")]:
+        worker.wait_for("listens on")
+    with Session.connect(shell / "session.toml", shell / "analyst.key") as session:
+        assert (session.settings.guard, session.settings.max_abs) == (True, 255)
+        (ages,) = session.search("ages")
+        assert (ages.version, ages.array.get().tolist()) == ("2026.1", [31, 47, 59])
+        x = session.share([1])
+        for _ in range(30):
+            x = x + x
+        with pytest.raises(tercet.RefusedError, match="instructions"):
+            x.get()
+    assert (shell / "elsewhere/releases.jsonl").exists()
+
+
+def test_version_1_of_a_session_with_a_modulus_still_runs(shell, optional_keys):
+    save_layer(shell.folder)
+    shell.succeed("compile", "model.onnx", "-o", "plan.json")
+    files = {
+        "alice": ["--model=model.onnx"],
+        "bob": ["--input=x.npy", "--output=y.npy"],
+        "provider": [],
+    }
+    common = "party", "plan.json", "--session=modulus.toml"
+    for process in [
+        shell.start(*common, f"--role={role}", f"--key={role}.key", *own)
+        for role, own in files.items()
+    ]:
+        process.expect(0, "modulo")
+    np.testing.assert_allclose(np.load(shell / "y.npy"), ANSWER, atol=1e-3)
 
 
 def test_python_plays_one_role_and_the_command_the_others(shell):
