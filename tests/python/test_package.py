@@ -223,6 +223,20 @@ def test_version_1_of_a_session_with_a_modulus_still_runs(shell, optional_keys):
     np.testing.assert_allclose(np.load(shell / "y.npy"), ANSWER, atol=1e-3)
 
 
+def test_version_1_of_shards_with_settings_and_stamps_still_resumes(tmp_path):
+    from tercet.ray._results import Results
+    from tercet.ray._rows import Rows
+
+    folder = shutil.copytree(FORMATS / "shards-v1.stamped", tmp_path / "job")
+    plan, inputs = tercet.Plan.load(FORMATS / "shards-v1/plan.json"), {"x": np.ones((4, 2))}
+    settings = {"protocol": "beaver", "guard": True}
+    results = Results(folder, "bob", plan, Rows(plan, 4, 4), inputs, settings)
+    assert results.finished() == [0, 1]
+    results.keep_common(lambda _: {"alice": {"0": "5d41402abc4b", "1": "another attempt"}})
+    assert results.finished() == [0]
+    assert results.outputs(0)["y"].tolist() == [1.5]
+
+
 def test_python_plays_one_role_and_the_command_the_others(shell):
     save_layer(shell.folder)
     model = tercet.Model.load(shell / "model.onnx")
