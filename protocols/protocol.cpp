@@ -29,15 +29,6 @@ Share Protocol::steps(const Share& x, int width, const RingTensor& thresholds,
   });
 }
 
-Share Protocol::steps_in_tiles(const Share& x, int width, const RingTensor& thresholds,
-                               const RingTensor& rises) {
-  const Share flat = x.reshape({x.size()});
-  std::vector<Share> tiles{Protocol::steps(flat.rows(0, 0), width, thresholds, rises)};
-  for (const Tile tile : ring::tiles_of(x.size(), 1024))
-    tiles.push_back(Protocol::steps(flat.rows(tile.start, tile.count), width, thresholds, rises));
-  return concatenate(tiles, 1);
-}
-
 RingTensor Protocol::summand(const Share& /*x*/) {
   fail(Failure::other, "internal error: a protocol without shares was asked for one");
 }

@@ -128,11 +128,6 @@ class Protocol {
   /// The same secret in shares that are independent of these. At most one round.
   virtual Share refresh(const Share& x) { return x; }
 
- protected:
-  /// The default `steps` for a protocol that has no rounds to save, in little memory.
-  Share steps_in_tiles(const Share& x, int width, const RingTensor& thresholds,
-                       const RingTensor& rises);
-
  private:
   Ring ring_;
 };

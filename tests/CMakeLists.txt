@@ -13,7 +13,8 @@ function(tercet_test name)
   target_compile_options(${name}_test PRIVATE -O1)  # halves the time that tests take to compile
   target_link_libraries(${name}_test PRIVATE
     ${arg_LAYERS} ${arg_LIBRARIES} GTest::gmock GTest::gtest_main tercet_warnings)
-  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+    PROPERTIES TIMEOUT 300 LABELS ${name})
 endfunction()
 
 foreach(layer base ring crypto net provider protocols plan session party io worker onnx measure

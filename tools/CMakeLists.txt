@@ -4,7 +4,7 @@ add_executable(tercet_command
   support/audience.cpp support/child_process.cpp support/console.cpp support/costs.cpp
   support/demo_files.cpp support/launcher.cpp support/model_files.cpp support/model_plan.cpp
   support/named_values.cpp support/party_files.cpp support/picture.cpp support/recording.cpp
-  support/report.cpp support/signals.cpp support/temporary_folder.cpp)
+  support/report.cpp support/result_files.cpp support/signals.cpp support/temporary_folder.cpp)
 target_include_directories(tercet_command PRIVATE .)
 target_link_libraries(tercet_command PRIVATE
   tercet_client tercet_onnx tercet_training CLI11::CLI11 nlohmann_json::nlohmann_json

@@ -53,6 +53,8 @@ std::vector<party::RoleDraft> drafts_of(const InitArguments& arguments,
     require(key.find("PRIVATE KEY") == std::string::npos,
             "--key takes the public key, which `tercet keygen --show FILE` prints; the private "
             "key stays with its owner");
+    require(!key.starts_with("ed25519:"), "--key: say which role it is for, as in --key {}={}",
+            names[0], key);
   }
   const NamedValues keys = NamedOption{"--key", "role", names}.by_name(arguments.keys);
   const NamedValues addresses =

@@ -155,6 +155,7 @@ void add_role(CLI::App& command, RoleArguments& arguments) {
       ->required()
       ->type_name("ROLE");
   command.add_option("--key", arguments.key, "This role's private key")
+      ->each(warn_unless_private)
       ->required()
       ->type_name("FILE");
   command.add_option("--listen", arguments.listen, "Listen here, whatever the session file says")
@@ -204,7 +205,9 @@ void add_training(CLI::App& command, TrainingArguments& arguments) {
   as(command.add_option("--order", schedule.order,
                         "Picks the public order of rows, and dropout's masks (default 0)"),
      "NUMBER");
-  as(command.add_flag("!--no-shuffle", schedule.shuffle, "Take the rows as they stand"), "");
+  as(command.add_flag_callback(
+         "--no-shuffle", [&schedule] { schedule.shuffle = false; }, "Take the rows as they stand"),
+     "");
   as(command.add_option("--checkpoints", arguments.checkpoints,
                         "Keep this holder's shares here, and resume from them"),
      "FOLDER");
@@ -253,7 +256,13 @@ Training, with the same --epochs, --learning-rate and --order at every role:
 
 [[noreturn]] void refuse_usage(const CLI::App& app, const CLI::ParseError& error) {
   const std::vector<CLI::App*> chosen = app.get_subcommands();
-  if (!chosen.empty()) refuse("{}; see `tercet {} --help`", error.what(), chosen[0]->get_name());
+  if (!chosen.empty()) {
+    const std::string_view text = error.what();
+    // --input and --output take several values, and so swallow what follows them.
+    const bool is_swallowed = text == "MODEL is required" || text == "PLAN is required";
+    refuse("{}{}; see `tercet {} --help`", text, is_swallowed ? ", before the options" : "",
+           chosen[0]->get_name());
+  }
   if (app.remaining_size() == 0) refuse("a subcommand is missing\n{}", app.help());
   refuse("there is no subcommand {}; see `tercet --help`", app.remaining().front());
 }

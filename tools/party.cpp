@@ -4,7 +4,6 @@
 #include <optional>
 #include <utility>
 
-#include "base/files.h"
 #include "base/require.h"
 #include "base/shapes.h"
 #include "commands.h"
@@ -16,7 +15,7 @@
 #include "support/model_plan.h"
 #include "support/party_files.h"
 #include "support/recording.h"
-#include "support/signals.h"
+#include "support/result_files.h"
 #include "training/trainer.h"
 
 namespace tercet::command {
@@ -104,25 +103,6 @@ session::JobResult run_job(party::Participant& participant, const Plan& plan,
   }
 }
 
-/// Writes the outputs and the statistics, all or none.
-RoleCosts write_results(const PartyArguments& arguments, const session::Roster& roster,
-                        const PartyFiles& files, const session::JobResult& result) try {
-  const DeferredSignals signals;
-  std::vector<PendingFile> pending;
-  for (const auto& [name, file] : files.outputs) {
-    pending.emplace_back(file, io::file_contents(file, result.outputs.at(name)));
-  }
-  const RoleCosts costs = {result.record, peak_rss_bytes()};
-  if (!arguments.statistics.empty()) {
-    pending.emplace_back(arguments.statistics, statistics_json(roster, {{arguments.role, costs}}));
-  }
-  signals.check();
-  for (PendingFile& file : pending) file.commit();
-  return costs;
-} catch (const Error& error) {
-  throw Error(Failure::other, error.what());  // no longer a refusal, since the inputs were shared
-}
-
 void play(party::Participant& participant, const PartyArguments& arguments, Audience& audience) {
   const Plan plan = Plan::load(arguments.plan);
   // A mistake in the command line is not told to the other roles: they go on waiting for this one.
@@ -137,7 +117,12 @@ void play(party::Participant& participant, const PartyArguments& arguments, Audi
     throw;
   }
   const session::JobResult result = run_job(participant, plan, schedule, std::move(inputs));
-  const RoleCosts costs = write_results(arguments, participant.roster(), files, result);
+  ResultFiles results(files.outputs, result.outputs);
+  const RoleCosts costs = {result.record, peak_rss_bytes()};
+  if (!arguments.statistics.empty())
+    results.add(arguments.statistics,
+                statistics_json(participant.roster(), {{arguments.role, costs}}));
+  results.commit();
   audience.succeeded(costs, values_and(files.outputs, {}));
 }
 

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <optional>
 
-#include "base/files.h"
 #include "base/require.h"
 #include "commands.h"
 #include "io/array_files.h"
 #include "support/model_plan.h"
 #include "support/named_values.h"
-#include "support/signals.h"
+#include "support/result_files.h"
 #include "tercet/session.h"
 #include "worker/proposal.h"
 
@@ -41,7 +40,14 @@ Saved ports_of(const Plan& plan) {
 void propose(const ProposeArguments& arguments) {
   require_safe_to_write({arguments.proposal}, {arguments.plan, arguments.session, arguments.key});
   const Plan plan = load_ordinary_plan(arguments.plan);
-  const Plan proposal = Session::connect({arguments.session, arguments.key}).propose(plan);
+  Session session = Session::connect({arguments.session, arguments.key});
+  const Plan proposal = session.propose(plan);
+  for (const Plan::Input& input : plan.inputs()) {
+    require(input.owner == session.name() || worker::version_of(proposal, input),
+            "{} publishes nothing called {}; `search` lists what there is, and an input that you "
+            "bring must belong to {}",
+            input.owner, worker::published_name(input), session.name());
+  }
   proposal.save(arguments.proposal);
   fmt::print("Wrote {}. Give it to the owners of its inputs, for `tercet inspect`.\nSHA-256: {}\n",
              arguments.proposal, proposal.sha256());
@@ -73,12 +79,7 @@ void query(const QueryArguments& arguments) {
 
   const NamedArrays answers =
       plan ? session.run(*plan, arrays) : session.query(arguments.name, arrays);
-  const DeferredSignals signals;
-  std::vector<PendingFile> pending;
-  for (const auto& [name, file] : outputs)
-    pending.emplace_back(file, io::file_contents(file, answers.at(name)));
-  signals.check();
-  for (PendingFile& file : pending) file.commit();
+  ResultFiles(outputs, answers).commit();
 }
 
 }  // namespace tercet::command

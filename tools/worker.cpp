@@ -63,6 +63,7 @@ void describe(const worker::Config& config) {
 
 void work(const WorkerArguments& arguments) {
   worker::Config config = worker::Config::load(arguments.file);
+  warn_unless_private(config.key_file);
   describe(config);
   if (arguments.check) return;
   stop_on_signals();

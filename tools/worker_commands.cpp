@@ -2,6 +2,7 @@
 
 #include "commands.h"
 #include "options.h"
+#include "support/console.h"
 
 namespace tercet::command {
 namespace {
@@ -12,6 +13,7 @@ void add_client(CLI::App& command, ClientArguments& arguments) {
                   "The workers' session file (default session.toml)")
       ->type_name("FILE");
   command.add_option("--key", arguments.key, "This client's private key")
+      ->each(warn_unless_private)
       ->required()
       ->type_name("FILE");
 }

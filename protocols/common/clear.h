@@ -19,9 +19,14 @@ class InTheClear : public Protocol {
     return shares;
   }
 
+  /// There are no rounds to save, so it takes little memory instead.
   Share steps(const Share& x, int width, const RingTensor& thresholds,
               const RingTensor& rises) override {
-    return steps_in_tiles(x, width, thresholds, rises);
+    const Share flat = x.reshape({x.size()});
+    std::vector<Share> tiles{Protocol::steps(flat.rows(0, 0), width, thresholds, rises)};
+    for (const Tile tile : ring::tiles_of(x.size(), 1024))
+      tiles.push_back(Protocol::steps(flat.rows(tile.start, tile.count), width, thresholds, rises));
+    return concatenate(tiles, 1);
   }
 };
 

@@ -7,37 +7,15 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
-#include <system_error>
 #include <utility>
 
+#include "base/descriptor.h"
 #include "base/require.h"
 
 namespace tercet {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string last_error() { return std::generic_category().message(errno); }
-
-class Descriptor {
- public:
-  Descriptor(const fs::path& path, int flags, mode_t mode = 0)
-      : number_(open(path.c_str(), flags | O_CLOEXEC, mode)) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-
-  int number() const { return number_; }
-
- private:
-  int number_;
-};
-
-fs::path folder_of(const fs::path& path) {
-  return path.has_parent_path() ? path.parent_path() : ".";
-}
 
 bool holds_private_key(const fs::path& path) {
   const Descriptor file(path, O_RDONLY);
@@ -56,20 +34,21 @@ bool write_all(int file, std::string_view contents) {
   return fsync(file) == 0;
 }
 
-[[noreturn]] void refuse_to_replace(const fs::path& path) {
-  refuse("{} already exists and was left as it is; choose another name, or move it away",
-         path.string());
-}
-
 }  // namespace
 
-std::string read_file(const fs::path& path, std::string_view what) {
+std::string read_file(const fs::path& path, std::string_view what, std::size_t most) {
+  const auto require_size = [&](std::size_t size) {
+    require(size <= most,
+            "cannot read the {} {}: it has more than {} MiB; check that it is the right file", what,
+            path.string(), most >> 20);
+  };
   const Descriptor file(path, O_RDONLY);
   std::string contents;
   ssize_t size = file.number() < 0 ? -1 : 1;
   struct stat status {};
   if (size > 0 && fstat(file.number(), &status) == 0) {
     require(!S_ISCHR(status.st_mode), "cannot read the {} {}: it is a device", what, path.string());
+    require_size(status.st_size);
     if (S_ISREG(status.st_mode)) contents.reserve(status.st_size);
   }
   std::array<char, 65536> block{};
@@ -77,6 +56,7 @@ std::string read_file(const fs::path& path, std::string_view what) {
     do size = read(file.number(), block.data(), block.size());
     while (size < 0 && errno == EINTR);
     if (size > 0) contents.append(block.data(), size);
+    require_size(contents.size());
   }
   if (size < 0) refuse("cannot read the {} {}: {}", what, path.string(), last_error());
   return contents;
@@ -138,12 +118,30 @@ void PendingFile::commit() {
   if (result != 0 && errno == EINVAL) result = link(temporary_.c_str(), path_.c_str());
   if (result != 0 && errno == EEXIST) refuse_to_replace(path_);
   if (result != 0) fail(Failure::other, "cannot write {}: {}", path_.string(), last_error());
-  fsync(Descriptor(folder_of(path_), O_RDONLY | O_DIRECTORY).number());
+  sync_folder_of(path_);
 }
 
 void write_file(const fs::path& path, std::string_view contents, Secrecy secrecy,
                 IfPresent if_present) {
   PendingFile(path, contents, secrecy, if_present).commit();
+}
+
+bool is_private(const fs::path& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) != 0 || (status.st_mode & (S_IROTH | S_IWOTH)) == 0;
+}
+
+fs::path folder_of(const fs::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+void sync_folder_of(const fs::path& path) {
+  fsync(Descriptor(folder_of(path), O_RDONLY | O_DIRECTORY).number());
+}
+
+void refuse_to_replace(const fs::path& path) {
+  refuse("{} already exists and was left as it is; choose another name, or move it away",
+         path.string());
 }
 
 }  // namespace tercet

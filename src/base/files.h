@@ -1,13 +1,16 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
 
 namespace tercet {
 
-/// The whole of a file or pipe. `what` names its kind in an error: "plan", "key".
-std::string read_file(const std::filesystem::path& path, std::string_view what);
+/// The whole of a file or pipe. `what` names its kind in an error: "plan", "key". Refuses more
+/// than `most` bytes.
+std::string read_file(const std::filesystem::path& path, std::string_view what,
+                      std::size_t most = SIZE_MAX);
 
 enum class Secrecy {
   ordinary,    ///< Permissions follow the umask, or those of the file that is replaced.
@@ -39,5 +42,13 @@ void write_file(const std::filesystem::path& path, std::string_view contents,
 
 /// Refuses a path that `write_file` would refuse, so that it is found before long work, not after.
 void require_writable(const std::filesystem::path& path);
+
+/// False if every user of this machine may read or write it.
+bool is_private(const std::filesystem::path& path);
+
+std::filesystem::path folder_of(const std::filesystem::path& path);
+/// Makes a new name survive a crash.
+void sync_folder_of(const std::filesystem::path& path);
+[[noreturn]] void refuse_to_replace(const std::filesystem::path& path);
 
 }  // namespace tercet

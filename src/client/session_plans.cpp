@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
 #include "client/client.h"
@@ -76,7 +77,16 @@ std::map<std::string, worker::Published> published_inputs(Client& client, const 
 Plan proposal_of(Client& client, const Plan& plan,
                  const std::map<std::string, worker::Published>& published) {
   std::map<std::string, std::string> versions;
-  for (const auto& [input, listing] : published) versions[input] = listing.version;
+  std::optional<std::int64_t> batch;
+  for (const Plan::Input& input : plan.inputs()) {
+    if (!published.contains(input.name)) continue;
+    const worker::Published& listing = published.at(input.name);
+    require(listing.port.dtype == input.dtype, "{} is {} in the plan, but {} publishes it as {}",
+            session::describe(input), name_of(input.dtype), input.owner,
+            name_of(listing.port.dtype));
+    session::match_shape(input, at_batch(listing.port.dims, 1), batch);
+    versions[input.name] = listing.version;
+  }
   return worker::propose(plan, client.workers().committee(), client.workers().self(), versions);
 }
 

@@ -17,6 +17,7 @@ namespace {
 
 constexpr std::string_view prefix = "ed25519:";
 constexpr std::size_t base64_size = 44;
+constexpr std::size_t longest_file = 1 << 20;
 constexpr std::size_t longest_pem = 16384;
 constexpr std::size_t longest_name = 64;  // X.509's limit
 
@@ -89,7 +90,7 @@ Identity Identity::generate() {
 }
 
 Identity Identity::load(const std::filesystem::path& path) {
-  const SecretText file{read_file(path, "private key")};
+  const SecretText file{read_file(path, "private key", longest_file)};
   return from_pem(file.text, path.string());
 }
 

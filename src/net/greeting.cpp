@@ -64,10 +64,4 @@ std::unique_ptr<Link> Greeting::into_link() {
                                 introduction_.hello.silence_timeout, theirs_.silence_timeout);
 }
 
-pollfd Greeting::interest() const {
-  const SocketBuffer& socket = stream().socket();
-  return {.fd = socket.descriptor(),
-          .events = static_cast<short>(socket.unsent() > 0 ? POLLIN | POLLOUT : POLLIN)};
-}
-
 }  // namespace tercet::net

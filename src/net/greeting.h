@@ -33,7 +33,7 @@ class Greeting {
   std::uint64_t peer_nonce() const { return theirs_.nonce; }
   std::unique_ptr<Link> into_link();
 
-  pollfd interest() const;
+  pollfd interest() const { return stream().socket().interest(); }
   const TlsStream& stream() const { return *stream_; }
   const std::optional<RoleId>& dialled() const { return dialled_; }
   const Address& remote() const { return remote_; }

@@ -81,12 +81,6 @@ std::string Line::hear(const std::string& peer, Clock::time_point deadline) try 
   fail(Failure::peer, "lost {}: {}; check its process and the network", peer, error.what());
 }
 
-pollfd Line::interest() const {
-  const SocketBuffer& socket = stream().socket();
-  return {.fd = socket.descriptor(),
-          .events = static_cast<short>(socket.unsent() > 0 ? POLLIN | POLLOUT : POLLIN)};
-}
-
 std::unique_ptr<Link> Line::into_link(std::string peer, std::chrono::milliseconds silence_timeout,
                                       std::chrono::milliseconds peer_silence_timeout) {
   return std::make_unique<Link>(std::move(peer), std::move(stream_), silence_timeout,

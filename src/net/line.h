@@ -31,7 +31,7 @@ class Line {
   /// Waits for the next text from `peer`.
   std::string hear(const std::string& peer, Clock::time_point deadline);
 
-  pollfd interest() const;
+  pollfd interest() const { return stream().socket().interest(); }
   const TlsStream& stream() const { return *stream_; }
   const Address& remote() const { return remote_; }
   /// Needs the handshake to be complete.

@@ -16,14 +16,16 @@ using Cause = Ending::Cause;
 /// Short messages that have queued up are written together, up to this many bytes.
 constexpr std::size_t batch_size = std::size_t{128} << 10;
 
-Error reported_in(const Frame& stop) {
+Error reported_in(const Frame& stop, const std::string& sender) {
   Failure failure = Failure::peer;
   for (const Failure shared : {Failure::refused, Failure::range}) {
     if (stop.header.label == static_cast<std::uint64_t>(shared)) failure = shared;
   }
   const std::string_view text(reinterpret_cast<const char*>(stop.payload.data()),
                               stop.payload.size());
-  return {failure, printable(text, longest_reason)};
+  // Or else a role whose link broke would be told that it has lost itself.
+  const std::string subject = text.starts_with("lost ") ? sender + ' ' : "";
+  return {failure, subject + printable(text, longest_reason)};
 }
 
 }  // namespace
@@ -102,7 +104,7 @@ void Link::obey(const Frame& signal) {
   }
   if (kind == Kind::view) view_ = signal.payload;
   if (kind == Kind::leave) end(Cause::left, left_early(peer_));
-  if (kind == Kind::stop) end(Cause::stopped, reported_in(signal));
+  if (kind == Kind::stop) end(Cause::stopped, reported_in(signal, peer_));
 }
 
 void Link::give_credit() {

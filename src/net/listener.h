@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/descriptor.h"
 #include "net/address.h"
-#include "net/descriptor.h"
 
 namespace tercet::net {
 

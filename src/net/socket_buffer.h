@@ -1,5 +1,7 @@
 #pragma once
 
+#include <poll.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -7,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "net/descriptor.h"
+#include "base/descriptor.h"
 
 namespace tercet::net {
 
@@ -18,6 +20,11 @@ class SocketBuffer {
   explicit SocketBuffer(Descriptor socket);
 
   int descriptor() const { return socket_.number(); }
+  /// What to poll for, to read and to keep the output moving.
+  pollfd interest() const {
+    return {.fd = descriptor(),
+            .events = static_cast<short>(unsent() > 0 ? POLLIN | POLLOUT : POLLIN)};
+  }
 
   /// Returns 0 if nothing has arrived, or the input has ended.
   std::size_t read(std::span<std::byte> bytes);

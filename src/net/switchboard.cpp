@@ -37,12 +37,12 @@ Address address_of(const tcp::endpoint& endpoint) {
   return {endpoint.address().to_string(), endpoint.port()};
 }
 
-error_code last_error() { return {errno, boost::system::system_category()}; }
+error_code system_error() { return {errno, boost::system::system_category()}; }
 
 /// Asio's own `open` and `accept` would let child processes inherit the socket.
 error_code open_socket(auto& socket, const tcp& protocol) {
   Descriptor opened(::socket(protocol.family(), SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (opened.number() < 0) return last_error();
+  if (opened.number() < 0) return system_error();
   error_code error;
   socket.assign(protocol, opened.number(), error);
   if (!error) opened.release();

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "base/descriptor.h"
 #include "base/role.h"
 #include "net/address.h"
-#include "net/descriptor.h"
 #include "net/listener.h"
 
 namespace tercet::net {

@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/descriptor.h"
 #include "crypto/identity.h"
 #include "crypto/key.h"
-#include "net/descriptor.h"
 #include "net/socket_buffer.h"
 
 struct ssl_ctx_st;

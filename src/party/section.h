@@ -21,6 +21,7 @@ namespace tercet::party {
 
 /// Of a file's own text, in an error.
 constexpr std::size_t longest_quote = 200;
+constexpr std::size_t longest_toml = 16 << 20;
 
 /// One table of a TOML file. All its refusals start with the file's name and a line number. Keys
 /// may be in any letter case.
@@ -133,6 +134,17 @@ class Section {
   const std::string& source_;
 };
 
+/// Each dot of a key nests a table, and toml++ recurses over those without a limit.
+inline void require_few_dots(std::string_view text, const std::string& source) {
+  constexpr int most_dots = 100;
+  for (int line = 1, dots = 0; const char letter : text) {
+    line += letter == '\n' ? 1 : 0;
+    dots = letter == '\n' ? 0 : dots + (letter == '.' ? 1 : 0);
+    if (dots > most_dots)
+      refuse("{}:{}: a line may have {} dots; break it up", source, line, most_dots);
+  }
+}
+
 /// `kind` is "a session file" or the like.
 inline toml::table parse_toml(std::string_view text, const std::string& source,
                               std::string_view kind) {
@@ -140,6 +152,7 @@ inline toml::table parse_toml(std::string_view text, const std::string& source,
           "{} holds a private key, which must stay with its owner; {} has only the "
           "public keys, the lines that `tercet keygen` prints",
           source, kind);
+  require_few_dots(text, source);
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {

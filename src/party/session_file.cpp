@@ -157,7 +157,7 @@ std::chrono::milliseconds timeout_of(double seconds) {
 }
 
 SessionFile SessionFile::load(const std::filesystem::path& path) {
-  return parse(read_file(path, "session file"), path.string());
+  return parse(read_file(path, "session file", longest_toml), path.string());
 }
 
 SessionFile SessionFile::parse(std::string_view text, const std::string& source) {

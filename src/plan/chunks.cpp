@@ -72,6 +72,7 @@ bool has_independent_rows(const Program& program) {
 
 std::int64_t chunk_rows(const Program& program, std::int64_t batch, std::size_t word_size,
                         std::int64_t chunk_bytes) {
+  if (batch <= 1) return batch;
   const std::int64_t row_bytes = peak_row_elements(program) * static_cast<std::int64_t>(word_size);
   const std::int64_t most = std::max<std::int64_t>(chunk_bytes / row_bytes, 1);
   if (batch <= most || !has_independent_rows(program)) return batch;

@@ -20,6 +20,7 @@ using Json = nlohmann::ordered_json;
 
 constexpr const char* format_name = "tercet-plan";
 constexpr int format_version = 1;
+constexpr std::size_t longest_file = 1 << 30;
 constexpr std::size_t deepest_nesting = 8;
 
 Json write_dims(const Dims& dims) {
@@ -235,7 +236,7 @@ Plan read_plan(std::string_view text, const std::string& what) {
 Plan Plan::from_json(std::string_view text) { return read_plan(text, "the plan"); }
 
 Plan Plan::load(const std::filesystem::path& path) {
-  return read_plan(read_file(path, "plan"), "the plan " + path.string());
+  return read_plan(read_file(path, "plan", longest_file), "the plan " + path.string());
 }
 
 std::string Plan::to_json() const try {

@@ -18,17 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string last_error() { return std::generic_category().message(errno); }
-
-fs::path folder_of(const fs::path& path) {
-  return path.has_parent_path() ? path.parent_path() : ".";
-}
-
-[[noreturn]] void refuse_to_replace(const fs::path& path) {
-  refuse("{} already exists and was left as it is; choose another name, or move it away",
-         path.string());
-}
-
 void require_room(const fs::path& path, std::int64_t size) {
   std::error_code unknown;
   const std::uintmax_t available = fs::space(folder_of(path), unknown).available;
@@ -43,13 +32,13 @@ void require_room(const fs::path& path, std::int64_t size) {
 
 StoreFile StoreFile::open(const fs::path& path) {
   StoreFile file(path);
-  file.descriptor_ = ::open(path.c_str(), O_RDWR | O_CLOEXEC);
-  if (file.descriptor_ < 0) {
+  file.descriptor_ = Descriptor(path, O_RDWR);
+  if (file.descriptor_.number() < 0) {
     refuse("cannot open the material {} for reading and writing: {}", file.name(), last_error());
   }
   std::error_code ignored;
   require(fs::is_regular_file(path, ignored), "the material {} is not a regular file", file.name());
-  if (flock(file.descriptor_, LOCK_EX | LOCK_NB) != 0) {
+  if (flock(file.descriptor_.number(), LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) refuse("cannot lock the material {}: {}", file.name(), last_error());
     refuse("the material {} is in use by another run; wait until that has ended", file.name());
   }
@@ -64,17 +53,17 @@ StoreFile StoreFile::create(const fs::path& path, std::int64_t size) {
 
   StoreFile file(path);
   if (fs::exists("/proc/self/fd", ignored)) {
-    file.descriptor_ = ::open(folder_of(path).c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    file.descriptor_ = Descriptor(folder_of(path), O_TMPFILE | O_RDWR, 0600);
   }
-  if (file.descriptor_ < 0) {
+  if (file.descriptor_.number() < 0) {
     std::string temporary = (folder_of(path) / ".tercet-XXXXXX").string();
-    file.descriptor_ = mkostemp(temporary.data(), O_CLOEXEC);
-    if (file.descriptor_ < 0) file.fail_to("create");
+    file.descriptor_ = Descriptor(mkostemp(temporary.data(), O_CLOEXEC));
+    if (file.descriptor_.number() < 0) file.fail_to("create");
     file.temporary_ = temporary;
   }
   // Reserving the space keeps another writer from taking it halfway.
-  if (fallocate(file.descriptor_, 0, 0, size) != 0 &&
-      (errno != EOPNOTSUPP || ftruncate(file.descriptor_, size) != 0)) {
+  if (fallocate(file.descriptor_.number(), 0, 0, size) != 0 &&
+      (errno != EOPNOTSUPP || ftruncate(file.descriptor_.number(), size) != 0)) {
     refuse("cannot reserve {} bytes for {}: {}", size, file.name(), last_error());
   }
   return file;
@@ -83,22 +72,21 @@ StoreFile StoreFile::create(const fs::path& path, std::int64_t size) {
 StoreFile::StoreFile(StoreFile&& other) noexcept
     : path_(std::move(other.path_)),
       temporary_(std::exchange(other.temporary_, {})),
-      descriptor_(std::exchange(other.descriptor_, -1)) {}
+      descriptor_(std::move(other.descriptor_)) {}
 
 StoreFile::~StoreFile() {
-  if (descriptor_ >= 0) close(descriptor_);
   if (!temporary_.empty()) unlink(temporary_.c_str());
 }
 
 std::int64_t StoreFile::size() const {
   struct stat status {};
-  if (fstat(descriptor_, &status) != 0) fail_to("read");
+  if (fstat(descriptor_.number(), &status) != 0) fail_to("read");
   return status.st_size;
 }
 
 void StoreFile::read(std::int64_t offset, std::span<std::byte> bytes) const {
   while (!bytes.empty()) {
-    const ssize_t done = pread(descriptor_, bytes.data(), bytes.size(), offset);
+    const ssize_t done = pread(descriptor_.number(), bytes.data(), bytes.size(), offset);
     if (done < 0 && errno == EINTR) continue;
     if (done < 0) fail_to("read");
     if (done == 0) fail(Failure::other, "the material {} was cut short while in use", name());
@@ -109,7 +97,7 @@ void StoreFile::read(std::int64_t offset, std::span<std::byte> bytes) const {
 
 void StoreFile::write(std::int64_t offset, std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
-    const ssize_t done = pwrite(descriptor_, bytes.data(), bytes.size(), offset);
+    const ssize_t done = pwrite(descriptor_.number(), bytes.data(), bytes.size(), offset);
     if (done < 0 && errno == EINTR) continue;
     if (done < 0) fail_to("write");
     bytes = bytes.subspan(done);
@@ -118,25 +106,23 @@ void StoreFile::write(std::int64_t offset, std::span<const std::byte> bytes) {
 }
 
 void StoreFile::sync() {
-  if (fsync(descriptor_) != 0) fail_to("write");
+  if (fsync(descriptor_.number()) != 0) fail_to("write");
 }
 
 void StoreFile::release(std::int64_t offset, std::int64_t size) noexcept {
-  if (size > 0) fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size);
+  if (size > 0)
+    fallocate(descriptor_.number(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size);
 }
 
 void StoreFile::publish() {
   const std::string source =
-      temporary_.empty() ? fmt::format("/proc/self/fd/{}", descriptor_) : temporary_;
+      temporary_.empty() ? fmt::format("/proc/self/fd/{}", descriptor_.number()) : temporary_;
   if (linkat(AT_FDCWD, source.c_str(), AT_FDCWD, path_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
     if (errno == EEXIST) refuse_to_replace(path_);
     fail_to("create");
   }
   sync();
-  const int folder = ::open(folder_of(path_).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (folder < 0) return;
-  fsync(folder);
-  close(folder);
+  sync_folder_of(path_);
 }
 
 void StoreFile::fail_to(const char* action) const {

@@ -6,6 +6,8 @@
 #include <span>
 #include <string>
 
+#include "base/descriptor.h"
+
 namespace tercet::provider {
 
 /// What a store of material needs of the file system.
@@ -42,7 +44,7 @@ class StoreFile {
 
   std::filesystem::path path_;
   std::string temporary_;  // only where the file system has no files without a name
-  int descriptor_ = -1;
+  Descriptor descriptor_;
 };
 
 }  // namespace tercet::provider

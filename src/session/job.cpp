@@ -94,11 +94,14 @@ void fail_by_guard(const Roster& roster) {
        roster.ring().name());
 }
 
-Job::Job(Roster roster, RoleId self, Plan plan)
+Job::Job(Roster roster, RoleId self, Plan plan, Tensors tensors)
     : roster_(std::move(roster)),
       self_(self),
       plan_(std::move(plan)),
+      program_(plan::optimize(PlanAccess::program(plan_))),
+      tensors_(tensors),
       encoded_(plan_.inputs().size()) {
+  require_memory(1);
   const auto rehearsal = protocols::start_rehearsal(roster_.ring());
   ops::Guard guard;
   const ops::Context context = context_for(*rehearsal, guard);
@@ -106,7 +109,7 @@ Job::Job(Roster roster, RoleId self, Plan plan)
 }
 
 Job::Job(const Roster& roster, RoleId self, Plan plan, const NamedArrays& inputs)
-    : Job(roster, self, std::move(plan)) {
+    : Job(roster, self, std::move(plan), Tensors::real) {
   const auto rehearsal = protocols::start_rehearsal(roster.ring());
   ops::Guard guard;
   const ops::Context context = context_for(*rehearsal, guard);
@@ -126,11 +129,16 @@ Job::Job(const Roster& roster, RoleId self, Plan plan, const NamedArrays& inputs
     match_shape(input, found->second.shape(), batch_);
     encoded_[i] = encode_input(context, input, found->second);
   }
+  if (batch_) require_memory(*batch_);
+}
+
+void Job::require_memory(std::int64_t batch) const {
+  session::require_memory(roster_, program_, batch, tensors_);
 }
 
 ops::Context Job::context_for(protocols::Protocol& protocol, ops::Guard& guard) const {
   ops::Context context = context_of(roster_, protocol, guard);
-  context.is_modular = context.guard == nullptr && plan::is_modular(PlanAccess::program(plan_));
+  context.is_modular = context.guard == nullptr && plan::is_modular(program_);
   return context;
 }
 
@@ -156,8 +164,8 @@ std::vector<ops::Value> Job::share_inputs(const ops::Context& context,
 
 Opening Job::compute(const ops::Context& context, std::vector<ops::Value> inputs,
                      const plan::Evaluation& evaluation) const {
-  const std::vector<ops::Value> results = plan::evaluate(
-      context, plan::optimize(PlanAccess::program(plan_)), std::move(inputs), evaluation);
+  const std::vector<ops::Value> results =
+      plan::evaluate(context, program_, std::move(inputs), evaluation);
   std::vector<protocols::Output> outputs;
   for (const ops::Secret& result : ops::settle(context, results)) {
     const Plan::Output& output = plan_.outputs()[outputs.size()];
@@ -175,6 +183,7 @@ Opening Job::compute(const ops::Context& context, std::vector<ops::Value> inputs
 JobResult Job::run(protocols::Protocol& protocol, net::Mesh& mesh, std::int64_t batch,
                    const std::function<void(double)>& on_progress,
                    const std::function<void(int)>& on_step) {
+  if (batch != batch_.value_or(1)) require_memory(batch);
   plan::Evaluation evaluation{.batch = batch, .on_progress = on_progress, .on_step = on_step};
   ops::Guard guard;
   const ops::Context context = context_for(protocol, guard);
@@ -186,8 +195,7 @@ JobResult Job::run(protocols::Protocol& protocol, net::Mesh& mesh, std::int64_t 
       mesh, [&] { inputs = share_inputs(context, std::exchange(encoded_, {}), batch); },
       [&] {
         if (trace_) {
-          evaluation.on_step =
-              make_tracer(plan::optimize(PlanAccess::program(plan_)), batch, mesh, trace_);
+          evaluation.on_step = make_tracer(program_, batch, mesh, trace_);
         }
         shares = compute(context, std::move(inputs), evaluation);
       },

@@ -13,6 +13,7 @@
 #include "ops/guard.h"
 #include "plan/evaluator.h"
 #include "protocols/protocol.h"
+#include "session/memory_limit.h"
 #include "session/roster.h"
 #include "session/tracer.h"
 #include "tercet/array.h"
@@ -66,14 +67,14 @@ struct JobResult {
 /// One role's part in one run of a plan.
 class Job {
  public:
-  /// Refuses all that can be refused alone: a plan that does not suit the roster or the ring, and
-  /// inputs that are missing, not this role's, of the wrong shape or type, or out of range. The
-  /// message may describe this role's data, so it is not for the others.
+  /// Refuses all that can be refused alone: a plan that does not suit the roster, the ring or
+  /// the memory, and inputs that are missing, not this role's, of the wrong shape or type, or out
+  /// of range. The message may describe this role's data, so it is not for the others.
   Job(const Roster& roster, RoleId self, Plan plan, const NamedArrays& inputs);
 
   /// For a run on hollow links: this role's inputs are blank too.
   static Job without_data(const Roster& roster, RoleId self, Plan plan) {
-    return {roster, self, std::move(plan)};
+    return {roster, self, std::move(plan), Tensors::blank};
   }
 
   /// The batch size that this role's inputs show, if any do.
@@ -89,7 +90,9 @@ class Job {
   void trace_to(Log log) { trace_ = std::move(log); }
 
  private:
-  Job(Roster roster, RoleId self, Plan plan);
+  Job(Roster roster, RoleId self, Plan plan, Tensors tensors);
+
+  void require_memory(std::int64_t batch) const;
 
   ops::Context context_for(protocols::Protocol& protocol, ops::Guard& guard) const;
   std::vector<ops::Value> share_inputs(const ops::Context& context,
@@ -101,6 +104,8 @@ class Job {
   Roster roster_;
   RoleId self_;
   Plan plan_;
+  plan::Program program_;  // after its passes
+  Tensors tensors_;
   std::optional<std::int64_t> batch_;
   Log trace_;
   std::vector<ring::RingTensor> encoded_;  // for each input of the plan; blank unless it is ours

@@ -75,8 +75,8 @@ Approvals read_approvals(const Section& file) {
 template <class Read>
 auto read_from(const fs::path& path, const Read& read) {
   const std::string source = path.string();
-  const toml::table table =
-      party::parse_toml(read_file(path, "worker's file"), source, "a worker's file");
+  const toml::table table = party::parse_toml(read_file(path, "worker's file", party::longest_toml),
+                                              source, "a worker's file");
   const Section file(table, "a worker's file", source);
   check_version(
       file, config_format,
@@ -89,6 +89,8 @@ class ConfigReader {
   ConfigReader(const Section& file, fs::path folder) : file_(file), folder_(std::move(folder)) {}
 
   Config read() {
+    if (file_.has("role"))
+      file_.refuse_at("role", "this is a session file, not a worker's; see `tercet worker --help`");
     file_.allow_only({"version", "key", "store", "listen", "metrics", "limits", "committee",
                       "client", "data", "approval"});
     const fs::path key = path_in(file_, "key");
@@ -101,7 +103,8 @@ class ConfigReader {
     const Membership& first = memberships_.front();
     const net::Address usual = first.file.listen[first.self.index].value_or(
         first.file.members[first.self.index].address.value());
-    return {std::move(identity),
+    return {key,
+            std::move(identity),
             std::move(memberships_),
             address_in(file_, "listen").value_or(usual),
             address_in(file_, "metrics"),

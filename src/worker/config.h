@@ -23,6 +23,7 @@ struct Membership {
 /// One organisation's file for its worker, with the key and the data that it names.
 /// docs/workers.md describes the format.
 struct Config {
+  std::filesystem::path key_file;
   crypto::Identity identity;
   std::vector<Membership> memberships;
   net::Address listen;

@@ -84,6 +84,7 @@ std::shared_ptr<void> Executor::reserve_approval(const Run& request, const Label
     approvals = policy().approvals();
   } catch (const Error& error) {
     host_.notice(fmt::format("no plan is approved until this is mended: {}", error.what()));
+    refuse("its approvals cannot be read; its own log has the cause");
   }
   const auto approval = approvals.find(plan.sha256());
   require(approval != approvals.end(),

@@ -37,7 +37,8 @@ std::string explain_absence(const std::string& name, const Vote& vote, const Com
     if (vote.ballots[role.index].generations.empty()) lacking.push_back(committee.role(role).name);
   }
   if (std::ssize(lacking) == committee.size())
-    return fmt::format("this committee has saved nothing called {}", name);
+    return fmt::format("this committee has saved nothing called {}; `search` lists what there is",
+                       name);
   return fmt::format(
       "the workers' shares of {} do not belong together: {}; restore their stores from the same "
       "time, or have its owner save it again",

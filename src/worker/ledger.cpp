@@ -9,7 +9,6 @@
 #include <cerrno>
 #include <ctime>
 #include <sstream>
-#include <system_error>
 
 #include "base/dtype.h"
 #include "base/files.h"
@@ -24,8 +23,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view runs_heading = "tercet runs 1";
-
-std::string last_error() { return std::generic_category().message(errno); }
 
 std::map<std::string, std::int64_t> read_runs(const fs::path& path) {
   std::map<std::string, std::int64_t> runs;
@@ -70,8 +67,11 @@ std::string line_of(const Release& release) {
 Ledger::Ledger(const fs::path& folder)
     : runs_path_(folder / "runs"), log_path_(folder / "releases.jsonl") {
   if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST)
-    refuse("cannot make the store {}: {}", folder.string(), last_error());
-  lock_ = net::Descriptor(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    refuse(
+        "cannot make the store {}: {}; set `store` in the worker's file to a place that it may "
+        "write",
+        folder.string(), last_error());
+  lock_ = Descriptor(folder, O_RDONLY | O_DIRECTORY);
   if (lock_.number() < 0) refuse("cannot open the store {}: {}", folder.string(), last_error());
   require(flock(lock_.number(), LOCK_EX | LOCK_NB) == 0,
           "another worker uses the store {}; stop it, or give each its own", folder.string());
@@ -105,8 +105,7 @@ void Ledger::record(const Release& release) {
   if (log_path_.empty()) return;
   const std::string line = line_of(release);
   std::unique_lock lock(mutex_);
-  const net::Descriptor log(
-      open(log_path_.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600));
+  const Descriptor log(log_path_, O_WRONLY | O_APPEND | O_CREAT, 0600);
   const off_t end = lseek(log.number(), 0, SEEK_END);
   errno = end < 0 ? errno : ENOSPC;  // which is what a short write means
   if (end < 0 || write(log.number(), line.data(), line.size()) != std::ssize(line)) {

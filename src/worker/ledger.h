@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "net/descriptor.h"
+#include "base/descriptor.h"
 #include "worker/policy.h"
 
 namespace tercet::worker {
@@ -45,7 +45,7 @@ class Ledger {
  private:
   std::filesystem::path runs_path_;
   std::filesystem::path log_path_;
-  net::Descriptor lock_;
+  Descriptor lock_;
   std::mutex mutex_;
   std::map<std::string, std::int64_t> spent_;
   std::map<std::string, std::int64_t> reserved_;

@@ -27,8 +27,7 @@ struct Limits {
   /// Refuses a session that would need `bytes`.
   void require_memory(double bytes) const;
 
-  /// Refuses a program that is too long, too slow or too large beside the `held` bytes. It looks
-  /// at shapes alone, so it is safe on any program, as running one is not, even on blanks.
+  /// Refuses a program that is too long, too slow or too large beside the `held` bytes.
   void require_room(const session::Roster& roster, const plan::Program& program, std::int64_t batch,
                     double held) const;
 };

@@ -63,7 +63,7 @@ std::string response_to(std::string_view request, const Host& host) {
 }
 
 struct Visitor {
-  net::Descriptor socket;
+  Descriptor socket;
   Clock::time_point deadline;
   std::string request = {};
 

@@ -97,7 +97,7 @@ std::shared_ptr<void> Store::lock(const std::string& shelf, const std::string& n
   const std::lock_guard lock(mutex_);
   for (const auto& [entry, path] : entries_) {
     require(entry->shelf != shelf || entry->name != name || entry->owner.key == client.key,
-            "{} belongs to {}, who alone may change it; choose another name", name,
+            "{} belongs to {}, who alone may change it; ask them, or save under another name", name,
             entry->owner.name);
   }
   return take_lock({shelf, name});

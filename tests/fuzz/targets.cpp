@@ -6,12 +6,13 @@
 
 #include <algorithm>
 
+#include "base/descriptor.h"
 #include "base/files.h"
 #include "base/require.h"
 #include "crypto/sha256.h"
+#include "fuzz/programs.h"
 #include "io/csv.h"
 #include "io/npy.h"
-#include "net/descriptor.h"
 #include "net/hello.h"
 #include "net/inbox.h"
 #include "party/session_file.h"
@@ -58,7 +59,7 @@ class MemoryFile {
   fs::path path() const { return fmt::format("/proc/self/fd/{}", file_.number()); }
 
  private:
-  net::Descriptor file_{memfd_create("input", 0)};
+  Descriptor file_{memfd_create("input", 0)};
 };
 
 /// A mutation would otherwise never get past the checksum.
@@ -199,6 +200,7 @@ const std::map<std::string, Target>& targets() {
           return joined(samples("plan-v1.json"),
                         joined(samples("plan.json"), samples("step.json")));
         }}},
+      {"program", {run_program, program_seeds}},
       {"session",
        {[](Bytes text) { party::SessionFile::parse(text, "input"); },
         [] { return joined(samples("session.toml"), samples("session-v1.toml")); }}},

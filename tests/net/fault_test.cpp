@@ -91,7 +91,8 @@ TEST_F(FaultTest, TheFirstFailureIsPassedOn) {
   const Error first = error_of([&] { at(bob).receive(carol, 1); });
   at(bob).abort("it failed");
   EXPECT_THAT(first.what(), ::testing::StartsWith("lost carol"));
-  EXPECT_STREQ(error_of([&] { at(alice).receive(bob, 1); }).what(), first.what());
+  EXPECT_EQ(error_of([&] { at(alice).receive(bob, 1); }).what(),
+            std::string("bob ") + first.what());
 }
 
 TEST_F(FaultTest, AlteredDataIsNeverDelivered) {

@@ -15,7 +15,6 @@ using ::testing::ElementsAre;
 
 const std::string sample_path = TERCET_TEST_DATA "/formats/plan-v1.json";
 
-/// It has every operator of version 1.
 Plan sample_plan() {
   PlanBuilder builder;
   builder.note("purpose", "a sample of the format");

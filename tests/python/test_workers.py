@@ -95,6 +95,13 @@ def test_an_owner_inspects_and_approves_a_proposal(shell, workers):
     (shell / "plan.json").write_text(json.dumps(plan))
     workers.start()
     assert "tied to no committee" in shell.succeed("inspect", "plan.json")
+    for old, new, message in [
+        ('"ages"', '"age"', "alice publishes nothing called age;"),
+        ("[3]", "[4]", "has the shape [3], but it must be [4]"),
+        ("float64", "float32", "alice publishes it as float64"),
+    ]:
+        (shell / "odd.json").write_text(json.dumps(plan).replace(old, new))
+        assert message in shell.refuse("propose", "odd.json", "--key=clinic.key", "-o", "no.json")
     shell.succeed("propose", "plan.json", "--key=clinic.key", "-o", "proposal.json")
     query = ["query", "--plan=proposal.json", "--key=clinic.key", "--output=total.npy"]
     refusal = shell.refuse(*query)

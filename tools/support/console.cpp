@@ -9,6 +9,9 @@
 #include <cstdlib>
 #include <new>
 
+#include "base/files.h"
+#include "net/text.h"
+
 namespace tercet::command {
 namespace {
 
@@ -36,7 +39,21 @@ Error current_error() {
 }
 
 void print_message(std::string_view message) {
-  write_to_standard_error(fmt::format("tercet: {}\n", message));
+  std::string text = "tercet: ";
+  for (std::size_t start = 0; start <= message.size();) {
+    const std::size_t end = std::min(message.find('\n', start), message.size());
+    text += net::printable(message.substr(start), end - start) + '\n';
+    start = end + 1;
+  }
+  write_to_standard_error(text);
+}
+
+void warn_unless_private(const std::string& key_file) {
+  if (is_private(key_file)) return;
+  print_message(
+      fmt::format("WARNING: the private key {0} is open to every user of this machine; run `chmod "
+                  "600 {0}`, and replace it if others have had access",
+                  key_file));
 }
 
 bool is_terminal(int descriptor) {

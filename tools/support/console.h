@@ -13,8 +13,10 @@ namespace tercet::command {
 /// The exception that is being handled, as the failure that the command ends with.
 Error current_error();
 
-/// Writes "tercet: message" to standard error.
+/// Writes "tercet: message" to standard error, with nothing in it that steers a terminal.
 void print_message(std::string_view message);
+
+void warn_unless_private(const std::string& key_file);
 
 bool is_terminal(int descriptor);
 

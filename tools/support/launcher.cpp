@@ -12,9 +12,9 @@
 #include <optional>
 #include <utility>
 
+#include "base/descriptor.h"
 #include "base/require.h"
 #include "crypto/identity.h"
-#include "net/descriptor.h"
 #include "net/listener.h"
 #include "party/session_draft.h"
 #include "support/child_process.h"
@@ -36,7 +36,7 @@ struct Role {
   std::string name;
   ChildProcess process;
   /// Closed once the role has ended.
-  net::Descriptor pipe;
+  Descriptor pipe;
   Report report = {};
 
   bool running() const { return pipe.number() >= 0; }
@@ -48,8 +48,8 @@ Role start_role(const std::string& name, std::vector<std::string> arguments,
   if (pipe2(ends.data(), O_CLOEXEC) != 0) {
     fail(Failure::other, "cannot make a pipe: {}", std::strerror(errno));
   }
-  net::Descriptor reading(ends[0]);
-  const net::Descriptor writing(ends[1]);
+  Descriptor reading(ends[0]);
+  const Descriptor writing(ends[1]);
   arguments.push_back(fmt::format("--listener-descriptor={}", listener.descriptor()));
   arguments.push_back(fmt::format("--report-descriptor={}", writing.number()));
   return {name, ChildProcess(std::move(arguments), {listener.descriptor(), writing.number()}),
@@ -93,7 +93,7 @@ void listen_to(std::vector<Role>& roles) {
   for (std::size_t i = 0; i < roles.size(); ++i) {
     Role& role = roles[i];
     if (pipes[i].revents == 0 || role.report.read_from(role.pipe.number())) continue;
-    role.pipe = net::Descriptor();
+    role.pipe = Descriptor();
     const std::string end = role.process.wait();
     if (!role.report.costs() && !role.report.failure()) {
       fail(Failure::peer, "the process of {} {}", role.name, end);

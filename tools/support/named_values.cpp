@@ -1,7 +1,9 @@
 #include "support/named_values.h"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
+#include <fstream>
 #include <iterator>
 
 #include "base/files.h"
@@ -52,6 +54,17 @@ std::vector<std::string> left_out(const std::vector<std::string>& names, const N
   std::ranges::copy_if(names, std::back_inserter(left),
                        [&](const std::string& name) { return !given.contains(name); });
   return left;
+}
+
+/// A private key is safe from every write, and these from a slip on the command line.
+void require_replaceable(const std::string& file) {
+  std::array<char, 32> start{};
+  std::ifstream(file).read(start.data(), start.size());
+  const std::string_view heading(start.data(), start.size());
+  const bool is_session = heading.starts_with("# A Tercet session");
+  require(!is_session && !heading.starts_with("tercet material\n"),
+          "{} is {}, and is never replaced; choose another name", file,
+          is_session ? "a session file" : "stored material");
 }
 
 bool same_file(const fs::path& first, const fs::path& second) {
@@ -118,6 +131,7 @@ void require_safe_to_write(const std::vector<std::string>& written,
             "{} would be overwritten, but this command reads it; write to another file", *file);
     require(std::none_of(written.begin(), file, is_same),
             "{} would be written twice; give each result its own file", *file);
+    require_replaceable(*file);
   }
 }
 

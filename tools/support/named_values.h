@@ -30,8 +30,8 @@ struct NamedOption {
   NamedValues all_files(const std::vector<std::string>& arguments) const;
 };
 
-/// Refuses files to write that cannot be written, that are one and the same, or that are among
-/// those to read. Empty names are skipped.
+/// Refuses files to write that cannot be written, that are one and the same, that are among
+/// those to read, or that are a session file or material. Empty names are skipped.
 void require_safe_to_write(const std::vector<std::string>& written,
                            const std::vector<std::string>& read);
 

@@ -31,6 +31,8 @@ std::string TemporaryFolder::add(std::string_view name, std::string_view content
     fail(Failure::other, "cannot write {}: {}; set TMPDIR to another place", path,
          std::strerror(errno));
   }
+  std::filesystem::permissions(
+      path, std::filesystem::perms::owner_read | std::filesystem::perms::owner_write);
   return path;
 }
 

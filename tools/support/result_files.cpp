@@ -1,0 +1,23 @@
+#include "support/result_files.h"
+
+#include "io/array_files.h"
+#include "tercet/error.h"
+
+namespace tercet::command {
+
+ResultFiles::ResultFiles(const NamedValues& files, const NamedArrays& arrays) {
+  for (const auto& [name, file] : files) add(file, io::file_contents(file, arrays.at(name)));
+}
+
+void ResultFiles::add(const std::string& file, std::string_view contents) try {
+  pending_.emplace_back(file, contents);
+} catch (const Error& error) {
+  throw Error(Failure::other, error.what());
+}
+
+void ResultFiles::commit() {
+  signals_.check();
+  for (PendingFile& file : pending_) file.commit();
+}
+
+}  // namespace tercet::command
