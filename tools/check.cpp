@@ -8,6 +8,7 @@
 #include "check/report.h"
 #include "check/side_by_side.h"
 #include "commands.h"
+#include "session/memory_limit.h"
 #include "session/roster.h"
 #include "support/console.h"
 #include "support/model_files.h"
@@ -18,7 +19,8 @@ namespace tercet::command {
 bool check_model(const CheckArguments& arguments) {
   require(std::isfinite(arguments.tolerance) && arguments.tolerance > 0,
           "--tolerance {}: give a number above 0", arguments.tolerance);
-  const Settings given = session::Roster::with_default_names(arguments.settings).settings();
+  const auto roster = session::Roster::with_default_names(arguments.settings);
+  const Settings& given = roster.settings();
   const auto files = ModelFiles::open(arguments.model, arguments.inputs, arguments.options);
   require_safe_to_write({arguments.json}, values_and(files.inputs, {arguments.model}));
   const NamedArrays data = files.read_inputs();
@@ -26,6 +28,7 @@ bool check_model(const CheckArguments& arguments) {
   require(data.empty() || std::ranges::any_of(data, has_numbers),
           "the inputs are empty, so there is nothing to check; give a sample with some rows");
   const check::Sample sample(files.model, data);
+  session::require_memory(roster, sample.program, sample.batch, session::Tensors::real);
 
   const auto run_with = [&](const Settings& settings, double tolerance) {
     ProgressBar bar;

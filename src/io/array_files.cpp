@@ -47,12 +47,15 @@ struct Source {
 
   /// `parse` gets the file's contents, and its refusal the file's name.
   template <class Parse>
-  Array read(std::string_view what, const Parse& parse) const {
+  auto read(std::string_view what, const Parse& parse) const {
     const std::string contents = read_file(path, what);
     try {
       return parse(contents);
     } catch (const Error& error) {
       refuse("cannot read the {} {}: {}", what, path.string(), error.what());
+    } catch (const std::bad_alloc&) {
+      refuse("cannot read the {} {}: its numbers do not fit in memory; give a smaller one", what,
+             path.string());
     }
   }
 
@@ -102,6 +105,12 @@ Array table_as(std::string_view contents, DType dtype, const Shape& expected) {
   return table.reshape(*shape);
 }
 
+Array pixels_for(std::string_view contents, const Shape& expected) {
+  return decode_picture(contents, [&](std::int64_t height, std::int64_t width) {
+    require_size(height, width, expected);
+  });
+}
+
 Array read_as(const Source& source, DType dtype, const Shape& expected) {
   switch (source.kind) {
     case Kind::table:
@@ -109,7 +118,7 @@ Array read_as(const Source& source, DType dtype, const Shape& expected) {
                          [&](std::string_view file) { return table_as(file, dtype, expected); });
     case Kind::picture:
       return source.read("picture", [&](std::string_view file) {
-        return as_input(decode_picture(file), expected, dtype, lower_case(source.choice));
+        return as_input(pixels_for(file, expected), expected, dtype, lower_case(source.choice));
       });
     case Kind::npz:
       return source.read("archive",
@@ -157,11 +166,14 @@ Array read_any_array(const fs::path& path) {
 Shape read_shape(const fs::path& path, const Shape& expected) {
   const Source source(path);
   if (source.kind == Kind::npy) return read_npy_shape(path);
-  if (source.kind != Kind::picture) return read_as(source, DType::float64, expected).shape();
-  return source
-      .read("picture",
-            [&](std::string_view file) { return arrange_pixels(decode_picture(file), expected); })
-      .shape();
+  if (source.kind == Kind::table) return read_as(source, DType::float64, expected).shape();
+  if (source.kind == Kind::npz) {
+    return source.read("archive",
+                       [&](std::string_view file) { return parse_npz_shape(file, source.choice); });
+  }
+  return source.read("picture", [&](std::string_view file) {
+    return arrange_pixels(pixels_for(file, expected), expected).shape();
+  });
 }
 
 void require_output_file(const fs::path& path, const Dims& dims) {

@@ -26,8 +26,8 @@ Array read_array(const std::filesystem::path& path, DType dtype, const Dims& dim
 /// or a vector if it has one column.
 Array read_any_array(const std::filesystem::path& path);
 
-/// The shape that `read_array` gives, where `expected` may hold `any_size`. Of a .npy file it reads
-/// only the header.
+/// The shape that `read_array` gives, where `expected` may hold `any_size`. Of NumPy's files it
+/// reads only the header.
 Shape read_shape(const std::filesystem::path& path, const Shape& expected);
 
 /// Refuses a name whose extension is not .npy, .csv or .tsv, a table for more than two axes of a

@@ -21,6 +21,7 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view magic = "\x93NUMPY";
 constexpr std::size_t longest_header = 65536;
+constexpr std::size_t block_size = 1 << 20;
 constexpr std::size_t most_axes = 64;
 
 // In the order of DType.
@@ -102,7 +103,8 @@ class DictionaryParser {
     while (!accept(")")) {
       std::int64_t size = 0;
       const auto [end, error] = std::from_chars(text_.data(), text_.data() + text_.size(), size);
-      check(error == std::errc() && size >= 0 && shape.size() < most_axes);
+      check(error == std::errc() && size >= 0);
+      require(shape.size() < most_axes, "it has more than {} axes; reshape it", most_axes);
       text_.remove_prefix(end - text_.data());
       shape.push_back(size);
       accept("L");  // as Python 2 wrote it
@@ -154,18 +156,47 @@ std::string read_start(const std::filesystem::path& path) {
   return start;
 }
 
+std::string read_start(const Stream& file) {
+  std::string start(std::min(file.size, longest_header), '\0');
+  file.read(std::as_writable_bytes(std::span(start)));
+  return start;
+}
+
+Header header_of(std::string_view start, std::size_t file_size) {
+  Header header = parse_header(start);
+  const std::size_t needed = element_count(header.shape) * element_size(header.dtype);
+  const std::size_t held = file_size - header.data_start;
+  require(held == needed, "it is {}: {} of shape {} takes {} bytes, and it holds {}",
+          held < needed ? "cut short" : "too long", name_of(header.dtype), to_string(header.shape),
+          needed, held);
+  return header;
+}
+
 }  // namespace
 
 Array parse_npy(std::string_view file) {
-  const Header header = parse_header(file);
-  const std::size_t width = element_size(header.dtype);
-  const std::size_t needed = element_count(header.shape) * width;
-  const auto data = std::as_bytes(std::span(file.substr(header.data_start)));
-  require(data.size() == needed, "it is {}: {} of shape {} takes {} bytes, and it holds {}",
-          data.size() < needed ? "cut short" : "too long", name_of(header.dtype),
-          to_string(header.shape), needed, data.size());
+  return read_npy({file.size(), [&](std::span<std::byte> part) {
+                     std::ranges::copy(std::as_bytes(std::span(file).first(part.size())),
+                                       part.begin());
+                     file.remove_prefix(part.size());
+                   }});
+}
 
-  std::vector<std::byte> bytes(data.begin(), data.end());
+Array read_npy(const Stream& file) {
+  const std::string start = read_start(file);
+  const Header header = header_of(start, file.size);
+  const auto early = std::as_bytes(std::span(start).subspan(header.data_start));
+  std::vector<std::byte> bytes(early.begin(), early.end());
+  // Memory is touched only as far as the stream keeps its promise.
+  const std::size_t needed = file.size - header.data_start;
+  bytes.reserve(needed);
+  while (bytes.size() < needed) {
+    const std::size_t count = std::min(needed - bytes.size(), block_size);
+    bytes.resize(bytes.size() + count);
+    file.read(std::span(bytes).last(count));
+  }
+
+  const std::size_t width = element_size(header.dtype);
   for (std::size_t at = 0; header.big_endian && at < needed; at += width) {
     std::ranges::reverse(std::span(bytes).subspan(at, width));
   }
@@ -176,6 +207,8 @@ Array parse_npy(std::string_view file) {
   std::iota(reversed.rbegin(), reversed.rend(), 0);
   return Gather(stored.shape()).transpose(reversed).apply(stored);
 }
+
+Shape read_npy_shape(const Stream& file) { return header_of(read_start(file), file.size).shape; }
 
 Shape read_npy_shape(const std::filesystem::path& path) {
   return parse_file(path, read_start(path), parse_header).shape;

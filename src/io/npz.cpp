@@ -4,7 +4,6 @@
 #include <zip.h>
 
 #include <algorithm>
-#include <array>
 #include <memory>
 
 #include "base/require.h"
@@ -49,9 +48,8 @@ std::size_t index_of(const Archive& archive, std::string_view name) {
   return std::ranges::find(names, name) - names.begin();
 }
 
-}  // namespace
-
-Array parse_npz(std::string_view file, std::string_view name) {
+template <class Result>
+Result read_entry(std::string_view file, std::string_view name, Result (*read)(const Stream&)) {
   const Archive archive = open_archive(file);
   const std::size_t index = index_of(archive, name);
   zip_stat_t status;
@@ -63,13 +61,24 @@ Array parse_npz(std::string_view file, std::string_view name) {
       zip_fopen_index(archive.get(), index, 0), zip_fclose);
   expect(entry != nullptr);
 
-  std::string contents;
-  std::array<char, 65536> block{};
-  while (const std::int64_t size = zip_fread(entry.get(), block.data(), block.size())) {
-    expect(size > 0 && contents.size() + size <= status.size);  // a wrong checksum ends here too
-    contents.append(block.data(), size);
-  }
-  return parse_npy(contents);
+  std::size_t left = status.size;
+  return read({status.size, [&](std::span<std::byte> part) {
+                 expect(zip_fread(entry.get(), part.data(), part.size()) == std::ssize(part));
+                 left -= part.size();
+                 std::byte beyond{};
+                 expect(left > 0 ||
+                        zip_fread(entry.get(), &beyond, 1) == 0);  // which tests the checksum
+               }});
+}
+
+}  // namespace
+
+Array parse_npz(std::string_view file, std::string_view name) {
+  return read_entry<Array>(file, name, read_npy);
+}
+
+Shape parse_npz_shape(std::string_view file, std::string_view name) {
+  return read_entry<Shape>(file, name, read_npy_shape);
 }
 
 }  // namespace tercet::io

@@ -27,12 +27,15 @@ const unsigned char* bytes_of(std::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.data());
 }
 
-Picture sized(std::int64_t height, std::int64_t width, std::string_view file) {
-  require(height * width <= most_pixels, "it has {} by {} pixels, and may have {} in all", width,
-          height, most_pixels);
+Picture sized(std::int64_t height, std::int64_t width, std::string_view file,
+              const SizeCheck& check_size) {
+  require(height * width <= most_pixels,
+          "it has {} by {} pixels, and may have {} in all; scale it down", width, height,
+          most_pixels);
   require(
       height * width <= std::max<std::int64_t>(most_pixels_of_a_byte * std::ssize(file), 1 << 20),
       "it is cut short");
+  check_size(height, width);
   return {height, width};
 }
 
@@ -48,7 +51,7 @@ int orientation_in(std::string_view data) {
   return number >= 1 && number <= 8 ? number : 1;
 }
 
-Picture decode_png(std::string_view file) {
+Picture decode_png(std::string_view file, const SizeCheck& check_size) {
   const auto check = [](int error) {
     require(error == 0, "it is damaged: {}", spng_strerror(error));
   };
@@ -58,7 +61,7 @@ Picture decode_png(std::string_view file) {
   check(spng_set_chunk_limits(context.get(), 1 << 24, 1 << 26));
   check(spng_set_png_buffer(context.get(), file.data(), file.size()));
   check(spng_get_ihdr(context.get(), &header));
-  Picture picture = sized(header.height, header.width, file);
+  Picture picture = sized(header.height, header.width, file, check_size);
   std::vector<std::uint16_t> samples(4 * picture.height * picture.width);
   check(spng_decode_image(context.get(), samples.data(), 2 * samples.size(), SPNG_FMT_RGBA16,
                           SPNG_DECODE_TRNS));
@@ -74,7 +77,7 @@ Picture decode_png(std::string_view file) {
   return picture;
 }
 
-Picture decode_jpeg(std::string_view file) {
+Picture decode_jpeg(std::string_view file, const SizeCheck& check_size) {
   const std::unique_ptr<void, decltype(&tjDestroy)> decoder(tjInitDecompress(), tjDestroy);
   if (!decoder) throw std::bad_alloc();
   const auto check = [&](int result) {
@@ -85,7 +88,7 @@ Picture decode_jpeg(std::string_view file) {
                             &subsampling, &colours));
   require(width > 0 && height > 0, "it holds no picture");
   require(colours != TJCS_CMYK && colours != TJCS_YCCK, "it is in CMYK; save it in RGB");
-  Picture picture = sized(height, width, file);
+  Picture picture = sized(height, width, file, check_size);
   std::vector<unsigned char> samples(3 * picture.height * picture.width);
   check(tjDecompress2(decoder.get(), bytes_of(file), file.size(), samples.data(), width, 0, height,
                       TJPF_RGB, TJFLAG_ACCURATEDCT | TJFLAG_STOPONWARNING | TJFLAG_LIMITSCANS));
@@ -96,6 +99,7 @@ Picture decode_jpeg(std::string_view file) {
 
 Array upright(const Picture& stored) {
   const int number = stored.orientation;
+  if (number == 1) return {{stored.height, stored.width, 3}, stored.values};
   const bool is_turned = number >= 5;
   const bool rows_run_back = number == 3 || number == 4 || number == 6 || number == 7;
   const bool columns_run_back = number == 2 || number == 3 || number == 7 || number == 8;
@@ -117,10 +121,10 @@ Array upright(const Picture& stored) {
 
 }  // namespace
 
-Array decode_picture(std::string_view file) {
-  if (file.starts_with("\x89PNG")) return upright(decode_png(file));
+Array decode_picture(std::string_view file, const SizeCheck& check_size) {
+  if (file.starts_with("\x89PNG")) return upright(decode_png(file, check_size));
   require(file.starts_with("\xff\xd8"), "it is neither PNG nor JPEG; save it as one of those");
-  return upright(decode_jpeg(file));
+  return upright(decode_jpeg(file, check_size));
 }
 
 }  // namespace tercet::io

@@ -41,18 +41,39 @@ std::optional<Shape> fitted(const std::vector<Shape>& shapes, const Shape& expec
   return std::nullopt;
 }
 
-}  // namespace
+/// The shapes with the colours first, with them last and with none, where they are expected.
+struct Layouts {
+  std::optional<Shape> first, last, grey;
 
-Array arrange_pixels(const Array& pixels, const Shape& expected) {
-  const std::int64_t height = pixels.shape()[0], width = pixels.shape()[1];
-  const std::optional<Shape> first = fitted({{3, height, width}}, expected);
-  const std::optional<Shape> last = fitted({{height, width, 3}}, expected);
-  const std::optional<Shape> grey =
-      fitted({{1, height, width}, {height, width, 1}, {height, width}, {height * width}}, expected);
-  require(first || last || grey,
+  bool any() const { return first || last || grey; }
+};
+
+Layouts layouts_of(std::int64_t height, std::int64_t width, const Shape& expected) {
+  return {fitted({{3, height, width}}, expected), fitted({{height, width, 3}}, expected),
+          fitted({{1, height, width}, {height, width, 1}, {height, width}, {height * width}},
+                 expected)};
+}
+
+Layouts required_layouts(std::int64_t height, std::int64_t width, const Shape& expected) {
+  Layouts layouts = layouts_of(height, width, expected);
+  require(layouts.any(),
           "it has {} rows of {} pixels, which do not make the shape {}; resize it as the model's "
           "training did",
           height, width, describe(expected));
+  return layouts;
+}
+
+}  // namespace
+
+void require_size(std::int64_t height, std::int64_t width, const Shape& expected) {
+  const std::int64_t turned_height = width, turned_width = height;
+  if (!layouts_of(turned_height, turned_width, expected).any())
+    required_layouts(height, width, expected);
+}
+
+Array arrange_pixels(const Array& pixels, const Shape& expected) {
+  const std::int64_t height = pixels.shape()[0], width = pixels.shape()[1];
+  const auto [first, last, grey] = required_layouts(height, width, expected);
   require(!(first && last), "the shape {} could have the colours first or last; give a .npy file",
           describe(expected));
   // An open size that could be three colours is a batch if the picture fits without it.

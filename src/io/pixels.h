@@ -1,10 +1,14 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include "tercet/array.h"
 
 namespace tercet::io {
+
+/// Refuses a size that does not suit `expected`, whichever way the picture is turned.
+void require_size(std::int64_t height, std::int64_t width, const Shape& expected);
 
 /// Pixels from `decode_picture` in the shape that a model expects, which may hold `any_size`. It
 /// never resizes, and never turns colours to grey.

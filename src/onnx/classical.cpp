@@ -19,11 +19,16 @@ Value stored_list(Node& node, std::string_view attribute, const std::vector<T>& 
   return node.stored(Array({std::ssize(values)}, values), attribute);
 }
 
-/// Floating, as [rows, features].
-Value read_rows(Node& node) {
-  const Value x = node.input(0);
+Value read_features(Node& node) {
+  Value x = node.input(0);
   require(x.rank() == 1 || x.rank() == 2, "it takes [rows, features], and was given the shape {}",
           to_string(x.dims()));
+  return x;
+}
+
+/// Floating, as [rows, features].
+Value read_rows(Node& node) {
+  const Value x = read_features(node);
   return cast(x.rank() == 1 ? reshape(x, {1, x.dims()[0]}) : x, DType::float32);
 }
 
@@ -55,9 +60,7 @@ Value linear_scores(Node& node, const Reals& coefficients, const std::optional<R
 Values import_scaler(Node& node) {
   const Reals offset = node.required(&Node::reals, "offset");
   const Reals scale = node.required(&Node::reals, "scale");
-  const Value x = node.input(0);
-  require(x.rank() == 1 || x.rank() == 2, "it takes [rows, features], and was given the shape {}",
-          to_string(x.dims()));
+  const Value x = read_features(node);
   require(
       offset.size() == scale.size() && (scale.size() == 1 || x.dims().back() == std::ssize(scale)),
       "it needs one offset and one scale, or one of each for every feature");

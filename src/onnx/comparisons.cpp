@@ -17,7 +17,7 @@ enum class Side { low, high };
 /// Where a public bound excludes no number, if it does so anywhere. That is how exporters write
 /// "no bound": as infinity, or as the last number of its type.
 std::optional<Value> open_ends(const Value& bound, Side side) {
-  const Value& elements = bound.repeated() ? *bound.repeated() : bound;
+  const Value& elements = bound.unrepeated();
   if (!elements.is_public() || elements.known()->batched) return std::nullopt;
   const double last = is_real(bound) ? std::numeric_limits<float>::max() : 0x1p63;
   const Value open = fold_reals({elements}, DType::boolean, [&](auto at) {
@@ -50,8 +50,10 @@ Value extreme_of(const Values& operands, Side side) {
 /// Shares hold only finite numbers.
 template <class Test>
 Value classify(const Value& x, const Test& test) {
-  if (!x.known()) return broadcast_to(number(0, DType::boolean), x.dims());
-  return fold_reals({x}, DType::boolean, [&](auto at) { return test(at[0]); });
+  const Value& elements = x.unrepeated();
+  if (!elements.known()) return broadcast_to(number(0, DType::boolean), x.dims());
+  return broadcast_to(fold_reals({elements}, DType::boolean, [&](auto at) { return test(at[0]); }),
+                      x.dims());
 }
 
 }  // namespace

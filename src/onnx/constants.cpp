@@ -31,6 +31,11 @@ Dim only_element(const Value& value) {
   return elements[0];
 }
 
+void require_short(double count) {
+  require(count <= longest_range, "it has more than {} elements; store them, or make them an input",
+          longest_range);
+}
+
 Value range_of_reals(const Value& start, const Value& limit, const Value& delta) {
   const auto only_number = [](const Value& value) {
     const std::optional<double> number = public_number(value);
@@ -40,7 +45,8 @@ Value range_of_reals(const Value& start, const Value& limit, const Value& delta)
   const double first = only_number(start);
   const double step = only_number(delta);
   const double count = std::ceil((only_number(limit) - first) / step);
-  require(step != 0 && count <= longest_range, "it has more than {} elements", longest_range);
+  require(step != 0, "its delta is zero");
+  require_short(count);
   std::vector<double> elements(static_cast<std::size_t>(std::max(count, 0.0)));
   for (std::size_t i = 0; i < elements.size(); ++i)
     elements[i] = first + static_cast<double>(i) * step;
@@ -120,12 +126,12 @@ Values import_range(Node& node) {
   const std::int64_t span = fixed(minus(only_element(node.structure(1, "limit")), start));
   const std::int64_t delta = fixed(only_element(node.structure(2, "delta")));
   const std::int64_t whole_steps = fixed(quotient(span, delta));
-  require(whole_steps < longest_range, "it has more than {} elements", longest_range);
+  require_short(std::ceil(static_cast<double>(span) / static_cast<double>(delta)));
   const bool empty = span == 0 || (span < 0) != (delta < 0);
   const std::int64_t count = empty ? 0 : whole_steps + (span % delta != 0 ? 1 : 0);
-  Dims elements;
-  for (std::int64_t i = 0; i < count; ++i) elements.emplace_back(start + i * delta);
-  return {Value::of_sizes({count}, elements, node.input(0).dtype())};
+  Integers elements(count);
+  for (std::int64_t i = 0; i < count; ++i) elements[i] = start + i * delta;
+  return {Value(Known{list(elements).astype(node.input(0).dtype())})};
 }
 
 }  // namespace tercet::onnx

@@ -15,6 +15,9 @@
 namespace tercet::onnx {
 namespace {
 
+/// Each product is chosen from all pairs of the terms that are left.
+constexpr std::size_t most_terms = 64;
+
 /// A letter's code for each axis. Those under an ellipsis count up to -1, so that they line up from
 /// the right as in broadcasting, and sort before the letters.
 using Labels = Integers;
@@ -57,6 +60,8 @@ Labels parse_labels(std::string_view text, std::int64_t unnamed) {
 }
 
 std::vector<Term> parse_terms(std::string_view text, const Values& operands) {
+  require(operands.size() <= most_terms, "it takes {} inputs, not {}; split it into several",
+          most_terms, operands.size());
   require(std::ranges::count(text, ',') + 1 == std::ssize(operands),
           "its equation does not have one term for each of its {} inputs", operands.size());
   std::vector<Term> terms;

@@ -17,11 +17,6 @@ namespace {
 
 using Binary = Tensor(const Tensor&, const Tensor&);
 
-Tensor record_pair(Binary* record, const Value& x, const Value& y) {
-  const Tensor first = x.tensor();  // in this order, so that plans do not depend on the compiler
-  return record(first, y.tensor());
-}
-
 /// The wider floating type if there is one, and else that of `x`.
 DType joint_type(const Value& x, const Value& y) {
   return is_real(y) ? std::max(x.dtype(), y.dtype()) : x.dtype();
@@ -64,7 +59,7 @@ Dims joint_dims(const Values& operands) {
 
 /// The value of all its elements, if that is public.
 std::optional<bool> public_truth(const Value& x) {
-  const Value& elements = x.repeated() ? *x.repeated() : x;
+  const Value& elements = x.unrepeated();
   if (!elements.is_public()) return std::nullopt;
   const std::span<const std::byte> flags = elements.known()->array.bytes();
   if (flags.empty() || std::ranges::count(flags, flags[0]) != std::ssize(flags)) return {};
@@ -74,12 +69,11 @@ std::optional<bool> public_truth(const Value& x) {
 /// Any number on shares compares with infinity, or with the last float, as zero does.
 template <class Formula>
 Value compare(const Value& x, const Value& y, Binary* record, Formula formula) {
-  const auto is_vast = [](const Value& operand) {
-    return std::fabs(public_number(operand).value_or(0)) >= std::numeric_limits<float>::max();
-  };
-  if ((!x.known() && is_vast(y)) || (!y.known() && is_vast(x))) {
-    const bool holds = formula(public_number(x).value_or(0), public_number(y).value_or(0));
-    return broadcast_to(number(holds ? 1 : 0, DType::boolean), joint_dims({x, y}));
+  const double left = public_number(x.unrepeated()).value_or(0);
+  const double right = public_number(y.unrepeated()).value_or(0);
+  const auto is_vast = [](double a) { return std::fabs(a) >= std::numeric_limits<float>::max(); };
+  if ((!x.known() && is_vast(right)) || (!y.known() && is_vast(left))) {
+    return broadcast_to(number(formula(left, right) ? 1 : 0, DType::boolean), joint_dims({x, y}));
   }
   return combine(x, y, record, DType::boolean, formula);
 }

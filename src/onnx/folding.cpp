@@ -57,10 +57,7 @@ std::vector<T> map_elements(const Values& operands, const Shape& shape, Elements
 template <class OnReals>
 Value combine(const Value& x, const Value& y, Tensor (*record)(const Tensor&, const Tensor&),
               OnReals on_reals, Dim (*on_sizes)(Dim, Dim)) {
-  if (!can_fold({x, y})) {
-    const Tensor first = x.tensor();  // in this order, so that plans do not depend on the compiler
-    return record(first, y.tensor());
-  }
+  if (!can_fold({x, y})) return record_pair(record, x, y);
   if (is_floating(x.dtype()) || is_floating(y.dtype())) {
     return fold_reals({x, y}, is_floating(x.dtype()) ? x.dtype() : y.dtype(),
                       [&](auto pair) { return on_reals(pair[0], pair[1]); });

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/require.h"
+#include "onnx/allowance.h"
 #include "onnx/inputs.h"
 #include "onnx/masks.h"
 #include "onnx/operators.h"
@@ -48,6 +49,8 @@ std::optional<std::string> refusal_of(const Step& step) {
   try {
     step();
     return std::nullopt;
+  } catch (const Excess&) {
+    throw;
   } catch (const Error& error) {
     if (error.failure() != Failure::refused) throw;
     return error.what();
@@ -86,7 +89,13 @@ class Importer {
     find_users();
     add_inputs();
     add_initializers();
-    for (const GraphNode& node : graph_.nodes) add_node(node);
+    for (const GraphNode& node : graph_.nodes) {
+      try {
+        add_node(node);
+      } catch (const Excess& excess) {
+        throw Excess(fmt::format("{} (reached at {})", excess.what(), place_of(node)));
+      }
+    }
     for (const Declaration& output : graph_.outputs) {
       attempt("the output " + in_quotes(output.name) + ": ", [&] { add_output(output); });
     }
@@ -204,6 +213,7 @@ class Importer {
 
   const Graph& graph_;
   const ModelOptions& options_;
+  Allowance allowance_{std::ssize(*graph_.file)};
   PlanBuilder builder_;
   Store store_;
   Scope scope_;
@@ -218,15 +228,14 @@ class Importer {
 
 }  // namespace
 
-Imported import_graph(const Graph& graph, const ModelOptions& options) {
-  try {
-    if (std::ranges::all_of(graph.nodes, restricts_folding, &GraphNode::type)) {
-      return Importer(graph, options, Folding::restricted).run();
-    }
-  } catch (const Error& error) {
-    if (error.failure() != Failure::refused) throw;
+Imported import_graph(const Graph& graph, const ModelOptions& options) try {
+  std::optional<Imported> imported;
+  if (std::ranges::all_of(graph.nodes, restricts_folding, &GraphNode::type)) {
+    refusal_of([&] { imported = Importer(graph, options, Folding::restricted).run(); });
   }
-  return Importer(graph, options, Folding::full).run();
+  return imported ? *std::move(imported) : Importer(graph, options, Folding::full).run();
+} catch (const Excess& excess) {
+  throw Excess(fmt::format("cannot run the model {}: {}", graph.path.string(), excess.what()));
 }
 
 }  // namespace tercet::onnx

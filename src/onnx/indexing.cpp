@@ -15,12 +15,6 @@ namespace {
 /// Padding that copies elements lists their positions in the plan.
 constexpr std::int64_t longest_copied_axis = 1 << 20;
 
-Integers first_axes(std::size_t count) {
-  Integers axes(count);
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
-
 Value slice_axis(const Value& x, std::int64_t axis, Dim start, Dim end, std::int64_t step) {
   require(step != 0, "a step is zero");
   const Dim length = x.dims()[axis];
@@ -117,7 +111,8 @@ Values import_slice(Node& node) {
   const auto given_axes = old ? node.integers("axes") : node.optional_integers(3, "axes");
   const auto given_steps = old ? std::nullopt : node.optional_integers(4, "steps");
   Value x = node.input(0);
-  const Integers axes = resolve_axes(given_axes.value_or(first_axes(count)), x.rank());
+  const Integers axes =
+      resolve_axes(given_axes.value_or(axes_between(0, std::ssize(starts))), x.rank());
   const Integers steps = given_steps.value_or(Integers(count, 1));
   require(ends.size() == count && axes.size() == count && steps.size() == count,
           "its starts, ends, axes and steps differ in length");
@@ -160,7 +155,7 @@ Values import_pad(Node& node) {
   const Value given = old ? fallback : node.optional_input(2).value_or(fallback);
   const Value filler = cast(reshape(given, {}), x.dtype());
   const auto given_axes = node.opset() < 18 ? std::nullopt : node.optional_integers(3, "axes");
-  const Integers axes = resolve_axes(given_axes.value_or(first_axes(x.rank())), x.rank());
+  const Integers axes = resolve_axes(given_axes.value_or(axes_between(0, x.rank())), x.rank());
   const auto is_sane = [](std::int64_t size) {
     return size > -most_elements && size < most_elements;
   };

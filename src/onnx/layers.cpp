@@ -33,11 +33,6 @@ Value scaled(const Value& x, float factor) {
   return multiply(x.known() ? cast(x, folded_type(x)) : x, number(factor, DType::float32));
 }
 
-Tensor product_of(const Value& x, const Value& y) {
-  const Tensor first = x.tensor();
-  return matmul(first, y.tensor());
-}
-
 /// For small known matrices, such as the angles of rotary position embeddings.
 std::optional<Value> fold_product(const Value& x, const Value& y) {
   if (!all_known({x, y}) || x.rank() < 2 || y.rank() < 2) return std::nullopt;
@@ -59,12 +54,6 @@ Tensor with_bias(const Value& product, const std::optional<Value>& bias) {
           "a bias of shape {} does not broadcast to {}", to_string(bias->dims()),
           to_string(product.dims()));
   return add(product, *bias).tensor();
-}
-
-Values record_or_defer(const Node& node, const Layer& layer) {
-  const bool foldable = layer.weights.known() && (!layer.bias || layer.bias->known());
-  if (foldable && node.feeds_only("BatchNormalization")) return {Value(layer)};
-  return {layer.record(layer)};
 }
 
 /// y = scale * x + shift, for each channel. What is folded is in double precision.
@@ -106,7 +95,7 @@ Values import_matmul(Node& node) {
   const Value x = node.foldable_input(0);
   const Value y = node.foldable_input(1);
   if (const std::optional<Value> folded = fold_product(x, y)) return {*folded};
-  return {product_of(x, y)};
+  return {record_pair(matmul, x, y)};
 }
 
 Values import_gemm(Node& node) {
@@ -128,9 +117,9 @@ Values import_gemm(Node& node) {
   const float factor_left = stored.known() ? 1 : alpha;
   if (stored.known()) stored = scaled(stored, alpha);
   const auto record = [=](const Layer& layer) {
-    return with_bias(scaled(product_of(a, layer.weights), factor_left), layer.bias);
+    return with_bias(scaled(record_pair(matmul, a, layer.weights), factor_left), layer.bias);
   };
-  return record_or_defer(node, {b, 1, c, record});
+  return {node.record_or_defer({b, 1, c, record})};
 }
 
 Values import_conv(Node& node) {
@@ -146,7 +135,7 @@ Values import_conv(Node& node) {
     const Tensor image = x.tensor();
     return with_bias(conv(image, layer.weights.tensor(), window, groups), layer.bias);
   };
-  return record_or_defer(node, {weights, 0, bias, record});
+  return {node.record_or_defer({weights, 0, bias, record})};
 }
 
 Values import_batch_normalization(Node& node) {

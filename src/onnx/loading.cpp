@@ -1,6 +1,7 @@
 #include "onnx/loading.h"
 
 #include "base/require.h"
+#include "onnx/allowance.h"
 #include "onnx/inputs.h"
 #include "onnx/model_access.h"
 #include "onnx/notes.h"
@@ -38,6 +39,8 @@ Model load_for_shapes(const std::filesystem::path& path, ModelOptions options,
   }
   try {
     return ModelAccess::make(graph, open);
+  } catch (const Excess&) {
+    throw;
   } catch (const Error& error) {
     if (error.failure() != Failure::refused || open.dimensions == options.dimensions) throw;
   }

@@ -106,7 +106,7 @@ std::vector<Masks::Operand> Masks::masked_inputs(const GraphNode& source) {
 }
 
 std::optional<Masks::Operand> Masks::adopt(const Value& value) {
-  const Value& elements = value.repeated() ? *value.repeated() : value;
+  const Value& elements = value.unrepeated();
   if (!elements.known() || !is_real(elements)) return std::nullopt;
   bool is_mask = false;
   bool is_infinite = false;

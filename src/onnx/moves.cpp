@@ -7,6 +7,7 @@
 #include "base/gather.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "onnx/allowance.h"
 #include "onnx/sizes.h"
 #include "onnx/tensors.h"
 #include "tercet/operations.h"
@@ -128,6 +129,7 @@ Value take(const Value& x, const Array& indices, std::int64_t axis) {
   dims.insert(dims.erase(dims.begin() + axis), indices.shape().begin(), indices.shape().end());
   require_rank(dims);
   if (!x.known() || !worth_folding(dims, x.known()->array.size())) {
+    Allowance::current().count_listed(indices.size());
     return tercet::take(x.tensor(), indices, axis);
   }
   const Shape& shape = x.known()->array.shape();

@@ -8,6 +8,17 @@
 #include "onnx/tensors.h"
 
 namespace tercet::onnx {
+namespace {
+
+/// Of a list of sizes, axes or bounds.
+constexpr std::int64_t longest_structure = 1 << 16;
+
+}  // namespace
+
+bool Scope::has_one_use(const std::string& name) const {
+  const auto [first, last] = users.equal_range(name);
+  return first != last && std::next(first) == last;
+}
 
 Node::Node(const GraphNode& node, Scope& scope)
     : node_(node),
@@ -126,6 +137,8 @@ Value Node::structure(std::size_t index, std::string_view what) {
     refuse("its {} would reveal the secret tensor {}; make that tensor public if it may be known",
            what, in_quotes(secret->source));
   }
+  require(value.known()->array.size() <= longest_structure, "its {} may have {} numbers, not {}",
+          what, longest_structure, value.known()->array.size());
   return value;
 }
 
@@ -138,10 +151,15 @@ bool Node::is_used(std::size_t output) const {
   return output < output_count() && scope_.users.contains(node_.outputs[output]);
 }
 
-bool Node::feeds_only(std::string_view type) const {
-  if (!is_used(0) || scope_.users.count(node_.outputs[0]) != 1) return false;
-  const GraphNode* user = scope_.users.find(node_.outputs[0])->second;
-  return user != nullptr && user->type == type && user->inputs[0] == node_.outputs[0];
+Value Node::record_or_defer(const Layer& layer) const {
+  const bool foldable = layer.weights.known() && (!layer.bias || layer.bias->known());
+  if (foldable && is_used(0) && scope_.has_one_use(node_.outputs[0])) {
+    const GraphNode* user = scope_.users.find(node_.outputs[0])->second;
+    if (user != nullptr && user->type == "BatchNormalization" &&
+        user->inputs[0] == node_.outputs[0])
+      return Value(layer);
+  }
+  return layer.record(layer);
 }
 
 Value Node::stored(const Array& array, std::string_view attribute) {

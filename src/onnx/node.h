@@ -30,6 +30,8 @@ struct Scope {
   std::map<std::string, Value> values = {};
   /// By name, a node for each use. Null stands for an output of the graph.
   std::multimap<std::string, const GraphNode*> users = {};
+
+  bool has_one_use(const std::string& name) const;
 };
 
 /// A node, as its operator's rule sees it. It notes what the rule reads, and reports the rest.
@@ -92,8 +94,9 @@ class Node {
 
   std::size_t output_count() const { return node_.outputs.size(); }
   bool is_used(std::size_t output) const;
-  /// True if the first output's one use is as the first input of a node of that type.
-  bool feeds_only(std::string_view type) const;
+  /// The layer as the first output. It waits if its one use is a batch normalization that can be
+  /// folded into it.
+  Value record_or_defer(const Layer& layer) const;
   /// Numbers that the node holds, which are secret or public under its first output's name, or
   /// as OUTPUT.ATTRIBUTE if `attribute` is given.
   Value stored(const Array& array, std::string_view attribute = "");

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "base/dtype.h"
 #include "base/require.h"
@@ -40,16 +39,10 @@ Value read_input(Node& node, std::int64_t least_rank) {
   return x;
 }
 
-Axes axes_from(std::int64_t first, const Value& x) {
-  Axes axes(x.rank() - first);
-  std::iota(axes.begin(), axes.end(), first);
-  return axes;
-}
-
 /// Over the axes from `first` on.
 Value normalize(const Value& x, std::int64_t first, double epsilon) {
   if (std::ranges::count(x.dims(), 0) != 0) return x;
-  return layer_norm(x.tensor(), axes_from(first, x), epsilon);
+  return layer_norm(x.tensor(), axes_between(first, x.rank()), epsilon);
 }
 
 /// Applies the inputs 1 and 2, which hold a scale and a bias for each index of axis 1.
@@ -86,7 +79,7 @@ Values import_layer_normalization(Node& node) {
   if (!node.is_used(1) && !node.is_used(2)) return {y};
 
   const Tensor terms = astype(x.tensor(), stash_type);
-  const Axes axes = axes_from(first, x);
+  const Axes axes = axes_between(first, x.rank());
   const Tensor centre = mean(terms, axes, KeepDims::yes), deviations = terms - centre;
   double count = 1;
   for (const std::int64_t along : axes) count *= static_cast<double>(terms.dims()[along].factor());

@@ -21,7 +21,8 @@ constexpr std::string_view only_real = "Floating tensors only";
 constexpr std::string_view not_empty = "Over an empty axis, booleans only";
 constexpr std::string_view narrowing =
     "A narrower float does not round a computed value before it is output";
-constexpr std::string_view unrolled = "Unrolled, so the length must be fixed, and at most 16,384";
+constexpr std::string_view unrolled =
+    "Unrolled, so the length must be fixed. A model may have 16,384 steps in all";
 constexpr std::string_view sampling =
     "Scales, sizes and `roi` must be structure. `tf_crop_and_resize` needs sizes";
 constexpr std::string_view labels = "Class labels must be integers";
@@ -53,7 +54,7 @@ constexpr auto table = std::to_array<Operator>({
     {"DepthToSpace", 1, import_depth_to_space},
     {"Div", 7, import_div},
     {"Dropout", 7, import_dropout, inference},
-    {"Einsum", 12, import_einsum},
+    {"Einsum", 12, import_einsum, "Up to 64 inputs"},
     {"Elu", 6, import_elu},
     {"Equal", 7, import_equal},
     {"Erf", 9, import_erf},

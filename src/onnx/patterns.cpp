@@ -124,7 +124,7 @@ class Matcher {
 
   /// The same, if `name` has only one use.
   const GraphNode* inner(const std::string& name, std::string_view type = "") const {
-    return scope_.users.count(name) == 1 ? maker(name, type) : nullptr;
+    return scope_.has_one_use(name) ? maker(name, type) : nullptr;
   }
 
   bool is_used_only_by(const std::string& name, const std::set<const GraphNode*>& nodes) const {

@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <numeric>
 
 #include "base/require.h"
 #include "base/shapes.h"
+#include "onnx/allowance.h"
 #include "onnx/operators.h"
 #include "onnx/sizes.h"
 #include "onnx/sliding.h"
@@ -17,9 +17,7 @@ constexpr std::int64_t most_candidates = 1 << 22;
 Values pool_globally(Node& node, Tensor (*reduce)(const Tensor&, const Axes&, KeepDims)) {
   const Value x = node.input(0);
   require(x.rank() >= 3, "an input of shape {} has no spatial axis", to_string(x.dims()));
-  Axes axes(x.rank() - 2);
-  std::iota(axes.begin(), axes.end(), 2);
-  return {reduce(x.tensor(), axes, KeepDims::yes)};
+  return {reduce(x.tensor(), axes_between(2, x.rank()), KeepDims::yes)};
 }
 
 struct Pooling {
@@ -83,6 +81,7 @@ Tensor indices_of_maxima(const Pooling& pooling, const Dims& result, bool column
   Shape columns = strides_of({image.rbegin(), image.rend()});
   std::ranges::reverse(columns);
   const Array numbers = column_major ? window_offsets(pooling, places, columns) : offsets;
+  Allowance::current().count_listed(offsets.size() + numbers.size());
 
   const Tensor windows = take(reshape(pooling.x, {planes, size}), offsets, 1);
   const Tensor best = argmax(windows, 2, KeepDims::yes);

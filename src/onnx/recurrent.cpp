@@ -6,6 +6,7 @@
 #include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "onnx/allowance.h"
 #include "onnx/axes.h"
 #include "onnx/elementwise.h"
 #include "onnx/folding.h"
@@ -20,8 +21,6 @@
 
 namespace tercet::onnx {
 namespace {
-
-constexpr std::int64_t most_steps = 1 << 14;
 
 /// The hidden state, and after it the cell state of an LSTM.
 using State = std::vector<Tensor>;
@@ -54,7 +53,7 @@ class Recurrence {
     hidden_ = fixed(weights[2]);
     require(hidden_size.value_or(hidden_) == hidden_, "hidden_size is not that of its R, {}",
             hidden_);
-    require(steps_ <= most_steps, "it can unroll {} steps, not {}", most_steps, steps_);
+    Allowance::current().count_steps(steps_);
   }
 
   /// `count` gates of `x`, from `first` on.

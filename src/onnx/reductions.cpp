@@ -1,5 +1,3 @@
-#include <numeric>
-
 #include "base/require.h"
 #include "onnx/axes.h"
 #include "onnx/elementwise.h"
@@ -30,10 +28,7 @@ Reduction read_reduction(Node& node, std::int64_t axes_input_since = 18) {
   Axes axes = (old ? node.integers("axes") : node.optional_integers(1, "axes")).value_or(Axes{});
   const Value x = node.input(0);
   const bool does_nothing = axes.empty() && empty_means_none;
-  if (axes.empty() && !does_nothing) {
-    axes.resize(x.rank());
-    std::iota(axes.begin(), axes.end(), 0);
-  }
+  if (axes.empty() && !does_nothing) axes = axes_between(0, x.rank());
   return {x, resolve_axes(axes, x.rank()), keep, does_nothing};
 }
 

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "onnx/axes.h"
 #include "onnx/folding.h"
 #include "onnx/moves.h"
 #include "onnx/operators.h"
@@ -71,6 +71,7 @@ float coordinate(const Method& method, const Stretch& stretch, std::int64_t inde
   if (mode == "align_corners") return to == 1 ? 0 : x * (from - 1) / (to - 1);
   if (method.crops()) {
     if (to == 1) return 0.5F * (stretch.start + stretch.end) * (from - 1);
+    if (x == to - 1) return stretch.end * (from - 1);  // rounding must not push it off the edge
     return stretch.start * (from - 1) + x * (stretch.end - stretch.start) * (from - 1) / (to - 1);
   }
   if (mode == "pytorch_half_pixel" && to == 1) return 0;
@@ -162,7 +163,7 @@ Value resize_axis(Value x, const Method& method, const Stretch& stretch) {
   shape.resize(inputs.rank() - axis, 1);
   const Value weights = cut(Value(Known{Array(shape, taps.weights)}), 0, 1, taps.count - 1);
   const Value steps = multiply(subtract(cut(inputs, axis, 1, taps.count - 1), y), weights);
-  for (std::int64_t tap = 0; tap < taps.count - 1; ++tap) y = add(y, cut(steps, axis, tap, 1));
+  y = add(y, taps.count == 2 ? steps : sum(steps, {axis}, KeepDims::yes));
   return cast(reshape(y, dims), x.dtype());
 }
 
@@ -217,12 +218,6 @@ std::vector<Stretch> by_sizes(const Dims& dims, const Integers& axes, const Dims
   return stretches;
 }
 
-Integers all_axes(const Value& x) {
-  Integers axes(x.rank());
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
-
 /// An empty tensor stands for an input that is left out.
 bool is_given(Node& node, std::size_t index) {
   const std::optional<Value> list = node.optional_input(index);
@@ -242,7 +237,7 @@ Values import_upsample(Node& node) {
   const std::vector<float> scales =
       node.opset() < 9 ? node.required(&Node::reals, "scales") : read_reals(node, 1, "scales");
   const Value x = node.input(0);
-  return {resize(x, method, by_scales(x.dims(), all_axes(x), scales))};
+  return {resize(x, method, by_scales(x.dims(), axes_between(0, x.rank()), scales))};
 }
 
 Values import_resize(Node& node) {
@@ -255,7 +250,7 @@ Values import_resize(Node& node) {
           ? "stretch"
           : node.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   const Value x = node.input(0);
-  const Integers axes = resolve_axes(given_axes.value_or(all_axes(x)), x.rank());
+  const Integers axes = resolve_axes(given_axes.value_or(axes_between(0, x.rank())), x.rank());
 
   std::vector<float> region;
   if (is_given(node, 1) && method.crops()) region = read_reals(node, 1, "roi");

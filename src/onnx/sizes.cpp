@@ -1,5 +1,7 @@
 #include "onnx/sizes.h"
 
+#include <numeric>
+
 #include "base/require.h"
 #include "onnx/value.h"
 
@@ -62,6 +64,12 @@ Shape fixed(const Dims& sizes) {
   Shape shape;
   for (const Dim& size : sizes) shape.push_back(fixed(size));
   return shape;
+}
+
+std::vector<std::int64_t> axes_between(std::int64_t first, std::int64_t stop) {
+  std::vector<std::int64_t> axes(stop - first);
+  std::iota(axes.begin(), axes.end(), first);
+  return axes;
 }
 
 std::int64_t resolve_axis(std::int64_t axis, std::int64_t rank) {

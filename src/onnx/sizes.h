@@ -24,6 +24,9 @@ Dim product(std::span<const Dim> sizes);
 std::int64_t fixed(Dim size);
 Shape fixed(const Dims& sizes);
 
+/// From `first` on, and before `stop`.
+std::vector<std::int64_t> axes_between(std::int64_t first, std::int64_t stop);
+
 /// An axis counted from the start, where a negative one counts from the end.
 std::int64_t resolve_axis(std::int64_t axis, std::int64_t rank);
 /// Also refuses an axis that is named twice.

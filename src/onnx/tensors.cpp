@@ -10,6 +10,7 @@
 #include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "onnx/allowance.h"
 #include "onnx/wire.h"
 
 namespace tercet::onnx {
@@ -120,12 +121,14 @@ std::vector<std::byte> read_external(const Entries& entries, std::uint64_t neede
   const std::uint64_t length = entry_number(entries, "length", needed);
   require(length == needed, "its shape takes {} bytes, but its external data is said to have {}",
           needed, length);
-  std::ifstream file(locate(location, model), std::ios::binary | std::ios::ate);
+  const fs::path path = locate(location, model);
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
   require(file.good(), "cannot read its data file {}; check its permissions", in_quotes(location));
   const auto size = static_cast<std::uint64_t>(file.tellg());
   require(offset <= size && length <= size - offset,
           "its data file {} is cut short: it has {} bytes, and {} are needed from offset {}",
           in_quotes(location), size, length, offset);
+  Allowance::current().add_data_file(path, static_cast<std::int64_t>(size));
   std::vector<std::byte> bytes(length);
   file.seekg(static_cast<std::streamoff>(offset));
   file.read(reinterpret_cast<char*>(bytes.data()), static_cast<std::streamsize>(length));

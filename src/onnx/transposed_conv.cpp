@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 
 #include "base/require.h"
 #include "base/shapes.h"
@@ -194,9 +193,7 @@ Values import_conv_transpose(Node& node) {
   const auto record = [x = x, groups = groups, axes](const Layer& layer) {
     return convolve(x, layer, axes, groups);
   };
-  const Layer layer{filters_first(weights, groups), 0, bias, record};
-  const bool foldable = weights.known() && (!bias || bias->known());
-  return {foldable && node.feeds_only("BatchNormalization") ? Value(layer) : record(layer)};
+  return {node.record_or_defer({filters_first(weights, groups), 0, bias, record})};
 }
 
 }  // namespace tercet::onnx

@@ -6,6 +6,7 @@
 #include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "onnx/allowance.h"
 #include "onnx/graph.h"
 #include "tercet/operations.h"
 
@@ -22,6 +23,7 @@ Tensor record(const Known& known) {
         *position);
   }
   if (known.secret) return known.secret->make_weight(known.array, known.secret->source);
+  Allowance::current().count_listed(known.array.size());
   return constant(known.array);
 }
 
@@ -36,6 +38,7 @@ std::optional<std::string> find_non_finite_in(const Array& array) {
 }  // namespace
 
 Value::Value(Known known) : state_(std::make_shared<State>()) {
+  Allowance::current().count_known(known.array.size());
   const auto is_zero = [](std::byte flag) { return flag == std::byte{0}; };
   if (known.batched && std::ranges::all_of(known.batched->bytes(), is_zero)) known.batched.reset();
   state_->known = std::move(known);
@@ -61,6 +64,8 @@ Value Value::of_sizes(const Shape& shape, const Dims& sizes, DType dtype,
                       std::optional<Secret> secret) {
   std::vector<std::int64_t> factors;
   std::vector<bool> batched;
+  factors.reserve(sizes.size());
+  batched.reserve(sizes.size());
   for (const Dim& size : sizes) {
     factors.push_back(size.factor());
     batched.push_back(size.batched());
@@ -117,6 +122,11 @@ std::optional<Secret> secret_of(const Values& operands) {
 
 bool all_known(const Values& operands) {
   return std::ranges::all_of(operands, [](const Value& x) { return x.known() != nullptr; });
+}
+
+Tensor record_pair(Tensor (*record)(const Tensor&, const Tensor&), const Value& x, const Value& y) {
+  const Tensor first = x.tensor();
+  return record(first, y.tensor());
 }
 
 bool worth_folding(const Dims& result, std::int64_t operand_elements) {

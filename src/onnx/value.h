@@ -57,6 +57,8 @@ class Value {
   const Layer* layer() const { return state_->layer.get(); }
   /// The scalar, if it was made by `repeat`.
   const Value* repeated() const { return state_->repeated.get(); }
+  /// That scalar, or else the value itself.
+  const Value& unrepeated() const { return repeated() ? *repeated() : *this; }
   /// The secret of a known value, if it has one.
   std::optional<Secret> secret() const;
   bool is_public() const;
@@ -96,6 +98,10 @@ struct Layer {
 /// What is folded from `operands` is secret if any of them is.
 std::optional<Secret> secret_of(const Values& operands);
 bool all_known(const Values& operands);
+
+/// Applies `record` to the operands' tensors. It takes them in order, so that plans do not depend
+/// on the compiler.
+Tensor record_pair(Tensor (*record)(const Tensor&, const Tensor&), const Value& x, const Value& y);
 
 /// Folding pays, and is safe for memory, unless it makes something large out of something small.
 bool worth_folding(const Dims& result, std::int64_t operand_elements);

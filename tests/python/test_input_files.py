@@ -77,7 +77,7 @@ def test_a_picture_takes_the_models_layout_and_the_chosen_scale(shell):
 def test_what_a_picture_leaves_open_is_refused(shell):
     Image.fromarray(COLOURS).save(shell / "colours.png")
     Image.fromarray(GREY).save(shell / "grey.jpg")
-    Image.fromarray(COLOURS.reshape(3, 6, 4)).save(shell / "clear.png")
+    Image.fromarray(np.dstack([COLOURS, GREY])).save(shell / "clear.png")
     Image.fromarray(COLOURS).convert("CMYK").save(shell / "print.jpg")
     Image.fromarray(COLOURS[:3]).save(shell / "wide.png")
     (shell / "short.jpg").write_bytes((shell / "grey.jpg").read_bytes()[:-10])
@@ -112,6 +112,30 @@ def test_a_tiny_file_that_declares_a_huge_array_is_refused_in_little_memory(shel
     declare(shell, ["n", 6])
     for name in ("x.npy", "x.npz", "x.png:unit"):
         shell.start(*RUN, name, prefix=["prlimit", "--data=300000000", "--cpu=5"]).expect(2)
+
+
+def test_a_packed_file_is_judged_before_it_is_unpacked(shell):
+    np.savez_compressed(shell / "x.npz", np.zeros((4, 2**24), np.uint8))
+    Image.new("1", (8000, 8000)).save(shell / "x.png")
+    declare(shell, ["n", 6])
+    capped = ["prlimit", "--data=60000000", "--cpu=5"]
+    shell.start(*RUN, "x.npz", prefix=capped).expect(2, "has the shape [4, 16777216]")
+    shell.start(*RUN, "x.png:unit", prefix=capped).expect(2, "8000 rows of 8000 pixels")
+    declare(shell, ["n", "width"])
+    for name in ("x.npz", "x.png:unit"):
+        process = shell.start("check", "model.onnx", "--input", name, prefix=capped)
+        process.expect(2, "do not fit in memory")
+
+
+def test_a_long_archive_is_read_to_its_checksum(shell):
+    x = np.arange(300_000, dtype=np.float32)
+    np.savez_compressed(shell / "x.npz", x)
+    expect(shell, "x.npz", ["n"], x)
+    np.savez(shell / "x.npz", x)
+    damaged = bytearray((shell / "x.npz").read_bytes())
+    damaged[-1000] ^= 1
+    (shell / "x.npz").write_bytes(damaged)
+    assert "damaged" in shell.refuse(*RUN, "x.npz")
 
 
 def test_a_session_file_may_have_any_spacing_and_letter_case(shell):

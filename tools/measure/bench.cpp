@@ -10,6 +10,8 @@
 #include "measure/subcommands.h"
 #include "measure/table.h"
 #include "measure/time_model.h"
+#include "plan/contents.h"
+#include "session/memory_limit.h"
 #include "support/console.h"
 #include "support/named_values.h"
 
@@ -66,9 +68,12 @@ std::vector<Entry> entries_of(const BenchArguments& arguments) {
   std::vector<Entry> entries;
   for (Subject& subject : subjects_of(arguments)) {
     const Workload& workload = subject.workload;
+    const std::int64_t batch = batch_of(workload.plan, workload.inputs);
     Comparison comparison =
-        compare_protocols(workload.plan, batch_of(workload.plan, workload.inputs),
-                          arguments.settings, arguments.protocols);
+        compare_protocols(workload.plan, batch, arguments.settings, arguments.protocols);
+    // The answer key is worked out before any role could refuse.
+    session::require_memory(comparison.forecasts[0].roster, PlanAccess::program(workload.plan),
+                            batch, session::Tensors::real);
     for (const auto& [protocol, reason] : comparison.refusals) {
       require(arguments.protocols.empty(), "{} under {}: {}", subject.title, protocol, reason);
       command::print_message(

@@ -56,7 +56,7 @@ void add_bench(CLI::App& app) {
            "relu, multiply, matmul, mlp, lenet, lenet1 (the default set) or resnet18");
   command.add_option("--model", arguments.model, "An ONNX file, in place of the default set")
       ->type_name("FILE");
-  command.add_option("--input", arguments.inputs, "A .npy or .csv file for each of its inputs")
+  command.add_option("--input", arguments.inputs, "A file for each input, as for `tercet run`")
       ->type_name("[NAME=]FILE")
       ->needs("--model");
   add_protocols(command, arguments.protocols, arguments.settings);

@@ -77,7 +77,19 @@ double multiply_adds_in(const plan::Program& program, std::int64_t batch) {
   return total;
 }
 
-Forecast forecast_of(const Plan& plan, std::int64_t batch, const Settings& settings) {
+/// A dry run takes time and memory for each tile of each tensor.
+void require_countable(const plan::Program& program, std::int64_t batch) {
+  double elements = 0;
+  for (const plan::Instruction& instruction : program.instructions)
+    elements += static_cast<double>(element_count(at_batch(instruction.type.dims, batch)));
+  require(elements <= 0x1p36,
+          "the plan's tensors have {:.2g} elements in all, and costs are counted for up to 2^36; "
+          "take a smaller batch or model, and scale its figures",
+          elements);
+}
+
+Forecast forecast_of(const Plan& plan, const plan::Program& program, std::int64_t batch,
+                     const Settings& settings) {
   const session::Roster roster = roster_for(plan, settings);
   session::DryRun run = session::dry_run(roster, plan, batch);
   Forecast forecast{roster, run.statistics, std::move(run.steps)};
@@ -90,7 +102,6 @@ Forecast forecast_of(const Plan& plan, std::int64_t batch, const Settings& setti
     const double all = std::max(std::accumulate(links.begin(), links.end(), 0.0), 1.0);
     forecast.busiest_share.push_back(static_cast<double>(std::ranges::max(links)) / all);
   }
-  const plan::Program program = plan::optimize(PlanAccess::program(plan));
   session::MemoryEstimate memory = session::estimate_memory(roster, program, batch);
   forecast.step_memory = std::move(memory.steps);
   forecast.peak_memory = memory.peak;
@@ -121,12 +132,14 @@ std::int64_t Forecast::provider_bytes() const {
 
 Comparison compare_protocols(const Plan& plan, std::int64_t batch, Settings settings,
                              const std::vector<std::string>& protocols) {
+  const plan::Program program = plan::optimize(PlanAccess::program(plan));
+  require_countable(program, batch);
   Comparison comparison;
   std::string first_refusal;
   for (const std::string& protocol : protocols_among(protocols)) {
     settings.protocol = protocol;
     try {
-      comparison.forecasts.push_back(forecast_of(plan, batch, settings));
+      comparison.forecasts.push_back(forecast_of(plan, program, batch, settings));
     } catch (const Error& error) {
       if (error.failure() != Failure::refused) throw;
       const std::string reason = error.what();
