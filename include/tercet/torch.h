@@ -13,8 +13,9 @@
 // Tercet as a LibTorch device, in the library tercet::torch. Stock modules, autograd and SGD work
 // on its tensors. docs/training.md lists the operators; any other is refused by name.
 //
-// Only `get`, `item` and `torch::equal` reveal, under the session's policy. Copying to the CPU, and
-// so printing and saving, is refused. A CPU tensor without axes is a public number.
+// Only `get`, `item` and `torch::equal` reveal, under the session's policy. LibTorch calls `item`
+// itself where it needs a number, as for an index without axes. Copying to the CPU, and so printing
+// and saving, is refused. A CPU tensor without axes is a public number.
 
 namespace tercet::torch {
 
@@ -79,8 +80,8 @@ struct TrainingRoles {
 };
 
 /// Records one call of `step`, which gets a batch of each table, takes a step of `optimizer` and
-/// returns the loss. That is SGD, or the `Adam` above. The plan holds no value of `module`, and
-/// both are left as they were.
+/// returns the loss. That is SGD, or the `Adam` above, and nothing else may change a parameter. The
+/// plan holds no value of `module`, and both are left as they were.
 TERCET_API Plan trace_training(
     ::torch::nn::Module& module, ::torch::optim::Optimizer& optimizer, const TrainingRoles& roles,
     const std::function<at::Tensor(const std::vector<at::Tensor>&)>& step);

@@ -44,11 +44,20 @@ double rounded(const Frame& frame, double number) {
   return frame.floating_type == at::kDouble ? number : static_cast<float>(number);
 }
 
+bool has_only_bools(const Frame& frame) {
+  return std::ranges::none_of(frame.arguments, [](const c10::IValue& argument) {
+    return argument.isTensor() && is_on_device(argument.toTensor()) &&
+           argument.toTensor().scalar_type() != at::kBool;
+  });
+}
+
 Tensor constant_of(const Frame& frame, const at::Scalar& scalar) {
   if (scalar.isBoolean()) return constant(Array::scalar(scalar.toBool()));
   if (scalar.isFloatingPoint()) return backend::number(rounded(frame, scalar.toDouble()));
-  const std::int64_t whole = scalar.toLong();  // a small one leaves its tensor's type as it is
-  return constant(Array::scalar(whole).astype(std::abs(whole) < 128 ? DType::int8 : DType::int64));
+  // A small one leaves its tensor's type as it is, unless that is bool.
+  const std::int64_t whole = scalar.toLong();
+  const bool is_small = whole > -128 && whole < 128 && !has_only_bools(frame);
+  return constant(Array::scalar(whole).astype(is_small ? DType::int8 : DType::int64));
 }
 
 Tensor value_of(const Frame& frame, const at::Tensor& x) {
@@ -140,8 +149,11 @@ std::int64_t Call::indexed_axis(Name name) {
 void Call::require_labels(Name name, std::int64_t classes, std::optional<std::int64_t> ignored,
                           std::int64_t low) {
   const Origin origin = origin_of(tensors_in(use(frame_, name)).at(0));
-  if (!origin.table.empty() && current_trace() != nullptr)
-    current_trace()->builder.require_labels(origin.table, classes, ignored);
+  const Classes allowed{classes, ignored};
+  if (!origin.table.empty() && current_trace() != nullptr) {
+    Classes& so_far = current_trace()->labels.try_emplace(origin.table, allowed).first->second;
+    so_far = so_far.common_with(allowed);
+  }
   if (!origin.known.defined()) return;
   const Shape labels = to_array(origin.known).to_vector<std::int64_t>();
   const auto odd = std::ranges::find_if(labels, [&](std::int64_t label) {
@@ -179,7 +191,7 @@ void Call::keep(std::size_t result, const std::string& key, std::any memo) {
 }
 
 std::any& Call::memo(Name name, const std::string& key) {
-  return memo_of(use(frame_, name).toTensor(), key);
+  return memo_of(use_elements(frame_, name).toTensor(), key);  // a memo derives from them
 }
 
 }  // namespace tercet::backend

@@ -177,6 +177,8 @@ Plan trace_training(::torch::nn::Module& module, optim::Optimizer& optimizer,
   }
 
   const at::Tensor loss = step(batches);
+  for (const auto& [table, classes] : trace.labels)
+    builder.require_labels(table, classes.count, classes.ignored);
   if (!roles.loss_recipients.empty()) builder.report("loss", read(loss), roles.loss_recipients);
   for (auto old = before.begin(); const auto& [name, tensor] : state) {
     Tensor next = read(tensor);

@@ -69,6 +69,17 @@ void read_data(const Plan& plan, Step::Input& input) {
   input.ignored = optional_note<std::int64_t>(plan, ignored_note + input.name);
 }
 
+/// Or nobody would check them.
+void require_tables_of_labels(const Step& step) {
+  for (const auto& [key, text] : step.plan.notes()) {
+    if (!key.starts_with(classes_note)) continue;
+    const std::string name = key.substr(classes_note.size());
+    const auto table = std::ranges::find(step.inputs, name, &Step::Input::name);
+    require(table != step.inputs.end() && table->kind == Kind::data,
+            "labels are required of {:?}, but the step has no such table", name);
+  }
+}
+
 }  // namespace
 
 bool is_step(const Plan& plan) {
@@ -108,6 +119,7 @@ Step::Step(const Plan& source)
     }
   }
   require(batch > 0, "a training step needs a table of data");
+  require_tables_of_labels(*this);
 }
 
 }  // namespace tercet::training

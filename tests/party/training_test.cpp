@@ -250,5 +250,14 @@ TEST(TrainingBuilder, RefusesAStepThatIsNotWhole) {
   EXPECT_THAT([&] { builder.build(); }, IsRefused("takes 5 rows of \"y\", but 4"));
 }
 
+TEST(TrainingBuilder, RefusesLabelsOfNoTable) {
+  TrainingBuilder builder(0.1);
+  builder.report("sum", sum(builder.data("y", DType::int64, {4}, {"bob"})), {"bob"});
+  builder.require_labels("y", 3);
+  EXPECT_EQ(training::Step(builder.build()).inputs.back().classes, 3);
+  builder.require_labels("Y", 3);
+  EXPECT_THAT([&] { builder.build(); }, IsRefused("has no such table"));
+}
+
 }  // namespace
 }  // namespace tercet::testing

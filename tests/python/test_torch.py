@@ -81,7 +81,7 @@ def test_stock_optimisers_and_schedulers_agree(kind, options):
     assert_same_state(tercet.get(model), reference, 1e-3)
 
 
-@pytest.mark.parametrize("name", ["RMSprop", "Adagrad", "Adadelta", "RAdam", "NAdam"])
+@pytest.mark.parametrize("name", ["RMSprop", "Adagrad", "Adadelta", "RAdam", "NAdam", "Rprop"])
 def test_an_optimiser_that_would_be_wrong_is_refused(name):
     session = tercet.Session.local()
     model = session.share(nn.Linear(2, 1))
@@ -150,3 +150,29 @@ def test_a_label_outside_the_classes_is_refused():
         nn.functional.cross_entropy(
             session.share(torch.ones(1, 3)), session.share(torch.tensor([3]))
         )
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "(n.sign(), x[n.sign()])[1]",  # the second sign is a memo of the first
+        "(n > 0) * 100 * 2",
+        "(n >= 0) + 1",
+        "x.any(dim=())",
+        "n.all(dim=())",
+        "x[x.argmax()[None]]",
+    ],
+)
+def test_odd_forms_are_as_on_the_cpu_and_reveal_nothing(case):
+    session = tercet.Session.local()
+    clear = {"x": torch.tensor([0.0, 4, 2]), "n": torch.tensor([-2, 0, 3])}
+    result = eval(case, {name: session.share(tensor) for name, tensor in clear.items()})
+    assert session.statistics().output.total_bytes == 0
+    torch.testing.assert_close(tercet.get(result), eval(case, clear), atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("activation", [nn.LeakyReLU, nn.ELU])
+def test_a_negative_slope_in_place_has_no_gradient(activation):
+    x = tercet.Session.local().share(torch.tensor([-1.0, 1], requires_grad=True))
+    with pytest.raises(RuntimeError, match="no gradient in place"):
+        activation(-0.5, inplace=True)(x * 1).sum().backward()

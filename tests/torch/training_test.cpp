@@ -256,6 +256,14 @@ TEST_F(Tracing, DropoutChangesFromStepToStepAndOwnersCheckTheirLabels) {
   EXPECT_THAT([&] { secret::trace_training(*model, optimizer, roles, peeking); },
               IsRefused("cannot look at a value"));
   EXPECT_TRUE(model->parameters()[0].is_cpu());
+
+  const auto with_two_uses = [&](const std::vector<Tensor>& batch) {
+    const Tensor loss = step(batch), wide = torch::cat({batch[0], batch[0]}, 1);
+    return loss + F::cross_entropy(wide, batch[1], F::CrossEntropyFuncOptions().ignore_index(-1));
+  };
+  const tercet::Plan both = secret::trace_training(*model, optimizer, roles, with_two_uses);
+  EXPECT_EQ(both.notes().at("classes of y"), "3");
+  EXPECT_FALSE(both.notes().contains("ignored label of y"));
 }
 
 }  // namespace

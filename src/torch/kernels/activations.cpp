@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/require.h"
 #include "kernels/algebra.h"
 #include "kernels/call.h"
 
@@ -41,8 +42,15 @@ Tensor leaky_relu(Call& c) {
   return where(above(c, 0), x, x * slope);
 }
 
+/// In place, only the result is left, and it must have the input's sign.
+void require_sign_kept(Call& c, Call::Name is_result, Call::Name slope) {
+  require(c.integer(is_result) == 0 || c.number(slope) >= 0,
+          "an activation whose `{}` is negative has no gradient in place; set inplace to false",
+          slope);
+}
+
 Tensor leaky_relu_backward(Call& c) {
-  c.ignore("self_is_result");
+  require_sign_kept(c, "self_is_result", "negative_slope");
   const Tensor gradient = c.tensor("grad_output");
   return where(above(c, 0), gradient, gradient * c.tensor("negative_slope"));
 }
@@ -72,6 +80,7 @@ Tensor elu(Call& c) {
 }
 
 Tensor elu_backward(Call& c) {
+  require_sign_kept(c, "is_result", "alpha");
   const char* name = "self_or_result";
   const double scale = c.number("scale"), depth = c.number("alpha") * scale;
   const Tensor curve = c.integer("is_result") == 1 ? c.tensor(name) + depth

@@ -34,12 +34,17 @@ Tensor total(const Tensor& x, const Axes& axes, KeepDims keep) {
   return sum(summable(x), axes, keep);
 }
 
-Tensor any(const Tensor& x, const Axes& axes, KeepDims keep) {
-  return greater(sum(cast(x, DType::boolean), axes, keep), zero(DType::int64));
+/// Unlike the other reductions, `any` and `all` take an empty list for no axis.
+Tensor any_of(Call& c, const Tensor& truths) {
+  const Reduction r = reduction_of(c);
+  if (c.has("dim") && r.axes.empty()) return truths;
+  return greater(sum(truths, r.axes, r.keep), zero(DType::int64));
 }
 
-Tensor all(const Tensor& x, const Axes& axes, KeepDims keep) {
-  return logical_not(any(logical_not(cast(x, DType::boolean)), axes, keep));
+Tensor any(Call& c) { return any_of(c, cast(c.tensor("self"), DType::boolean)); }
+
+Tensor all(Call& c) {
+  return logical_not(any_of(c, logical_not(cast(c.tensor("self"), DType::boolean))));
 }
 
 template <Tensor (*Function)(const Tensor&, std::int64_t, KeepDims, Ties)>
@@ -98,8 +103,8 @@ Kernels reduction_kernels() {
       {"mean", reduce<mean>},
       {"var", spread},
       {"std", +[](Call& c) { return sqrt(spread(c)); }},
-      {"any", reduce<any>},
-      {"all", reduce<all>},
+      {"any", any},
+      {"all", all},
       {"amax", reduce<max>},
       {"amin", reduce<min>},
       {"argmax", position<argmax>},

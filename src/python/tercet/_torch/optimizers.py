@@ -13,7 +13,9 @@ from torch.optim.optimizer import register_optimizer_step_pre_hook
 from tercet._clear import is_secret_torch_tensor
 from tercet._errors import RefusedError
 
-_KEEPING_SQUARES = "Adadelta Adafactor Adagrad Adamax LBFGS Muon NAdam RAdam RMSprop SparseAdam"
+_KEEPING_SQUARES = (
+    "Adadelta Adafactor Adagrad Adamax LBFGS Muon NAdam RAdam RMSprop Rprop SparseAdam"
+)
 
 
 def _before_step(optimizer: Any, args: Any, options: Any) -> None:
