@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <atomic>
 #include <bit>
 #include <cstdint>
 #include <map>
@@ -146,9 +145,11 @@ Buffer Buffer::hollow(std::size_t size) {
 }
 
 bool Buffer::is_unshared() const {
-  const bool is_last = data_.use_count() == 1;
-  std::atomic_thread_fence(std::memory_order_acquire);  // after the reads of whoever let go of it
-  return is_last;
+  if (data_.use_count() != 1) return false;
+  // Writes must follow the reads of whoever let go of it. Letting go of a copy orders them as a
+  // fence would, and TSan can see that.
+  std::shared_ptr(data_).reset();
+  return true;
 }
 
 Buffer Buffer::slice(std::size_t offset, std::size_t size) const {

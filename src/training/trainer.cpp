@@ -15,6 +15,7 @@
 #include "ring/arithmetic.h"
 #include "ring/encoding.h"
 #include "session/inputs.h"
+#include "session/memory_limit.h"
 #include "training/checkpoints.h"
 #include "training/order.h"
 #include "training/start.h"
@@ -61,6 +62,7 @@ class Trainer {
       require(input != step_.inputs.end() && is_own(*input), "{} brings no input \"{}\"",
               own_name(), name);
     }
+    session::require_memory(roster_, program_, 1, session::Tensors::real);
     const auto rehearsal = protocols::start_rehearsal(roster_.ring());
     rehearse(*rehearsal);
     for (const Step::Input& input : step_.inputs) {

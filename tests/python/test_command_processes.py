@@ -29,7 +29,8 @@ CLASSES = "T-shirt,trouser,pullover,dress,coat,sandal,shirt,sneaker,bag,ankle bo
 def start_slow_run(shell: Shell) -> tuple[Process, list[int]]:
     """Returns the launcher and its roles' processes, as soon as they exist."""
     save_slow_job(shell.folder)
-    launcher = shell.start(*RUN)
+    # Tests that run in the background or under nohup would pass ignored signals on.
+    launcher = shell.start(*RUN, prefix=["env", "--default-signal"])
     wait_until(lambda: len(launcher.children()) == 3)
     return launcher, launcher.children()
 

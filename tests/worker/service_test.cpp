@@ -360,11 +360,12 @@ TEST_P(Queries, EightClientsMakeFiveThousandAroundAKilledWorker) {
         cluster.stop("bob");
       });
       in_parallel([&](Session& session, std::mt19937& random) {
-        EXPECT_THAT(
-            [&] {
-              for (;;) network.expect_answer(session, random);
-            },
-            Fails(Failure::peer, "lost bob"));
+        try {
+          for (;;) network.expect_answer(session, random);
+        } catch (const Error& error) {  // a client that was between two queries connects anew
+          EXPECT_EQ(error.failure(), Failure::peer);
+          EXPECT_THAT(error.what(), ContainsRegex("lost bob|bob could not be reached"));
+        }
         EXPECT_THAT([&] { network.expect_answer(session, random); }, Fails(Failure::peer, "bob"));
       });
       killer.get();
