@@ -6,7 +6,9 @@ foreach(layer IN LISTS layers)
   target_sources(tercet_library PRIVATE $<TARGET_OBJECTS:${layer}>)
 endforeach()
 target_link_libraries(tercet_library PRIVATE ${layers})
-target_link_options(tercet_library PRIVATE LINKER:--no-undefined)
+if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)  # whose runtime Clang links into the program alone
+  target_link_options(tercet_library PRIVATE LINKER:--no-undefined)
+endif()
 target_compile_features(tercet_library PUBLIC cxx_std_20)
 target_include_directories(tercet_library PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

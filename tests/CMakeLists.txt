@@ -2,6 +2,11 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
+set(seconds_for_a_test 300)
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  set(seconds_for_a_test 1800)
+endif()
+
 # tercet_test(NAME SOURCES ... LAYERS ... [LIBRARIES ...]) builds and registers NAME_test.
 function(tercet_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LAYERS;LIBRARIES")
@@ -14,7 +19,7 @@ function(tercet_test name)
   target_link_libraries(${name}_test PRIVATE
     ${arg_LAYERS} ${arg_LIBRARIES} GTest::gmock GTest::gtest_main tercet_warnings)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
-    PROPERTIES TIMEOUT 300 LABELS ${name})
+    PROPERTIES TIMEOUT ${seconds_for_a_test} LABELS ${name})
 endfunction()
 
 foreach(layer base ring crypto net provider protocols plan session party io worker onnx measure

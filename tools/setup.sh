@@ -22,11 +22,15 @@ need_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Configures build/ with the given CMake options.
-configure() {
+need_tools_and_libraries() {
   need_packages g++ cmake ninja-build ccache libssl-dev libboost-dev libfmt-dev libhwy-dev \
     libprotozero-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev \
     libzip-dev libspng-dev libturbojpeg0-dev libexif-dev
+}
+
+# Configures build/ with the given CMake options.
+configure() {
+  need_tools_and_libraries
   local generator=()
   [[ -f build/CMakeCache.txt ]] || generator=(-G Ninja)
   cmake -S . -B build "${generator[@]}" --log-level=WARNING "$@"
@@ -45,8 +49,8 @@ configure_everything() {
 
 # Configures the folder $1 with the tests, Clang, and the sanitizers that $2 lists.
 configure_sanitized() {
-  need_packages libgtest-dev libgmock-dev librapidcheck-dev clang-22 libclang-rt-22-dev
-  [[ -f build/CMakeCache.txt ]] || configure
+  need_tools_and_libraries
+  need_packages libgtest-dev libgmock-dev librapidcheck-dev clang-22 libclang-rt-22-dev llvm-22
   cmake -S . -B "$1" -G Ninja --log-level=WARNING -DTERCET_TESTS=ON -DCMAKE_CXX_COMPILER=clang++-22 \
     -DCMAKE_BUILD_TYPE=Sanitized -DCMAKE_CXX_SCAN_FOR_MODULES=OFF \
     -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fsanitize=$2 -fno-sanitize-recover=all"

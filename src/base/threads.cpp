@@ -10,6 +10,7 @@
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 namespace tercet {
 namespace {
@@ -29,7 +30,7 @@ class Loop {
         error = std::current_exception();
       }
       const std::lock_guard lock(mutex_);
-      if (!error_) error_ = error;
+      if (!error_) error_ = std::move(error);
       if (++done_ == count_) finished_.notify_all();
     }
   }
@@ -37,7 +38,8 @@ class Loop {
   void wait() {
     std::unique_lock lock(mutex_);
     finished_.wait(lock, [&] { return done_ == count_; });
-    if (error_) std::rethrow_exception(error_);
+    // A helper may outlive the call, and should not be the one to destroy the error.
+    if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
   }
 
  private:

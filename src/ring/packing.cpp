@@ -111,6 +111,7 @@ void pack_short(std::span<const Word> words, int width, std::byte* next) {
 
 template <class Word>
 void unpack_short(const std::byte* bytes, int width, std::span<Word> words) {
+  if (words.empty()) return;  // as for any width that is not short
   const std::uint64_t mask = (std::uint64_t{1} << width) - 1;
   for (std::size_t bit = 0; Word & word : words) {
     std::uint64_t loaded = 0;

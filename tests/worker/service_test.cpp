@@ -318,6 +318,13 @@ class Network {
   std::vector<double> first_ = std::vector<double>(128), second_ = std::vector<double>(32);
 };
 
+/// Resident memory is then mostly the sanitizer's.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr bool is_sanitized = true;
+#else
+constexpr bool is_sanitized = false;
+#endif
+
 std::int64_t own_resident_bytes() {
   const std::string sizes = read_file("/proc/self/statm", "memory's status");
   return std::stoll(sizes.substr(sizes.find(' '))) * sysconf(_SC_PAGESIZE);
@@ -381,6 +388,7 @@ TEST_P(Queries, EightClientsMakeFiveThousandAroundAKilledWorker) {
   fmt::print("{:.1f} s\n", std::chrono::duration<double>(Clock::now() - start).count());
   for (const auto& [role, kib] : memory) {
     fmt::print("{}, in KiB after each 1,000 queries: {}\n", role, fmt::join(kib, " "));
+    if (is_sanitized) continue;
     // Sessions are made anew in the middle, so each half is compared with its own start.
     EXPECT_LT(kib[1] - kib[0], 3000) << role;
     EXPECT_LT(kib[4] - kib[2], 3000) << role;

@@ -40,17 +40,20 @@ Table octave_table(const Octaves& octaves, const Reals& below,
 }  // namespace
 
 ring::RingTensor mantissa_power(int halves, int fine, const ring::Ring& ring) {
+  const auto lock = lock_reals();
   const auto power = [&](const Real& m) { return pow(sqrt(m), halves); };
   return to_ring(remembered(std::pair{halves, fine}, [&] { return mantissa_series(power, fine); }),
                  ring);
 }
 
 ring::RingTensor mantissa_log(int fine, const ring::Ring& ring) {
+  const auto lock = lock_reals();
   const auto logarithm = [](const Real& m) { return log(m); };
   return to_ring(remembered(fine, [&] { return mantissa_series(logarithm, fine); }), ring);
 }
 
 Table power_table(const Octaves& octaves, const Power& power, int fine, const ring::Ring& ring) {
+  const auto lock = lock_reals();
   const std::array roots{sqrt(Real(power.multiple)), sqrt(2 * Real(power.multiple))};
   const auto rows = [&](int e) {
     const int halves = (e + 1 - power.scale) * power.halves;
@@ -62,12 +65,14 @@ Table power_table(const Octaves& octaves, const Power& power, int fine, const ri
 }
 
 Table log_table(const Octaves& octaves, int scale, int fine, const ring::Ring& ring) {
+  const auto lock = lock_reals();
   const auto rows = [&](int e) { return Reals{ldexp(ln2() * (e + 1 - scale), fine)}; };
   return octave_table(octaves, {ldexp(log(Real(4) / 3), fine)}, rows, ring);
 }
 
 Table shift_table(const Octaves& octaves, int exponent, int digit, int size_bits,
                   const ring::Ring& ring) {
+  const auto lock = lock_reals();
   const auto rows = [&](int e) {
     const int shift = exponent - e;
     const int row = shift >= 0 ? 0 : shift >= -digit ? 1 : 2;
@@ -79,6 +84,7 @@ Table shift_table(const Octaves& octaves, int exponent, int digit, int size_bits
 }
 
 Table square_table(const Octaves& octaves, double number, int exponent, const ring::Ring& ring) {
+  const auto lock = lock_reals();
   const auto rows = [&](int e) { return Reals{ldexp(Real(number), 2 * (exponent - e - 1))}; };
   return octave_table(octaves, {0}, rows, ring);
 }

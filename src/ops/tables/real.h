@@ -20,6 +20,13 @@ using Real = boost::multiprecision::cpp_bin_float_50;
 using Reals = std::vector<Real>;
 using Function = std::function<Real(const Real&)>;
 
+/// Held while `Real`s are in use. Boost computes its constants on first use, without a lock, and
+/// roles that are threads of one process ask for the same table at the same time.
+[[nodiscard]] inline std::unique_lock<std::mutex> lock_reals() {
+  static std::mutex mutex;
+  return std::unique_lock(mutex);
+}
+
 inline Real two_to(int exponent) { return ldexp(Real(1), exponent); }
 inline Real pi() { return boost::math::constants::pi<Real>(); }
 inline Real ln2() { return boost::math::constants::ln_two<Real>(); }
@@ -89,12 +96,10 @@ inline Reals to_powers(const Reals& series, int degree) {
   return sum;
 }
 
-/// What `make` gives, which is called once for each key in a process.
+/// What `make` gives, which is called once for each key in a process. Needs `lock_reals`.
 template <class Key, class Make>
 const auto& remembered(const Key& key, Make make) {
-  static std::mutex mutex;
   static std::map<Key, decltype(make())> results;
-  const std::lock_guard lock(mutex);
   const auto found = results.find(key);
   return found != results.end() ? found->second : results.emplace(key, make()).first->second;
 }

@@ -193,6 +193,7 @@ Layout exponential(const SplineFormat& format) {
 }  // namespace
 
 Spline spline_of(Curve curve, const SplineFormat& format, const ring::Ring& ring) {
+  const auto lock = lock_reals();
   const std::tuple key{curve,       format.size_bits, format.scale, format.frac_bits,
                        format.fine, format.growth};
   const auto fit = [&] {
@@ -202,6 +203,7 @@ Spline spline_of(Curve curve, const SplineFormat& format, const ring::Ring& ring
 }
 
 std::array<ring::RingTensor, 2> turns_in(int exponent, int bits, const ring::Ring& ring) {
+  const auto lock = lock_reals();
   const Real turns = two_to(exponent) / (2 * pi());
   const Real high = ldexp(turns - round(turns), bits);
   return {to_ring({high}, ring), to_ring({ldexp(high - round(high), bits)}, ring)};
