@@ -117,13 +117,11 @@ def test_a_fault_ends_well(shell, kind, protocol, victim, fault, point):
         carried, _, _ = attempt(job)
         _, cued_at, statuses = attempt(job, victim, fault, int(point * carried[victim]))
         assert cued_at is not None or point > 0.95  # keep-alives make the totals vary
-        # A provider runs ahead, and may have done its part long before the proxy has passed it on.
-        if (
-            fault not in ("delayed", "corrupted")
-            and point <= 0.5
-            and statuses
-            and victim != "provider"
-        ):
+        # Whoever deals runs ahead once it has shaken hands, and may have done its part long before
+        # the proxy has passed it on.
+        deals = victim == "provider" or (kind, victim) == (Job, "carol")
+        is_needed = point <= (POINTS[0] if deals else 0.5)
+        if is_needed and statuses and fault not in ("delayed", "corrupted"):
             assert PEER_FAILED in statuses
         attempt(job)
     assert job.seen or kind not in (Job, StoredRun)
