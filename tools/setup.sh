@@ -48,12 +48,14 @@ configure_everything() {
 }
 
 # Configures the folder $1 with the tests, Clang, and the sanitizers that $2 lists.
+# Clang finds deprecated calls inside libstdc++ 12 itself, so that warning is off.
 configure_sanitized() {
   need_tools_and_libraries
   need_packages libgtest-dev libgmock-dev librapidcheck-dev clang-22 libclang-rt-22-dev llvm-22
   cmake -S . -B "$1" -G Ninja --log-level=WARNING -DTERCET_TESTS=ON -DCMAKE_CXX_COMPILER=clang++-22 \
     -DCMAKE_BUILD_TYPE=Sanitized -DCMAKE_CXX_SCAN_FOR_MODULES=OFF \
-    -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fsanitize=$2 -fno-sanitize-recover=all"
+    -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -Wno-deprecated-declarations \
+-fsanitize=$2 -fno-sanitize-recover=all"
 }
 
 build() { cmake --build build --parallel "$(nproc)" "$@"; }
