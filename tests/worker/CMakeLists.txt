@@ -10,3 +10,10 @@ tercet_test(worker
   LAYERS onnx
   LIBRARIES cluster)
 target_compile_definitions(worker_test PRIVATE TERCET_DEMO="${PROJECT_SOURCE_DIR}/tools/demo")
+
+# Under TSan this test takes most of the time that it allows itself, so it needs the machine.
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  file(CONFIGURE OUTPUT alone.cmake CONTENT
+    "set_tests_properties(Service.RefusesQuicklyWhatPassesItsLimits PROPERTIES RUN_SERIAL ON)\n")
+  set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/alone.cmake)
+endif()
