@@ -5,13 +5,13 @@
 
 #include "base/dtype.h"
 #include "base/shapes.h"
-#include "commands.h"
 #include "party/wording.h"
 #include "plan/contents.h"
 #include "support/model_plan.h"
 #include "training/step.h"
 #include "worker/policy.h"
 #include "worker/proposal.h"
+#include "worker_arguments.h"
 
 namespace tercet::command {
 namespace {

@@ -4,13 +4,13 @@
 #include <optional>
 
 #include "base/require.h"
-#include "commands.h"
 #include "io/array_files.h"
 #include "support/model_plan.h"
 #include "support/named_values.h"
 #include "support/result_files.h"
 #include "tercet/session.h"
 #include "worker/proposal.h"
+#include "worker_arguments.h"
 
 namespace tercet::command {
 namespace {

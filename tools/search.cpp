@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "commands.h"
 #include "net/text.h"
 #include "support/model_plan.h"
 #include "tercet/session.h"
+#include "worker_arguments.h"
 
 namespace tercet::command {
 

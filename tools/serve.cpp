@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "commands.h"
 #include "party/wording.h"
 #include "support/model_plan.h"
 #include "tercet/session.h"
+#include "worker_arguments.h"
 
 namespace tercet::command {
 

@@ -4,11 +4,11 @@
 #include <csignal>
 
 #include "base/shapes.h"
-#include "commands.h"
 #include "party/wording.h"
 #include "support/console.h"
 #include "support/model_plan.h"
 #include "worker/server.h"
+#include "worker_arguments.h"
 
 namespace tercet::command {
 namespace {

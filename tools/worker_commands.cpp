@@ -1,8 +1,8 @@
 #include "worker_commands.h"
 
-#include "commands.h"
 #include "options.h"
 #include "support/console.h"
+#include "worker_arguments.h"
 
 namespace tercet::command {
 namespace {

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tercet/model.h"
+
+// The subcommands for workers and their clients. Each throws `Error` if it fails. An empty text is
+// an option that was not given.
+
+namespace tercet::command {
+
+struct InspectArguments {
+  std::string plan;
+};
+void inspect(const InspectArguments& arguments);
+
+struct WorkerArguments {
+  std::string file = "worker.toml";
+  /// Only read the file, and say what it means.
+  bool check = false;
+  bool trace = false;
+};
+void work(const WorkerArguments& arguments);
+
+/// What every subcommand takes that is a client of workers.
+struct ClientArguments {
+  std::string session = "session.toml";
+  std::string key;
+  /// Of what the workers keep.
+  std::string name;
+};
+
+struct SearchArguments : ClientArguments {
+  std::vector<std::string> words;
+};
+void search(const SearchArguments& arguments);
+
+struct ServeArguments : ClientArguments {
+  std::string model;
+  std::vector<std::string> clients;
+  ModelOptions options;
+  std::vector<std::string> dimensions;
+};
+void serve(const ServeArguments& arguments);
+void refresh(const ClientArguments& arguments);
+void erase(const ClientArguments& arguments);
+
+struct ProposeArguments : ClientArguments {
+  std::string plan;
+  std::string proposal;
+};
+void propose(const ProposeArguments& arguments);
+
+struct QueryArguments : ClientArguments {
+  /// In place of the name: a proposed plan.
+  std::string plan;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+};
+void query(const QueryArguments& arguments);
+
+}  // namespace tercet::command
