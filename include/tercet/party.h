@@ -26,7 +26,7 @@ struct PartyOptions {
   std::filesystem::path session;
   /// This role's name in it.
   std::string role;
-  /// This role's private key, from `tercet keygen`.
+  /// This role's private key, from `tercet keygen`. Only its owner may have access to the file.
   std::filesystem::path key;
   /// HOST:PORT to listen on, if it is not the one that the session file gives.
   std::string listen = {};
@@ -40,6 +40,9 @@ struct PartyOptions {
   /// By role, what takes the place of the session file's. With `Party::announce`, roles can so
   /// start further sessions that have keys of their own.
   std::map<std::string, Contact> contacts = {};
+  /// Accepts a session file whose protocol is `plain`, under which the first holder sees all
+  /// inputs.
+  bool allow_plain = false;
 };
 
 /// One role of a job that several organisations agreed on: a holder or the provider.
@@ -59,7 +62,8 @@ class TERCET_API Party {
   /// learn only that; telling them can keep the next call or the destructor for three seconds.
   ///
   /// Under a protocol that keeps secrets, `Failure::range` comes after the run has ended, from the
-  /// guard or from an output's type. No other role is told, and the connection stays.
+  /// guard or from an output's type, and only to a role that receives an output. No other role is
+  /// told, and the connection stays.
   NamedArrays run(const Plan& plan, const NamedArrays& inputs = {});
 
   /// Repeats a step from `TrainingBuilder` with the other roles. `inputs` are this role's rows of

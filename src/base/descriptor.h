@@ -24,7 +24,9 @@ class Descriptor {
     return *this;
   }
   ~Descriptor() {
+    const int cause = errno;  // which a caller may be about to report
     if (number_ >= 0) close(number_);
+    errno = cause;
   }
 
   int number() const { return number_; }

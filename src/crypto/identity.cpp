@@ -90,7 +90,7 @@ Identity Identity::generate() {
 }
 
 Identity Identity::load(const std::filesystem::path& path) {
-  const SecretText file{read_file(path, "private key", longest_file)};
+  const SecretText file{read_private_file(path, "private key", longest_file)};
   return from_pem(file.text, path.string());
 }
 

@@ -9,7 +9,6 @@
 #include <cstdlib>
 #include <new>
 
-#include "base/files.h"
 #include "net/text.h"
 
 namespace tercet::command {
@@ -48,13 +47,7 @@ void print_message(std::string_view message) {
   write_to_standard_error(text);
 }
 
-void warn_unless_private(const std::string& key_file) {
-  if (is_private(key_file)) return;
-  print_message(
-      fmt::format("WARNING: the private key {0} is open to every user of this machine; run `chmod "
-                  "600 {0}`, and replace it if others have had access",
-                  key_file));
-}
+void warn_unless_private(const std::string& /*key_file*/) {}
 
 bool is_terminal(int descriptor) {
   const char* kind = std::getenv("TERM");
