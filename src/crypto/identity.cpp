@@ -1,8 +1,10 @@
 #include "crypto/identity.h"
 
+#include <fmt/format.h>
 #include <openssl/crypto.h>
 #include <openssl/err.h>
 #include <openssl/evp.h>
+#include <openssl/hmac.h>
 #include <openssl/pem.h>
 #include <openssl/x509.h>
 
@@ -118,6 +120,17 @@ Identity Identity::from_pem(std::string_view text, std::string_view source) {
 void Identity::save(const std::filesystem::path& path) const {
   const SecretText pem{to_pem()};
   write_file(path, pem.text, Secrecy::owner_only, IfPresent::refuse);
+}
+
+std::string Identity::keyed_digest(std::string_view text) const {
+  std::array<unsigned char, 32> secret{}, digest{};
+  std::size_t size = secret.size();
+  const bool is_done = EVP_PKEY_get_raw_private_key(key_.get(), secret.data(), &size) == 1 &&
+                       HMAC(EVP_sha256(), secret.data(), static_cast<int>(size), as_chars(text),
+                            text.size(), digest.data(), nullptr) != nullptr;
+  OPENSSL_cleanse(secret.data(), secret.size());
+  ensure(is_done, "OpenSSL cannot compute an HMAC");
+  return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
 std::string Identity::to_pem() const {

@@ -39,7 +39,8 @@ using Certificate = std::unique_ptr<x509_st, void (*)(x509_st*)>;
 class Identity {
  public:
   static Identity generate();
-  /// Reads a PEM file as `save` or `openssl genpkey -algorithm ed25519` writes it.
+  /// Reads a PEM file as `save` or `openssl genpkey -algorithm ed25519` writes it. Refuses one
+  /// that other users may read or write.
   static Identity load(const std::filesystem::path& path);
   /// `source` says in an error where the text came from.
   static Identity from_pem(std::string_view text, std::string_view source);
@@ -50,6 +51,9 @@ class Identity {
   std::string to_pem() const;
 
   PublicKey public_key() const;
+
+  /// HMAC-SHA256 of `text` under the private key, in hexadecimal. Only its holder can compute it.
+  std::string keyed_digest(std::string_view text) const;
 
   /// A self-signed certificate for `name`. It only carries the key through TLS: peers compare the
   /// key with their pin, and check neither dates nor issuer.

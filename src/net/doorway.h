@@ -24,6 +24,9 @@ class Doorway {
   Doorway(const TlsContext& context, Listener listener, std::vector<crypto::PublicKey> pins,
           std::function<void(const std::string&)> on_rejection);
 
+  /// Replaces the keys that later callers may have.
+  void pin(std::vector<crypto::PublicKey> pins) { pins_ = std::move(pins); }
+
   /// Waits until something happens, or until `deadline`.
   std::vector<Caller> wait(Clock::time_point deadline);
 
