@@ -10,7 +10,7 @@ find_package(CLI11 2 REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 find_library(ZIP_LIBRARY zip REQUIRED)
 find_library(SPNG_LIBRARY spng REQUIRED)
-find_library(TURBOJPEG_LIBRARY turbojpeg REQUIRED)
+find_library(JPEG_LIBRARY jpeg REQUIRED)
 find_library(EXIF_LIBRARY exif REQUIRED)
 
 # Kernels for AVX-512, AVX2, NEON and a portable fallback. Lanes must be known when compiling.

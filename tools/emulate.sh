@@ -32,7 +32,7 @@ unpack_arm_libraries() {
   "${apt[@]}" update
   (cd "$1/packages" && "${apt[@]}" download libssl3 libssl-dev libfmt9 libfmt-dev libhwy1 libhwy-dev \
     libtomlplusplus3 libtomlplusplus-dev libgtest-dev libgmock-dev librapidcheck-dev \
-    libzip-dev libspng-dev libturbojpeg0-dev libexif-dev)
+    libzip-dev libspng-dev libjpeg62-turbo-dev libexif-dev)
   for package in "$1"/packages/*.deb; do dpkg-deb --extract "$package" "$1"; done
   touch "$1/complete"
 }

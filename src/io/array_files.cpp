@@ -34,15 +34,19 @@ bool is_table(const fs::path& path) { return kind_of(path) == Kind::table; }
 /// An input's name, taken apart.
 struct Source {
   explicit Source(const fs::path& name) : path(name), kind(kind_of(name)) {
-    const std::string& text = name.native();
-    const std::size_t colon = text.rfind(':');
-    if (colon == std::string::npos || text.find('/', colon) != std::string::npos) return;
-    const Kind before = kind_of(text.substr(0, colon));
     std::error_code ignored;
-    if ((before != Kind::npz && before != Kind::picture) || fs::exists(name, ignored)) return;
-    path = text.substr(0, colon);
-    kind = before;
-    choice = text.substr(colon + 1);
+    if (fs::exists(name, ignored)) return;
+    // A folder's name may hold colons, and so may a choice. The file that exists settles it.
+    const std::string& text = name.native();
+    for (std::size_t colon = text.find(':'); colon != std::string::npos;
+         colon = text.find(':', colon + 1)) {
+      const fs::path before = text.substr(0, colon);
+      if (kind_of(before) == Kind::npy || fs::is_directory(before, ignored)) continue;
+      path = before;
+      kind = kind_of(before);
+      choice = text.substr(colon + 1);
+      if (fs::exists(before, ignored)) return;
+    }
   }
 
   /// `parse` gets the file's contents, and its refusal the file's name.
@@ -94,38 +98,51 @@ std::optional<Shape> fit(const Shape& table, const Shape& expected) {
   return shape;
 }
 
-Array table_as(std::string_view contents, DType dtype, const Shape& expected) {
-  const Array table = parse_table(
-      contents, dtype, [&](const Shape& size) { return fit(size, expected).has_value(); });
-  const std::optional<Shape> shape = fit(table.shape(), expected);
-  require(shape.has_value(),
-          "its rows and columns, {} by {}, do not make the shape {}; give a line for each index of "
-          "the first axis, and call any column of labels \"id\" in a header",
-          table.shape()[0], table.shape()[1], describe(expected));
-  return table.reshape(*shape);
+/// With nothing `expected`, it is [rows, columns].
+Loaded read_table(const Source& source, DType dtype, const std::optional<Shape>& expected,
+                  const Columns& columns) {
+  Loaded table = source.read("table", [&](std::string_view file) {
+    TableOptions options{columns};
+    options.add_suffixes(source.choice);
+    if (!expected) return parse_table(file, dtype, options);
+    options.fits = [&](std::int64_t height, std::int64_t width) {
+      return fit({height, width}, *expected).has_value();
+    };
+    Loaded loaded = parse_table(file, dtype, options);
+    const Shape size = loaded.values.shape();
+    const std::optional<Shape> shape = fit(size, *expected);
+    require(shape.has_value(),
+            "its rows and columns, {} by {}, do not make the shape {}; give a line for each index "
+            "of the first axis, and {}",
+            size[0], size[1], describe(*expected),
+            loaded.columns.empty() ? "no other columns, or a header to choose them from"
+                                   : fmt::format("choose the columns with {}; now they are {}",
+                                                 columns.option, listed(loaded.columns)));
+    loaded.values = loaded.values.reshape(*shape);
+    return loaded;
+  });
+  if (!table.remark.empty()) table.remark = source.path.string() + ": " + table.remark;
+  return table;
 }
 
-Array pixels_for(std::string_view contents, const Shape& expected) {
+Pixels pixels_for(std::string_view contents, const Shape& expected) {
   return decode_picture(contents, [&](std::int64_t height, std::int64_t width) {
     require_size(height, width, expected);
   });
 }
 
-Array read_as(const Source& source, DType dtype, const Shape& expected) {
-  switch (source.kind) {
-    case Kind::table:
-      return source.read("table",
-                         [&](std::string_view file) { return table_as(file, dtype, expected); });
-    case Kind::picture:
-      return source.read("picture", [&](std::string_view file) {
-        return as_input(pixels_for(file, expected), expected, dtype, lower_case(source.choice));
-      });
-    case Kind::npz:
-      return source.read("archive",
-                         [&](std::string_view file) { return parse_npz(file, source.choice); });
-    default:
-      return load_npy(source.path);
+Loaded read_as(const Source& source, DType dtype, const Shape& expected, const Columns& columns) {
+  if (source.kind == Kind::table) return read_table(source, dtype, expected, columns);
+  require(columns.chosen.empty(), "{} is not a table, so {} cannot choose from it",
+          source.path.string(), columns.option);
+  if (source.kind == Kind::npy) return {load_npy(source.path)};
+  if (source.kind == Kind::npz) {
+    return {source.read("archive",
+                        [&](std::string_view file) { return parse_npz(file, source.choice); })};
   }
+  return {source.read("picture", [&](std::string_view file) {
+    return as_input(pixels_for(file, expected), expected, dtype, lower_case(source.choice));
+  })};
 }
 
 void require_format(const fs::path& path, const Dims& dims) {
@@ -146,35 +163,40 @@ std::string describe(const Shape& expected) {
   return "[" + text + "]";
 }
 
-Array read_array(const fs::path& path, DType dtype, const Dims& dims) {
+Loaded read_input(const fs::path& path, DType dtype, const Dims& dims, const Columns& columns) {
   Shape expected;
   for (const Dim& dim : dims) expected.push_back(dim.batched() ? any_size : dim.factor());
-  return read_as(Source(path), dtype, expected);
+  return read_as(Source(path), dtype, expected, columns);
 }
 
-Array read_any_array(const fs::path& path) {
+Loaded read_data(const fs::path& path, const Columns& columns) {
   const Source source(path);
   require(source.kind != Kind::picture,
           "{} is a picture, and nothing says which shape it should have; give a .npy file",
           path.string());
-  if (source.kind != Kind::table) return read_as(source, DType::float64, {});
-  const Array table =
-      source.read("table", [](std::string_view file) { return parse_table(file, DType::float64); });
-  return table.shape()[1] == 1 ? table.reshape({table.size()}) : table;
+  if (source.kind != Kind::table) return read_as(source, DType::float64, {}, columns);
+  Loaded table = read_table(source, DType::float64, std::nullopt, columns);
+  if (table.values.shape()[1] == 1) table.values = table.values.reshape({table.values.size()});
+  return table;
 }
 
-Shape read_shape(const fs::path& path, const Shape& expected) {
+Shape read_shape(const fs::path& path, const Shape& expected, const Columns& columns) {
   const Source source(path);
   if (source.kind == Kind::npy) return read_npy_shape(path);
-  if (source.kind == Kind::table) return read_as(source, DType::float64, expected).shape();
+  if (source.kind == Kind::table)
+    return read_table(source, DType::float64, expected, columns).values.shape();
   if (source.kind == Kind::npz) {
     return source.read("archive",
                        [&](std::string_view file) { return parse_npz_shape(file, source.choice); });
   }
   return source.read("picture", [&](std::string_view file) {
-    return arrange_pixels(pixels_for(file, expected), expected).shape();
+    return arrange_pixels(pixels_for(file, expected).samples, expected).shape();
   });
 }
+
+fs::path file_of(const fs::path& name) { return Source(name).path; }
+
+bool names_table(const fs::path& name) { return Source(name).kind == Kind::table; }
 
 void require_output_file(const fs::path& path, const Dims& dims) {
   require_format(path, dims);

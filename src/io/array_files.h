@@ -4,11 +4,14 @@
 #include <filesystem>
 #include <string>
 
+#include "io/columns.h"
+#include "io/csv.h"
 #include "tercet/array.h"
 #include "tercet/shape.h"
 
 // Arrays in files, by the ends of their names: a table, a picture, an archive, or else NumPy's
-// .npy. A picture's scale or an archive's array may follow a colon. docs/models.md has the rules.
+// .npy. A picture's scale, an archive's array or how to read a table may follow a colon.
+// docs/files.md has the rules.
 
 namespace tercet::io {
 
@@ -20,15 +23,27 @@ std::string describe(const Shape& expected);
 /// Reads an input that a plan declares as `dtype` and `dims`. NumPy's files keep their own type and
 /// shape, for the caller to check. A table becomes int64 (uint64 if that is `dtype`) or, for a
 /// floating `dtype`, float64, and is given the expected shape or refused.
-Array read_array(const std::filesystem::path& path, DType dtype, const Dims& dims);
+/// Its remark starts with the file's name.
+Loaded read_input(const std::filesystem::path& path, DType dtype, const Dims& dims,
+                  const Columns& columns = {});
 
 /// Reads an array of which nothing is declared. A table becomes float64, with a row for each line,
 /// or a vector if it has one column.
-Array read_any_array(const std::filesystem::path& path);
+Loaded read_data(const std::filesystem::path& path, const Columns& columns = {});
 
-/// The shape that `read_array` gives, where `expected` may hold `any_size`. Of NumPy's files it
+inline Array read_array(const std::filesystem::path& path, DType dtype, const Dims& dims) {
+  return read_input(path, dtype, dims).values;
+}
+inline Array read_any_array(const std::filesystem::path& path) { return read_data(path).values; }
+
+/// The shape that `read_input` gives, where `expected` may hold `any_size`. Of NumPy's files it
 /// reads only the header.
-Shape read_shape(const std::filesystem::path& path, const Shape& expected);
+Shape read_shape(const std::filesystem::path& path, const Shape& expected,
+                 const Columns& columns = {});
+
+/// An input's name without what follows the colon.
+std::filesystem::path file_of(const std::filesystem::path& name);
+bool names_table(const std::filesystem::path& name);
 
 /// Refuses a name whose extension is not .npy, .csv or .tsv, a table for more than two axes of a
 /// size other than 1, and a path that cannot be written.

@@ -1,6 +1,9 @@
 #include "io/cells.h"
 
+#include <iconv.h>
+
 #include <algorithm>
+#include <cstdint>
 
 #include "base/letters.h"
 #include "base/require.h"
@@ -8,26 +11,46 @@
 namespace tercet::io {
 namespace {
 
-/// Numbers are ASCII, so every other character may become a letter, which only a header can hold.
-std::string narrow_utf16(std::string_view units, bool big_endian) {
-  require(units.size() % 2 == 0, "it is cut short");
-  std::string text;
-  for (std::size_t at = 0; at < units.size(); at += 2) {
-    const char low = units[big_endian ? at + 1 : at];
-    const char high = units[big_endian ? at : at + 1];
-    text += high == 0 && (low & 0x80) == 0 ? low : 'x';
-  }
+std::string from_utf16(std::string_view file) {
+  std::string text(file.size() / 2 * 3, '\0');
+  char *from = const_cast<char*>(file.data()), *to = text.data();
+  std::size_t unread = file.size(), room = text.size();
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  require(reinterpret_cast<std::intptr_t>(converter) != -1,
+          "this system cannot read UTF-16; save it as CSV in UTF-8");
+  iconv(converter, &from, &unread, &to, &room);
+  iconv_close(converter);
+  require(unread == 0, "it is damaged or cut short");
+  text.resize(text.size() - room);
   return text;
 }
 
-/// The last line decides, because a header's names may hold any character. A comma is the last
-/// choice, because beside the others it is a decimal mark.
-char find_separator(std::string_view text) {
+/// Removes the last line that is not blank, and gives what it has outside quotes, last first.
+std::string take_last_line(std::string_view& text) {
   text = text.substr(0, text.find_last_not_of(" \t\n") + 1);
-  const std::string_view line = trimmed(text.substr(text.rfind('\n') + 1));
-  const auto holds = [&](std::string_view part) { return line.find(part) != std::string::npos; };
-  if (holds(";")) return ';';
-  return holds("\t") && !holds(",\t") ? '\t' : ',';
+  std::string line;
+  for (bool is_quoted = false; !text.empty() && (is_quoted || text.back() != '\n');
+       text.remove_suffix(1)) {
+    is_quoted ^= text.back() == '"';
+    if (!is_quoted) line += text.back();
+  }
+  return line;
+}
+
+/// The last two lines decide, because a title may hold any character. A comma is the last choice,
+/// because beside the others it is a decimal mark.
+char find_separator(std::string_view text) {
+  const std::string last = take_last_line(text), before = take_last_line(text);
+  const auto holds = [](const std::string& line, char separator) {
+    return line.find(separator) != std::string::npos &&
+           (separator != '\t' || line.find("\t,") == std::string::npos);
+  };
+  for (const std::string* other : {&before, &last}) {
+    for (const char separator : {';', '\t', ','}) {
+      if (holds(last, separator) && holds(*other, separator)) return separator;
+    }
+  }
+  return ',';
 }
 
 class Splitter {
@@ -39,8 +62,12 @@ class Splitter {
     std::vector<Row> rows;
     while (!text_.empty()) {
       Row row{line_, {}};
-      do row.cells.push_back(cell(row.cells.size() + 1));
-      while (take(separator_));
+      const bool starts_quoted = text_.starts_with('"');
+      row.cells.push_back(cell(1));
+      while (take(separator_)) {
+        row.starts_with_row_name |= starts_quoted && !text_.starts_with('"');
+        row.cells.push_back(cell(row.cells.size() + 1));
+      }
       take('\n');
       ++line_;
       rows.push_back(std::move(row));
@@ -89,10 +116,8 @@ class Splitter {
 }  // namespace
 
 std::string plain_text(std::string_view file) {
-  if (file.starts_with("\xff\xfe") || file.starts_with("\xfe\xff")) {
-    const std::string narrow = narrow_utf16(file.substr(2), file[0] == '\xfe');
-    return plain_text(narrow);
-  }
+  if (file.starts_with("\xff\xfe") || file.starts_with("\xfe\xff"))
+    return plain_text(from_utf16(file));
   if (file.starts_with("\xef\xbb\xbf")) file.remove_prefix(3);
   require(file.find('\0') == std::string_view::npos, "it is not text; save it as CSV in UTF-8");
   std::string text;
@@ -104,11 +129,22 @@ std::string plain_text(std::string_view file) {
   return text;
 }
 
+std::vector<Row> split_at(char separator, std::string_view text, std::size_t first_line) {
+  return Splitter(text, separator, first_line).rows();
+}
+
 Cells split_cells(std::string_view text) {
   // Excel's way to name the separator.
   const bool named = text.size() >= 6 && text.starts_with("sep=") && text[5] == '\n';
   const char separator = named ? text[4] : find_separator(text);
-  return {separator, Splitter(text.substr(named ? 6 : 0), separator, named ? 2 : 1).rows()};
+  return {separator, split_at(separator, text.substr(named ? 6 : 0), named ? 2 : 1)};
+}
+
+std::string text_of(std::string_view cell) {
+  std::string text;
+  for (std::size_t at = 0; at < cell.size(); at += cell.substr(at).starts_with("\"\"") ? 2 : 1)
+    text += cell[at];
+  return text;
 }
 
 }  // namespace tercet::io

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,10 +10,10 @@ namespace tercet::io {
 struct Row {
   /// Where it starts in the file, counted from 1.
   std::size_t line;
-  /// Without their quotes and the spaces around them.
+  /// Without their quotes and the spaces around them. A quote inside is still doubled.
   std::vector<std::string_view> cells;
-  /// A cell that labels the row, and is no number of the table.
-  std::optional<std::size_t> id_column = {};
+  /// Its first cell is in quotes and a later one is not, which is how R writes a row's name.
+  bool starts_with_row_name = false;
 };
 
 struct Cells {
@@ -23,20 +22,15 @@ struct Cells {
   std::vector<Row> rows;
 };
 
-/// Gives `visit` each cell, its line and its column.
-template <class Visit>
-void for_each_cell(const std::vector<Row>& rows, const Visit& visit) {
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i < row.cells.size(); ++i) {
-      if (i != row.id_column) visit(row.cells[i], row.line, i + 1);
-    }
-  }
-}
-
 /// Removes a byte-order mark, converts UTF-16, and ends every line with a line feed alone.
 std::string plain_text(std::string_view file);
 
-/// Splits plain text at its commas, semicolons or tabs. The cells point into `text`.
+/// The cells point into `text`.
+std::vector<Row> split_at(char separator, std::string_view text, std::size_t first_line = 1);
+/// Splits plain text at its commas, semicolons or tabs.
 Cells split_cells(std::string_view text);
+
+/// What a cell says, with each doubled quote made single.
+std::string text_of(std::string_view cell);
 
 }  // namespace tercet::io

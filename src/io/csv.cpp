@@ -7,7 +7,9 @@
 #include "base/dtype.h"
 #include "base/require.h"
 #include "io/cells.h"
-#include "io/headings.h"
+#include "io/layout.h"
+#include "io/other_formats.h"
+#include "io/selection.h"
 #include "io/spelling.h"
 
 namespace tercet::io {
@@ -21,13 +23,26 @@ bool may_group_thousands(std::string_view cell, char mark) {
          cell.find_first_not_of(digits, at + 1) == std::string_view::npos;
 }
 
-/// Between commas it is a point. Elsewhere, some number must show which it is.
-char find_decimal_mark(const Cells& table) {
-  if (table.separator == ',') return '.';
+/// The cells that an input takes.
+struct Table {
+  Layout layout;
+  Selection selection;
+
+  /// Gives `visit` each cell, its line and its column.
+  template <class Visit>
+  void for_each_cell(const Visit& visit) const {
+    for (const Row& row : layout.rows) {
+      for (const std::size_t place : selection.places) visit(row.cells[place], row.line, place + 1);
+    }
+  }
+};
+
+/// Some number must show which it is, except for a point between commas or tabs.
+char find_decimal_mark(const Table& table) {
   char mark = 0;
   bool certain = false;
   std::string first_use;
-  for_each_cell(table.rows, [&](std::string_view cell, std::size_t line, std::size_t column) {
+  table.for_each_cell([&](std::string_view cell, std::size_t line, std::size_t column) {
     const std::size_t at = cell.find_first_of(".,");
     if (at == std::string_view::npos || !is_number(cell)) return;
     if (mark == 0) {
@@ -38,18 +53,20 @@ char find_decimal_mark(const Cells& table) {
             "line {}, column {} and {} differ in their decimal mark; write a point in every "
             "number, and no thousands separator",
             line, column, first_use);
-    certain |= !may_group_thousands(cell, mark) || (mark == '.' && table.separator == '\t');
+    certain |= !may_group_thousands(cell, mark) || (mark == '.' && table.layout.separator != ';');
   });
   require(mark == 0 || certain,
-          "{}: the '{}' could mark decimals or thousands; save the table with commas between "
-          "cells, a point for decimals, and no thousands separator",
-          first_use, mark);
+          "{}: the '{}' could mark decimals or thousands; add :decimal-{} to the file's name, or "
+          "save it with no thousands separator",
+          first_use, mark, mark == ',' ? "comma" : "point");
   return mark == 0 ? '.' : mark;
 }
 
 template <class T>
 T parse_cell(std::string_view cell, char decimal_mark) {
   require(!cell.empty(), "is empty; fill it in, or remove its row");
+  require(decimal_mark == '.' || cell.find('.') == std::string_view::npos || !is_number(cell),
+          "has a point, but the decimal mark is a comma; remove any thousands separator");
   const std::string text = respelled(cell, decimal_mark);
   if constexpr (std::is_integral_v<T>) {
     const std::size_t point = text.find('.');
@@ -57,8 +74,7 @@ T parse_cell(std::string_view cell, char decimal_mark) {
     if (const auto exact = parse_all<T>(zeros_follow ? text.substr(0, point) : text)) return *exact;
   }
   const std::optional<double> value = parse_all<double>(text);
-  require(value.has_value(),
-          "is not a number; a table holds plain numbers, under at most one line of names");
+  require(value.has_value(), "is not a number");
   require(std::isfinite(*value), "is NaN or infinite");
   if constexpr (std::is_integral_v<T>) {
     require(std::fabs(*value) < 0x1p53 && *value == std::trunc(*value) &&
@@ -68,18 +84,28 @@ T parse_cell(std::string_view cell, char decimal_mark) {
   return static_cast<T>(*value);
 }
 
+std::string mend_for_text(const Layout& layout, std::size_t line, const TableOptions& options) {
+  if (!layout.header && !options.has_header && line == layout.rows[0].line)
+    return "; if that line is a header, add :header to the file's name";
+  const std::string rule = "; a table holds plain numbers, under at most one line of names";
+  if (!layout.header || !options.names().empty() || layout.rows[0].cells.size() == 1) return rule;
+  return fmt::format("{}, and {} leaves out other columns", rule, options.columns.option);
+}
+
 template <class T>
-Array parse_cells(const Cells& table) {
-  const char decimal_mark = find_decimal_mark(table);
+Array parse_cells(const Table& table, const TableOptions& options) {
+  const char decimal_mark = options.decimal_mark ? *options.decimal_mark : find_decimal_mark(table);
   std::vector<T> values;
-  for_each_cell(table.rows, [&](std::string_view cell, std::size_t line, std::size_t column) {
+  table.for_each_cell([&](std::string_view cell, std::size_t line, std::size_t column) {
     try {
       values.push_back(parse_cell<T>(cell, decimal_mark));
     } catch (const Error& error) {
-      refuse("line {}, column {} {}", line, column, error.what());
+      const bool is_text = !cell.empty() && !is_number(cell);
+      refuse("line {}, column {} {}{}", line, column, error.what(),
+             is_text ? mend_for_text(table.layout, line, options) : "");
     }
   });
-  return Array({std::ssize(table.rows), std::ssize(values) / std::ssize(table.rows)}, values);
+  return Array({std::ssize(table.layout.rows), std::ssize(table.selection.places)}, values);
 }
 
 template <class T>
@@ -99,13 +125,15 @@ std::string format_rows(const Array& array, std::int64_t rows, char separator) {
 
 }  // namespace
 
-Array parse_table(std::string_view file, DType dtype, const Fits& fits) {
+Loaded parse_table(std::string_view file, DType dtype, const TableOptions& options) {
+  refuse_other_formats(file);
   const std::string text = plain_text(file);
-  Cells table = split_cells(text);
-  remove_headings(table.rows, fits);
-  if (is_floating(dtype)) return parse_cells<double>(table);
-  return dtype == DType::uint64 ? parse_cells<std::uint64_t>(table)
-                                : parse_cells<std::int64_t>(table);
+  Table table{find_layout(text, options), {}};
+  table.selection = select_columns(table.layout, options);
+  const auto parse = is_floating(dtype)       ? parse_cells<double>
+                     : dtype == DType::uint64 ? parse_cells<std::uint64_t>
+                                              : parse_cells<std::int64_t>;
+  return {parse(table, options), table.selection.names, table.selection.remark};
 }
 
 std::string format_table(const Array& array, std::int64_t rows, char separator) {

@@ -13,6 +13,7 @@
 #include "base/gather.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "io/other_formats.h"
 
 namespace tercet::io {
 namespace {
@@ -118,7 +119,7 @@ class DictionaryParser {
 
 Header parse_header(std::string_view file) {
   require(!file.empty(), "it is empty");
-  require(!file.starts_with("PK"), "it is a zip archive; if NumPy wrote it, name it .npz");
+  refuse_other_formats(file);
   require(file.starts_with(magic),
           "it is not a NumPy .npy file; a table's name must end in .csv or .tsv");
   require(file.size() >= 12, "it is cut short");
@@ -142,6 +143,9 @@ auto parse_file(const std::filesystem::path& path, std::string_view contents, Pa
     return parse(contents);
   } catch (const Error& error) {
     refuse("cannot read the array {}: {}", path.string(), error.what());
+  } catch (const std::bad_alloc&) {
+    refuse("cannot read the array {}: its numbers do not fit in memory; give a smaller one",
+           path.string());
   }
 }
 
@@ -238,7 +242,7 @@ Array load_npy(const std::filesystem::path& path) {
 }
 
 void save_npy(const std::filesystem::path& path, const Array& array) {
-  write_file(path, io::to_npy(array));
+  write_file(path, io::to_npy(array), Secrecy::owner_only);
 }
 
 }  // namespace tercet

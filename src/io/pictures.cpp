@@ -2,10 +2,18 @@
 
 #include <libexif/exif-data.h>
 #include <spng.h>
-#include <turbojpeg.h>
 
 #include <algorithm>
+#include <array>
+#include <cstdio>
 #include <memory>
+#include <utility>
+
+// These need <cstdio> first, and come in this order.
+// clang-format off
+#include <jpeglib.h>
+#include <jerror.h>
+// clang-format on
 
 #include "base/require.h"
 
@@ -19,6 +27,7 @@ constexpr std::int64_t most_pixels_of_a_byte = 10'000;
 struct Picture {
   std::int64_t height, width;
   std::vector<float> values = {};
+  float white = UINT8_MAX;
   /// Exif's number, from 1 to 8.
   int orientation = 1;
 };
@@ -39,7 +48,9 @@ Picture sized(std::int64_t height, std::int64_t width, std::string_view file,
   return {height, width};
 }
 
-/// Of a JPEG file, or of Exif data with its heading.
+constexpr std::string_view exif_heading("Exif\0\0", 6);
+
+/// Of Exif data with its heading.
 int orientation_in(std::string_view data) {
   const std::unique_ptr<ExifData, decltype(&exif_data_unref)> exif(
       exif_data_new_from_data(bytes_of(data), std::min<std::size_t>(data.size(), 1 << 24)),
@@ -66,34 +77,84 @@ Picture decode_png(std::string_view file, const SizeCheck& check_size) {
   check(spng_decode_image(context.get(), samples.data(), 2 * samples.size(), SPNG_FMT_RGBA16,
                           SPNG_DECODE_TRNS));
 
+  if (header.bit_depth == 16) picture.white = UINT16_MAX;
+  const float widening = UINT16_MAX / picture.white;
   picture.values.reserve(samples.size() / 4 * 3);
   for (std::size_t at = 0; at < samples.size(); at += 4) {
     require(samples[at + 3] == UINT16_MAX, "it has transparent pixels; put it on a background");
     for (std::size_t colour = 0; colour < 3; ++colour)
-      picture.values.push_back(static_cast<float>(samples[at + colour]) / 257);
+      picture.values.push_back(static_cast<float>(samples[at + colour]) / widening);
   }
   if (spng_exif exif{}; spng_get_exif(context.get(), &exif) == 0)
-    picture.orientation = orientation_in(std::string("Exif\0\0", 6).append(exif.data, exif.length));
+    picture.orientation = orientation_in(std::string(exif_heading).append(exif.data, exif.length));
   return picture;
 }
 
+[[noreturn]] void refuse_jpeg(j_common_ptr decoder) {
+  std::array<char, JMSG_LENGTH_MAX> text{};
+  decoder->err->format_message(decoder, text.data());
+  refuse("it is damaged: {}", text.data());
+}
+
+/// libjpeg only warns of lost pixels, and also warns of what loses none. Bytes that are left over
+/// from a scan show that it was misread, unless they are zeros.
+void judge_jpeg_warning(j_common_ptr common, int level) {
+  const auto* decoder = reinterpret_cast<j_decompress_ptr>(common);
+  const int code = common->err->msg_code;
+  if (level >= 0 || code == JWRN_JFIF_MAJOR || code == JWRN_NOT_SEQUENTIAL) return;
+  if (code == JWRN_EXTRANEOUS_DATA) {
+    const auto* file = static_cast<const std::string_view*>(common->client_data);
+    const std::string_view read = file->substr(0, file->size() - decoder->src->bytes_in_buffer);
+    const std::size_t zeros = read.size() - 1 - read.find_last_not_of('\0');
+    if (decoder->input_scan_number == 0 || std::cmp_less_equal(common->err->msg_parm.i[0], zeros))
+      return;
+  }
+  refuse_jpeg(common);
+}
+
+void limit_jpeg_scans(j_common_ptr decoder) {
+  constexpr int most_scans = 500;
+  require(reinterpret_cast<j_decompress_ptr>(decoder)->input_scan_number <= most_scans,
+          "it has more than {} scans; save it again", most_scans);
+}
+
 Picture decode_jpeg(std::string_view file, const SizeCheck& check_size) {
-  const std::unique_ptr<void, decltype(&tjDestroy)> decoder(tjInitDecompress(), tjDestroy);
-  if (!decoder) throw std::bad_alloc();
-  const auto check = [&](int result) {
-    require(result == 0, "it is damaged: {}", tjGetErrorStr2(decoder.get()));
-  };
-  int width = 0, height = 0, subsampling = 0, colours = 0;
-  check(tjDecompressHeader3(decoder.get(), bytes_of(file), file.size(), &width, &height,
-                            &subsampling, &colours));
-  require(width > 0 && height > 0, "it holds no picture");
-  require(colours != TJCS_CMYK && colours != TJCS_YCCK, "it is in CMYK; save it in RGB");
-  Picture picture = sized(height, width, file, check_size);
-  std::vector<unsigned char> samples(3 * picture.height * picture.width);
-  check(tjDecompress2(decoder.get(), bytes_of(file), file.size(), samples.data(), width, 0, height,
-                      TJPF_RGB, TJFLAG_ACCURATEDCT | TJFLAG_STOPONWARNING | TJFLAG_LIMITSCANS));
-  picture.values.assign(samples.begin(), samples.end());
-  picture.orientation = orientation_in(file);
+  jpeg_error_mgr errors{};
+  jpeg_progress_mgr progress{};
+  jpeg_decompress_struct decoder{};
+  decoder.err = jpeg_std_error(&errors);
+  errors.error_exit = refuse_jpeg;
+  errors.emit_message = judge_jpeg_warning;
+  progress.progress_monitor = limit_jpeg_scans;
+  const std::unique_ptr<jpeg_decompress_struct, decltype(&jpeg_destroy_decompress)> owner(
+      &decoder, jpeg_destroy_decompress);
+  jpeg_create_decompress(&decoder);
+  decoder.client_data = &file;
+  decoder.progress = &progress;
+  jpeg_mem_src(&decoder, bytes_of(file), file.size());
+  jpeg_save_markers(&decoder, JPEG_APP0 + 1, UINT16_MAX);
+  require(jpeg_read_header(&decoder, FALSE) == JPEG_HEADER_OK, "it holds no picture");
+  require(decoder.jpeg_color_space != JCS_CMYK && decoder.jpeg_color_space != JCS_YCCK,
+          "it is in CMYK; save it in RGB");
+  Picture picture = sized(decoder.image_height, decoder.image_width, file, check_size);
+  for (jpeg_saved_marker_ptr marker = decoder.marker_list; marker != nullptr;
+       marker = marker->next) {
+    const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
+    if (!data.starts_with(exif_heading)) continue;
+    picture.orientation = orientation_in(data);
+    break;
+  }
+
+  decoder.out_color_space = JCS_RGB;
+  jpeg_start_decompress(&decoder);
+  std::vector<JSAMPLE> row(3 * picture.width);
+  picture.values.reserve(row.size() * picture.height);
+  while (decoder.output_scanline < decoder.output_height) {
+    JSAMPROW start = row.data();
+    jpeg_read_scanlines(&decoder, &start, 1);
+    picture.values.insert(picture.values.end(), row.begin(), row.end());
+  }
+  jpeg_finish_decompress(&decoder);
   return picture;
 }
 
@@ -121,10 +182,12 @@ Array upright(const Picture& stored) {
 
 }  // namespace
 
-Array decode_picture(std::string_view file, const SizeCheck& check_size) {
-  if (file.starts_with("\x89PNG")) return upright(decode_png(file, check_size));
-  require(file.starts_with("\xff\xd8"), "it is neither PNG nor JPEG; save it as one of those");
-  return upright(decode_jpeg(file, check_size));
+Pixels decode_picture(std::string_view file, const SizeCheck& check_size) {
+  const bool is_png = file.starts_with("\x89PNG");
+  require(is_png || file.starts_with("\xff\xd8"),
+          "it is neither PNG nor JPEG; save it as one of those");
+  const Picture picture = is_png ? decode_png(file, check_size) : decode_jpeg(file, check_size);
+  return {upright(picture), picture.white};
 }
 
 }  // namespace tercet::io

@@ -13,7 +13,7 @@
 namespace tercet::io {
 namespace {
 
-/// A pixel becomes (pixel / 255 - mean) / deviation.
+/// A pixel becomes (sample / white - mean) / deviation.
 struct Scale {
   std::string_view name;
   std::array<double, 3> mean, deviation;
@@ -91,21 +91,25 @@ Array arrange_pixels(const Array& pixels, const Shape& expected) {
   return {*grey, values};
 }
 
-Array as_input(const Array& pixels, const Shape& expected, DType dtype, std::string_view scale) {
-  const Shape shape = arrange_pixels(pixels, expected).shape();
-  if (scale.empty() && !is_floating(dtype)) scale = "byte";
+Array as_input(const Pixels& pixels, const Shape& expected, DType dtype, std::string_view scale) {
+  Array raw = arrange_pixels(pixels.samples, expected);
+  if (scale.empty() && !is_floating(dtype)) scale = element_size(dtype) == 1 ? "byte" : "raw";
+  if (scale == "raw" || (scale == "byte" && pixels.white == UINT8_MAX)) return raw;
   const auto* found = std::ranges::find(scales, scale, &Scale::name);
   require(
       found != scales.end(),
       "a model does not say how its pixels are scaled, so add that to the file's name: :unit for "
-      "0 to 1, :signed for -1 to 1, :byte for 0 to 255, or :imagenet");
-  require(scale != "imagenet" || element_count(shape) == pixels.size(),
+      "0 to 1, :signed for -1 to 1, :byte for 0 to 255, :imagenet, or :raw for the file's own "
+      "samples");
+  require(scale != "imagenet" || raw.size() == pixels.samples.size(),
           ":imagenet is for three colours, and the shape {} has one", describe(expected));
-  std::vector<float> values = pixels.to_vector<float>();
-  for (std::size_t i = 0; scale != "byte" && i < values.size(); ++i)
+  std::vector<float> values = pixels.samples.to_vector<float>();
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const double brightness = static_cast<double>(values[i]) / pixels.white;
     values[i] =
-        static_cast<float>((values[i] * step - found->mean.at(i % 3)) / found->deviation.at(i % 3));
-  return arrange_pixels(Array(pixels.shape(), values), expected);
+        static_cast<float>((brightness - found->mean.at(i % 3)) / found->deviation.at(i % 3));
+  }
+  return arrange_pixels(Array(pixels.samples.shape(), values), expected);
 }
 
 }  // namespace tercet::io

@@ -2,10 +2,20 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #include "base/letters.h"
 
 namespace tercet::io {
+namespace {
+
+/// In UTF-8, currency signs, dashes and full-width digits start with C2, E2 or EF.
+bool starts_letter(unsigned char byte) {
+  return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') ||
+         (byte > 0xc2 && byte != 0xe2 && byte != 0xef);
+}
+
+}  // namespace
 
 std::string respelled(std::string_view cell, char decimal_mark) {
   constexpr std::string_view minus_sign = "\xe2\x88\x92";
@@ -21,17 +31,33 @@ bool is_number(std::string_view cell) {
   return parse_all<double>(respelled(cell, ',')).has_value();
 }
 
-bool is_name(std::string_view cell) {
-  constexpr std::array<std::string_view, 7> missing{"na",  "n/a",     "null", "none",
-                                                    "nil", "missing", "<na>"};
+bool is_date(std::string_view cell) {
+  std::vector<std::size_t> lengths;
+  for (std::size_t at = 0; lengths.size() < 3;) {
+    const std::size_t end = std::min(cell.find_first_not_of(digits, at), cell.size());
+    lengths.push_back(end - at);
+    if (end == at || cell.find_first_of("-/.", end) != end) break;
+    at = end + 1;
+  }
+  if (lengths.size() == 2) return lengths[0] == 4 && lengths[1] == 2 && cell[4] != '.';
+  return lengths.size() == 3 && lengths[1] <= 2 && lengths[2] > 0;
+}
+
+bool has_letters(std::string_view cell) {
+  constexpr std::array<std::string_view, 8> missing{"na",   "n/a", "n.a.",    "null",
+                                                    "none", "nil", "missing", "<na>"};
   const std::string text = lower_case(cell);
-  if (std::ranges::find(missing, text) != missing.end()) return false;
-  if (text == "#n/a" || (text.starts_with('#') && text.ends_with('!'))) return false;
-  const auto letter = std::ranges::find_if(text, [](char character) {
-    return (character >= 'a' && character <= 'z') || (character & 0x80) != 0;
-  });
-  const auto digit = std::ranges::find_first_of(text, digits);
-  return letter < digit;
+  if (std::ranges::find(missing, text) != missing.end() || is_number(cell)) return false;
+  const bool is_error =
+      text == "#n/a" || (text.starts_with('#') && (text.ends_with('!') || text.ends_with('?')));
+  return !is_error && std::ranges::any_of(text, starts_letter);
+}
+
+bool is_name(std::string_view cell) {
+  if (!has_letters(cell)) return is_date(cell);
+  constexpr int more_than_a_unit = 4;
+  return std::ranges::find_if(cell, starts_letter) < std::ranges::find_first_of(cell, digits) ||
+         std::ranges::count_if(cell, starts_letter) >= more_than_a_unit;
 }
 
 }  // namespace tercet::io

@@ -24,7 +24,11 @@ std::optional<T> parse_all(std::string_view text) {
 
 /// With either decimal mark.
 bool is_number(std::string_view cell);
-/// False for what tools write in place of a missing number, and for a mistyped number.
+/// As in 2024-01, 2024-01-31 12:00 and 31.1.2024.
+bool is_date(std::string_view cell);
+/// False for what tools write in place of a missing number.
+bool has_letters(std::string_view cell);
+/// Text or a date that is neither a missing number nor a mistyped one.
 bool is_name(std::string_view cell);
 
 }  // namespace tercet::io

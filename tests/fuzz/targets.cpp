@@ -87,8 +87,10 @@ void parse_npy(Bytes file) {
 }
 
 void parse_table(Bytes file) {
-  const auto is_narrow = [](const Shape& size) { return size[1] <= 2; };
-  io::parse_table(file, file.size() % 2 == 0 ? DType::float64 : DType::int64, is_narrow);
+  io::TableOptions options{.columns = {.may_follow_file = true},
+                           .fits = [](std::int64_t, std::int64_t width) { return width <= 2; }};
+  if (file.size() % 3 == 0) options.columns.recorded = {"b", "a"};
+  io::parse_table(file, file.size() % 2 == 0 ? DType::float64 : DType::int64, options);
 }
 
 void parse_material(Bytes contents) {

@@ -15,7 +15,7 @@ class ArrayFiles : public ::testing::Test {
  protected:
   Shape table_as(const std::string& text, const Dims& dims) {
     write_file(folder_ / "table.CSV", text);
-    return read_array(folder_ / "table.CSV", DType::float32, dims).shape();
+    return read_input(folder_ / "table.CSV", DType::float32, dims).values.shape();
   }
 
   testing::ScratchFolder folder_;
@@ -39,32 +39,39 @@ TEST_F(ArrayFiles, ATableOfAnotherShapeIsRefused) {
   EXPECT_THAT([&] { table_as("1,2,3\n", {batch_, 1}); }, IsRefused("1 by 3"));
 }
 
-TEST_F(ArrayFiles, AColumnOfIdsIsLeftOutOnlyIfTheTableFitsWithoutIt) {
-  const auto values = [&](const std::string& text, const Dims& dims) {
-    table_as(text, dims);
-    return read_array(folder_ / "table.CSV", DType::int64, dims).to_vector<int>();
-  };
-  for (const char* text :
-       {"id,a,b\n7,1,2\n8,3,4\n", "a,b,row_id\n1,2,7\n3,4,8\n", "ann,1,2\nbob,3,4\n"})
-    EXPECT_EQ(values(text, {batch_, 2}), (std::vector{1, 2, 3, 4})) << text;
-  EXPECT_EQ(values("user_id,a\n7,1\n8,3\n", {batch_, 2}), (std::vector{7, 1, 8, 3}));
-  EXPECT_THAT(
-      [&] {
-        table_as("c,a,b\n7,1,2\n", {batch_, 2});
-      },
-      IsRefused("call any column of labels"));
-  EXPECT_THAT([&] { table_as("id,a\n7,1\n", {batch_, 2}); }, IsRefused("fits only with them"));
-  EXPECT_THAT(
-      [&] {
-        table_as("id,a\n7,1\nTotal,1\n", {batch_, 1});
-      },
-      IsRefused("line 3 looks like"));
-  EXPECT_THAT([&] { table_as("f,1,2\nf,3,4\n", {batch_, 2}); }, IsRefused("line 1, column 1"));
-  EXPECT_THAT(
-      [&] {
-        table_as("id,a,b\n7,1,\n8,3,4\n", {batch_, 2});
-      },
-      IsRefused("line 2, column 3 is empty"));
+TEST_F(ArrayFiles, AFileSaysWhatWasSkippedAndTakesWordsAfterAColon) {
+  std::filesystem::create_directory(folder_ / "a.csv:b");
+  const std::filesystem::path path = folder_ / "a.csv:b/t.csv";
+  write_file(path, "2023,2024,note\n1,2,x\n");
+  const Loaded loaded = read_data(path.string() + ":HEADER", {.chosen = {"2024"}});
+  EXPECT_EQ(loaded.values.shape(), Shape{1});
+  EXPECT_EQ(loaded.columns, Names{"2024"});
+  EXPECT_EQ(loaded.remark, path.string() + R"(: skipped the columns "2023", "note")");
+  EXPECT_EQ(file_of(path.string() + ":header:in-order"), path);
+  for (const char* words : {":heder", ":header:no-header"})
+    EXPECT_THAT([&] { read_data(path.string() + words); }, IsRefused("may be followed by :header"));
+}
+
+TEST_F(ArrayFiles, AnotherFormatIsNamedForWhatItIs) {
+  for (const auto& [start, kind] : {std::pair{"PK\3\4....xl/workbook.xml", "an Excel workbook"},
+                                    {"PAR1\x15\4", "a Parquet file"},
+                                    {"\x1f\x8b\x08", "compressed with gzip"}}) {
+    for (const char* name : {"a.xlsx", "a.parquet", "a.csv"}) {
+      const std::filesystem::path path = folder_ / name;
+      write_file(path, start);
+      EXPECT_THAT([&] { read_data(path); }, IsRefused(kind));
+      EXPECT_THAT([&] { read_shape(path, {1}); }, IsRefused(kind));
+    }
+  }
+}
+
+TEST_F(ArrayFiles, ASavedArrayIsForItsOwnerAlone) {
+  using std::filesystem::perms;
+  write_file(folder_ / "a.npy", "");
+  std::filesystem::permissions(folder_ / "a.npy", perms::all);
+  save_npy(folder_ / "a.npy", Array::scalar(1));
+  EXPECT_EQ(std::filesystem::status(folder_ / "a.npy").permissions(),
+            perms::owner_read | perms::owner_write);
 }
 
 TEST_F(ArrayFiles, ATableSettlesOneSizeInARow) {
@@ -75,7 +82,7 @@ TEST_F(ArrayFiles, ATableSettlesOneSizeInARow) {
 
 TEST_F(ArrayFiles, ANumpyFileKeepsItsOwnTypeAndShape) {
   save_npy(folder_ / "a.npy", Array({2}, std::vector<std::uint8_t>{1, 2}));
-  const Array array = read_array(folder_ / "a.npy", DType::float32, {5, 5});
+  const Array array = read_input(folder_ / "a.npy", DType::float32, {5, 5}).values;
   EXPECT_EQ(array.dtype(), DType::uint8);
   EXPECT_EQ(array.shape(), Shape{2});
 }
