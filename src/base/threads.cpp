@@ -4,13 +4,19 @@
 
 #include <algorithm>
 #include <atomic>
+#include <charconv>
+#include <climits>
 #include <condition_variable>
+#include <cstdlib>
+#include <cstring>
 #include <deque>
 #include <exception>
 #include <memory>
 #include <mutex>
 #include <thread>
 #include <utility>
+
+#include "base/require.h"
 
 namespace tercet {
 namespace {
@@ -83,14 +89,26 @@ class Workers {
   std::deque<std::shared_ptr<Loop>> offers_;
 };
 
+int allowed_cores() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
+  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+}
+
+int most_threads() {
+  const char* variable = std::getenv("TERCET_THREADS");
+  if (variable == nullptr || *variable == '\0') return INT_MAX;
+  const char* end = variable + std::strlen(variable);
+  int count = 0;
+  require(std::from_chars(variable, end, count).ptr == end && count > 0,
+          "TERCET_THREADS must be a whole number above 0; mend it, or unset it to use every core");
+  return count;
+}
+
 }  // namespace
 
 int core_count() {
-  static const int count = [] {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
-    return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-  }();
+  static const int count = std::min(allowed_cores(), most_threads());
   return count;
 }
 

@@ -5,7 +5,7 @@
 
 namespace tercet {
 
-/// The cores that this process may run on.
+/// The cores that this process may run on, or `TERCET_THREADS` if that is fewer. Read once.
 int core_count();
 
 /// Calls `task` for 0 to `count` - 1 on all cores, until one throws, and rethrows that. The caller

@@ -1,7 +1,11 @@
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 
 #include <atomic>
 #include <cmath>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
 
 #include "base/buffer.h"
 #include "base/files.h"
@@ -79,6 +83,35 @@ TEST(Threads, RunEachTaskOnceAndPassOnAnError) {
   EXPECT_THAT([&] { parallel_for(100, failing); }, Fails(Failure::range, "seventeen"));
 }
 
+TEST(ThreadsDeathTest, AreBoundedByTheEnvironment) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // a new process, which has read nothing yet
+  const auto exit_with_count = [](const char* variable) {
+    setenv("TERCET_THREADS", variable, 1);
+    try {
+      std::_Exit(core_count());
+    } catch (const Error& error) {
+      std::fputs(error.what(), stderr);
+      std::_Exit(0);
+    }
+  };
+  EXPECT_EXIT(exit_with_count("1"), ::testing::ExitedWithCode(1), "");
+  EXPECT_EXIT(exit_with_count("2x"), ::testing::ExitedWithCode(0), "TERCET_THREADS must be");
+}
+
+class LoweredLimit {
+ public:
+  LoweredLimit(int resource, rlim_t value) : resource_(resource) {
+    getrlimit(resource, &old_);
+    const rlimit lowered{std::min(value, old_.rlim_cur), old_.rlim_max};
+    setrlimit(resource, &lowered);
+  }
+  ~LoweredLimit() { setrlimit(resource_, &old_); }
+
+ private:
+  int resource_;
+  rlimit old_{};
+};
+
 TEST(Files, AppearOnlyWhenCommitted) {
   const ScratchFolder folder;
   write_file(folder / "a", "old");
@@ -87,6 +120,63 @@ TEST(Files, AppearOnlyWhenCommitted) {
   EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 1);
   PendingFile(folder / "a", "new").commit();
   EXPECT_EQ(read_file(folder / "a", "file"), "new");
+}
+
+TEST(Files, HaveNoNameUntilThenSoThatAKilledProcessLeavesNone) {
+  const ScratchFolder folder;
+  if (Descriptor(folder.path(), O_WRONLY | O_TMPFILE, 0600).number() < 0)
+    GTEST_SKIP() << "this file system has no files without a name";
+  const PendingFile pending(folder / "a", "secret");
+  EXPECT_TRUE(fs::is_empty(folder.path()));
+}
+
+TEST(Files, MayBePendingInGreaterNumberThanThereAreDescriptors) {
+  const ScratchFolder folder;
+  const LoweredLimit descriptors(RLIMIT_NOFILE, 32);
+  std::vector<PendingFile> files;
+  files.reserve(40);
+  for (int i = 0; i < 40; ++i) files.emplace_back(folder / std::to_string(i), std::to_string(i));
+  for (PendingFile& file : files) file.commit();
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 40);
+  EXPECT_EQ(read_file(folder / "39", "file"), "39");
+}
+
+TEST(Files, ForTheOwnerOnlyTightenWhatTheyReplace) {
+  const ScratchFolder folder;
+  write_file(folder / "a", "old");
+  fs::permissions(folder / "a", fs::perms::all);
+  write_file(folder / "a", "new", Secrecy::owner_only);
+  EXPECT_EQ(fs::status(folder / "a").permissions(), fs::perms::owner_read | fs::perms::owner_write);
+}
+
+TEST(Files, NameTheCauseOfAFailedWriteAndKeepTheOldContents) {
+  const ScratchFolder folder;
+  write_file(folder / "a", "old");
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  std::string message;
+  try {
+    const LoweredLimit size(RLIMIT_FSIZE, 2);
+    write_file(folder / "a", "longer");
+  } catch (const Error& error) {
+    message = error.what();
+  }
+  std::signal(SIGXFSZ, handler);
+  EXPECT_THAT(message, ::testing::EndsWith("/a: File too large"));
+  EXPECT_EQ(read_file(folder / "a", "file"), "old");
+}
+
+TEST(Files, ThatDoNotFitInMemoryAreRefusedByName) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "a sanitizer ends the process when an allocation fails";
+#endif
+  const ScratchFolder folder;
+  write_file(folder / "huge", "");
+  fs::resize_file(folder / "huge", std::uintmax_t{64} << 30);  // sparse
+  const LoweredLimit memory(RLIMIT_AS, rlim_t{32} << 30);
+  if (rlimit now{}; getrlimit(RLIMIT_AS, &now) != 0 || now.rlim_cur == RLIM_INFINITY)
+    GTEST_SKIP() << "an emulator ignores the limit";
+  EXPECT_THAT([&] { read_file(folder / "huge", "model"); },
+              IsRefused("huge: it does not fit in memory"));
 }
 
 TEST(Files, NeverReplaceAKey) {
