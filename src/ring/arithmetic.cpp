@@ -1,6 +1,6 @@
 #include "ring/arithmetic.h"
 
-#include <algorithm>
+#include <utility>
 
 #include "base/require.h"
 #include "base/shapes.h"
@@ -169,7 +169,10 @@ RingTensor sum_middle(const RingTensor& x) {
 bool fits(const RingTensor& x, int width) {
   if (width >= x.ring().width()) return true;
   const RingTensor excess = (x + power_of_two(x.ring(), width - 1)) >> width;
-  return std::ranges::all_of(excess.words<std::uint32_t>(), [](auto word) { return word == 0; });
+  // It reads every word: an owner checks its own data with it, while others can time that.
+  std::uint32_t any = 0;
+  for (const std::uint32_t word : excess.words<std::uint32_t>()) any |= word;
+  return any == 0;
 }
 
 }  // namespace tercet::ring

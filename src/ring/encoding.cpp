@@ -47,12 +47,14 @@ struct Encoding {
     const auto* numbers = reinterpret_cast<const T*>(values.bytes().data());
     const Real factor = std::ldexp(Real{1}, scale);
     const Real limit = std::ldexp(Real{1}, size_bits == whole_ring ? ring.width() : size_bits);
-    for (std::int64_t i = 0, count = values.size(); i < count; ++i) {
+    // It goes on after a bad element, or the time of the refusal would tell others its position.
+    const std::int64_t count = values.size();
+    std::int64_t first_bad = count;
+    for (std::int64_t i = 0; i < count; ++i) {
       const Real scaled = std::rint(static_cast<Real>(numbers[i]) * factor);
-      if (!(std::fabs(scaled) < limit) || !store(i, scaled)) {
-        refuse_element(i, static_cast<double>(numbers[i]));
-      }
+      if (!(std::fabs(scaled) < limit) || !store(i, scaled)) first_bad = std::min(first_bad, i);
     }
+    if (first_bad < count) refuse_element(first_bad, static_cast<double>(numbers[first_bad]));
   }
 
   template <class T>
@@ -82,13 +84,17 @@ Array decode_as(const RingTensor& x, int scale, const std::string& what) {
   std::vector<std::byte> bytes(x.size() * sizeof(T));
   auto* numbers = reinterpret_cast<T*>(bytes.data());
   const auto for_each = [&]<class Real>(Real factor, auto load) {
+    std::int64_t first_bad = x.size();
     for (std::int64_t i = 0; i < x.size(); ++i) {
       const Real number = static_cast<Real>(load(i)) * factor;
-      if (number < std::numeric_limits<T>::lowest() || number > std::numeric_limits<T>::max()) {
-        fail(Failure::range, "{} at {} is outside the range of {}", what, position_in(x.shape(), i),
-             name_of(dtype_of<T>()));
-      }
-      numbers[i] = static_cast<T>(number);
+      const bool is_bad =
+          number < std::numeric_limits<T>::lowest() || number > std::numeric_limits<T>::max();
+      first_bad = std::min(first_bad, is_bad ? i : x.size());
+      numbers[i] = static_cast<T>(is_bad ? 0 : number);
+    }
+    if (first_bad < x.size()) {
+      fail(Failure::range, "{} at {} is outside the range of {}", what,
+           position_in(x.shape(), first_bad), name_of(dtype_of<T>()));
     }
   };
   if (fits_a_word(x.ring())) {

@@ -163,6 +163,40 @@ TEST(AnyModulus, SumsAndProductsAreExact) {
   }
 }
 
+TEST(AnyModulus, ReducesNumbersOfEveryLength) {
+  for (const char* text : {"2", "3", "2^63+1", "2^64-1", "2^64+1", "2^128-1", "2^128+1", "2^191+7",
+                           "0xfedcba9876543210f0e1d2c3b4a5968778695a4b", "2^1024-1"}) {
+    const Ring ring = Ring::modulo(text);
+    const Integer size = size_of(ring);
+    const auto expect = [&](const RingTensor& got, auto exact) {
+      const Integers values = to_integers(got);
+      for (std::size_t i = 0; i < values.size(); ++i)
+        ASSERT_EQ(values[i], wrap(exact(i), size)) << text << " at " << i;
+    };
+    const Integers a = sample(ring.width() + 1, 200);
+    const RingTensor x = to_tensor(a, ring), column = x.reshape({200, 1});
+    expect(x * x, [&](auto i) { return a[i] * a[i]; });
+    expect(column.rows(0, 8) + x, [&](auto i) { return a[i / 200] + a[i % 200]; });
+    expect(column.rows(0, 8) - x, [&](auto i) { return a[i / 200] - a[i % 200]; });
+    for (const int bits : {1, 63, 64, 65, 700, 2050}) {
+      expect(x << bits, [&](auto i) { return a[i] * two_to(bits); });
+      expect(x >> bits, [&](auto i) { return modulo(a[i], size) >> bits; });
+    }
+    const RingTensor largest = to_tensor(Integers(200, -1), ring);
+    expect(sum_middle(largest.reshape({1, 200, 1})), [](auto) { return -200; });
+    expect(Bilinear::matmul()(largest.reshape({1, 200}), largest.reshape({200, 1})),
+           [](auto) { return 200; });
+
+    // Stored material holds seeds, so a draw must go on giving the same element for its coins.
+    const Ring coins = Ring::bits(8 * static_cast<int>(ring.word_size()) + 128);
+    const Integers b = sample(coins.width(), 200);
+    kernels_for(ring).draw(ring, x.data(), 200, [&](std::span<std::byte> bytes) {
+      std::ranges::copy(to_tensor(b, coins).buffer().span(), bytes.begin());
+    });
+    expect(x, [&](auto i) { return modulo(b[i], size_of(coins)); });
+  }
+}
+
 TEST(AnyModulus, IsReadAsPeopleWriteIt) {
   EXPECT_EQ(Ring::modulo("2^127-1"), Ring::modulo("170141183460469231731687303715884105727"));
   EXPECT_EQ(Ring::modulo("0097").name(), "the ring modulo 97");
