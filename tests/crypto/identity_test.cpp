@@ -2,6 +2,7 @@
 
 #include <openssl/pem.h>
 
+#include "base/files.h"
 #include "support/errors.h"
 #include "support/scratch_folder.h"
 
@@ -30,6 +31,25 @@ TEST(Identity, IsSavedPrivatelyAndNeverOverAFile) {
   EXPECT_THAT([&] { Identity::generate().save(folder / "key"); }, IsRefused("already exists"));
   EXPECT_EQ(Identity::load(folder / "key").public_key(), identity.public_key());
   EXPECT_NE(Identity::generate().public_key(), identity.public_key());
+}
+
+TEST(Identity, IsRefusedIfOthersMayReadOrWriteIt) {
+  const ScratchFolder folder;
+  Identity::generate().save(folder / "key");
+  using enum fs::perms;
+  for (const fs::perms more : {group_read, group_write, others_read, others_write}) {
+    fs::permissions(folder / "key", owner_read | more);
+    EXPECT_THAT([&] { Identity::load(folder / "key"); },
+                IsRefused("chmod 600 " + (folder / "key").string()));
+  }
+  fs::permissions(folder / "key", owner_read);
+  EXPECT_NO_THROW(Identity::load(folder / "key"));
+}
+
+TEST(Identity, KeysADigestAsPythonsHmacDoes) {
+  const std::string pem = read_file(TERCET_TEST_DATA "/formats/sample-identity.pem", "key");
+  EXPECT_EQ(Identity::from_pem(pem, "the sample").keyed_digest("text"),
+            "86aea58d7fde46c110fffcfa8e95c87f0f8d495211a6354c98b4de5ca745739e");
 }
 
 TEST(Identity, SaysWhatIsWrongWithAFile) {

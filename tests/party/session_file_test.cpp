@@ -55,7 +55,8 @@ TEST(SessionFile, ReadsTheKeptSampleOfVersionOne) {
 }
 
 TEST(SessionFile, PinsTheKeptSampleOfAKeyFile) {
-  EXPECT_EQ(crypto::Identity::load(sample_key_path).public_key().to_string(), key_of(0));
+  const std::string pem = read_file(sample_key_path, "key");
+  EXPECT_EQ(crypto::Identity::from_pem(pem, "the sample").public_key().to_string(), key_of(0));
 }
 
 TEST(SessionFile, HasDefaultsForSettingsAndTimeouts) {
