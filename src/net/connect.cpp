@@ -70,7 +70,7 @@ class Connector {
     std::optional<Error> refusal;
     for (Arrival& arrival : arrivals) {
       if (arrival.link) roll_call_.add(arrival.role, std::move(arrival.link), arrival.nonce);
-      if (arrival.refusal) untold_.erase(arrival.role);
+      if (arrival.refusal && !arrival.is_unaware) untold_.erase(arrival.role);
       if (!refusal) refusal = std::move(arrival.refusal);
     }
     if (refusal) throw Error(*refusal);
@@ -104,7 +104,7 @@ class Connector {
       std::vector<pollfd> sockets = serve_until_ended(links);
       if (links.empty() && untold_.empty()) return;
       for (Arrival& arrival : reception_.wait(std::move(sockets), deadline)) {
-        untold_.erase(arrival.role);
+        if (!arrival.is_unaware) untold_.erase(arrival.role);
         if (!arrival.link) continue;
         arrival.link->say_stop(error);
         links.push_back(std::move(arrival.link));

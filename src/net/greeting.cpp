@@ -20,9 +20,10 @@ std::vector<crypto::PublicKey> pins_for(const Introduction& introduction,
 
 }  // namespace
 
-Greeting::Greeting(const Introduction& introduction, Call call)
+Greeting::Greeting(const Introduction& introduction, Call call, bool is_probe)
     : introduction_(introduction),
       dialled_(call.dialled),
+      is_probe_(is_probe),
       remote_(std::move(call.remote)),
       stream_(std::make_unique<TlsStream>(introduction.tls, std::move(call.socket),
                                           dialled_ ? Side::dialler : Side::acceptor,
@@ -33,10 +34,11 @@ bool Greeting::advance() {
   if (!peer_ && stream_->handshake()) {
     const auto member = std::ranges::find(members, *stream_->claim()->key, &Member::key);
     peer_ = RoleId{static_cast<int>(member - members.begin())};
-    stream_->write(encode(introduction_.hello));
+    if (!is_probe_) stream_->write(encode(introduction_.hello));
   }
   stream_->socket().flush();
   if (!peer_ || !read_up_to(preamble_size)) return false;
+  if (is_probe_) return true;
 
   const std::string& self = members[introduction_.self.index].name;
   const std::string& peer = members[peer_->index].name;

@@ -24,10 +24,12 @@ struct Introduction {
 /// A connection on its way to being a link: first the TLS handshake, then a hello each way.
 class Greeting {
  public:
-  Greeting(const Introduction& introduction, Call call);
+  /// A probe only finds out whether the two ends accept each other's keys. It sends no hello, so
+  /// neither end can take it for a link.
+  Greeting(const Introduction& introduction, Call call, bool is_probe);
 
-  /// Goes as far as it can, and returns true once the peer's hello has arrived. Refuses a hello
-  /// that does not agree with ours.
+  /// Goes as far as it can, and returns true once the peer's hello has arrived, or for a probe has
+  /// begun to. Refuses a hello that does not agree with ours.
   bool advance();
   /// Needs `advance` to have returned true.
   std::uint64_t peer_nonce() const { return theirs_.nonce; }
@@ -36,6 +38,7 @@ class Greeting {
   pollfd interest() const { return stream().socket().interest(); }
   const TlsStream& stream() const { return *stream_; }
   const std::optional<RoleId>& dialled() const { return dialled_; }
+  bool is_probe() const { return is_probe_; }
   const Address& remote() const { return remote_; }
   Clock::time_point started_at() const { return started_at_; }
   /// The role whose key the other end has proved to hold.
@@ -46,6 +49,7 @@ class Greeting {
 
   const Introduction& introduction_;
   std::optional<RoleId> dialled_;
+  bool is_probe_;
   Address remote_;
   Clock::time_point started_at_ = Clock::now();
   std::unique_ptr<TlsStream> stream_;

@@ -8,7 +8,8 @@ namespace tercet::net {
 /// A listening TCP socket. Connections wait in it until `connect` takes them.
 class Listener {
  public:
-  /// Refuses an address that is not this machine's, or a port that is taken.
+  /// Refuses a port that is taken or not allowed. A name that cannot be looked up, or an address
+  /// that this machine does not have, is a `Failure::peer`: the network may not be up yet.
   static Listener bind(const Address& address);
   /// Takes over a socket that already listens, such as one inherited from a parent process.
   static Listener adopt(int descriptor);

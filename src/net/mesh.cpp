@@ -22,6 +22,7 @@ struct Mesh::State {
   std::set<std::pair<RoleId, std::string>> purposes = {};
   std::function<void(RoleId, std::span<const std::byte>)> observer = {};
   std::optional<Error> stopped = {};
+  bool closes_after_run = false;
 
   Transport& link_to(RoleId peer) {
     ensure(peer != self && peer.index >= 0 && peer.index < std::ssize(names),
@@ -119,6 +120,14 @@ void Mesh::barrier() {
     state_->transport->take(peer);
   }
 }
+
+void Mesh::end_run() {
+  if (!state_->closes_after_run) return;
+  state_->stopped = Error(Failure::other, "internal error: the links were used after their run");
+  state_->transport.reset();
+}
+
+void Mesh::close_after_run() { state_->closes_after_run = true; }
 
 void Mesh::abort(std::string_view reason, Failure failure) noexcept {
   try {

@@ -72,6 +72,11 @@ class Mesh {
   /// message that was sent before the barrier and never received is an error.
   void barrier();
 
+  /// Says that this role has passed the last barrier of a run, and is about to read its results.
+  void end_run();
+  /// Has `end_run` close the links, so that when they close does not depend on those results.
+  void close_after_run();
+
   /// Tells every peer that this role stops, and ends the links. `reason` must be public; it is
   /// read as "ROLE stopped: reason". If a peer failed first, that failure is passed on instead.
   /// The peers throw it as `failure`: give `Failure::refused` when the roles disagree.

@@ -18,6 +18,8 @@ constexpr std::size_t most_notices = 32;
 constexpr std::size_t longest_claimed_name = 64;
 constexpr milliseconds shortest_redial{2};
 constexpr milliseconds longest_redial{500};
+/// Before a probe that was asked for while another was under way.
+constexpr milliseconds between_probes{200};
 
 Hello hello_from(const ConnectOptions& options) {
   std::array<std::byte, 8> random{};
@@ -77,8 +79,14 @@ std::vector<Arrival> Reception::wait(std::vector<pollfd> sockets, Clock::time_po
 }
 
 void Reception::take(Call call) {
-  if (call.socket.number() < 0) return dial_failed(call.dialled.value(), std::move(call.problem));
-  greetings_.emplace_back(introduction_, std::move(call));
+  const bool is_probe = call.dialled && !dials(*call.dialled);
+  if (call.socket.number() >= 0) {
+    greetings_.emplace_back(introduction_, std::move(call), is_probe);
+  } else if (is_probe) {
+    end_probe(*call.dialled);
+  } else {
+    dial_failed(call.dialled.value(), std::move(call.problem));
+  }
 }
 
 /// Drops callers of the host that has the most: silent ones first, then the oldest. A real role
@@ -102,8 +110,14 @@ bool Reception::advance(Greeting& greeting, std::vector<Arrival>& arrivals) {
   try {
     if (greeting.advance()) {
       const RoleId role = greeting.peer().value();
+      if (greeting.is_probe()) {
+        end_probe(role);
+        return true;
+      }
       arrivals.push_back({role, greeting.into_link(), greeting.peer_nonce()});
-      sightings_[role.index] = {.problem = "it was linked, but the link was lost"};
+      Sighting& sighting = sightings_[role.index];
+      sighting = {.dialling = sighting.dialling && !dials(role),  // a probe may be under way
+                  .problem = "it was linked, but the link was lost"};
       return true;
     }
   } catch (const Error& error) {
@@ -118,11 +132,32 @@ bool Reception::advance(Greeting& greeting, std::vector<Arrival>& arrivals) {
   if (!greeting.dialled()) {
     turn_away(greeting, problem);
   } else if (std::optional<Error> refusal = refusal_for(greeting)) {
-    arrivals.push_back({.role = *greeting.dialled(), .refusal = std::move(refusal)});
+    const RoleId role = *greeting.dialled();
+    const bool can_be_probed = options_.members[options_.self.index].address.has_value();
+    arrivals.push_back({.role = role,
+                        .refusal = std::move(refusal),
+                        .is_unaware = can_be_probed && !greeting.is_probe()});
+  } else if (greeting.is_probe()) {
+    end_probe(*greeting.dialled());
   } else {
     dial_failed(*greeting.dialled(), "something answered, but " + problem);
   }
   return true;
+}
+
+/// Only for a role that this one does not dial anyway.
+void Reception::probe(RoleId role, milliseconds delay) {
+  const std::optional<Address>& address = options_.members[role.index].address;
+  if (role == options_.self || !address || dials(role)) return;
+  Sighting& sighting = sightings_[role.index];
+  sighting.wants_probe = std::exchange(sighting.dialling, true);
+  if (!sighting.wants_probe) switchboard_.dial(role, *address, delay);
+}
+
+void Reception::end_probe(RoleId role) {
+  Sighting& sighting = sightings_[role.index];
+  sighting.dialling = false;
+  if (sighting.wants_probe) probe(role, between_probes);
 }
 
 void Reception::dial_failed(RoleId role, std::string problem) {
@@ -145,6 +180,8 @@ std::optional<Error> Reception::refusal_for(const Greeting& dialled) const {
   if (!end || end->cause != TlsEnd::Cause::their_key_rejected) return std::nullopt;
 
   const Claim& claim = dialled.stream().claim().value();
+  // This role never needed that address, so it may lead from here to some other server.
+  if (dialled.is_probe() && claim.name != peer.name) return std::nullopt;
   const auto owner = std::ranges::find(options_.members, claim.key, &Member::key);
   return Error(
       Failure::refused,
@@ -158,7 +195,10 @@ std::optional<Error> Reception::refusal_for(const Greeting& dialled) const {
 void Reception::turn_away(const Greeting& greeting, const std::string& problem) {
   const std::string& host = greeting.remote().host;
   const std::optional<TlsEnd>& end = greeting.stream().end();
-  if (end && end->cause == TlsEnd::Cause::our_key_rejected) rejected_by_ = host;
+  if (end && end->cause == TlsEnd::Cause::our_key_rejected) {
+    rejected_by_ = host;
+    for (RoleId role; role.index < std::ssize(sightings_); ++role.index) probe(role);
+  }
   if (!end || end->cause != TlsEnd::Cause::their_key_rejected) {
     return notice(fmt::format("dropped a connection from {}: {}", host, problem));
   }
@@ -171,7 +211,9 @@ void Reception::turn_away(const Greeting& greeting, const std::string& problem) 
                     "a role in the session file",
                     host, printable(claim.name, longest_claimed_name)));
   }
-  std::string& wrong_key = sightings_[claimed - options_.members.begin()].wrong_key;
+  const RoleId role{static_cast<int>(claimed - options_.members.begin())};
+  probe(role);
+  std::string& wrong_key = sightings_[role.index].wrong_key;
   wrong_key = fmt::format(
       "a connection from {} claimed to be {}, but its key ({}) differs from the "
       "one that the session file pins",

@@ -22,9 +22,14 @@ struct Arrival {
   std::unique_ptr<Link> link = {};
   std::uint64_t nonce = 0;
   std::optional<Error> refusal = {};
+  /// The role saw only a stranger fail its handshake, and has yet to probe this one.
+  bool is_unaware = false;
 };
 
 /// Dials and accepts connections, turns strangers away, and hands on the links of real roles.
+///
+/// A caller with whom the keys do not match could be any stranger, so it never stops this role. It
+/// only makes this role probe the addresses in its own session file, and what it finds there can.
 class Reception {
  public:
   Reception(const crypto::Identity& identity, ConnectOptions& options);
@@ -44,6 +49,7 @@ class Reception {
  private:
   struct Sighting {
     bool dialling = false;
+    bool wants_probe = false;
     std::string problem;    // with the latest connection
     std::string wrong_key;  // of the latest caller that claimed the role
   };
@@ -52,6 +58,8 @@ class Reception {
   void take(Call call);
   void make_room();
   bool advance(Greeting& greeting, std::vector<Arrival>& arrivals);
+  void probe(RoleId role, std::chrono::milliseconds delay = {});
+  void end_probe(RoleId role);
   void dial_failed(RoleId role, std::string problem);
   std::optional<Error> refusal_for(const Greeting& dialled) const;
   void turn_away(const Greeting& greeting, const std::string& problem);

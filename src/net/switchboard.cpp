@@ -146,17 +146,27 @@ Listener Listener::bind(const Address& address) {
   error_code error;
   const tcp::resolver::results_type results = tcp::resolver(context).resolve(
       address.host, std::to_string(address.port), tcp::resolver::numeric_service, error);
+  if (error) {
+    fail(Failure::peer,
+         "cannot listen on {}: cannot look up the name: {}; try again if the network is not up, or "
+         "check the name",
+         address.to_string(), as_clause(error.message()));
+  }
   tcp::acceptor acceptor(context);
+  bool is_unassigned = false;
   for (const auto& result : results) {
     error = listen_at(acceptor, result);
     if (!error) return Listener(Descriptor(acceptor.release()));
-    if (error == asio::error::address_in_use) break;
+    require(error != asio::error::address_in_use,
+            "cannot listen on {}: {}; check that no other process runs this role, or choose "
+            "another port",
+            address.to_string(), as_clause(error.message()));
+    is_unassigned = is_unassigned || error == boost::system::errc::address_not_available;
   }
-  refuse("cannot listen on {}: {}; {}", address.to_string(), as_clause(error.message()),
-         error == asio::error::address_in_use
-             ? "check that no other process runs this role, or choose another port"
-             : "listen on an address and port that this machine may use, such as 0.0.0.0 and a "
-               "port above 1023; it need not be the one that the others dial");
+  fail(is_unassigned ? Failure::peer : Failure::refused,
+       "cannot listen on {}: {}; listen on an address and port that this machine may use, such as "
+       "0.0.0.0 and a port above 1023; it need not be the one that the others dial",
+       address.to_string(), as_clause(error.message()));
 }
 
 Listener Listener::adopt(int descriptor) {

@@ -3,3 +3,5 @@ tercet_test(net
           visitor_test.cpp wire_test.cpp
   LAYERS net
   LIBRARIES OpenSSL::SSL)
+# It replaces the resolver, so it is a program of its own.
+tercet_test(resolver SOURCES resolver_test.cpp LAYERS net)

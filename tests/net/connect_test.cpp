@@ -174,6 +174,47 @@ TEST(Connect, ARejectedDiallerStopsAndTheDeadlineSaysWhoItClaimedToBe) {
                     HasSubstr(other.members[1].key.to_string()), HasSubstr("differs")));
 }
 
+TEST(Connect, AWrongKeyAtEitherEndStopsTheDialledRoleToo) {
+  for (const RoleId changed : {alice, bob}) {
+    const Cast cast({"alice", "bob"});
+    Cast other({"alice", "bob"});
+    const RoleId same{1 - changed.index};
+    other.members[same.index] = cast.members[same.index];
+    other.members[changed.index].address = cast.address(changed);
+    std::array started{cast.start(same), other.start(changed)};
+    const std::string& name = cast.members[changed.index].name;
+    EXPECT_THAT(outcome_of(std::move(started[0])), IsRefused("the address of " + name + ": it is"));
+    EXPECT_THAT(outcome_of(std::move(started[1])), IsRefused("rejected the key of " + name));
+  }
+}
+
+TEST(Connect, AStrangersClaimStopsNobody) {
+  const Cast cast;
+  Cast stranger({"alice", "bob"});
+  stranger.members[0] = cast.members[0];
+  stranger.members[1].address.reset();
+  const auto claim_to_be_bob = [&] {
+    EXPECT_THAT(outcome_of(stranger.start(bob)), IsRefused("alice rejected the key of bob"));
+  };
+  std::future<Mesh> first = cast.start(alice);
+  {
+    Cast unrelated({"database", "its client"});
+    unrelated.members[0].address = cast.address(bob);
+    unrelated.connect_timeout = 500ms;
+    std::future<Mesh> server = unrelated.start(RoleId{0});
+    dial(cast.address(bob));
+    claim_to_be_bob();
+    EXPECT_THAT(outcome_of(std::move(server)), Fails(Failure::peer, "did not connect"));
+  }
+  Notices notices;
+  ConnectOptions watched = cast.options(bob);
+  watched.on_notice = notices.sink();
+  std::future<Mesh> second = cast.start(bob, std::move(watched));
+  claim_to_be_bob();
+  EXPECT_TRUE(notices.come_to_include("dropped a connection"));  // alice's probe
+  expect_linked(std::move(first), std::move(second), cast.start(carol));
+}
+
 TEST(Connect, SessionFilesThatDifferStopEveryone) {
   const std::vector<std::pair<std::function<void(ConnectOptions&)>, std::string>> cases{
       {[](auto& o) { std::swap(o.members[0], o.members[1]); }, "the roles in a different order"},
