@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -87,6 +88,11 @@ class TERCET_API PrivateKey {
 
 /// It carries a public bound on its values. An operation whose bound would not fit the slots is
 /// refused, so that no value can spill into its neighbour.
+///
+/// A result does not show what made it. Its bytes and raw ciphertexts have new randomness, and a
+/// packing that follows from the factors' types and shapes alone: it allows for integers up to
+/// 2^16, or for floating factors up to 64 with 32 fractional bits, as far as the slots do. A result
+/// that needs more is refused there, until `with_bound` gives it a packing.
 class TERCET_API EncryptedArray {
  public:
   /// Refuses one that was made for another key.
@@ -95,9 +101,13 @@ class TERCET_API EncryptedArray {
 
   const PublicKey& public_key() const;
   const Shape& shape() const;
-  /// As it is now: `max_abs` is the bound, and products add fractional bits.
+  /// As others get it: `max_abs` is the bound, and floating factors add fractional bits.
   Packing packing() const;
   std::vector<std::string> raw_ciphertexts() const;
+
+  /// The same values, which others get with this bound and precision. Choose numbers that hold for
+  /// all factors that you might have used. Refused if they do not hold for these.
+  EncryptedArray with_bound(double max_abs, int frac_bits) const;
 
  private:
   friend struct Access;
@@ -112,9 +122,15 @@ class TERCET_API EncryptedArray {
 TERCET_API EncryptedArray operator+(const EncryptedArray& x, const EncryptedArray& y);
 TERCET_API EncryptedArray operator-(const EncryptedArray& x, const EncryptedArray& y);
 
-// Public factors are exact if they are all whole, and else keep 24 bits of the largest.
+// Clear factors are exact if they are all whole, and else keep 24 bits of the largest.
 
+/// `factor` is one number.
+TERCET_API EncryptedArray multiply(const EncryptedArray& x, const Array& factor);
 TERCET_API EncryptedArray operator*(const EncryptedArray& x, double factor);
+template <std::integral Whole>
+EncryptedArray operator*(const EncryptedArray& x, Whole factor) {
+  return multiply(x, Array::scalar(factor));
+}
 /// `matrix` is [m, n] or [n], and n is the first size of `x`.
 TERCET_API EncryptedArray matmul(const Array& matrix, const EncryptedArray& x);
 /// `matrix` is [n, m] or [n], and n is the last size of `x`.

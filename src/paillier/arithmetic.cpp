@@ -15,10 +15,11 @@ using Contents = Access::Contents;
 
 constexpr int factor_bits = 24;
 
-/// Public numbers, as integers with as few fractional bits as will do.
+/// Clear numbers, as integers with as few fractional bits as will do.
 struct Factors {
-  Factors(const Array& array, const char* operation) {
-    if (!is_floating(array.dtype())) {
+  Factors(const Array& array, const char* operation)
+      : type(is_floating(array.dtype()) ? FactorType::floating : FactorType::integer) {
+    if (type == FactorType::integer) {
       for (const std::int64_t value : array.to_vector<std::int64_t>()) values.emplace_back(value);
       return;
     }
@@ -36,20 +37,34 @@ struct Factors {
     }
   }
 
+  FactorType type;
   std::vector<Integer> values;
   int frac_bits = 0;
   bool is_whole = true;
 };
 
-/// Like `x` times factors whose sizes sum to `gain`, with no ciphertexts yet.
-Contents scaled(const Contents& x, const Factors& factors, const Integer& gain) {
+/// Like a sum of `x` times `terms` factors whose sizes sum to `gain`, with no ciphertexts yet.
+Contents scaled(const Contents& x, const Factors& factors, std::int64_t terms,
+                const Integer& gain) {
+  Outline outline = x.outline();
+  outline.bound = outline.bound * terms;
+  outline.factors = std::max(outline.factors, factors.type);
   return {x.key,
           x.shape,
           x.layout,
           x.slot_bits,
           x.frac_bits + factors.frac_bits,
           x.is_whole && factors.is_whole,
-          x.bound * gain};
+          x.bound * gain,
+          {},
+          std::make_shared<Derivation>(std::move(outline))};
+}
+
+Outline outline_of_sum(const Outline& x, const Outline& y) {
+  const int frac_bits = std::max(x.frac_bits, y.frac_bits);
+  return {frac_bits, x.is_whole && y.is_whole,
+          (x.bound << (frac_bits - x.frac_bits)) + (y.bound << (frac_bits - y.frac_bits)),
+          std::max(x.factors, y.factors)};
 }
 
 EncryptedArray sum(const Contents& x, const Contents& y, int sign, const char* operation) {
@@ -69,7 +84,9 @@ EncryptedArray sum(const Contents& x, const Contents& y, int sign, const char* o
                   x.slot_bits,
                   frac_bits,
                   x.is_whole && y.is_whole,
-                  x.bound * left + y.bound * abs(right)};
+                  x.bound * left + y.bound * abs(right),
+                  {},
+                  std::make_shared<Derivation>(outline_of_sum(x.outline(), y.outline()))};
   result.require_room(operation);
   const Modulus& square = Access::of(x.key).square;
   return std::move(result).fill([&](std::int64_t index) {
@@ -103,7 +120,7 @@ EncryptedArray combine_groups(const Contents& x, const Array& matrix, Layout lay
     for (std::int64_t term = 0; term < inner; ++term) total = total + abs(factor(group, term));
     gain = std::max(gain, total);
   }
-  Contents result = scaled(x, factors, gain);
+  Contents result = scaled(x, factors, inner, gain);
   const auto axis = by_rows ? result.shape.begin() : result.shape.end() - 1;
   *axis = outer;
   if (sizes.size() == 1) {
@@ -137,9 +154,15 @@ EncryptedArray operator-(const EncryptedArray& x, const EncryptedArray& y) {
 }
 
 EncryptedArray operator*(const EncryptedArray& x, double factor) {
+  return multiply(x, Array::scalar(factor));
+}
+
+EncryptedArray multiply(const EncryptedArray& x, const Array& factor) {
+  require(factor.size() == 1, "multiply: the factor must be one number, and has the shape {}",
+          to_string(factor.shape()));
   const Contents& source = Access::of(x);
-  const Factors factors(Array::scalar(factor), "multiply");
-  Contents result = scaled(source, factors, abs(factors.values[0]));
+  const Factors factors(factor, "multiply");
+  Contents result = scaled(source, factors, 1, abs(factors.values[0]));
   result.require_room("multiply");
   return std::move(result).fill([&](std::int64_t index) {
     return Access::of(source.key).square.power(source.ciphertexts[index], factors.values[0]);

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
 #include <vector>
 
 #include "paillier/integer.h"
@@ -39,6 +42,27 @@ struct PrivateKey::Numbers {
   Integer decrypt(const Integer& c) const;
 };
 
+/// The widest type among the clear factors that went into a result.
+enum class FactorType { none, integer, floating };
+
+/// What may be known of a result: its packing if each factor had been 1, and their type.
+struct Outline {
+  int frac_bits;
+  bool is_whole;
+  Integer bound;
+  FactorType factors = FactorType::none;
+};
+
+/// What a result has beyond an array that was just encrypted or received.
+struct Derivation {
+  explicit Derivation(Outline known) : outline(std::move(known)) {}
+
+  Outline outline;
+  /// `Contents::for_others` makes it once, so that bytes and raw ciphertexts agree.
+  std::mutex making;
+  std::optional<EncryptedArray> for_others;
+};
+
 /// A plaintext is the sum of v[i] · 2^(i · slot_bits) for signed values v, so that sums and factors
 /// of either sign act on each. The elements form groups, and no ciphertext spans two of them.
 struct EncryptedArray::Contents {
@@ -52,6 +76,14 @@ struct EncryptedArray::Contents {
   Integer bound;
   /// Group after group.
   std::vector<Integer> ciphertexts = {};
+  /// Only a result has one. Its other members depend on its factors, and must stay in this process.
+  std::shared_ptr<Derivation> derivation = {};
+
+  Outline outline() const;
+  /// The packing of `for_others`, with no ciphertexts.
+  Contents shown() const;
+  /// The one way out for ciphertexts. A result gets the `shown` packing, and new randomness.
+  const Contents& for_others() const;
 
   /// Refuses a packing that cannot be, and a bound that does not fit a slot.
   void require_room(const char* operation) const;

@@ -76,18 +76,6 @@ const PublicKey& EncryptedArray::public_key() const { return contents_->key; }
 
 const Shape& EncryptedArray::shape() const { return contents_->shape; }
 
-Packing EncryptedArray::packing() const {
-  const Contents& x = *contents_;
-  return {x.bound.to_double(x.frac_bits), x.frac_bits, x.slot_bits, x.layout};
-}
-
-std::vector<std::string> EncryptedArray::raw_ciphertexts() const {
-  std::vector<std::string> texts;
-  texts.reserve(contents_->ciphertexts.size());
-  for (const Integer& ciphertext : contents_->ciphertexts) texts.push_back(ciphertext.to_hex());
-  return texts;
-}
-
 EncryptedArray PublicKey::encrypt(const Array& values, const Packing& packing) const {
   require(packing.max_abs > 0 && std::isfinite(packing.max_abs),
           "encrypt: max_abs must be a positive number");

@@ -37,7 +37,8 @@ auto read_key(const fs::path& path, std::string_view kind, std::size_t count, co
     return std::vector<std::string>(std::istream_iterator<std::string>(stream), {});
   };
   constexpr std::size_t version_at = 6;
-  const std::vector<std::string> words = words_in(read_file(path, "Paillier key"));
+  const std::vector<std::string> words = words_in(
+      kind == "PUBLIC" ? read_file(path, "Paillier key") : read_private_file(path, "Paillier key"));
   try {
     require(words.size() > version_at + count && words[2] == "PAILLIER" && words[3] == kind,
             "it is no {} Paillier key of Tercet's", kind == "PUBLIC" ? "public" : "private");
@@ -76,7 +77,7 @@ void PrivateKey::save(const fs::path& path) const {
 }
 
 std::string EncryptedArray::to_bytes() const {
-  const Contents& x = *contents_;
+  const Contents& x = contents_->for_others();
   std::string bytes =
       fmt::format("{}1\n{} {} {} {} {:d} {} {} {}\n", array_magic, fingerprint(x.key),
                   static_cast<int>(x.layout), x.slot_bits, x.frac_bits, x.is_whole,

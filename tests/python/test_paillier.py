@@ -3,6 +3,7 @@
 import hashlib
 import pickle
 import random
+import shutil
 import stat
 from pathlib import Path
 
@@ -150,7 +151,82 @@ def test_a_private_key_stays_with_its_holder(key, theirs, tmp_path):
     assert PrivateKey.load(path).public_key.modulus == theirs[0].n
 
 
-def test_version_1_of_keys_and_arrays_still_opens():
-    key, public = PrivateKey.load(SAMPLES / "private.pem"), PublicKey.load(SAMPLES / "public.pem")
+def test_a_private_key_that_others_can_read_is_refused(key, tmp_path):
+    key.save(tmp_path / "paillier.key")
+    (tmp_path / "paillier.key").chmod(0o644)
+    with pytest.raises(tercet.RefusedError, match="chmod"):
+        PrivateKey.load(tmp_path / "paillier.key")
+
+
+def shown_by(x):
+    """All that leaves with an array, but for its ciphertexts."""
+    attributes = {name: value for name, value in vars(x).items() if name != "_core"}
+    return x.to_bytes().split(b"\n")[:2], len(x.to_bytes()), attributes, repr(x)
+
+
+@pytest.mark.parametrize("values", [[[0.25], [-3.5]], [[1], [-3]]])
+@pytest.mark.parametrize("factors", [(2937, 0, 1, -65536), (0.3, 0.0, 2.0, -0.0021, 63.9)])
+def test_a_result_shows_only_the_type_of_its_factors(key, values, factors):
+    x = key.public_key.encrypt(values, layout="rows")
+    for formula in (
+        lambda x, c: x * c,
+        lambda x, c: x - x * c,
+        lambda x, c: np.array([c, 0 * c]) @ x,
+    ):
+        results = [formula(x, factor) for factor in factors]
+        for factor, result in zip(factors, results, strict=True):
+            assert shown_by(result) == shown_by(results[0])
+            received = EncryptedArray.from_bytes(result.to_bytes(), key.public_key)
+            assert shown_by(received) == shown_by(result)
+            assert received.raw_ciphertexts() == result.raw_ciphertexts()
+            wanted = formula(np.array(values), factor)
+            np.testing.assert_allclose(key.decrypt(received), wanted, 2e-7, strict=True)
+    with pytest.raises(TypeError):
+        pickle.dumps(results[0])
+
+
+def test_a_guess_of_the_factors_cannot_be_tested(key):
+    n = key.public_key.modulus
+    x = key.public_key.encrypt([[1.0], [2.0]], layout="rows")
+    # Modulo n a ciphertext is its randomness alone, and an untouched one would repeat.
+    for formula in (lambda: [5, 11] @ x, lambda: x * 0, lambda: x * 1, lambda: x + x):
+        randomness = [c % n for _ in range(2) for c in formula().raw_ciphertexts()]
+        assert len(set(randomness)) == len(randomness)
+    a, b = x.raw_ciphertexts()
+    guess, (answer,) = pow(a, 5, n * n) * pow(b, 11, n * n) % n**2, ([5, 11] @ x).raw_ciphertexts()
+    assert key.raw_decrypt(guess) == key.raw_decrypt(answer)
+    assert guess != answer
+
+
+def test_unusual_factors_leave_only_with_a_stated_bound(key):
+    x = key.public_key.encrypt([0.25, -3], max_abs=4)
+    for factors, bound, frac_bits in [((70000, 10**6), 4e6, None), ((1e-4, 3e-5), 1e-3, 64)]:
+        for factor in factors:
+            for way_out in (EncryptedArray.to_bytes, EncryptedArray.raw_ciphertexts):
+                with pytest.raises(tercet.RefusedError, match="with_bound"):
+                    way_out(x * factor)
+            result = (x * factor).with_bound(bound, frac_bits)
+            assert shown_by(result) == shown_by((x * factors[0]).with_bound(bound, frac_bits))
+            received = EncryptedArray.from_bytes(result.to_bytes(), key.public_key)
+            np.testing.assert_allclose(key.decrypt(received), [factor / 4, -3 * factor], 2e-7)
+    for bound, frac_bits in [(11, 24), (12, 23), (2**60, 24), (np.nan, 24)]:
+        with pytest.raises(tercet.RefusedError, match="with_bound"):
+            (x * 3).with_bound(bound, frac_bits)
+
+
+@pytest.mark.parametrize("weights", [(2937, 150, 41000), (0.2, 0.01, 0.79)])
+def test_weighted_uploads_are_summed_and_sent_on(key, weights):
+    def sent(x):
+        return EncryptedArray.from_bytes(x.to_bytes(), key.public_key)
+
+    updates = RANDOM.uniform(-9, 9, (3, 5))
+    uploads = [sent(key.public_key.encrypt(x) * w) for x, w in zip(updates, weights, strict=True)]
+    np.testing.assert_allclose(key.decrypt(sent(sum(uploads))), weights @ updates, 1e-6, 1e-6)
+
+
+def test_version_1_of_keys_and_arrays_still_opens(tmp_path):
+    private = Path(shutil.copy(SAMPLES / "private.pem", tmp_path))
+    private.chmod(0o600)
+    key, public = PrivateKey.load(private), PublicKey.load(SAMPLES / "public.pem")
     array = EncryptedArray.from_bytes((SAMPLES / "array.bin").read_bytes(), public)
     assert key.decrypt([1, 2] @ array).tolist() == [7.5, 6]

@@ -76,7 +76,10 @@ void bind_paillier(nb::module_& module) {
                   })
       .def("to_bytes",
            [](X x) {
-             const std::string bytes = x.to_bytes();
+             const std::string bytes = [&] {
+               const nb::gil_scoped_release others_may_run;
+               return x.to_bytes();
+             }();
              return nb::bytes(bytes.data(), bytes.size());
            })
       .def("shape", &EncryptedArray::shape)
@@ -86,13 +89,16 @@ void bind_paillier(nb::module_& module) {
              return std::tuple(packing.max_abs, packing.frac_bits, packing.slot_bits,
                                static_cast<int>(packing.layout));
            })
-      .def("raw_ciphertexts", &EncryptedArray::raw_ciphertexts)
+      .def("raw_ciphertexts", &EncryptedArray::raw_ciphertexts, released)
+      .def("with_bound", &EncryptedArray::with_bound, released)
       .def(
           "add", [](X x, X y) { return x + y; }, released)
       .def(
           "subtract", [](X x, X y) { return x - y; }, released)
       .def(
           "multiply", [](X x, double factor) { return x * factor; }, released)
+      .def(
+          "multiply_whole", [](X x, std::int64_t factor) { return x * factor; }, released)
       .def(
           "matrix_times", [](X x, const Array& matrix) { return matmul(matrix, x); }, released)
       .def(

@@ -105,6 +105,7 @@ class EncryptedArray:
     """It takes `+` and `-` with its like, `*` and `/` with a number, and `@` with a clear matrix.
 
     It carries a public bound, `max_abs`. An operation that could overflow the packing is refused.
+    A result's bytes, raw ciphertexts and attributes do not show the factors that made it.
     """
 
     __array_ufunc__ = None  # so that NumPy leaves `matrix @ x` to this class
@@ -127,6 +128,14 @@ class EncryptedArray:
         """Each encrypts the sum of its signed, encoded values i times 2^(i * slot_bits)."""
         return [int(text, 16) for text in self._core.raw_ciphertexts()]
 
+    def with_bound(self, max_abs: float, frac_bits: int | None = None) -> EncryptedArray:
+        """The same values, which others get with this bound and precision.
+
+        Choose numbers that hold for all factors that you might have used.
+        """
+        precision = self.frac_bits if frac_bits is None else frac_bits
+        return EncryptedArray(self._core.with_bound(max_abs, precision))
+
     def __add__(self, other: EncryptedArray) -> EncryptedArray:
         if not isinstance(other, EncryptedArray):
             return NotImplemented
@@ -144,6 +153,8 @@ class EncryptedArray:
     def __mul__(self, factor: float) -> EncryptedArray:
         if isinstance(factor, numbers.Integral) and int(float(factor)) != int(factor):
             raise RefusedError("multiply: the factor has more digits than a float64 holds")
+        if isinstance(factor, numbers.Integral) and abs(int(factor)) < 2**63:
+            return EncryptedArray(self._core.multiply_whole(int(factor)))
         return EncryptedArray(self._core.multiply(float(factor)))
 
     __rmul__ = __mul__
