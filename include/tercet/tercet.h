@@ -2,6 +2,7 @@
 
 #include "tercet/array.h"
 #include "tercet/error.h"
+#include "tercet/factors.h"
 #include "tercet/federated.h"
 #include "tercet/functions.h"
 #include "tercet/model.h"

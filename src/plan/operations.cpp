@@ -6,8 +6,10 @@
 #include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "ops/factors.h"
 #include "plan/recording.h"
 #include "plan/shape_rules.h"
+#include "tercet/factors.h"
 
 namespace tercet {
 namespace {
@@ -58,6 +60,10 @@ Tensor add(const Tensor& x, const Tensor& y) { return record_binary("add", x, y)
 Tensor subtract(const Tensor& x, const Tensor& y) { return record_binary("subtract", x, y); }
 
 Tensor multiply(const Tensor& x, const Tensor& y) { return record_binary("multiply", x, y); }
+
+Array factor_digits(const Array& factors) { return ops::factor_digits(factors); }
+
+Tensor scale(const Tensor& x, const Tensor& digits) { return record("scale", {x, digits}); }
 
 Tensor negative(const Tensor& x) { return x * std::int8_t{-1}; }
 

@@ -9,6 +9,7 @@
 #include "ops/comparison.h"
 #include "ops/curves.h"
 #include "ops/division.h"
+#include "ops/factors.h"
 #include "ops/logic.h"
 #include "ops/look_up.h"
 #include "ops/normalization.h"
@@ -110,6 +111,7 @@ const std::vector<Operator>& table() {
     {"add", 2, {}, rule::binary, run_binary<ops::add_over>, polynomial},
     {"subtract", 2, {}, rule::binary, run_binary<ops::subtract>, polynomial},
     {"multiply", 2, {}, rule::binary, run_binary<ops::multiply>, polynomial},
+    {"scale", 2, {}, rule::scale, run_binary<ops::scale>, {.scratch = 2}},
     {"matmul", 2, {}, rule::matmul, run_matmul, polynomial},
 
     {"maximum", 2, {}, rule::binary, run_binary<ops::maximum>, compares},

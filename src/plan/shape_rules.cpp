@@ -1,11 +1,13 @@
 #include "plan/shape_rules.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
 #include "base/window.h"
+#include "ops/factors.h"
 
 namespace tercet::plan {
 namespace {
@@ -154,6 +156,17 @@ Type cast(const Request& request) {
 Type real_unary(const Request& request) { return require_floating(request, unary(request)); }
 
 Type real_binary(const Request& request) { return require_floating(request, binary(request)); }
+
+Type scale(const Request& request) {
+  const Type& digits = request.operands[1];
+  require(digits.dtype == DType::int64 && !digits.dims.empty() &&
+              digits.dims[0] == ops::digits_of_a_factor,
+          "scale: it needs the digits that factor_digits gives, not {} {}", name_of(digits.dtype),
+          to_string(digits.dims));
+  const Type& x = request.operands[0];
+  const std::array operands{x, Type{x.dtype, {digits.dims.begin() + 1, digits.dims.end()}}};
+  return real_binary({request.name, operands, request.attributes, request.wanted});
+}
 
 Type whole_binary(const Request& request) {
   require_integer(request, request.operands[0]);

@@ -21,6 +21,8 @@ Type binary(const Request& request);
 Type cast(const Request& request);
 Type real_unary(const Request& request);
 Type real_binary(const Request& request);
+/// Of a floating tensor and the digits of its factors.
+Type scale(const Request& request);
 Type whole_binary(const Request& request);
 Type comparison(const Request& request);
 Type logical(const Request& request);

@@ -4,6 +4,7 @@
 
 #include "base/dtype.h"
 #include "measure/reference_step.h"
+#include "ops/factors.h"
 
 namespace tercet::measure::reference {
 namespace {
@@ -40,6 +41,19 @@ Array compare(const Step& step) {
   return combine(step, [&](double x, double y) {
     return step.is_tie(x, y) ? unknown : static_cast<double>(Relation()(x, y));
   });
+}
+
+Array scale(const Step& step) {
+  const Array& digits = step.operands[1];
+  Numbers factors(digits.size() / ops::digits_of_a_factor);
+  for (std::int64_t place = ops::fraction_digits; place >= 0; --place) {
+    const Run row = numbers_of(digits).subspan(place * factors.size());
+    for (std::size_t i = 0; i < factors.size(); ++i)
+      factors[i] = row[i] + std::ldexp(factors[i], -ops::bits_of_a_digit);
+  }
+  Step product = step;
+  product.operands[1] = Array(Shape(digits.shape().begin() + 1, digits.shape().end()), factors);
+  return combine(product, std::multiplies());
 }
 
 Array where(const Step& step) {
@@ -105,6 +119,7 @@ Rules elementwise_rules() {
       {"add", binary<std::plus<>{}>},
       {"subtract", binary<std::minus<>{}>},
       {"multiply", binary<std::multiplies<>{}>},
+      {"scale", scale},
       {"divide", binary<std::divides<>{}>},
       {"trunc_divide", binary<trunc_divide>},
       {"pow",
