@@ -16,8 +16,8 @@
 
 namespace tercet {
 
-/// By default, a model's floating tensors of rank 1 or more are its owner's secret. Scalars,
-/// integers, booleans and the scales of Resize are public, and are written into the plan.
+/// By default, a model's numbers are its owner's secret, whatever their type. Only those that serve
+/// as structure, or as constants of well-known formulas, are public and written into the plan.
 /// docs/models.md has the rules.
 struct ModelOptions {
   /// Names of tensors to keep secret all the same.

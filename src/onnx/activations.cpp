@@ -84,7 +84,7 @@ Values import_prelu(Node& node) {
 Values import_thresholded_relu(Node& node) {
   const double alpha = node.real("alpha").value_or(1);
   const Value x = node.input(0);
-  return {where(less(real(alpha), x), x, number(0, x.dtype()))};
+  return {where(less(node.stored(Array::scalar(alpha), "alpha"), x), x, number(0, x.dtype()))};
 }
 
 Values import_elu(Node& node) {

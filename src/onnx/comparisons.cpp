@@ -94,13 +94,17 @@ Values import_max(Node& node) { return {extreme_of(node.inputs(), Side::low)}; }
 Values import_min(Node& node) { return {extreme_of(node.inputs(), Side::high)}; }
 
 Values import_clip(Node& node) {
-  const auto read_bound = [&](std::string_view name, std::size_t index) -> std::optional<Value> {
-    if (node.opset() >= 11) return node.optional_input(index);
-    const std::optional<float> value = node.real(name);
-    return value ? std::optional(number(*value, DType::float32)) : std::nullopt;
+  const bool old = node.opset() < 11;
+  const std::optional<float> least_given = old ? node.real("min") : std::nullopt;
+  const std::optional<float> most_given = old ? node.real("max") : std::nullopt;
+  const auto read_bound = [&](std::optional<float> given, std::string_view name,
+                              std::size_t index) -> std::optional<Value> {
+    if (!old) return node.optional_input(index);
+    if (!given) return std::nullopt;
+    return node.stored_input(Array::scalar(*given), name, index);
   };
-  const std::optional<Value> low = read_bound("min", 1);
-  const std::optional<Value> high = read_bound("max", 2);
+  const std::optional<Value> low = read_bound(least_given, "min", 1);
+  const std::optional<Value> high = read_bound(most_given, "max", 2);
   Value x = node.input(0);
   if (low && high && !x.known() && !open_ends(*low, Side::low) && !open_ends(*high, Side::high)) {
     const Tensor least = reshape(*low, {}).tensor();

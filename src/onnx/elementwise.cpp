@@ -149,7 +149,8 @@ Value divide(const Value& x, const Value& y) {
 }
 
 Value multiply_finely(const Value& x, const Value& factor) {
-  if (!factor.secret() || can_fold({x, factor})) return multiply(x, factor);
+  if (!factor.secret() || is_exact_factor(factor) || can_fold({x, factor}))
+    return multiply(x, factor);
   // Fixed point holds a power of two exactly. Two of them take up to 24 leading zeros from the
   // factor.
   constexpr int most_zeros = 12;

@@ -7,7 +7,10 @@
 #include "base/gather.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "onnx/moves.h"
 #include "onnx/sizes.h"
+#include "onnx/store.h"
+#include "tercet/factors.h"
 #include "tercet/operations.h"
 
 namespace tercet::onnx {
@@ -74,6 +77,16 @@ Dim wrapped(Dim size, DType dtype) {
   return is_signed && low >= period / 2 ? low - period : low;
 }
 
+Value scaled_by_digits(const Value& x, const Value& factor) {
+  const std::optional<Dims> dims = broadcast_dims(x.dims(), factor.dims());
+  if (!dims) {
+    refuse("the shapes {} and {} do not broadcast", to_string(x.dims()), to_string(factor.dims()));
+  }
+  const Value& elements = factor.unrepeated();
+  const Value digits(Known{factor_digits(elements.known()->array), elements.secret()});
+  return broadcast_to(Value(record_pair(scale, x, digits)), *dims);
+}
+
 }  // namespace
 
 Value add(const Value& x, const Value& y) { return combine(x, y, tercet::add, std::plus(), plus); }
@@ -82,7 +95,19 @@ Value subtract(const Value& x, const Value& y) {
   return combine(x, y, tercet::subtract, std::minus(), minus);
 }
 
+bool is_exact_factor(const Value& factor) {
+  const Value& elements = factor.unrepeated();
+  const std::optional<Secret> secret = elements.secret();
+  if (!secret || secret->store->publicity() != Publicity::by_use) return false;
+  return is_floating(elements.dtype()) && (elements.is_publishable() || elements.rank() == 0) &&
+         worth_folding(elements.dims(), 0);
+}
+
 Value multiply(const Value& x, const Value& y) {
+  if (!can_fold({x, y}) && is_floating(x.dtype()) && is_floating(y.dtype())) {
+    if (is_exact_factor(y)) return scaled_by_digits(x, y);
+    if (is_exact_factor(x)) return scaled_by_digits(y, x);
+  }
   return combine(x, y, tercet::multiply, std::multiplies(), times);
 }
 

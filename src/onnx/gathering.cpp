@@ -18,28 +18,14 @@ Value read_indices(Node& node) {
   return indices;
 }
 
-/// True if the elements can be picked without a look-up on shares: the plan may list the indices,
-/// or the owner folds the result.
-bool can_pick(const Value& x, const Value& indices, const Dims& result) {
-  return indices.is_public() ||
-         (all_known({x, indices}) && worth_folding(result, x.known()->array.size()));
-}
-
 /// The slices of `x` at `positions`, which were worked out from `indices` and count through its
 /// first `axes` axes in row-major order.
-Value pick(const Value& x, std::int64_t axes, const Integers& positions, const Value& indices) {
+Value pick_rows(const Value& x, std::int64_t axes, const Integers& positions,
+                const Value& indices) {
   Dims dims = x.dims();
   const Dim rows = product(std::span(dims).first(axes));
   dims.insert(dims.erase(dims.begin(), dims.begin() + axes), rows);
-  Value picked = take(reshape(x, dims), Array({std::ssize(positions)}, positions), 0);
-  if (!indices.secret()) return picked;
-  ensure(picked.known() != nullptr, "secret indices were written into a plan");
-  return Value(Known{picked.known()->array, indices.secret(), picked.known()->batched});
-}
-
-std::int64_t from_start(std::int64_t index, std::int64_t size) {
-  require(index >= -size && index < size, "an index is outside an axis of size {}", size);
-  return index < 0 ? index + size : index;
+  return pick(reshape(x, dims), positions, 0, indices);
 }
 
 Integers positions_of_elements(const Shape& shape, const Value& indices, std::int64_t axis) {
@@ -108,7 +94,10 @@ Values import_gather_elements(Node& node) {
 
   if (can_pick(x, indices, dims)) {
     const Integers positions = positions_of_elements(fixed(x.dims()), indices, axis);
-    return {reshape(pick(x, x.rank(), positions, indices), dims)};
+    return {reshape(pick_rows(x, x.rank(), positions, indices), dims)};
+  }
+  if (indices.is_publishable()) {
+    for (const Dim& index : indices.sizes()) from_start(fixed(index), fixed(source[axis]));
   }
   const Tensor table = x.tensor();
   return {take_along_axis(table, indices.tensor(), axis)};
@@ -135,9 +124,10 @@ Values import_gather_nd(Node& node) {
   dims.insert(dims.end(), rest.begin(), rest.end());
   if (can_pick(x, indices, dims)) {
     const Integers positions = positions_of_tuples(fixed(indexed), tuples);
-    return {reshape(pick(x, shared + axes, positions, indices), dims)};
+    return {reshape(pick_rows(x, shared + axes, positions, indices), dims)};
   }
 
+  if (indices.is_publishable()) positions_of_tuples(fixed(indexed), tuples);  // refuses bad ones
   Dims grouped = indexed;
   grouped.insert(grouped.begin(), groups);
   grouped.push_back(product(rest));

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "base/dtype.h"
 #include "base/require.h"
 #include "onnx/allowance.h"
 #include "onnx/inputs.h"
 #include "onnx/masks.h"
 #include "onnx/operators.h"
 #include "onnx/patterns.h"
+#include "onnx/public_uses.h"
 #include "onnx/tensors.h"
 #include "tercet/operations.h"
 
@@ -73,11 +75,12 @@ Rule* rule_for(const GraphNode& node, std::int64_t opset) {
 
 class Importer {
  public:
-  Importer(const Graph& graph, const ModelOptions& options, Folding folding)
+  Importer(const Graph& graph, const ModelOptions& options, Publicity publicity, Folding folding)
       : graph_(graph),
         options_(options),
-        store_(graph, options, builder_),
-        scope_{graph, store_, folding},
+        store_(graph, options, publicity, builder_),
+        public_uses_(graph),
+        scope_{graph, store_, public_uses_, folding},
         masks_(graph, scope_),
         patterns_(scope_) {}
 
@@ -149,12 +152,27 @@ class Importer {
     }
   }
 
+  /// Exporters store equal integers once, so an index is public for this node alone. A formula's
+  /// constant stays public, since `Patterns` looks back for it.
+  void publish_inputs(const GraphNode& source, Node& node) {
+    for (std::size_t index = 0; index < source.inputs.size(); ++index) {
+      const auto found = scope_.values.find(source.inputs[index]);
+      if (found == scope_.values.end() || !found->second.is_publishable()) continue;
+      if (!public_uses_.allow(source, index, found->second.known()->array)) continue;
+      const Value value = store_.publish(found->second);
+      node.substitute(index, value);
+      if (is_floating(value.dtype()) || value.dtype() == DType::boolean || source.type == "Pow")
+        found->second = value;
+    }
+  }
+
   void add_node(const GraphNode& source) {
     Node node(source, scope_);
     Values results;
     std::string type = printable(source.type);
     const std::optional<std::string> refusal = refusal_of([&] {
       try {
+        publish_inputs(source, node);
         results = masks_.import(source, node, rule_for(source, graph_.opset));
         node.finish(results.size());
         if (!node.problems().empty()) return;
@@ -216,6 +234,7 @@ class Importer {
   Allowance allowance_{std::ssize(*graph_.file)};
   PlanBuilder builder_;
   Store store_;
+  PublicUses public_uses_;
   Scope scope_;
   Masks masks_;
   Patterns patterns_;
@@ -228,12 +247,12 @@ class Importer {
 
 }  // namespace
 
-Imported import_graph(const Graph& graph, const ModelOptions& options) try {
+Imported import_graph(const Graph& graph, const ModelOptions& options, Publicity publicity) try {
   std::optional<Imported> imported;
   if (std::ranges::all_of(graph.nodes, restricts_folding, &GraphNode::type)) {
-    refusal_of([&] { imported = Importer(graph, options, Folding::restricted).run(); });
+    refusal_of([&] { imported = Importer(graph, options, publicity, Folding::restricted).run(); });
   }
-  return imported ? *std::move(imported) : Importer(graph, options, Folding::full).run();
+  return imported ? *std::move(imported) : Importer(graph, options, publicity, Folding::full).run();
 } catch (const Excess& excess) {
   throw Excess(fmt::format("cannot run the model {}: {}", graph.path.string(), excess.what()));
 }

@@ -48,6 +48,7 @@ struct Imported {
 };
 
 /// Carries on past whatever it cannot import, and then refuses with a list of it all.
-Imported import_graph(const Graph& graph, const ModelOptions& options);
+Imported import_graph(const Graph& graph, const ModelOptions& options,
+                      Publicity publicity = Publicity::by_use);
 
 }  // namespace tercet::onnx

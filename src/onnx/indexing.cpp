@@ -148,11 +148,13 @@ Values import_split(Node& node) {
 Values import_pad(Node& node) {
   const std::string_view mode = node.choice("mode", {"constant", "reflect", "edge", "wrap"});
   const bool old = node.opset() < 11;
-  const Value fallback = number(old ? node.real("value").value_or(0) : 0, DType::float32);
+  const std::optional<float> value = old ? node.real("value") : std::nullopt;
+  const Value zero = number(0, DType::float32);
   const Integers pads =
       old ? node.required(&Node::integers, "pads") : fixed(node.structure(1, "pads").sizes());
   Value x = node.input(0);
-  const Value given = old ? fallback : node.optional_input(2).value_or(fallback);
+  Value given = old ? zero : node.optional_input(2).value_or(zero);
+  if (value) given = node.stored(Array::scalar(*value), "value");
   const Value filler = cast(reshape(given, {}), x.dtype());
   const auto given_axes = node.opset() < 18 ? std::nullopt : node.optional_integers(3, "axes");
   const Integers axes = resolve_axes(given_axes.value_or(axes_between(0, x.rank())), x.rank());

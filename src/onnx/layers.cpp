@@ -1,4 +1,5 @@
 #include <cmath>
+#include <utility>
 
 #include "base/dtype.h"
 #include "base/require.h"
@@ -27,10 +28,15 @@ DType folded_type(const Value& x) {
   return x.dtype() == DType::float64 ? DType::float64 : DType::float32;
 }
 
-Value scaled(const Value& x, float factor) {
-  if (factor == 1) return x;
+/// Gemm's alpha or beta. The default is not listed as a stored tensor.
+Value stored_factor(Node& node, float factor, std::string_view attribute) {
+  return factor == 1 ? number(1, DType::float32) : node.stored(Array::scalar(factor), attribute);
+}
+
+Value scaled(const Value& x, const Value& factor) {
+  if (public_number(factor) == 1) return x;
   require(is_floating(x.dtype()), "alpha and beta must be 1 for integers");
-  return multiply(x.known() ? cast(x, folded_type(x)) : x, number(factor, DType::float32));
+  return multiply(x.known() ? cast(x, folded_type(x)) : x, factor);
 }
 
 /// For small known matrices, such as the angles of rotary position embeddings.
@@ -111,11 +117,12 @@ Values import_gemm(Node& node) {
   Value a = matrix(0, transpose_a);
   Value b = matrix(1, transpose_b);
   std::optional<Value> c = node.optional_input(2);
-  if (c) c = scaled(*c, beta);
+  if (c) c = scaled(*c, stored_factor(node, beta, "beta"));
 
   Value& stored = b.known() ? b : a;
-  const float factor_left = stored.known() ? 1 : alpha;
-  if (stored.known()) stored = scaled(stored, alpha);
+  Value factor_left = stored_factor(node, alpha, "alpha");
+  if (stored.known())
+    stored = scaled(stored, std::exchange(factor_left, number(1, DType::float32)));
   const auto record = [=](const Layer& layer) {
     return with_bias(scaled(record_pair(matmul, a, layer.weights), factor_left), layer.bias);
   };

@@ -36,7 +36,12 @@ Model load_for_shapes(const std::filesystem::path& path, ModelOptions options,
 
 /// Loads a model with the options that `Model::declare` noted in `plan` for `owner`, so that
 /// `weights(owner)` fits the plan. Refuses a model whose public structure is not the plan's.
-Model load_for_plan(const std::filesystem::path& path, const Plan& plan, const std::string& owner);
+///
+/// Anyone can copy that note into a plan that outputs the weights. So it also refuses a plan that
+/// does anything but apply the model to its inputs and output its results, unless the owner has
+/// approved that plan by its SHA-256.
+Model load_for_plan(const std::filesystem::path& path, const Plan& plan, const std::string& owner,
+                    const std::string& approved_sha256 = "");
 
 /// True if `Model::declare` gave `owner` a model in this plan.
 bool has_model(const Plan& plan, const std::string& owner);

@@ -12,9 +12,10 @@ struct Model::Contents {
 };
 
 struct ModelAccess {
-  static Model make(const onnx::Graph& graph, const ModelOptions& options) {
+  static Model make(const onnx::Graph& graph, const ModelOptions& options,
+                    onnx::Publicity publicity = onnx::Publicity::by_use) {
     return Model(std::make_shared<const Model::Contents>(
-        Model::Contents{onnx::import_graph(graph, options), options}));
+        Model::Contents{onnx::import_graph(graph, options, publicity), options}));
   }
 
   static const onnx::Imported& imported(const Model& model) { return model.contents_->imported; }

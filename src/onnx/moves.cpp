@@ -55,6 +55,13 @@ Dims joined_dims(const Values& parts, std::int64_t axis) {
   return dims;
 }
 
+Dims taken_dims(const Value& x, const Dims& indices, std::int64_t axis) {
+  Dims dims = x.dims();
+  dims.insert(dims.erase(dims.begin() + axis), indices.begin(), indices.end());
+  require_rank(dims);
+  return dims;
+}
+
 }  // namespace
 
 Value reshape(const Value& x, const Dims& dims) {
@@ -86,7 +93,8 @@ Value broadcast_to(const Value& x, const Dims& dims) {
   require(broadcast_dims(x.dims(), dims) == dims, "the shape {} cannot be broadcast to {}",
           to_string(x.dims()), to_string(dims));
   if (!x.known() || !worth_folding(dims, x.known()->array.size())) {
-    if (x.is_public() && x.known()->array.size() == 1) return Value::repeat(x, dims);
+    if ((x.is_public() || x.is_publishable()) && x.known()->array.size() == 1)
+      return Value::repeat(x, dims);
     return tercet::broadcast_to(x.tensor(), dims);
   }
   return gathered(*x.known(), Gather(fixed(x.dims())).broadcast_to(fixed(dims)));
@@ -125,9 +133,7 @@ Value cut(const Value& x, std::int64_t axis, std::int64_t start, std::int64_t co
 }
 
 Value take(const Value& x, const Array& indices, std::int64_t axis) {
-  Dims dims = x.dims();
-  dims.insert(dims.erase(dims.begin() + axis), indices.shape().begin(), indices.shape().end());
-  require_rank(dims);
+  const Dims dims = taken_dims(x, to_dims(indices.shape()), axis);
   if (!x.known() || !worth_folding(dims, x.known()->array.size())) {
     Allowance::current().count_listed(indices.size());
     return tercet::take(x.tensor(), indices, axis);
@@ -142,9 +148,37 @@ Value take(const Value& x, const Array& indices, std::int64_t axis) {
   return reshape(gathered(*x.known(), Gather(shape).take(axis, std::move(positions))), dims);
 }
 
+std::int64_t from_start(std::int64_t index, std::int64_t size) {
+  require(index >= -size && index < size, "an index is outside an axis of size {}", size);
+  return index < 0 ? index + size : index;
+}
+
+bool can_pick(const Value& x, const Value& indices, const Dims& result) {
+  if (indices.is_public()) return true;
+  if (!all_known({x, indices})) return false;
+  // Stored indices may be the codes of a compressed weight, whose table is small.
+  const std::int64_t codes =
+      indices.is_publishable() ? std::max(most_joined, indices.known()->array.size()) : 0;
+  return worth_folding(result, std::max(x.known()->array.size(), codes));
+}
+
+Value pick(const Value& x, const Shape& positions, std::int64_t axis, const Value& indices) {
+  if (indices.is_public()) return take(x, Array({std::ssize(positions)}, positions), axis);
+  Known known = *x.known();
+  known.secret = secret_of({indices, x});
+  return gathered(known, Gather(known.array.shape()).take(axis, positions));
+}
+
 Value look_up(const Value& x, const Value& indices, std::int64_t axis) {
   if (indices.is_public())
     return take(x, Array(fixed(indices.dims()), fixed(indices.sizes())), axis);
+  if (indices.is_publishable()) {
+    Shape positions = fixed(indices.sizes());
+    const std::int64_t size = fixed(x.dims()[axis]);
+    for (std::int64_t& position : positions) position = from_start(position, size);
+    const Dims dims = taken_dims(x, indices.dims(), axis);
+    if (can_pick(x, indices, dims)) return reshape(pick(x, positions, axis, indices), dims);
+  }
   const Tensor table = x.tensor();
   return tercet::take(table, indices.tensor(), axis);
 }

@@ -133,6 +133,7 @@ Value Node::structure(std::size_t index, std::string_view what) {
           "its {} must be stored in the model or follow from shapes, and cannot be computed from "
           "an input",
           what);
+  if (value.is_publishable()) value = scope_.store.publish(value);
   if (const std::optional<Secret> secret = value.secret()) {
     refuse("its {} would reveal the secret tensor {}; make that tensor public if it may be known",
            what, in_quotes(secret->source));
@@ -168,6 +169,12 @@ Value Node::stored(const Array& array, std::string_view attribute) {
   const std::string& output = node_.outputs[0];
   return scope_.store.admit(attribute.empty() ? output : fmt::format("{}.{}", output, attribute),
                             array);
+}
+
+Value Node::stored_input(const Array& array, std::string_view attribute, std::size_t index) {
+  const Value value = stored(array, attribute);
+  const bool is_public = value.is_publishable() && scope_.public_uses.allow(node_, index, array);
+  return is_public ? scope_.store.publish(value) : value;
 }
 
 void Node::finish(std::size_t outputs_made) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "onnx/graph.h"
+#include "onnx/public_uses.h"
 #include "onnx/store.h"
 #include "onnx/value.h"
 
@@ -25,6 +26,7 @@ enum class Folding { restricted, full };
 struct Scope {
   const Graph& graph;
   Store& store;
+  const PublicUses& public_uses;
   Folding folding;
   /// A name is absent if whatever makes it was refused, and a weight's is after its last use.
   std::map<std::string, Value> values = {};
@@ -80,7 +82,7 @@ class Node {
   Value foldable_input(std::size_t index);
   /// At least one.
   Values inputs();
-  /// An input that must be public and known at import, because it shapes the plan.
+  /// An input that must be known at import, and becomes public, because it shapes the plan.
   Value structure(std::size_t index, std::string_view what);
   /// The same for a list of fixed integers, if it is given.
   std::optional<Integers> optional_integers(std::size_t index, std::string_view what);
@@ -100,6 +102,8 @@ class Node {
   /// Numbers that the node holds, which are secret or public under its first output's name, or
   /// as OUTPUT.ATTRIBUTE if `attribute` is given.
   Value stored(const Array& array, std::string_view attribute = "");
+  /// The same for an attribute that later opsets made the input `index`, and is as public as that.
+  Value stored_input(const Array& array, std::string_view attribute, std::size_t index);
 
   /// Reports the inputs that the rule did not read and the outputs that it did not make.
   void finish(std::size_t outputs_made);

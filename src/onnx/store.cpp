@@ -1,6 +1,9 @@
 #include "onnx/store.h"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
 
 #include "base/dtype.h"
 #include "base/require.h"
@@ -19,7 +22,9 @@ void require_stored(const Graph& graph, const std::string& name) {
     const auto is_named = [&](const Attribute& attribute) {
       return name == node.outputs[0] + "." + attribute.name;
     };
-    if (node.type.starts_with("ai.onnx.ml.") && !node.outputs.empty()) {
+    const bool stores_attributes = node.type.starts_with("ai.onnx.ml.") ||
+                                   is_one_of(node, {"Clip", "Gemm", "Pad", "ThresholdedRelu"});
+    if (stores_attributes && !node.outputs.empty()) {
       return std::ranges::any_of(node.attributes, is_named);
     }
     return (node.type == "Constant" || node.type == "ConstantOfShape") &&
@@ -32,8 +37,10 @@ void require_stored(const Graph& graph, const std::string& name) {
 
 }  // namespace
 
-Store::Store(const Graph& graph, const ModelOptions& options, PlanBuilder& builder)
+Store::Store(const Graph& graph, const ModelOptions& options, Publicity publicity,
+             PlanBuilder& builder)
     : options_(options),
+      publicity_(publicity),
       builder_(builder),
       scales_(find_scales(graph)),
       masks_(find_mask_paths(graph).entering) {
@@ -45,20 +52,51 @@ Store::Store(const Graph& graph, const ModelOptions& options, PlanBuilder& build
   }
 }
 
+/// 0, 1 and -1, and what stands for no bound or for a masked score.
+bool Store::is_plain_constant(const std::string& name, const Array& array) const {
+  if (array.size() != 1) return array.size() == 0;
+  const double number = array.to_vector<double>()[0];
+  const double last = is_floating(array.dtype()) ? std::numeric_limits<float>::max() : 0x1p63;
+  const bool masks = number <= -1e9 || number == -1e4 || number == -65504;
+  return number == 0 || std::fabs(number) == 1 || !(std::fabs(number) < last) ||
+         (masks && masks_.contains(name));
+}
+
 Value Store::admit(const std::string& name, const Array& array) {
-  const bool looks_secret =
-      is_floating(array.dtype()) && !array.shape().empty() && !scales_.contains(name);
-  const bool is_secret =
-      looks_secret ? !contains(options_.make_public, name) : contains(options_.make_secret, name);
-  if (!is_secret) {
-    published_.push_back({name, array.dtype(), array.shape()});
+  const StoredTensor tensor{name, array.dtype(), array.shape()};
+  const bool is_named_secret = contains(options_.make_secret, name);
+  const bool may_be_public =
+      !is_named_secret && (!is_floating(array.dtype()) || array.shape().empty());
+  if (contains(options_.make_public, name) || (scales_.contains(name) && !is_named_secret) ||
+      (may_be_public && (publicity_ == Publicity::by_type || is_plain_constant(name, array)))) {
+    published_.push_back(tensor);
     return Value(Known{array});
   }
   // What may be a mask is judged when it is used.
   if (const auto position = masks_.contains(name) ? std::nullopt : find_non_finite(array)) {
     refuse("the weight {} is NaN or infinite at {}", in_quotes(name), *position);
   }
-  return Value(Known{array, Secret{name, std::bind_front(&Store::make_weight, this)}});
+  if (!may_be_public) return Value(Known{array, Secret{name, this}});
+  lineages_.push_back({tensor});
+  return Value(Known{array, Secret{name, this, lineages_.size() - 1}});
+}
+
+Value Store::publish(const Value& value) {
+  const std::optional<Secret> secret = value.secret();
+  if (!secret || !secret->lineage)
+    fail(Failure::other, "a secret tensor was about to be published");
+  for (std::vector left{*secret->lineage}; !left.empty();) {
+    const Lineage lineage = std::exchange(lineages_[left.back()], {});
+    left.pop_back();
+    left.insert(left.end(), lineage.parents.begin(), lineage.parents.end());
+    if (lineage.tensor) published_.push_back(*lineage.tensor);
+  }
+  return Value(Known{value.known()->array, std::nullopt, value.known()->batched});
+}
+
+std::size_t Store::join(std::size_t first, std::size_t second) {
+  lineages_.push_back({std::nullopt, {second, first}});
+  return lineages_.size() - 1;
 }
 
 Tensor Store::make_weight(const Array& array, const std::string& source) {

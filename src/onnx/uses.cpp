@@ -1,17 +1,12 @@
 #include "onnx/uses.h"
 
 #include <algorithm>
-#include <initializer_list>
 #include <map>
 
 #include "onnx/tensors.h"
 
 namespace tercet::onnx {
 namespace {
-
-bool is_one_of(const GraphNode& node, std::initializer_list<std::string_view> types) {
-  return std::ranges::find(types, node.type) != types.end();
-}
 
 /// So that each node comes after all that use its outputs.
 std::vector<const GraphNode*> last_first(const Graph& graph) {
@@ -28,6 +23,10 @@ bool casts_to_bool(const GraphNode& node) {
 }
 
 }  // namespace
+
+bool is_one_of(const GraphNode& node, std::initializer_list<std::string_view> types) {
+  return std::ranges::find(types, node.type) != types.end();
+}
 
 std::optional<std::int64_t> integer_attribute(const GraphNode& node, std::string_view name) {
   const auto found = std::ranges::find(node.attributes, name, &Attribute::name);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <set>
 #include <string>
@@ -12,6 +13,8 @@
 // What follows from how a graph uses its tensors, whatever their values are.
 
 namespace tercet::onnx {
+
+bool is_one_of(const GraphNode& node, std::initializer_list<std::string_view> types);
 
 /// For looking ahead of a node's rule, which is what judges its attributes.
 std::optional<std::int64_t> integer_attribute(const GraphNode& node, std::string_view name);

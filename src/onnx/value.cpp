@@ -8,6 +8,7 @@
 #include "base/shapes.h"
 #include "onnx/allowance.h"
 #include "onnx/graph.h"
+#include "onnx/store.h"
 #include "tercet/operations.h"
 
 namespace tercet::onnx {
@@ -22,7 +23,7 @@ Tensor record(const Known& known) {
         known.secret ? "a weight folded from " + in_quotes(known.secret->source) : "a constant",
         *position);
   }
-  if (known.secret) return known.secret->make_weight(known.array, known.secret->source);
+  if (known.secret) return known.secret->store->make_weight(known.array, known.secret->source);
   Allowance::current().count_listed(known.array.size());
   return constant(known.array);
 }
@@ -95,6 +96,11 @@ std::optional<Secret> Value::secret() const { return known() ? known()->secret :
 
 bool Value::is_public() const { return known() && !known()->secret; }
 
+bool Value::is_publishable() const {
+  const std::optional<Secret> own = secret();
+  return own && own->lineage;
+}
+
 Dims Value::sizes() const {
   ensure(known() != nullptr, "the elements of a computed value were asked for");
   require(!is_floating(dtype()), "it needs integers where it was given {}", name_of(dtype()));
@@ -114,10 +120,16 @@ Tensor Value::tensor() const {
 }
 
 std::optional<Secret> secret_of(const Values& operands) {
+  std::optional<Secret> joint;
   for (const Value& operand : operands) {
-    if (std::optional<Secret> secret = operand.secret()) return secret;
+    std::optional<Secret> secret = operand.secret();
+    if (!secret) continue;
+    if (!secret->lineage) return secret;
+    if (joint && joint->lineage)
+      secret->lineage = secret->store->join(*joint->lineage, *secret->lineage);
+    joint = std::move(secret);
   }
-  return std::nullopt;
+  return joint;
 }
 
 bool all_known(const Values& operands) {

@@ -14,12 +14,17 @@
 
 namespace tercet::onnx {
 
+class Store;
+
 /// Marks numbers that only the model's owner may know.
 struct Secret {
   /// A stored tensor that they derive from.
   std::string source;
-  /// Makes them an input of the plan, which is the only way for them to reach it.
-  std::function<Tensor(const Array& numbers, const std::string& source)> make_weight;
+  /// Their only way into the plan.
+  Store* store;
+  /// Set if they derive only from scalars, integers and booleans, which a use can make public. It
+  /// tells the store from which.
+  std::optional<std::size_t> lineage = {};
 };
 
 /// Numbers that the owner has at import: stored tensors, shapes, and what is folded from them.
@@ -40,7 +45,7 @@ class Value {
   /// Recorded when anything but `layer` is first asked of it.
   explicit Value(Layer layer);
 
-  /// A public scalar, broadcast to more elements than are worth folding. Recorded when it is used.
+  /// A known scalar, broadcast to more elements than are worth folding. Recorded when it is used.
   static Value repeat(const Value& scalar, const Dims& dims);
 
   /// Integers that may depend on the batch size.
@@ -62,6 +67,8 @@ class Value {
   /// The secret of a known value, if it has one.
   std::optional<Secret> secret() const;
   bool is_public() const;
+  /// True if it is secret, but a use can make it public.
+  bool is_publishable() const;
   /// The elements of a known integer or boolean value.
   Dims sizes() const;
 

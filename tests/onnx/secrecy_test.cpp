@@ -98,10 +98,10 @@ TEST(Secrecy, ScalesArePublicOnlyIfTheyServeNothingElse) {
   }
 }
 
-TEST(Secrecy, ScalarsAndIntegersArePublicAndListed) {
+TEST(Secrecy, OnlyStructureIsPublicAndListed) {
   ModelWriter model;
   write_marked(model, 1, "label");
-  EXPECT_THAT(public_names(model.load()), ElementsAre("first", "half", "pads"));
+  EXPECT_THAT(public_names(model.load()), ElementsAre("first", "pads"));
 }
 
 class Overrides : public ::testing::Test {
@@ -127,11 +127,13 @@ class Overrides : public ::testing::Test {
 
 TEST_F(Overrides, MoveATensorEitherWayAndKeepTheAnswer) {
   const ModelOptions swapped{.make_secret = {"scalar"}, .make_public = {"vector"}};
-  EXPECT_NE(plan({}, 2, 4), plan({}, 3, 4));
+  EXPECT_EQ(plan({}, 2, 4), plan({}, 3, 4));
+  EXPECT_NE(plan({}, 1, 4), plan({}, 3, 4));
+  EXPECT_EQ(plan(swapped, 1, 4), plan(swapped, 3, 4));
   EXPECT_EQ(plan({}, 2, 4), plan({}, 2, 5));
   EXPECT_EQ(plan(swapped, 2, 4), plan(swapped, 3, 4));
   EXPECT_NE(plan(swapped, 2, 4), plan(swapped, 2, 5));
-  EXPECT_THAT(public_names(model_.load(swapped)), ElementsAre("shape", "vector"));
+  EXPECT_THAT(public_names(model_.load(swapped)), ElementsAre("vector", "shape"));
   EXPECT_THAT(evaluate(model_.load(swapped), {floats({2}, {1, -3})}).to_vector<float>(),
               ElementsAre(6, -2));
 }
@@ -155,7 +157,7 @@ TEST_F(Overrides, ReachTheOwnerThroughThePlan) {
 }
 
 TEST_F(Overrides, AModelWithAnotherStructureIsRefused) {
-  const Plan agreed = Plan::from_json(plan({}, 7, 4));
+  const Plan agreed = Plan::from_json(plan({.make_public = {"scalar"}}, 7, 4));
   EXPECT_THAT([&] { onnx::load_for_plan(model_.save(), agreed, "alice"); },
               IsRefused("not the one that the plan was compiled from"));
   EXPECT_THAT([&] { onnx::load_for_plan(model_.save(), agreed, "bob"); }, IsRefused("no model"));

@@ -44,6 +44,8 @@ def _as_bytes(numbers):
     for bits in (0, 16, 20, 24, 32, 40)[not whole :]:
         fixed = [round(float(x) * 2**bits) for x in numbers]
         for size in (4, 8, 16):
+            if max(map(abs, fixed)) >= 256**size // 2:
+                continue
             words = ((x % 256**size).to_bytes(size, "little") for x in fixed)
             yield f"{bits} fractional bits in {size} bytes", b"".join(words)
 

@@ -238,7 +238,7 @@ def test_a_scalar_that_is_kept_secret_costs_a_product(shell: Shell) -> None:
         shell / "model.onnx", [node("Mul", "x s", "y")], {"x": [4, 3]}, {"y": [4, 3]}, weights
     )
     rounds = []
-    for options in ([], ["--secret=s"]):
+    for options in (["--public=s"], []):
         shell.succeed(*RUN, "--stats=stats.json", *options)
         np.testing.assert_allclose(np.load(shell / "y.npy"), 3 * ROWS, atol=1e-4)
         rounds.append(json.loads((shell / "stats.json").read_text())["phases"]["compute"]["rounds"])

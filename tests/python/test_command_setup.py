@@ -137,7 +137,7 @@ def test_compile_describes_a_plan_that_does_not_depend_on_the_weights(shell: She
 
 def test_compile_lists_public_tensors_and_takes_overrides(shell: Shell) -> None:
     nodes = [node("Mul", "x gain", "scaled"), node("Add", "scaled offset", "y")]
-    weights = {"gain": np.array(3, np.float32), "offset": np.ones(2, np.float32)}
+    weights = {"gain": np.array(-1, np.float32), "offset": np.ones(2, np.float32)}
     save_model(shell / "model.onnx", nodes, {"x": ["n", 2]}, {"y": ["n", 2]}, weights)
     text = shell.succeed(*COMPILE)
     assert "  gain: float32 []\n" in text

@@ -169,7 +169,8 @@ std::string describe_public_tensors(const Model& model) {
         fmt::format("  {}\n", describe_tensor(tensor.name, tensor.dtype, to_dims(tensor.shape)));
   }
   if (text.empty()) return "No tensor of the model is public.\n";
-  return "Public tensors, which every role may learn (--secret NAME hides one):\n" + text;
+  return "Public tensors, as structure or constants of formulas (--secret NAME hides one):\n" +
+         text;
 }
 
 }  // namespace tercet::command
