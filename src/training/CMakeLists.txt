@@ -1,3 +1,4 @@
 tercet_layer(training
-  SOURCES builder.cpp checkpoints.cpp order.cpp start.cpp step.cpp trainer.cpp
+  SOURCES builder.cpp checkpoints.cpp headers.cpp order.cpp provenance.cpp start.cpp step.cpp
+          trainer.cpp
   LAYERS worker)

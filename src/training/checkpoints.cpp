@@ -27,12 +27,18 @@ const fs::path& prepared(const fs::path& folder) {
 
 }  // namespace
 
-Checkpoints::Checkpoints(const fs::path& folder, std::string binding, const session::Log& notice)
-    : binding_(std::move(binding)), store_(prepared(folder), notice) {
-  require(store_.find([&](const Saved& saved) { return saved.shelf != binding_; }).empty(),
-          "{} has shares of another role, plan, session, order or number of rows; go on as before, "
-          "or choose another folder",
-          folder.string());
+Checkpoints::Checkpoints(const fs::path& folder, Provenance provenance, const session::Log& notice)
+    : provenance_(std::move(provenance)), store_(prepared(folder), notice) {
+  const std::vector<worker::Store::Entry> all =
+      store_.find([](const Saved& saved) { return saved.generation.epoch > 0; });
+  for (const worker::Store::Entry& saved : all)
+    provenance_.require_same(saved->shelf, saved->generation.epoch, folder.string());
+  if (!all.empty() && provenance_.is_format_1(all.back()->shelf)) {
+    notice(fmt::format(
+        "the checkpoints in {} are of format 1, and cannot show whether the data, the first values "
+        "or the learning rates have changed",
+        folder.string()));
+  }
 }
 
 std::vector<worker::Generation> Checkpoints::generations() const {
@@ -52,9 +58,9 @@ NamedShares Checkpoints::load(const worker::Generation& generation) const {
 }
 
 void Checkpoints::save(const worker::Generation& generation, const NamedShares& shares,
-                       net::Mesh& mesh, int holders) {
+                       net::Mesh& mesh, const Settings& settings) {
   Saved saved;
-  saved.shelf = binding_;
+  saved.shelf = provenance_.text(generation.epoch);
   saved.name = "checkpoint";
   saved.generation = generation;
   for (const auto& [name, share] : shares) {
@@ -68,8 +74,13 @@ void Checkpoints::save(const worker::Generation& generation, const NamedShares& 
   } catch (const Error& error) {
     throw Error(Failure::other, error.what());  // no longer a refusal, since inputs were shared
   }
-  worker::vote(mesh, holders, {});  // a holder that could not write never votes
-  store_.remove([&](const Saved& other) { return other.generation != generation; });
+  worker::vote(mesh, settings.holders, {});  // a holder that could not write never votes
+  // Under the guard this run may have failed unknown to this holder, so earlier runs' results stay.
+  store_.remove([&](const Saved& other) {
+    const bool is_kept = settings.guard && generation.epoch > 0 && other.generation.epoch > 0 &&
+                         other.generation.id != generation.id;
+    return other.generation != generation && !is_kept;
+  });
 }
 
 }  // namespace tercet::training

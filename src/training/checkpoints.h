@@ -8,6 +8,7 @@
 
 #include "net/mesh.h"
 #include "protocols/share.h"
+#include "training/provenance.h"
 #include "worker/store.h"
 
 namespace tercet::training {
@@ -15,21 +16,22 @@ namespace tercet::training {
 using NamedShares = std::map<std::string, protocols::Share>;
 
 /// One holder's checkpoints, which are saved shares like a worker's. A generation's epoch is the
-/// number of steps that are done.
+/// number of steps that are done. One of epoch 0 has no shares, and only marks the folder as used.
 class Checkpoints {
  public:
-  /// Makes the folder if need be. Refuses one with checkpoints whose `binding` is another.
-  Checkpoints(const std::filesystem::path& folder, std::string binding, const session::Log& notice);
+  /// Makes the folder if need be. Refuses one with checkpoints of another provenance.
+  Checkpoints(const std::filesystem::path& folder, Provenance provenance,
+              const session::Log& notice);
 
   std::vector<worker::Generation> generations() const;
   NamedShares load(const worker::Generation& generation) const;
 
-  /// All `holders` call it together. The older ones go only once each has written the new one.
+  /// All holders call it together. The older ones go only once each has written the new one.
   void save(const worker::Generation& generation, const NamedShares& shares, net::Mesh& mesh,
-            int holders);
+            const Settings& settings);
 
  private:
-  std::string binding_;
+  Provenance provenance_;
   worker::Store store_;
 };
 

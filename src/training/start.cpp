@@ -49,7 +49,7 @@ void agree_on_rows(Start& start, const session::Roster& roster, const Step& step
   }
 }
 
-void agree_on_checkpoint(Start& start, const session::Roster& roster, const Schedule& schedule,
+void agree_on_checkpoint(Start& start, const session::Roster& roster,
                          const std::vector<Position>& positions) {
   worker::Vote vote;
   std::vector<std::string> lasts;
@@ -62,27 +62,37 @@ void agree_on_checkpoint(Start& start, const session::Roster& roster, const Sche
             roster.names()[0], roster.names()[role.index]);
     vote.ballots.push_back({.generations = position.checkpoints});
     const std::int64_t last = position.checkpoints.empty() ? 0 : position.checkpoints.back().epoch;
-    lasts.push_back(fmt::format("{} is at step {}", roster.names()[role.index], last));
+    const std::string& name = roster.names()[role.index];
+    lasts.push_back(position.checkpoints.empty() ? name + " has none"
+                                                 : fmt::format("{} is at step {}", name, last));
     newest = std::max(newest, last);
   }
   start.checkpoint = worker::common_generation(vote);
-  // A run that was killed while it wrote its first checkpoint starts again.
-  require(start.checkpoint || newest <= schedule.steps_between_checkpoints,
-          "the holders have no checkpoint in common: {}; restore their folders from the same time, "
-          "or empty them all to start again",
+  // A run that was killed while it wrote its first checkpoint has its mark of step 0 in common.
+  require(start.checkpoint || newest == 0,
+          "the holders have no checkpoint in common: {}; check the names of their folders, restore "
+          "those from the same time, or empty them all to start again",
           party::in_words(lasts));
+  if (start.checkpoint && start.checkpoint->epoch == 0) start.checkpoint.reset();
   start.id = positions[0].id;
   worker::require_plain_name(start.id, "the id of a checkpoint");
 }
 
 Start start_of(const session::Roster& roster, const Step& step, const Schedule& schedule,
-               const std::vector<std::string>& texts) {
+               const std::vector<std::string>& texts, const Mismatch& own) {
   std::vector<Position> positions;
   positions.reserve(texts.size());
   for (const std::string& text : texts) positions.push_back(worker::decode<Position>(text));
+  for (const Position& position : positions) {
+    require(position.mismatched_table.empty(),
+            "the owners of {} have different headers{}; each must bring the same columns in the "
+            "same order, as with --columns",
+            io::listed({own.table.empty() ? position.mismatched_table : own.table}),
+            own.table.empty() ? "" : ": " + own.detail);
+  }
   Start start;
   agree_on_rows(start, roster, step, positions);
-  agree_on_checkpoint(start, roster, schedule, positions);
+  agree_on_checkpoint(start, roster, positions);
   const std::int64_t steps = schedule.epochs * (start.rows / step.batch);
   if (start.checkpoint && start.checkpoint->epoch > steps) {
     refuse("the checkpoints are at step {}, and these epochs end at step {}; ask for more",
@@ -114,7 +124,9 @@ std::vector<party::Term> terms_of(const Schedule& schedule) {
 }
 
 Start agree_on_start(net::Mesh& mesh, const session::Roster& roster, const Step& step,
-                     const Schedule& schedule, const Position& own) {
+                     const Schedule& schedule, Position own, const Headers& headers) {
+  const Mismatch mismatch = compare_headers(mesh, roster, step, headers);
+  own.mismatched_table = mismatch.table;
   const std::vector<std::string> texts =
       party::swap_texts(mesh, worker::encode(own), longest_position);
   // As in the handshake: a role that refuses can cut short only this wait.
@@ -124,7 +136,7 @@ Start agree_on_start(net::Mesh& mesh, const session::Roster& roster, const Step&
   } catch (const Error&) {
     interruption = std::current_exception();
   }
-  Start start = start_of(roster, step, schedule, texts);
+  Start start = start_of(roster, step, schedule, texts, mismatch);
   if (interruption) std::rethrow_exception(interruption);
   return start;
 }

@@ -9,6 +9,7 @@
 #include "net/mesh.h"
 #include "party/handshake.h"
 #include "tercet/training.h"
+#include "training/headers.h"
 #include "training/step.h"
 #include "worker/store.h"
 
@@ -27,8 +28,12 @@ struct Position {
   std::vector<worker::Generation> checkpoints = {};
   /// For the checkpoints of this attempt. The first holder's counts.
   std::string id = {};
+  /// A joint table for which this role's header is not another owner's.
+  std::string mismatched_table = {};
 
-  static auto fields(auto& x) { return std::tie(x.rows, x.keeps_checkpoints, x.checkpoints, x.id); }
+  static auto fields(auto& x) {
+    return std::tie(x.rows, x.keeps_checkpoints, x.checkpoints, x.id, x.mismatched_table);
+  }
 };
 
 struct Start {
@@ -36,13 +41,13 @@ struct Start {
   /// For each input of the step, and each of its owners.
   std::vector<std::vector<std::int64_t>> owned_rows;
   bool keeps_checkpoints = false;
-  /// Where it resumes.
+  /// Where it resumes, unless it starts at the first step.
   std::optional<worker::Generation> checkpoint;
   std::string id;
 };
 
 /// If the positions do not go together, every role refuses, and says why.
 Start agree_on_start(net::Mesh& mesh, const session::Roster& roster, const Step& step,
-                     const Schedule& schedule, const Position& own);
+                     const Schedule& schedule, Position own, const Headers& headers);
 
 }  // namespace tercet::training

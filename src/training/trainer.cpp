@@ -6,7 +6,6 @@
 
 #include "base/require.h"
 #include "base/shapes.h"
-#include "crypto/sha256.h"
 #include "ops/pieces.h"
 #include "party/party_state.h"
 #include "plan/contents.h"
@@ -73,11 +72,16 @@ class Trainer {
     if (!schedule.checkpoints.empty()) open_checkpoints();
   }
 
-  session::JobResult run(Protocol& protocol, net::Mesh& mesh) {
-    start_ = agree_on_start(mesh, roster_, step_, schedule_, position_);
+  session::JobResult run(Protocol& protocol, net::Mesh& mesh, const Headers& headers) {
+    start_ = agree_on_start(mesh, roster_, step_, schedule_, position_, headers);
     Order order(step_, schedule_, start_.rows);
     const std::int64_t done = start_.checkpoint ? start_.checkpoint->epoch : 0;
     if (done > 0) notice(fmt::format("resuming after step {} of {}", done, order.step_count()));
+    if (done == 0 && checkpoints_) {
+      notice(fmt::format("starting at step 1, with new checkpoints in {}",
+                         schedule_.checkpoints.string()));
+      checkpoints_->save({0, start_.id}, {}, mesh, roster_.settings());
+    }
     std::optional<std::vector<RingTensor>> opened;
     session::JobResult result;
     result.record = session::run_phases(
@@ -148,14 +152,8 @@ class Trainer {
   void open_checkpoints() {
     require(roster_.is_holder(participant_.self()), "a provider keeps no checkpoints");
     require(roster_.settings().modulus.empty(), "checkpoints need a ring, and not a modulus");
-    std::vector<std::string> keys;
-    for (const net::Member& member : participant_.session().members)
-      keys.push_back(member.key.to_string());
-    const std::string binding =
-        fmt::format("{} {} {} {} {} {}", own_name(), step_.plan.sha256(),
-                    worker::Committee(roster_, keys).digest(), schedule_.order, schedule_.shuffle,
-                    fmt::join(position_.rows, ","));
-    checkpoints_.emplace(schedule_.checkpoints, crypto::sha256_hex(binding),
+    checkpoints_.emplace(schedule_.checkpoints,
+                         Provenance(participant_, step_, schedule_, encoded_, position_.rows),
                          [this](const std::string& text) { notice(text); });
     position_.keeps_checkpoints = true;
     position_.checkpoints = checkpoints_->generations();
@@ -200,8 +198,7 @@ class Trainer {
     for (const Share& share : whole_outputs())
       shares[step_.outputs[shares.size()].name] = protocol.refresh(share);
     if (passed_) shares[guard_name] = protocol.refresh(*passed_);
-    if (checkpoints_)
-      checkpoints_->save({done, start_.id}, shares, mesh, roster_.settings().holders);
+    if (checkpoints_) checkpoints_->save({done, start_.id}, shares, mesh, roster_.settings());
   }
 
   /// Each owner shares those of `rows` that are its own.
@@ -345,7 +342,7 @@ class Trainer {
 }  // namespace
 
 session::JobResult train(party::Participant& participant, const Plan& plan,
-                         const Schedule& schedule, NamedArrays inputs) {
+                         const Schedule& schedule, NamedArrays inputs, const Headers& headers) {
   const std::vector<party::Term> terms = terms_of(schedule);
   std::optional<Trainer> trainer;
   try {
@@ -356,7 +353,7 @@ session::JobResult train(party::Participant& participant, const Plan& plan,
   }
   inputs.clear();
   return participant.cooperate(plan, "training", terms, [&](Protocol& protocol, net::Mesh& mesh) {
-    return trainer->run(protocol, mesh);
+    return trainer->run(protocol, mesh, headers);
   });
 }
 

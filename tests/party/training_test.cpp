@@ -3,8 +3,10 @@
 #include <gmock/gmock.h>
 
 #include <mutex>
+#include <regex>
 #include <set>
 
+#include "base/files.h"
 #include "support/errors.h"
 #include "support/numbers.h"
 #include "support/trio.h"
@@ -121,6 +123,10 @@ class Training : public ::testing::TestWithParam<Settings>, public Trio {
       own.checkpoints = path("checkpoints" + std::to_string(role));
   }
 
+  std::vector<fs::path> files_in(const std::string& folder) const {
+    return {fs::directory_iterator(path(folder)), {}};
+  }
+
   void expect_as_in_the_clear(const Outcomes& outcomes) const {
     const auto [w, losses] = in_the_clear(schedule);
     ASSERT_THAT(outcomes[alice].get(), ElementsAre(Key("w")));
@@ -180,7 +186,7 @@ TEST_P(Training, ResumesAfterAFailureAndRepeatsNoMessage) {
   expect_as_in_the_clear(attempt(0));
   EXPECT_GT(seen.size(), 10);
   EXPECT_EQ(std::set(seen.begin(), seen.end()).size(), seen.size());
-  EXPECT_THAT(std::vector(fs::directory_iterator(path("checkpoints0")), {}), SizeIs(1));
+  EXPECT_THAT(files_in("checkpoints0"), SizeIs(GetParam().guard ? 2 : 1));
 
   // A finished run gives its results again, and can go on.
   const auto keep = [&](int role, Schedule& own) { keep_checkpoints(role, own); };
@@ -202,6 +208,123 @@ TEST_P(OneTraining, ThatDivergesGivesNothing) {
   for (const int role : {alice, bob})
     EXPECT_THAT([&] { outcomes.at(role).get(); }, Fails(Failure::range, "guard"));
   EXPECT_THAT(outcomes[provider].get(), IsEmpty());
+}
+
+TEST_P(OneTraining, KeepsTheResultOfAnEarlierRunWhenALaterOneDiverges) {
+  const Plan step = step_of(Split::by_rows);
+  const auto keep = [&](int role, Schedule& own) { keep_checkpoints(role, own); };
+  expect_as_in_the_clear(train(step, inputs_of(Split::by_rows), keep));
+  schedule.epochs += 4;
+  schedule.learning_rates[13] = 5000;
+  EXPECT_THAT([&] { train(step, inputs_of(Split::by_rows), keep)[alice].get(); },
+              Fails(Failure::range, "guard"));
+
+  for (const char* folder : {"checkpoints0", "checkpoints1"}) {
+    for (const fs::path& file : files_in(folder)) {
+      if (file.filename().string().starts_with("checkpoint.20.")) fs::remove(file);
+    }
+    EXPECT_THAT(files_in(folder), SizeIs(1));
+  }
+  schedule.learning_rates[13] = 0.01;
+  expect_as_in_the_clear(train(step, inputs_of(Split::by_rows), keep));
+}
+
+class Resuming : public Training {
+ protected:
+  Outcomes resume(const Inputs& inputs, const std::function<void(int, Schedule&)>& adjust = {}) {
+    return train(step_of(Split::by_rows), inputs, [&](int role, Schedule& own) {
+      keep_checkpoints(role, own);
+      if (adjust) adjust(role, own);
+    });
+  }
+
+  const Inputs usual = inputs_of(Split::by_rows);
+};
+INSTANTIATE_TEST_SUITE_P(Unguarded, Resuming, ::testing::Values(Settings{}));
+
+TEST_P(Resuming, IsRefusedIfTheDataTheFirstWeightsOrPastRatesHaveChanged) {
+  expect_as_in_the_clear(resume(usual));
+  const std::vector<fs::path> before = files_in("checkpoints0");
+  Inputs inputs = usual;
+  inputs[bob]["y"] = y_of(2, rows - 1);
+  const Outcomes outcomes = resume(inputs);
+  EXPECT_THAT([&] { outcomes[bob].get(); }, IsRefused("trained on other values of \"y\""));
+  EXPECT_THAT([&] { outcomes[alice].get(); },
+              ::testing::ThrowsMessage<Error>(::testing::Not(::testing::HasSubstr("\"y\""))));
+  inputs = usual;
+  inputs[alice]["w"] = vector_of({0.25, 0.75});
+  EXPECT_THAT([&] { resume(inputs)[alice].get(); }, IsRefused("other first values of \"w\""));
+  const auto new_rate = [](int, Schedule& own) { own.learning_rates[12] = 0.01; };
+  EXPECT_THAT([&] { resume(usual, new_rate)[alice].get(); },
+              IsRefused("0.125 from step 1, 0.03 from step 5; keep that, and start any new rate at "
+                        "step 13"));
+  EXPECT_EQ(files_in("checkpoints0"), before);
+
+  schedule.epochs += 1;
+  schedule.learning_rates[13] = 0.01;
+  expect_as_in_the_clear(resume(usual));
+}
+
+TEST_P(Resuming, IsRefusedIfOneHolderNamesAnotherFolder) {
+  schedule.steps_between_checkpoints = 100;
+  expect_as_in_the_clear(resume(usual));
+  const std::vector<fs::path> before = files_in("checkpoints0");
+  const auto mistype = [&](int role, Schedule& own) {
+    if (role == bob) own.checkpoints = path("typo");
+  };
+  for (const auto& outcome : resume(usual, mistype))
+    EXPECT_THAT([&] { outcome.get(); }, IsRefused("alice is at step 12 and bob has none"));
+  EXPECT_EQ(files_in("checkpoints0"), before);
+}
+
+TEST_P(Resuming, StartsAgainIfOnlyOneHolderWroteItsFirstCheckpoint) {
+  const auto stop_bob = [](int role, Schedule& own) {
+    own.on_step = [role](std::int64_t number, std::int64_t, const NamedArrays&) {
+      if (role == bob && number == 3) throw std::runtime_error("killed");
+    };
+  };
+  // Alice may hear of bob's failure before she writes, so she is given a checkpoint of her own.
+  schedule.steps_between_checkpoints = 100;
+  expect_as_in_the_clear(resume(usual));
+  const fs::path written = files_in("checkpoints0").at(0);
+  fs::rename(written, path("aside"));
+  fs::remove_all(path("checkpoints1"));
+  EXPECT_THAT([&] { resume(usual, stop_bob)[alice].get(); }, Fails(Failure::peer, "bob"));
+  fs::rename(path("aside"), written);
+  expect_as_in_the_clear(resume(usual));
+  EXPECT_THAT(files_in("checkpoints0"), SizeIs(1));
+}
+
+TEST_P(Resuming, SendsNoDigestOfTheDataAndHeadersOnlyToOwners) {
+  const Plan step = step_of(Split::by_rows);
+  std::array<std::string, 3> received;
+  const auto attempt = [&] {
+    return together([&](int role) {
+      const auto observer = [&, role](RoleId, std::span<const std::byte> bytes) {
+        received.at(role).append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+      };
+      party::Participant participant(options(role), {.observer = observer});
+      Schedule own = schedule;
+      keep_checkpoints(role, own);
+      return training::train(participant, step, own, usual.at(role), {{"x", {"height", "mass"}}})
+          .outputs;
+    });
+  };
+  expect_as_in_the_clear(attempt());
+  expect_as_in_the_clear(attempt());
+  EXPECT_NE(received[bob].find("height"), std::string::npos);
+  EXPECT_EQ(received[provider].find("height"), std::string::npos);
+
+  // The job's digest, those of alice's x, y and w, and the file's checksum.
+  const std::string stored = read_file(files_in("checkpoints0").at(0), "checkpoint");
+  const std::regex digest("[0-9a-f]{64}");
+  const std::vector<std::smatch> digests(std::sregex_iterator(stored.begin(), stored.end(), digest),
+                                         {});
+  EXPECT_THAT(digests, SizeIs(5));
+  for (const std::smatch& found : digests) {
+    for (const int role : {bob, provider})
+      EXPECT_EQ(received.at(role).find(found.str()), std::string::npos);
+  }
 }
 
 TEST_P(OneTraining, IsRefusedByAllIfTheRolesDoNotAgree) {

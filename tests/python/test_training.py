@@ -98,6 +98,33 @@ def test_a_step_and_checkpoints_of_format_1_still_run(shell, deployment):
     shell.start(*other_order).expect(REFUSED, "has shares of another")
 
 
+def test_checkpoints_of_format_2_resume_under_new_keys(shell, deployment):
+    for role in ("alice", "bob"):
+        name = f"{role}.checkpoints"
+        shutil.copytree(SAMPLE.with_name("checkpoints-v2") / name, shell / name)
+    for process in start_all(shell, "--epochs=2", "--no-shuffle").values():
+        process.expect(0, "resuming after step 3 of 6")
+    expect_as_in_the_clear(shell, [slice(0, 4), slice(4, 8), slice(8, 12)] * 2, [0.25] * 6)
+    for path in ["last", "last/w.npy", "loss.csv"]:
+        assert (shell / path).stat().st_mode & 0o077 == 0
+
+
+def test_the_owners_of_a_joint_table_compare_their_headers(shell, deployment):
+    np.savetxt(shell / "alice-x.csv", ROWS[:5], delimiter=",", header="height,mass")
+    np.savetxt(shell / "bob-x.csv", ROWS[5:, ::-1], delimiter=",", header="Mass,Height")
+    texts = {
+        role: process.expect(REFUSED, 'the owners of "x" have different headers')
+        for role, process in start_all(shell).items()
+    }
+    assert 'column 1 is "height" here and "Mass" at bob' in texts["alice"]
+    assert "height" not in texts["provider"].lower()
+    own = {"bob": ["--columns=height,mass"]}
+    roles = [shell.start(*words(role, "--no-shuffle", *own.get(role, []))) for role in OPTIONS]
+    for process in roles:
+        process.expect(0)
+    expect_as_in_the_clear(shell, [slice(0, 4), slice(4, 8), slice(8, 12)], [0.25] * 3)
+
+
 @pytest.mark.parametrize(
     ("role", "option", "message"),
     [
