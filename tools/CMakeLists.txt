@@ -2,7 +2,8 @@ add_executable(tercet_command
   main.cpp check.cpp compile.cpp demo.cpp init.cpp inspect.cpp keygen.cpp party.cpp preprocess.cpp
   query.cpp run.cpp search.cpp serve.cpp worker.cpp worker_commands.cpp
   support/audience.cpp support/child_process.cpp support/console.cpp support/costs.cpp
-  support/demo_files.cpp support/launcher.cpp support/model_files.cpp support/model_plan.cpp
+  support/demo_files.cpp support/input_files.cpp support/launcher.cpp support/model_files.cpp
+  support/model_plan.cpp
   support/named_values.cpp support/party_files.cpp support/picture.cpp support/recording.cpp
   support/report.cpp support/result_files.cpp support/signals.cpp support/temporary_folder.cpp)
 target_include_directories(tercet_command PRIVATE .)

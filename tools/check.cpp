@@ -21,7 +21,8 @@ bool check_model(const CheckArguments& arguments) {
           "--tolerance {}: give a number above 0", arguments.tolerance);
   const auto roster = session::Roster::with_default_names(arguments.settings);
   const Settings& given = roster.settings();
-  const auto files = ModelFiles::open(arguments.model, arguments.inputs, arguments.options);
+  const auto files =
+      ModelFiles::open(arguments.model, arguments.inputs, arguments.options, arguments.columns);
   require_safe_to_write({arguments.json}, values_and(files.inputs, {arguments.model}));
   const NamedArrays data = files.read_inputs();
   const auto has_numbers = [](const auto& input) { return input.second.size() > 0; };
@@ -48,7 +49,7 @@ bool check_model(const CheckArguments& arguments) {
   }
   if (!arguments.json.empty()) {
     const DeferredSignals signals;
-    write_file(arguments.json, json_of(report));
+    write_file(arguments.json, json_of(report), Secrecy::owner_only);
   }
   fmt::print("{}", advice_text(report));
   return report.findings.will_do();

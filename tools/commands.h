@@ -18,6 +18,7 @@ namespace tercet::command {
 struct RunArguments {
   std::string model;
   std::vector<std::string> inputs;
+  std::vector<std::string> columns;
   std::vector<std::string> outputs;
   std::string statistics;
   ModelOptions options;
@@ -29,6 +30,7 @@ void run(const RunArguments& arguments);
 struct CheckArguments {
   std::string model;
   std::vector<std::string> inputs;
+  std::vector<std::string> columns;
   ModelOptions options;
   Settings settings;
   double tolerance = 0.003;
@@ -67,6 +69,7 @@ struct CompileArguments {
   std::string model_owner;
   std::vector<std::string> input_owners;
   std::vector<std::string> recipients;
+  std::vector<std::string> columns;
   ModelOptions options;
   std::vector<std::string> dimensions;
 };
@@ -103,9 +106,11 @@ struct PartyArguments : RoleArguments {
   TrainingArguments training;
   std::string model;
   std::vector<std::string> inputs;
+  std::vector<std::string> columns;
   std::vector<std::string> outputs;
   std::string statistics;
   bool trace = false;
+  bool allow_plain = false;
 
   // Only the launcher gives these.
   int listener_descriptor = -1;

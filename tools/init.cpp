@@ -104,6 +104,8 @@ void init(const InitArguments& arguments) {
       unfinished.empty()
           ? ""
           : fmt::format("replace the placeholders of {}, then ", party::in_words(unfinished))));
+  if (!roster.module().is_private)
+    print_message("this protocol protects nothing, so each role must give --allow-plain");
 }
 
 }  // namespace tercet::command

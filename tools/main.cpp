@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <cstring>
 
@@ -24,6 +25,7 @@ void add_run(CLI::App& app) {
       .add_option("--input", arguments.inputs,
                   "A .npy, .npz, .csv, .png or .jpg file for each input")
       ->type_name("[NAME=]FILE");
+  add_columns(command, arguments.columns);
   command.add_option("--output", arguments.outputs, "A .npy or .csv file for each wanted output")
       ->type_name("[NAME=]FILE")
       ->required();
@@ -38,6 +40,7 @@ NAME= can be left out where only one name fits.
 
 Examples:
   tercet run model.onnx --input images.npy --output logits.npy
+  tercet run model.onnx --input patients.csv --columns age,bmi,bp --output risk.csv
   tercet run model.onnx --input photo.jpg:imagenet --output logits.csv
   tercet run model.onnx --input a=a.csv --input b=b.csv --output y.csv --parties 3)");
 }
@@ -51,6 +54,7 @@ void add_check(CLI::App& app, int& status) {
   command.add_option("MODEL", arguments.model, "An ONNX file")->required()->type_name("");
   command.add_option("--input", arguments.inputs, "A sample for each input, as for `tercet run`")
       ->type_name("[NAME=]FILE");
+  add_columns(command, arguments.columns);
   command
       .add_option("--tolerance", arguments.tolerance,
                   "A layer may be off by T times its largest number (default 0.003)")
@@ -155,7 +159,6 @@ void add_role(CLI::App& command, RoleArguments& arguments) {
       ->required()
       ->type_name("ROLE");
   command.add_option("--key", arguments.key, "This role's private key")
-      ->each(warn_unless_private)
       ->required()
       ->type_name("FILE");
   command.add_option("--listen", arguments.listen, "Listen here, whatever the session file says")
@@ -227,6 +230,7 @@ void add_party(CLI::App& app, int& status) {
       ->type_name("FILE");
   command.add_option("--input", arguments.inputs, "A file for each input that this role brings")
       ->type_name("[NAME=]FILE");
+  add_columns(command, arguments.columns);
   command.add_option("--output", arguments.outputs, "A file for each output that it receives")
       ->type_name("[NAME=]FILE");
   command
@@ -235,6 +239,8 @@ void add_party(CLI::App& app, int& status) {
       ->type_name("FILE");
   command.add_option("--stats", arguments.statistics, "Write this role's costs as JSON")
       ->type_name("FILE");
+  command.add_flag("--allow-plain", arguments.allow_plain,
+                   "Accept the protocol plain, under which the first holder sees all inputs");
   add_trace(command, arguments.trace);
   add_training(command, arguments.training);
   command.add_option("--listener-descriptor", arguments.listener_descriptor)->group(hidden);
@@ -309,6 +315,7 @@ failed; 4 a value left its range; 1 anything else.)");
 }  // namespace tercet::command
 
 int main(int count, char** words) {
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a write past `ulimit -f` fails, and is reported
   try {
     return tercet::command::run_command_line(count, words);
   } catch (...) {

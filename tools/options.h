@@ -43,6 +43,18 @@ inline void add_secrecy(CLI::App& command, ModelOptions& options) {
                "Publish a tensor that would be secret");
 }
 
+/// For a subcommand that reads tables.
+inline void add_columns(CLI::App& command, std::vector<std::string>& columns) {
+  add_repeated(command, "--columns", columns, "[NAME=]A,B,...",
+               "Take these columns of an input's table, in this order");
+}
+
+/// For a subcommand that makes a plan.
+inline void add_recorded_columns(CLI::App& command, std::vector<std::string>& columns) {
+  add_repeated(command, "--columns", columns, "[NAME=]A,B,...",
+               "Publish the names of an input's columns, in the model's order");
+}
+
 inline void add_trace(CLI::App& command, bool& trace) {
   command.add_flag("--trace", trace, "Log each instruction's shapes, time, rounds and bytes");
 }

@@ -7,7 +7,6 @@
 #include "base/require.h"
 #include "base/shapes.h"
 #include "commands.h"
-#include "io/array_files.h"
 #include "onnx/loading.h"
 #include "party/participant.h"
 #include "support/audience.h"
@@ -25,6 +24,7 @@ struct Inputs {
   NamedArrays arrays;
   /// For each array, the file that it came from.
   NamedValues origins;
+  training::Headers headers;
 };
 
 PartyOptions options_of(const PartyArguments& arguments, Audience& audience) {
@@ -34,7 +34,8 @@ PartyOptions options_of(const PartyArguments& arguments, Audience& audience) {
           .listen = arguments.listen,
           .on_progress = [&](double done) { audience.progress(done); },
           .on_notice = [&](const std::string& text) { audience.notice(text); },
-          .material = arguments.material};
+          .material = arguments.material,
+          .allow_plain = arguments.allow_plain};
 }
 
 party::Hooks hooks_of(const PartyArguments& arguments, Audience& audience) {
@@ -53,7 +54,7 @@ party::Hooks hooks_of(const PartyArguments& arguments, Audience& audience) {
 }
 
 Inputs read_inputs(const PartyArguments& arguments, const Plan& plan, const PartyFiles& files) {
-  Inputs inputs = {.origins = files.inputs};
+  Inputs inputs = {.origins = files.inputs.files()};
   if (!arguments.model.empty()) {
     const Model model = onnx::load_for_plan(arguments.model, plan, arguments.role);
     inputs.arrays = model.weights(arguments.role);
@@ -62,12 +63,9 @@ Inputs read_inputs(const PartyArguments& arguments, const Plan& plan, const Part
     }
   }
   for (const Plan::Input& input : inputs_in_files(plan, arguments.role)) {
-    const std::string& file = files.inputs.at(input.name);
-    try {
-      inputs.arrays[input.name] = io::read_array(file, input.dtype, input.dims);
-    } catch (const Error& error) {
-      fail(error.failure(), "input \"{}\": {}", input.name, error.what());
-    }
+    const io::Loaded loaded = files.inputs.read(input.name, input.dtype, input.dims);
+    inputs.arrays[input.name] = loaded.values;
+    inputs.headers[input.name] = loaded.columns;
   }
   return inputs;
 }
@@ -91,7 +89,7 @@ session::JobResult run_job(party::Participant& participant, const Plan& plan,
                            const Schedule& schedule, Inputs inputs) {
   try {
     if (training::is_step(plan))
-      return training::train(participant, plan, schedule, std::move(inputs.arrays));
+      return training::train(participant, plan, schedule, std::move(inputs.arrays), inputs.headers);
     return participant.run(plan, std::move(inputs.arrays));
   } catch (const Error& error) {
     for (const auto& [name, origin] : inputs.origins) {

@@ -20,22 +20,24 @@ struct LocalJob {
 };
 
 LocalJob prepare(const RunArguments& arguments, const session::Roster& roster) {
-  const auto [model, inputs] =
-      ModelFiles::open(arguments.model, arguments.inputs, arguments.options);
+  const auto files =
+      ModelFiles::open(arguments.model, arguments.inputs, arguments.options, arguments.columns);
+  const Model& model = files.model;
   const NamedValues outputs =
       NamedOption{"--output", "output of the model", names_of(model.outputs())}.files(
           arguments.outputs);
   require_safe_to_write(values_and(outputs, {arguments.statistics}),
-                        values_and(inputs, {arguments.model}));
+                        values_and(files.inputs, {arguments.model}));
 
   const std::string& model_owner = roster.names()[0];
   const std::string& data_owner = roster.names()[1];
   Cast cast = {.model_owner = model_owner};
   RoleOptions options = {{model_owner, {"--model=" + arguments.model}}};
-  for (const auto& [name, file] : inputs) {
-    cast.input_owners[name] = data_owner;
-    options[data_owner].push_back(fmt::format("--input={}={}", name, file));
-  }
+  for (const Model::Port& input : model.inputs()) cast.input_owners[input.name] = data_owner;
+  for (const std::string& value : arguments.inputs)
+    options[data_owner].push_back("--input=" + value);
+  for (const std::string& value : arguments.columns)
+    options[data_owner].push_back("--columns=" + value);
   for (const auto& [name, file] : outputs) {
     cast.recipients[name] = {data_owner};
     options[data_owner].push_back(fmt::format("--output={}={}", name, file));
@@ -52,7 +54,7 @@ void run(const RunArguments& arguments) {
   const CostsByRole costs = launch(roster, job.plan, job.options);
   if (!arguments.statistics.empty()) {
     const DeferredSignals signals;
-    write_file(arguments.statistics, statistics_json(roster, costs));
+    write_file(arguments.statistics, statistics_json(roster, costs), Secrecy::owner_only);
   }
   if (is_terminal(STDERR_FILENO)) print_message("done: " + cost_summary(statistics_of(costs)));
 }

@@ -4,12 +4,17 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <tuple>
 
 #include "base/letters.h"
 #include "base/require.h"
+#include "io/spelling.h"
 
 namespace tercet::io {
 namespace {
+
+/// A comma is the last choice, because beside the others it is a decimal mark.
+constexpr std::string_view separators = ";\t,";
 
 std::string from_utf16(std::string_view file) {
   std::string text(file.size() / 2 * 3, '\0');
@@ -25,32 +30,35 @@ std::string from_utf16(std::string_view file) {
   return text;
 }
 
-/// Removes the last line that is not blank, and gives what it has outside quotes, last first.
+/// Removes the last line that is not blank, and gives it without the separators that are in quotes,
+/// and without the quotes.
 std::string take_last_line(std::string_view& text) {
   text = text.substr(0, text.find_last_not_of(" \t\n") + 1);
   std::string line;
   for (bool is_quoted = false; !text.empty() && (is_quoted || text.back() != '\n');
        text.remove_suffix(1)) {
-    is_quoted ^= text.back() == '"';
-    if (!is_quoted) line += text.back();
+    const char next = text.back();
+    is_quoted ^= next == '"';
+    if (next != '"' && !(is_quoted && (separators.find(next) != std::string::npos || next == '\n')))
+      line += next;
   }
-  return line;
+  return {line.rbegin(), line.rend()};
 }
 
-/// The last two lines decide, because a title may hold any character. A comma is the last choice,
-/// because beside the others it is a decimal mark.
+/// The last two lines decide, because a title may hold any character. So may a column of text, and
+/// therefore the separator should also part a number from the rest of the last line.
 char find_separator(std::string_view text) {
   const std::string last = take_last_line(text), before = take_last_line(text);
-  const auto holds = [](const std::string& line, char separator) {
-    return line.find(separator) != std::string::npos &&
-           (separator != '\t' || line.find("\t,") == std::string::npos);
-  };
-  for (const std::string* other : {&before, &last}) {
-    for (const char separator : {';', '\t', ','}) {
-      if (holds(last, separator) && holds(*other, separator)) return separator;
-    }
+  char best = ',';
+  int best_score = 0;
+  for (const char separator : separators) {
+    if (last.find(separator) == std::string::npos) continue;
+    if (separator == '\t' && last.find(",\t") != std::string::npos) continue;
+    const bool parts_number = std::ranges::any_of(split_at(separator, last)[0].cells, is_number);
+    const int score = 1 + (parts_number ? 2 : 0) + (before.find(separator) != std::string::npos);
+    if (score > best_score) std::tie(best, best_score) = std::pair(separator, score);
   }
-  return ',';
+  return best;
 }
 
 class Splitter {

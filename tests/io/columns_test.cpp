@@ -31,7 +31,7 @@ TEST(Columns, AreFoundByNameInEveryOrder) {
   const std::array<std::array<std::string, 3>, 4> columns{{{"Age", "50", "61"},
                                                            {"Blood Pressure", "120", "135.5"},
                                                            {"COVID", "1", "0"},
-                                                           {"note", "a; b", ""}}};
+                                                           {"note", "a; b", "c; d"}}};
   std::array<int, 4> order{0, 1, 2, 3};
   do {
     std::string text = "Ward 7\n";

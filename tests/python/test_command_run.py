@@ -81,7 +81,7 @@ def test_needs_names_only_where_files_are_ambiguous(shell: Shell) -> None:
         ("--input a=a.npy --output sum=s.npy", "add --input b=FILE"),
         ("--input a=a.npy c=b.npy --output sum=s.npy", 'called "c"; there are a and b'),
         ("--input a=a.npy a=b.npy --output sum=s.npy", "names a twice"),
-        ("--input a=a.npy b=b.npy a.npy --output sum=s.npy", "is left for this file"),
+        ("--input a=a.npy b=b.npy a.npy --output sum=s.npy", "is left for it"),
         ("--input a=a.npy b= --output sum=s.npy", "the value is missing"),
         ("--input a=a.npy b.npy --output s.npy", "say which output"),
         ("--input a=a.npy b.npy --output sum=s.npy ./s.npy", "written twice"),

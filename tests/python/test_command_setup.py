@@ -53,8 +53,14 @@ def test_keygen_prints_only_the_public_key_and_never_replaces_a_file(shell: Shel
     assert "c.key" in shell.refuse("keygen", "--show", "c.key")
 
 
+def sample_key(shell: Shell) -> str:
+    (shell / "sample.key").touch(0o600)
+    (shell / "sample.key").write_bytes((FORMATS / "sample-identity.pem").read_bytes())
+    return shell.succeed("keygen", "--show", "sample.key").strip()
+
+
 def test_keygen_reads_the_kept_sample(shell: Shell) -> None:
-    line = shell.succeed("keygen", "--show", FORMATS / "sample-identity.pem").strip()
+    line = sample_key(shell)
     assert line == tomllib.loads((FORMATS / "session-v1.toml").read_text())["role"][0]["key"]
 
 
@@ -112,7 +118,7 @@ def test_init_fills_in_everything_for_a_script(shell: Shell) -> None:
     ],
 )
 def test_init_refuses_what_cannot_work(shell: Shell, options: str, message: str) -> None:
-    key = shell.succeed("keygen", "--show", FORMATS / "sample-identity.pem").strip()
+    key = sample_key(shell)
     assert message in shell.refuse("init", *options.replace("KEY", key).split())
 
 

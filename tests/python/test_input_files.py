@@ -7,6 +7,7 @@ import zipfile
 import zlib
 
 import numpy as np
+import onnx
 import pytest
 from command_support import ANSWER, deploy_layer, node, save_model
 from PIL import Image, ImageOps
@@ -41,6 +42,13 @@ def test_an_archive_gives_its_only_array_or_the_chosen_one(shell, save):
         assert "cannot read the archive bad.npz" in shell.refuse(*RUN, "bad.npz")
 
 
+def test_any_member_of_an_archive_can_be_chosen(shell):
+    arrays = {"input:0": GREY, "test/x": GREY + 1.0, "old.npz:x": GREY + 2.0}
+    np.savez(shell / "a:b.npz", **arrays)
+    for name, x in arrays.items():
+        expect(shell, f"a:b.npz:{name}", ["n", 6], x)
+
+
 @pytest.mark.parametrize(
     ("name", "mode", "options"),
     [
@@ -62,6 +70,49 @@ def test_a_photograph_is_turned_upright(shell, orientation):
     Image.fromarray(COLOURS).save(shell / name, exif=exif, subsampling=0)
     pixels = np.asarray(ImageOps.exif_transpose(Image.open(shell / name)))
     expect(shell, f"{name}:byte", pixels.shape, pixels)
+
+
+def jpeg_of(pixels, **options):
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", subsampling=0, **options)
+    return file.getvalue()
+
+
+def test_exif_may_follow_other_segments(shell):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    plain, data = jpeg_of(COLOURS), exif.tobytes()
+    segments = b"".join(
+        b"\xff\xe1" + struct.pack(">H", len(part) + 2) + part for part in (b"XMP\0", data)
+    )
+    frame = plain.index(b"\xff\xc0")
+    (shell / "a.jpg").write_bytes(plain[:frame] + segments + plain[frame:])
+    pixels = np.asarray(ImageOps.exif_transpose(Image.open(shell / "a.jpg")))
+    expect(shell, "a.jpg:byte", [6, 4, 3], pixels)
+
+
+def test_padding_is_read_past_and_hides_no_damage(shell):
+    plain = jpeg_of(np.tile(COLOURS, (4, 4, 1)))
+    tables = plain.index(b"\xff\xdb")
+    padded = plain[:tables] + b"xy" + plain[tables:-2] + bytes(40) + plain[-2:]
+    (shell / "a.jpg").write_bytes(padded)
+    expect(shell, "a.jpg:byte", [16, 24, 3], np.asarray(Image.open(io.BytesIO(plain))))
+    for damaged in (padded[:-150], padded[:-150] + plain[-2:], plain[:-2] + plain[-60:]):
+        (shell / "a.jpg").write_bytes(damaged)
+        assert "it is damaged" in shell.refuse(*RUN, "a.jpg:byte")
+
+
+def test_a_png_of_16_bits_keeps_its_samples(shell):
+    samples = np.array([[0, 1000], [4095, 65535]], np.uint16)
+    Image.fromarray(samples).save(shell / "a.png")
+    expect(shell, "a.png:raw", [2, 2], samples)
+    expect(shell, "a.png:byte", [2, 2], samples / 257)
+    model = onnx.load(shell / "model.onnx")
+    for port in (*model.graph.input, *model.graph.output):
+        port.type.tensor_type.elem_type = onnx.TensorProto.UINT16
+    onnx.save(model, shell / "model.onnx")
+    shell.succeed(*RUN, "a.png")
+    np.testing.assert_array_equal(np.load(shell / "y.npy"), samples, strict=True)
 
 
 def test_a_picture_takes_the_models_layout_and_the_chosen_scale(shell):
@@ -125,6 +176,30 @@ def test_a_packed_file_is_judged_before_it_is_unpacked(shell):
     for name in ("x.npz", "x.png:unit"):
         process = shell.start("check", "model.onnx", "--input", name, prefix=capped)
         process.expect(2, "do not fit in memory")
+
+
+@pytest.mark.parametrize("name", ["x.npy", "x.csv", "model.onnx"])
+def test_a_file_too_large_for_memory_is_named(shell, name):
+    declare(shell, ["n"])
+    np.save(shell / "x.npy", np.zeros(3))
+    with open(shell / name, "ab") as file:
+        file.truncate(1 << 30)
+    words = ["check", "model.onnx", "--input", "x.csv" if name == "x.csv" else "x.npy"]
+    shell.start(*words, prefix=["prlimit", "--data=300000000"]).expect(2, name, "memory")
+
+
+def test_results_are_for_their_owner_alone_and_a_size_limit_is_an_error(shell):
+    declare(shell, ["n"])
+    np.save(shell / "x.npy", np.zeros(2000))
+    (shell / "y.npy").touch()
+    (shell / "y.npy").chmod(0o666)
+    shell.succeed(*RUN, "x.npy", "--stats=stats.json")
+    shell.succeed("check", "model.onnx", "--input=x.npy", "--json=check.json")
+    for name in ("y.npy", "stats.json", "check.json"):
+        assert (shell / name).stat().st_mode & 0o777 == 0o600
+    limited = shell.start(*RUN, "x.npy", prefix=["prlimit", "--fsize=4096"])
+    limited.expect(1, "y.npy", "too large")
+    assert np.load(shell / "y.npy").shape == (2000,)
 
 
 def test_a_long_archive_is_read_to_its_checksum(shell):

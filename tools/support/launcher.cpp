@@ -72,9 +72,9 @@ std::vector<Role> start_roles(const session::Roster& roster, const Plan& plan,
 
   std::vector<Role> roles;
   for (const std::string& name : roster.names()) {
-    std::vector<std::string> arguments = {"party", plan_file, "--session=" + session,
-                                          "--role=" + name,
-                                          "--key=" + folder.path_of(name + ".key")};
+    std::vector<std::string> arguments = {
+        "party",          plan_file,       "--session=" + session,
+        "--role=" + name, "--allow-plain", "--key=" + folder.path_of(name + ".key")};
     if (const auto own = options.find(name); own != options.end()) {
       arguments.insert(arguments.end(), own->second.begin(), own->second.end());
     }

@@ -18,39 +18,27 @@ void require_rereadable(const std::string& file) {
           file);
 }
 
-/// Calls `read`, and adds the input's name to its failure.
-template <class Read>
-auto for_input(const std::string& name, const Read& read) {
-  try {
-    return read();
-  } catch (const Error& error) {
-    fail(error.failure(), "input \"{}\": {}", name, error.what());
-  }
-}
-
 }  // namespace
 
 ModelFiles ModelFiles::open(const std::string& model, const std::vector<std::string>& inputs,
-                            const ModelOptions& options) {
+                            const ModelOptions& options, const std::vector<std::string>& columns) {
   require_rereadable(model);
   const std::vector<onnx::DeclaredInput> declared = onnx::declared_inputs(model);
-  const NamedValues files =
-      NamedOption{"--input", "input of the model", names_of(declared)}.all_files(inputs);
+  std::map<std::string, std::string> notes;
+  const InputFiles reader({"--input", "input of the model", names_of(declared)}, inputs, columns,
+                          notes, InputFiles::Order::file);
   std::map<std::string, Shape> shapes;
   for (const onnx::DeclaredInput& input : declared) {
-    const std::string& file = files.at(input.name);
-    require_rereadable(file);
-    shapes[input.name] = for_input(input.name, [&] { return io::read_shape(file, input.shape); });
+    require_rereadable(io::file_of(reader.files().at(input.name)));
+    shapes[input.name] = reader.shape(input.name, input.shape);
   }
-  return {onnx::load_for_shapes(model, options, shapes), files};
+  return {onnx::load_for_shapes(model, options, shapes), reader.files(), reader};
 }
 
 NamedArrays ModelFiles::read_inputs() const {
   NamedArrays arrays;
-  for (const Model::Port& input : model.inputs()) {
-    arrays[input.name] = for_input(
-        input.name, [&] { return io::read_array(inputs.at(input.name), input.dtype, input.dims); });
-  }
+  for (const Model::Port& input : model.inputs())
+    arrays[input.name] = reader.read(input.name, input.dtype, input.dims).values;
   return arrays;
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "support/input_files.h"
 #include "support/named_values.h"
 #include "tercet/array.h"
 #include "tercet/model.h"
@@ -14,12 +15,19 @@ struct ModelFiles {
   Model model;
   /// The file of each input, by its name.
   NamedValues inputs;
+  InputFiles reader;
 
-  /// `inputs` are [NAME=]FILE. Refuses a pipe, since each file is read more than once.
+  /// `inputs` and `columns` are the values of --input and --columns. Refuses a pipe, since each
+  /// file is read more than once.
   static ModelFiles open(const std::string& model, const std::vector<std::string>& inputs,
-                         const ModelOptions& options = {});
+                         const ModelOptions& options = {},
+                         const std::vector<std::string>& columns = {});
 
   NamedArrays read_inputs() const;
 };
+
+/// `columns` are the values of --columns, which name those of the inputs of `model`.
+ModelOptions with_columns(ModelOptions options, const std::string& model,
+                          const std::vector<std::string>& columns);
 
 }  // namespace tercet::command

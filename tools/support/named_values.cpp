@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/require.h"
+#include "io/array_files.h"
 #include "party/wording.h"
 
 namespace tercet::command {
@@ -101,8 +102,8 @@ NamedValues NamedOption::files(const std::vector<std::string>& arguments) const 
   if (sorted.unnamed.empty()) return sorted.named;
   const std::vector<std::string> left = left_out(names, sorted.named);
   const std::string& file = sorted.unnamed.back();
-  require(left.size() >= sorted.unnamed.size(), "{} {}: no {} is left for this file; {}", flag,
-          file, subject, choices(names));
+  require(left.size() >= sorted.unnamed.size(), "{} {}: no {} is left for it; {}", flag, file,
+          subject, choices(names));
   require(left.size() == 1, "{0} {1}: say which {2} it is, as in {0} {3}={1}; {4}", flag, file,
           subject, left.back(), choices(names));
   sorted.named.emplace(left.front(), file);
@@ -125,7 +126,7 @@ void require_safe_to_write(const std::vector<std::string>& written,
     if (file->empty()) continue;
     require_writable(*file);
     const auto is_same = [&](const std::string& other) {
-      return !other.empty() && same_file(*file, other);
+      return !other.empty() && same_file(*file, io::file_of(other));
     };
     require(std::ranges::none_of(read, is_same),
             "{} would be overwritten, but this command reads it; write to another file", *file);

@@ -1,8 +1,12 @@
 #include "support/party_files.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <charconv>
 #include <filesystem>
+#include <system_error>
 
 #include "base/require.h"
 #include "io/array_files.h"
@@ -19,13 +23,15 @@ bool names(const std::vector<std::string>& roles, const std::string& role) {
   return std::ranges::count(roles, role) > 0;
 }
 
-/// Adds FOLDER/NAME.npy for each of `states`.
-void add_states(NamedValues& files, const std::vector<std::string>& states,
-                const std::string& folder, const std::string& what, const char* flag) {
+/// FOLDER/NAME.npy for each of `states`.
+NamedValues state_files(const std::vector<std::string>& states, const std::string& folder,
+                        const std::string& what, const char* flag) {
   require(states.empty() || !folder.empty(), "in this plan {} the model; add {} FOLDER", what,
           flag);
   require(!states.empty() || folder.empty(), "in this plan {} no model; leave out {}", what, flag);
+  NamedValues files;
   for (const std::string& name : states) files[name] = fs::path(folder) / (name + ".npy");
+  return files;
 }
 
 void require_model_option(const PartyArguments& arguments, const Plan& plan) {
@@ -82,18 +88,24 @@ PartyFiles files_of(const PartyArguments& arguments, const Plan& plan) {
   for (const Plan::Output& output : outputs_for(plan, role))
     (is_state(output.name) ? received : outputs.names).push_back(output.name);
 
-  PartyFiles files{inputs.all_files(arguments.inputs), outputs.all_files(arguments.outputs)};
-  add_states(files.inputs, brought, training.first_state, role + " brings", "--state");
-  add_states(files.outputs, received, training.last_state, role + " receives", "--trained");
-  if (!received.empty()) {
-    std::error_code error;
-    fs::create_directory(training.last_state, error);
-    require(!error, "cannot make the folder {}: {}", training.last_state, error.message());
+  // Training learns the columns in whatever order they come, and `tercet run` is only a trial.
+  const bool follows_file = trains || arguments.report_descriptor >= 0;
+  PartyFiles files{{inputs, arguments.inputs, arguments.columns, plan.notes(),
+                    follows_file ? InputFiles::Order::file : InputFiles::Order::user},
+                   outputs.all_files(arguments.outputs)};
+  for (const auto& [name, file] :
+       state_files(brought, training.first_state, role + " brings", "--state")) {
+    files.inputs.add(name, file);
+  }
+  files.outputs.merge(state_files(received, training.last_state, role + " receives", "--trained"));
+  if (!received.empty() && mkdir(training.last_state.c_str(), 0700) != 0 && errno != EEXIST) {
+    refuse("cannot make the folder {}: {}", training.last_state,
+           std::generic_category().message(errno));
   }
   require_safe_to_write(
       values_and(files.outputs, {arguments.statistics}),
-      values_and(files.inputs, {arguments.model, arguments.plan, arguments.session, arguments.key,
-                                arguments.material}));
+      values_and(files.inputs.files(), {arguments.model, arguments.plan, arguments.session,
+                                        arguments.key, arguments.material}));
   for (Plan::Output output : outputs_for(plan, role)) {
     if (trains && !is_state(output.name)) output.dims.insert(output.dims.begin(), Dim::batch());
     io::require_output_file(files.outputs.at(output.name), output.dims);

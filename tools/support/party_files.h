@@ -4,6 +4,7 @@
 #include <string>
 
 #include "commands.h"
+#include "support/input_files.h"
 #include "support/named_values.h"
 #include "training/step.h"
 
@@ -13,7 +14,7 @@ namespace tercet::command {
 
 /// The files of one role, by the plan's names.
 struct PartyFiles {
-  NamedValues inputs;
+  InputFiles inputs;
   NamedValues outputs;
 };
 

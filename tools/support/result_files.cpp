@@ -10,7 +10,7 @@ ResultFiles::ResultFiles(const NamedValues& files, const NamedArrays& arrays) {
 }
 
 void ResultFiles::add(const std::string& file, std::string_view contents) try {
-  pending_.emplace_back(file, contents);
+  pending_.emplace_back(file, contents, Secrecy::owner_only);
 } catch (const Error& error) {
   throw Error(Failure::other, error.what());
 }

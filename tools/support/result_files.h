@@ -11,7 +11,8 @@
 
 namespace tercet::command {
 
-/// What a run gave, written all or none. A failure is no refusal, since the inputs were shared.
+/// What a run gave, written all or none, and for its owner alone. A failure is no refusal, since
+/// the inputs were shared.
 class ResultFiles {
  public:
   /// Each of `files` gets the array of its name.
