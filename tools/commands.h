@@ -104,6 +104,7 @@ struct TrainingArguments {
 
 struct PartyArguments : RoleArguments {
   TrainingArguments training;
+  std::string plan_sha256;
   std::string model;
   std::vector<std::string> inputs;
   std::vector<std::string> columns;

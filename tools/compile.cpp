@@ -4,6 +4,7 @@
 #include "base/require.h"
 #include "commands.h"
 #include "party/session_file.h"
+#include "support/model_files.h"
 #include "support/model_plan.h"
 #include "support/named_values.h"
 
@@ -42,12 +43,14 @@ Cast cast_of(const CompileArguments& arguments, const Model& model) {
 
 void compile(const CompileArguments& arguments) {
   require_safe_to_write({arguments.plan}, {arguments.model, arguments.session});
-  const Model model =
-      Model::load(arguments.model, with_dimensions(arguments.options, arguments.dimensions));
+  const Model model = with_columns(
+      Model::load(arguments.model, with_dimensions(arguments.options, arguments.dimensions)),
+      arguments.columns);
   const Plan plan = plan_of(model, cast_of(arguments, model));
+  const std::string flow = describe_flow(plan) + describe_columns(plan);
   plan.save(arguments.plan);
   fmt::print("Wrote the plan {}. It shows the model's structure, and no secret tensor.\n{}{}",
-             arguments.plan, describe_flow(plan), describe_public_tensors(model));
+             arguments.plan, flow, describe_public_tensors(model));
   fmt::print("SHA-256: {}\n", plan.sha256());
 }
 

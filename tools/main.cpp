@@ -143,12 +143,14 @@ void add_compile(CLI::App& app) {
   add_repeated(command, "--recipient", arguments.recipients, "[NAME=]ROLE[,ROLE...]",
                "Who learns an output (default: the second holder, or bob)");
   add_secrecy(command, arguments.options);
+  add_recorded_columns(command, arguments.columns);
   add_repeated(command, "--dim", arguments.dimensions, "NAME=SIZE", "Fix a symbolic dimension");
   command.footer(
       R"(An owner or recipient without NAME= is for all inputs or outputs that are not named.
 
 Examples:
   tercet compile model.onnx -o plan.json --session session.toml
+  tercet compile model.onnx -o plan.json --columns age,bmi,bp
   tercet compile model.onnx -o plan.json --input-owner income=carol --recipient bob,carol)");
 }
 
@@ -226,6 +228,8 @@ void add_party(CLI::App& app, int& status) {
       ->required()
       ->type_name("");
   add_role(command, arguments);
+  command.add_option("--plan-sha256", arguments.plan_sha256, "Run only the plan with this SHA-256")
+      ->type_name("DIGEST");
   command.add_option("--model", arguments.model, "The ONNX file, if this role owns the model")
       ->type_name("FILE");
   command.add_option("--input", arguments.inputs, "A file for each input that this role brings")

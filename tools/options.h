@@ -38,7 +38,7 @@ inline CLI::Option* add_repeated(CLI::App& command, const std::string& name,
 /// The options that override which of a model's tensors are secret.
 inline void add_secrecy(CLI::App& command, ModelOptions& options) {
   add_repeated(command, "--secret", options.make_secret, "NAME",
-               "Keep a scalar or an integer tensor secret");
+               "Hide a tensor that its use would make public");
   add_repeated(command, "--public", options.make_public, "NAME",
                "Publish a tensor that would be secret");
 }

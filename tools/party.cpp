@@ -56,7 +56,8 @@ party::Hooks hooks_of(const PartyArguments& arguments, Audience& audience) {
 Inputs read_inputs(const PartyArguments& arguments, const Plan& plan, const PartyFiles& files) {
   Inputs inputs = {.origins = files.inputs.files()};
   if (!arguments.model.empty()) {
-    const Model model = onnx::load_for_plan(arguments.model, plan, arguments.role);
+    const Model model =
+        onnx::load_for_plan(arguments.model, plan, arguments.role, arguments.plan_sha256);
     inputs.arrays = model.weights(arguments.role);
     for (const auto& [name, tensor] : onnx::weight_sources(model, arguments.role)) {
       inputs.origins[name] = fmt::format("{}, tensor {}", arguments.model, tensor);
@@ -103,6 +104,8 @@ session::JobResult run_job(party::Participant& participant, const Plan& plan,
 
 void play(party::Participant& participant, const PartyArguments& arguments, Audience& audience) {
   const Plan plan = Plan::load(arguments.plan);
+  require(arguments.plan_sha256.empty() || arguments.plan_sha256 == plan.sha256(),
+          "{} is not the plan that --plan-sha256 names; get the agreed plan again", arguments.plan);
   // A mistake in the command line is not told to the other roles: they go on waiting for this one.
   const Schedule schedule = with_log(schedule_of(arguments.training), audience);
   const PartyFiles files = files_of(arguments, plan);

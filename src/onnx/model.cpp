@@ -74,6 +74,7 @@ void Model::serve(Session& session, const std::string& name,
   const std::vector<Tensor> results = declare(builder, owner)(arguments);
   for (std::size_t i = 0; i < results.size(); ++i)
     builder.output(outputs()[i].name, results[i], {client});
+  onnx::note_column_names(builder, *this);
   const Model shared = share(session);
   NamedTensors state;
   for (const Tensor& weight : *shared.weights_)

@@ -53,8 +53,8 @@ std::vector<Subject> subjects_of(const BenchArguments& arguments) {
     subjects.push_back(subject_of(workload_named(name)));
   }
   if (!arguments.model.empty()) {
-    subjects.push_back(
-        subject_of(arguments.model, arguments.inputs, {arguments.json, arguments.chart}));
+    subjects.push_back(subject_of(arguments.model, arguments.inputs, arguments.columns,
+                                  {arguments.json, arguments.chart}));
   }
   if (!subjects.empty()) return subjects;
   for (const StandardWorkload& standard : standard_workloads()) {

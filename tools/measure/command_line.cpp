@@ -59,6 +59,8 @@ void add_bench(CLI::App& app) {
   command.add_option("--input", arguments.inputs, "A file for each input, as for `tercet run`")
       ->type_name("[NAME=]FILE")
       ->needs("--model");
+  add_columns(command, arguments.columns);
+  command.get_option("--columns")->needs("--model");
   add_protocols(command, arguments.protocols, arguments.settings);
   add_list(command, "--link", arguments.links, "loopback (default), lan or wan");
   command.add_option("--repeats", arguments.repeats, "Report the median of N runs (default 3)")

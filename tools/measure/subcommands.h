@@ -30,6 +30,7 @@ struct BenchArguments {
   std::vector<std::string> workloads;
   std::string model;
   std::vector<std::string> inputs;
+  std::vector<std::string> columns;
   std::vector<std::string> protocols;
   Settings settings;
   std::vector<std::string> links;

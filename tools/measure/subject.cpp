@@ -14,8 +14,9 @@ Subject subject_of(const StandardWorkload& standard) {
 }
 
 Subject subject_of(const std::string& model_file, const std::vector<std::string>& inputs,
+                   const std::vector<std::string>& columns,
                    const std::vector<std::string>& written) {
-  const auto files = command::ModelFiles::open(model_file, inputs);
+  const auto files = command::ModelFiles::open(model_file, inputs, {}, columns);
   command::require_safe_to_write(written, command::values_and(files.inputs, {model_file}));
   NamedArrays arrays = files.model.weights("alice");
   arrays.merge(files.read_inputs());

@@ -18,9 +18,10 @@ struct Subject {
 
 Subject subject_of(const StandardWorkload& standard);
 
-/// `inputs` are [NAME=]FILE. Refuses files in `written` that cannot be written, or would replace
-/// the model or an input.
+/// `inputs` and `columns` are as for `ModelFiles`. Refuses files in `written` that cannot be
+/// written, or would replace the model or an input.
 Subject subject_of(const std::string& model_file, const std::vector<std::string>& inputs,
+                   const std::vector<std::string>& columns,
                    const std::vector<std::string>& written);
 
 }  // namespace tercet::measure

@@ -5,6 +5,7 @@
 #include "party/session_file.h"
 #include "party/wording.h"
 #include "support/console.h"
+#include "support/input_files.h"
 #include "support/model_plan.h"
 #include "support/report.h"
 
@@ -24,8 +25,8 @@ class Human final : public Audience {
         settings.protocol, roster.ring().name(), settings.frac_bits,
         party::name_of(settings.rounding),
         settings.max_abs > 0 ? fmt::format(", compared values up to {}", settings.max_abs) : "",
-        settings.guard ? ", with the guard" : "", plan.sha256(), describe_flow(plan),
-        roster.trust_statement()));
+        settings.guard ? ", with the guard" : "", plan.sha256(),
+        describe_flow(plan) + describe_columns(plan), roster.trust_statement()));
     if (!roster.module().is_private) {
       print_message(
           "WARNING: the protocol \"plain\" PROTECTS NOTHING. The other roles will see this role's "

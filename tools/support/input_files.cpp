@@ -4,6 +4,7 @@
 
 #include "base/require.h"
 #include "support/console.h"
+#include "support/model_plan.h"
 
 namespace tercet::command {
 namespace {
@@ -54,13 +55,7 @@ InputFiles::InputFiles(const NamedOption& option, const std::vector<std::string>
     columns_[name].recorded = io::recorded_columns(notes, name);
     choice.names.push_back(name);
   }
-  for (const auto& [name, line] : choice.files(columns)) {
-    try {
-      columns_[name].chosen = io::parse_names(line);
-    } catch (const Error& error) {
-      refuse("--columns {}: {}", line, error.what());
-    }
-  }
+  for (const auto& [name, line] : choice.files(columns)) columns_[name].chosen = columns_in(line);
   for (const std::string& name : sharing) columns_[name].chosen = wanted_by(columns_[name]);
 
   std::map<std::string, io::Names> wanted;  // by file
@@ -89,6 +84,22 @@ io::Loaded InputFiles::read(const std::string& input, DType dtype, const Dims& d
       input, [&] { return io::read_input(files_.at(input), dtype, dims, columns_.at(input)); });
   if (!loaded.remark.empty() && remarks_.insert(loaded.remark).second) print_message(loaded.remark);
   return loaded;
+}
+
+io::Names columns_in(const std::string& line) try {
+  return io::parse_names(line);
+} catch (const Error& error) {
+  refuse("--columns {}: {}", line, error.what());
+}
+
+std::string describe_columns(const Plan& plan) {
+  std::string text;
+  for (const Plan::Input& input : plan.inputs()) {
+    const io::Names names = io::recorded_columns(plan.notes(), input.name);
+    if (!names.empty())
+      text += fmt::format("  {} has the columns {}\n", shown(input.name), io::listed(names));
+  }
+  return text;
 }
 
 }  // namespace tercet::command

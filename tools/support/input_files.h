@@ -38,6 +38,9 @@ class InputFiles {
   mutable std::set<std::string> remarks_;
 };
 
+/// The names in a value of --columns.
+io::Names columns_in(const std::string& line);
+
 /// A line for each input whose columns `plan` names, indented and ended.
 std::string describe_columns(const Plan& plan);
 

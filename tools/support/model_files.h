@@ -26,8 +26,7 @@ struct ModelFiles {
   NamedArrays read_inputs() const;
 };
 
-/// `columns` are the values of --columns, which name those of the inputs of `model`.
-ModelOptions with_columns(ModelOptions options, const std::string& model,
-                          const std::vector<std::string>& columns);
+/// `columns` are the values of --columns. A plan of the result publishes them.
+Model with_columns(const Model& model, const std::vector<std::string>& columns);
 
 }  // namespace tercet::command

@@ -11,6 +11,7 @@
 #include "base/require.h"
 #include "base/shapes.h"
 #include "net/text.h"
+#include "onnx/column_names.h"
 #include "onnx/loading.h"
 #include "party/wording.h"
 #include "training/step.h"
@@ -79,6 +80,7 @@ Plan plan_of(const Model& model, const Cast& cast) {
       builder.output(recipients->first, outputs[i], recipients->second);
     }
   }
+  onnx::note_column_names(builder, model);
   return builder.build();
 }
 
