@@ -1,7 +1,10 @@
 #include "party/supply.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -41,13 +44,17 @@ std::vector<std::string> swap_statements(net::Mesh& mesh, const std::string& own
   refuse("{}{}", refusal, lines);
 }
 
-std::int64_t position_in(const std::string& statement, const std::string& holder) {
-  const char* end = statement.data() + statement.size();
-  std::int64_t position = -1;
-  if (std::from_chars(statement.data(), end, position).ptr != end || position < 0) {
-    fail(Failure::peer, "{} sent a number of spent runs that is not a count", holder);
+/// The number of a run from every holder, in the order of the roles.
+std::vector<std::int64_t> swap_runs(net::Mesh& mesh, std::int64_t own) {
+  std::vector<std::int64_t> runs;
+  for (const std::string& statement : swap_statements(mesh, std::to_string(own))) {
+    const std::string& holder = mesh.name(RoleId{static_cast<int>(runs.size())});
+    const char* end = statement.data() + statement.size();
+    std::int64_t& run = runs.emplace_back(-1);
+    if (std::from_chars(statement.data(), end, run).ptr != end || run < 0)
+      fail(Failure::peer, "{} sent a number of spent runs that is not a count", holder);
   }
-  return position;
+  return runs;
 }
 
 std::string used_up(std::int64_t runs) {
@@ -85,9 +92,9 @@ Supply::Run Supply::take(net::Mesh& mesh, const Plan& plan, std::int64_t batch) 
   std::optional<Obstacle> obstacle = open(plan);
   if (!obstacle) obstacle = check_recipe(plan, batch);
   require_no_obstacle(mesh, obstacle);
-  const std::int64_t run = agree_on_run(mesh);
-  require_no_obstacle(mesh, verify(run));
+  const std::int64_t run = agree_on_whole_run(mesh, agree_on_unspent_run(mesh));
 
+  spent_.value().spend(run);
   std::unique_ptr<provider::StoredRun> material = store_->spend(run);
   // Nobody uses the run before all have marked it, so any one store that is current protects it.
   mesh.barrier();
@@ -119,7 +126,16 @@ std::optional<Supply::Obstacle> Supply::open(const Plan& plan) {
         "this, or {3}",
         subject, term(subject), value, deal_again)};
   }
-  if (store_->position() == store_->runs()) return Obstacle{used_up(store_->runs())};
+  try {
+    spent_.emplace(term(dealing_subject), session_.members[self_.index].name);
+    position_ = std::max(store_->position(), spent_->count());
+  } catch (const Error& error) {
+    return Obstacle{error.what(), "it cannot use its record of spent runs"};
+  }
+  if (position_ >= store_->runs()) {
+    const bool is_copy = position_ > store_->position();
+    return Obstacle{(is_copy ? "its file is an old copy, and " : "") + used_up(store_->runs())};
+  }
   return std::nullopt;
 }
 
@@ -141,16 +157,7 @@ std::optional<Supply::Obstacle> Supply::check_recipe(const Plan& plan, std::int6
   return std::nullopt;
 }
 
-std::optional<Supply::Obstacle> Supply::verify(std::int64_t run) const {
-  try {
-    store_->verify(run);
-    return std::nullopt;
-  } catch (const Error& error) {
-    return Obstacle{error.what(), fmt::format("its file is damaged in run {}", run + 1)};
-  }
-}
-
-std::int64_t Supply::agree_on_run(net::Mesh& mesh) const {
+std::int64_t Supply::agree_on_unspent_run(net::Mesh& mesh) const {
   const std::vector<std::string> ids = swap_statements(mesh, term(dealing_subject));
   if (std::ranges::count(ids, ids.front()) != mesh.size()) {
     std::string lines;
@@ -160,18 +167,52 @@ std::int64_t Supply::agree_on_run(net::Mesh& mesh) const {
     refuse_together(mesh,
                     lines + "\nGive every holder its file from the same `tercet preprocess`.");
   }
-  std::int64_t run = 0;
-  RoleId role;
-  for (const std::string& statement : swap_statements(mesh, std::to_string(store_->position()))) {
-    run = std::max(run, position_in(statement, mesh.name(role)));
-    ++role.index;
-  }
+  const std::int64_t run = std::ranges::max(swap_runs(mesh, position_));
   if (run >= store_->runs()) refuse_together(mesh, "\n  " + used_up(store_->runs()));
   if (run > store_->position()) {
-    notify_(fmt::format("{} is behind another holder's material, so it goes on at run {}, not {}",
-                        file_.name(), run + 1, store_->position() + 1));
+    notify_(fmt::format("{} is behind {}, so it goes on at run {}, not {}", file_.name(),
+                        run > position_ ? "another holder's material" : "the record of spent runs",
+                        run + 1, store_->position() + 1));
   }
   return run;
+}
+
+std::int64_t Supply::agree_on_whole_run(net::Mesh& mesh, std::int64_t first) const {
+  std::set<std::string> damaged;
+  std::int64_t run = first;
+  for (std::int64_t own = -1;;) {
+    if (own < run) own = first_whole_run(run);
+    const std::vector<std::int64_t> runs = swap_runs(mesh, own);
+    for (RoleId role; role.index < mesh.size(); ++role.index) {
+      if (runs[role.index] > run) damaged.insert(mesh.name(role));
+    }
+    const std::int64_t next = std::ranges::max(runs);
+    if (next >= store_->runs()) {
+      refuse_together(mesh, fmt::format("\n  every run that is left is damaged at {}; restore the "
+                                        "file, or {}",
+                                        fmt::join(damaged, " or "), deal_again));
+    }
+    if (next <= run) break;
+    run = next;
+  }
+  if (run > first) {
+    notify_(fmt::format("the material of {} is damaged, so this goes on at run {}, not {}",
+                        in_words({damaged.begin(), damaged.end()}), run + 1, first + 1));
+  }
+  return run;
+}
+
+/// The number of runs if there is none.
+std::int64_t Supply::first_whole_run(std::int64_t from) const {
+  for (std::int64_t run = from; run < store_->runs(); ++run) {
+    try {
+      store_->verify(run);
+      return run;
+    } catch (const Error& error) {
+      if (error.failure() != Failure::refused) notify_(error.what());  // the disk's own complaint
+    }
+  }
+  return store_->runs();
 }
 
 std::string Supply::term(const std::string& subject) const {

@@ -10,6 +10,7 @@
 #include "base/role.h"
 #include "net/mesh.h"
 #include "party/session_file.h"
+#include "party/spent_runs.h"
 #include "provider/store.h"
 #include "tercet/plan.h"
 
@@ -31,8 +32,8 @@ class Supply {
     std::unique_ptr<provider::StoredRun> material;
   };
 
-  /// The first run that no holder has spent. When it returns, every holder has found that run
-  /// whole and has durably marked it as spent.
+  /// The first run that no holder has spent, and that is whole at every holder. When it returns,
+  /// all have durably marked it as spent, in their stores and in their `SpentRuns`.
   ///
   /// If any holder's material does not fit or is used up, all throw `Failure::refused` and say why,
   /// and no store has changed.
@@ -47,8 +48,9 @@ class Supply {
 
   std::optional<Obstacle> open(const Plan& plan);
   std::optional<Obstacle> check_recipe(const Plan& plan, std::int64_t batch);
-  std::optional<Obstacle> verify(std::int64_t run) const;
-  std::int64_t agree_on_run(net::Mesh& mesh) const;
+  std::int64_t agree_on_unspent_run(net::Mesh& mesh) const;
+  std::int64_t agree_on_whole_run(net::Mesh& mesh, std::int64_t first) const;
+  std::int64_t first_whole_run(std::int64_t from) const;
   std::string term(const std::string& subject) const;
   static void require_no_obstacle(net::Mesh& mesh, const std::optional<Obstacle>& own);
 
@@ -57,6 +59,8 @@ class Supply {
   Notify notify_;
   provider::StoreFile file_;
   std::unique_ptr<provider::Store> store_;
+  std::optional<SpentRuns> spent_;
+  std::int64_t position_ = 0;   // the first run that neither the store nor `spent_` counts as spent
   std::string fitting_recipe_;  // so that later runs need no dry run
 };
 

@@ -34,12 +34,15 @@ StoreFile StoreFile::open(const fs::path& path) {
   StoreFile file(path);
   file.descriptor_ = Descriptor(path, O_RDWR);
   if (file.descriptor_.number() < 0) {
-    refuse("cannot open the material {} for reading and writing: {}", file.name(), last_error());
+    const std::string cause = last_error();
+    refuse("cannot open the material {} for reading and writing: {}", file.name(), cause);
   }
   std::error_code ignored;
   require(fs::is_regular_file(path, ignored), "the material {} is not a regular file", file.name());
   if (flock(file.descriptor_.number(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) refuse("cannot lock the material {}: {}", file.name(), last_error());
+    const bool is_in_use = errno == EWOULDBLOCK;
+    const std::string cause = last_error();
+    require(is_in_use, "cannot lock the material {}: {}", file.name(), cause);
     refuse("the material {} is in use by another run; wait until that has ended", file.name());
   }
   return file;
@@ -64,7 +67,8 @@ StoreFile StoreFile::create(const fs::path& path, std::int64_t size) {
   // Reserving the space keeps another writer from taking it halfway.
   if (fallocate(file.descriptor_.number(), 0, 0, size) != 0 &&
       (errno != EOPNOTSUPP || ftruncate(file.descriptor_.number(), size) != 0)) {
-    refuse("cannot reserve {} bytes for {}: {}", size, file.name(), last_error());
+    const std::string cause = last_error();
+    refuse("cannot reserve {} bytes for {}: {}", size, file.name(), cause);
   }
   return file;
 }

@@ -4,12 +4,15 @@
 
 #include <array>
 #include <chrono>
+#include <cstdlib>
 #include <future>
 
 #include "base/files.h"
+#include "crypto/sha256.h"
 #include "party/binding.h"
 #include "party/participant.h"
 #include "party/session_draft.h"
+#include "party/spent_runs.h"
 #include "provider/store_writer.h"
 #include "support/errors.h"
 #include "support/scratch_folder.h"
@@ -42,6 +45,7 @@ class StoredMaterial : public ::testing::Test {
   using Outcomes = std::array<std::shared_future<NamedArrays>, 2>;
 
   StoredMaterial() {
+    setenv("XDG_STATE_HOME", (folder_ / "state").c_str(), 1);
     std::vector<net::Listener> reserved;
     std::vector<RoleDraft> drafts;
     for (const std::string& name : names_) {
@@ -124,6 +128,27 @@ TEST_F(StoredMaterial, APartyHoldsItsStoreUntilItEnds) {
     EXPECT_THAT([&] { holders(); }, IsRefused("in use"));
   }
   EXPECT_NO_THROW(holders());
+}
+
+TEST_F(StoredMaterial, OfTwoCopiesInUseSideBySideOnlyOneSpendsARun) {
+  const SpentRuns one("dealing", "alice"), other("dealing", "alice");
+  one.spend(0);
+  EXPECT_THAT([&] { other.spend(0); }, IsRefused("just spent run 1"));
+  EXPECT_EQ(other.count(), 1);
+  EXPECT_EQ(SpentRuns("dealing", "bob").count() + SpentRuns("another", "alice").count(), 0);
+}
+
+TEST_F(StoredMaterial, TheKeptRecordOfSpentRunsIsReadAndADamagedOneRefused) {
+  const SpentRuns record("dealing", "alice");
+  const auto path = folder_ / "state/tercet/spent-runs" / crypto::sha256_hex("dealing alice");
+  std::string text = read_file(TERCET_TEST_DATA "/formats/spent-runs-v1", "sample");
+  write_file(path, text);
+  EXPECT_EQ(record.count(), 7);
+  text[text.find("\n7\n") + 1] = '3';
+  for (const std::string& damaged : {text, std::string()}) {
+    write_file(path, damaged);
+    EXPECT_THAT([&] { record.count(); }, IsRefused("is damaged"));
+  }
 }
 
 TEST_F(StoredMaterial, AnotherRecipeIsRefused) {

@@ -154,6 +154,7 @@ class Shell:
         for folder in (self.folder, self.temporary, self.logs):
             folder.mkdir()
         self.environment = {**os.environ, "TMPDIR": str(self.temporary), "TERM": "xterm-256color"}
+        self.environment["XDG_STATE_HOME"] = str(root / "state")
         self.environment.pop("NO_COLOR", None)
         self.started: list[subprocess.Popen[bytes]] = []
 

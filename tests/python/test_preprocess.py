@@ -181,13 +181,48 @@ def test_damage_is_found_before_a_run_is_spent(shell: Shell) -> None:
     deal(deployment, runs=2)
     store = shell / "bob.material"
     whole = store.read_bytes()
-    for offset in (100, PAGE, 2 * PAGE + 200):
+    for offset in (100, PAGE):
         store.write_bytes(whole[:offset] + bytes([whole[offset] ^ 1]) + whole[offset + 1 :])
         expect_refusal(deployment, "damaged")
     store.write_bytes(whole[:-PAGE])
     expect_refusal(deployment, "at bob: ")
     store.write_bytes(whole)
     expect_run(deployment, "spent run 1 of 2")
+
+
+def test_damaged_runs_are_skipped_until_none_is_left(shell: Shell) -> None:
+    deployment = deploy_layer(shell)
+    deal(deployment, runs=5)
+    for role, run in [("bob", 0), ("alice", 1), ("bob", 2), ("alice", 4)]:
+        store = shell / f"{role}.material"
+        contents = bytearray(store.read_bytes())
+        contents[2 * PAGE + run * (len(contents) - 2 * PAGE) // 5 + 8] ^= 1
+        store.write_bytes(contents)
+    expect_run(deployment, "alice and bob is damaged", "at run 4, not 1", "spent run 4 of 5")
+    expect_refusal(deployment, "every run that is left is damaged at alice")
+
+
+def test_copies_that_all_holders_restore_do_not_bring_a_run_back(shell: Shell) -> None:
+    deployment = deploy_layer(shell)
+    deal(deployment, runs=2)
+    copies = {path: path.read_bytes() for path in shell.folder.glob("*.material")}
+
+    def restore() -> None:
+        for path, contents in copies.items():
+            path.write_bytes(contents)
+
+    expect_run(deployment, "spent run 1 of 2")
+    restore()
+    expect_run(deployment, "behind the record of spent runs", "spent run 2 of 2")
+    restore()
+    expect_refusal(deployment, "an old copy, and no run is left")
+
+
+def test_no_run_is_spent_without_a_record_of_it(shell: Shell) -> None:
+    deployment = deploy_layer(shell)
+    deal(deployment, runs=1)
+    shell.environment["XDG_STATE_HOME"] = str(shell / "x.npy")
+    expect_refusal(deployment, "set XDG_STATE_HOME")
 
 
 def test_a_restored_copy_does_not_bring_a_run_back(shell: Shell) -> None:
@@ -197,6 +232,7 @@ def test_a_restored_copy_does_not_bring_a_run_back(shell: Shell) -> None:
     fresh = store.read_bytes()
     expect_run(deployment, "spent run 1 of 2")
     store.write_bytes(fresh)
+    shutil.rmtree(shell.environment["XDG_STATE_HOME"])  # as if her whole machine were restored
     assert "goes on at run 2, not 1" in expect_run(deployment, "spent run 2 of 2")["alice"].text
     store.write_bytes(fresh)
     expect_refusal(deployment, "no run is left")
