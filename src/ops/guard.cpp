@@ -18,7 +18,7 @@ constexpr std::int64_t patience = 1 << 16;
 }  // namespace
 
 void Guard::require_non_negative(const Context& context, const Share& x) {
-  waiting_.push_back(x.reshape({x.size()}));
+  waiting_[audience_].push_back(x.reshape({x.size()}));
   waiting_size_ += x.size();
   if (waiting_size_ > patience) flush(context);
 }
@@ -34,7 +34,7 @@ void Guard::require_width(const Context& context, const Secret& x, int width) {
     return require_non_negative(context, unit(context, width - 1) - unit(context, 0) - x.share);
   }
   const Table inside{row_of({-half, half}), table_of(ring, {{0, 1, 0}})};
-  count(context, read(context, x.share, context.difference_width(x.width), inside)[0]);
+  count(context, audience_, read(context, x.share, context.difference_width(x.width), inside)[0]);
 }
 
 int Guard::require_factors(const Context& context, const Bilinear& operation, const Value& x,
@@ -85,37 +85,62 @@ void Guard::require_norms(const Context& context, const Value& x, const Runs& ru
                        context.protocol.constant(root * root) - times(context, u, u).linear(sums));
 }
 
-Share Guard::failures(const Context& context) {
+Share Guard::failures(const Context& context) { return failures_for(context, everyone); }
+
+Share Guard::failures_for(const Context& context, Audience audience) {
   flush(context);
-  return failures_ ? *failures_ : whole(context, 0);
+  Share sum = whole(context, 0);
+  for (const auto& [concerned, failed] : failures_) {
+    if ((concerned & audience) != 0) sum = sum + failed;
+  }
+  return sum;
 }
 
 Share Guard::verdict(const Context& context) {
   return reached(context, -failures(context), context.ring_bits());
 }
 
-void Guard::count(const Context& context, const Share& passed) {
+Share Guard::verdicts(const Context& context, std::span<const RoleId> holders) {
+  std::vector<Share> counts;
+  for (const RoleId holder : holders)
+    counts.push_back(failures_for(context, Audience{1} << holder.index).reshape({1}));
+  return reached(context, -concatenate(counts, 0), context.ring_bits());
+}
+
+void Guard::count(const Context& context, Audience audience, const Share& passed) {
   checked_ += passed.size();
   require(growth_of(checked_) <= context.size_bits(),
           "the guard cannot count its checks in {}; choose a larger --ring",
           context.protocol.ring().name());
   const Share failed =
       whole(context, passed.size()) - sum_middle(passed.reshape({1, passed.size(), 1})).reshape({});
-  failures_ = failures_ ? *failures_ + failed : failed;
+  const auto [sum, is_first] = failures_.try_emplace(audience, failed);
+  if (!is_first) sum->second = sum->second + failed;
 }
 
 void Guard::count_own(const Context& context, RoleId owner, const RingTensor& clear, int width) {
   const Ring& ring = context.protocol.ring();
   const protocols::Input answer{
       owner, clear.is_blank() ? RingTensor::blank(ring, {}) : scalar(ring, fits(clear, width))};
-  count(context, context.protocol.input({&answer, 1})[0]);
+  count(context, audience_, context.protocol.input({&answer, 1})[0]);
 }
 
 void Guard::flush(const Context& context) {
   if (waiting_.empty()) return;
-  const Share all = concatenate(std::exchange(waiting_, {}), 0);
+  std::vector<Share> margins;
+  std::map<Audience, std::int64_t> sizes;
+  for (const auto& [audience, waiting] : std::exchange(waiting_, {})) {
+    margins.insert(margins.end(), waiting.begin(), waiting.end());
+    for (const Share& margin : waiting) sizes[audience] += margin.size();
+  }
   waiting_size_ = 0;
-  count(context, reached(context, all, context.ring_bits()));
+  const Share all = concatenate(std::exchange(margins, {}), 0);
+  const Share passed = reached(context, all, context.ring_bits());
+  std::int64_t start = 0;
+  for (const auto& [audience, size] : sizes) {
+    count(context, audience, passed.rows(start, size));
+    start += size;
+  }
 }
 
 void require_domain(const Context& context, const Share& margin, std::string_view complaint) {

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <map>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -9,6 +10,10 @@
 #include "ring/bilinear.h"
 
 namespace tercet::ops {
+
+/// A set of holders: bit i stands for holder i.
+using Audience = std::uint64_t;
+constexpr Audience everyone = ~Audience{0};
 
 /// Counts, on shares, the elements that break what an operation assumes of its operands.
 ///
@@ -18,6 +23,10 @@ namespace tercet::ops {
 /// whatever it is given, so nothing later can take that failure off the count.
 class Guard {
  public:
+  /// The checks from now on count only for `audience`, whose outputs depend on them. The caller
+  /// must keep what they prove from values that others receive.
+  void check_for(Audience audience) { audience_ = audience; }
+
   /// `x` has at most `Context::ring_bits` bits. Small checks wait, to share their rounds.
   void require_non_negative(const Context& context, const Share& x);
 
@@ -32,6 +41,8 @@ class Guard {
 
   /// A share of 1 if nothing has failed, and of 0 otherwise.
   Share verdict(const Context& context);
+  /// One such bit for each of `holders`, from the checks that count for it.
+  Share verdicts(const Context& context, std::span<const RoleId> holders);
 
  private:
   struct Runs {
@@ -45,15 +56,19 @@ class Guard {
   void require_norms(const Context& context, const Value& x, const Runs& runs, int width);
 
   /// `passed` holds 0 and 1.
-  void count(const Context& context, const Share& passed);
+  void count(const Context& context, Audience audience, const Share& passed);
   /// The owner of an input checks alone that `clear` fits `width` bits, and shares the answer like
   /// any other secret.
   void count_own(const Context& context, RoleId owner, const ring::RingTensor& clear, int width);
   void flush(const Context& context);
 
-  std::vector<Share> waiting_;
+  /// Of the checks that count for any of `audience`.
+  Share failures_for(const Context& context, Audience audience);
+
+  Audience audience_ = everyone;
+  std::map<Audience, std::vector<Share>> waiting_;
   std::int64_t waiting_size_ = 0;
-  std::optional<Share> failures_;
+  std::map<Audience, Share> failures_;
   std::int64_t checked_ = 0;
 };
 

@@ -51,6 +51,11 @@ Participant::Participant(PartyOptions options, Hooks hooks)
       identity_(crypto::Identity::load(options_.key)),
       listen_(options_.listen.empty() ? session_.listen[self_.index]
                                       : net::Address::parse(options_.listen)) {
+  require(roster().module().is_private || options_.allow_plain,
+          "{} chooses the protocol {}, under which {} sees every input in the clear; ask for a "
+          "session file with another protocol, or for a test with no secrets give --allow-plain "
+          "(allow_plain in a program)",
+          options_.session.string(), roster().settings().protocol, roster().names().front());
   const net::Member& member = session_.members[self_.index];
   require(identity_.public_key() == member.key,
           "{0} is not the key of {1}: its public key is {2}, but {3} pins {4} for {1}; use the key "
@@ -111,13 +116,18 @@ session::JobResult Participant::connected(
     const std::function<session::JobResult(net::Mesh&)>& work) {
   const LongCall call;
   if (!mesh_) connect();
+  if (!hooks_.stays_linked) mesh_->close_after_run();
   try {
-    return work(*mesh_);
+    session::JobResult result = work(*mesh_);
+    if (!hooks_.stays_linked) close();
+    return result;
   } catch (const Error& error) {
     // On shares, a range fails only after the last barrier. The roles are still in step, and to
-    // end the links with a reason would tell the provider what only the holders may learn.
+    // end the links with a reason would tell the others what only a recipient may learn.
     if (error.failure() != Failure::range || !roster().module().is_private) {
       disconnect(public_reason());
+    } else if (!hooks_.stays_linked) {
+      close();
     }
     throw;
   } catch (...) {
@@ -218,10 +228,14 @@ void Participant::connect() {
   mesh_->shape(hooks_.link);
 }
 
-void Participant::disconnect(std::string_view reason) noexcept {
-  mesh_->abort(reason);
+void Participant::close() noexcept {
   protocol_.reset();
   mesh_.reset();
+}
+
+void Participant::disconnect(std::string_view reason) noexcept {
+  mesh_->abort(reason);
+  close();
 }
 
 }  // namespace tercet::party

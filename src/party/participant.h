@@ -33,15 +33,19 @@ struct Hooks {
   net::LinkShape link = {};
   /// Given a line for each instruction.
   session::Log trace = {};
+  /// Keeps the links for the next run. If not, they close before this role reads its outputs, so
+  /// the others cannot tell from the time whether it had any to write.
+  bool stays_linked = false;
 };
 
 /// One role of an agreed job: what `Party` and `tercet party` are made of.
 ///
-/// The links and the protocol's random streams last from one run to the next. A failure ends them,
-/// and a later run connects anew.
+/// The protocol's random streams last as long as the links. A failure ends both, and a later run
+/// connects anew.
 class Participant {
  public:
-  /// Refuses a key that is not the one pinned for the role. Locks any material. Does not connect.
+  /// Refuses a key that is not the one pinned for the role, and a protocol without secrecy that the
+  /// role has not allowed. Locks any material. Does not connect.
   explicit Participant(PartyOptions options, Hooks hooks = {});
 
   const SessionFile& session() const { return session_; }
@@ -78,6 +82,7 @@ class Participant {
                                 std::int64_t batch);
   net::ConnectOptions connect_options();
   void connect();
+  void close() noexcept;
   void disconnect(std::string_view reason) noexcept;
 
   PartyOptions options_;

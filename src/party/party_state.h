@@ -8,7 +8,8 @@
 namespace tercet {
 
 struct Party::State {
-  explicit State(const PartyOptions& options) : role(options.role), participant(options) {}
+  explicit State(const PartyOptions& options)
+      : role(options.role), participant(options, {.stays_linked = true}) {}
 
   /// Has `work` run, and keeps its costs.
   NamedArrays measured(const std::function<session::JobResult()>& work);

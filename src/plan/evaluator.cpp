@@ -55,8 +55,9 @@ class Evaluator {
       const Instruction& instruction = program_.instructions[index];
       std::vector<Value> operands;
       for (const int operand : instruction.operands) {
-        operands.push_back(values[operand]);
-        if (instruction.op->traits.compares) ops::assume_max_abs(context_, values[operand]);
+        const Value& value = values[operand];
+        operands.push_back(evaluation_.read ? evaluation_.read(index, operand, value) : value);
+        if (instruction.op->traits.compares) ops::assume_max_abs(context_, operands.back());
         if (--uses[operand] == 0) values[operand] = {};
       }
       const int first = instruction.operands.empty() ? index : instruction.operands[0];

@@ -23,6 +23,8 @@ struct Evaluation {
   std::function<void(int)> on_step = {};
   /// Called before that, with its value, which may still owe a truncation.
   std::function<void(int, const ops::Value&)> on_value = {};
+  /// Gives what an instruction reads in place of an operand's value. It is told both indices.
+  std::function<ops::Value(int instruction, int operand, const ops::Value&)> read = {};
 };
 
 /// Runs a program at one role and gives its results, which may still owe a truncation. A value is

@@ -12,6 +12,7 @@
 #include "protocols/rehearsal.h"
 #include "ring/arithmetic.h"
 #include "ring/encoding.h"
+#include "session/audiences.h"
 #include "session/inputs.h"
 
 namespace tercet::session {
@@ -51,7 +52,9 @@ RunRecord run_phases(net::Mesh& mesh, const std::function<void()>& input,
     return PhaseRecord{start, Clock::now(), mesh.take_traffic()};
   };
   mesh.take_traffic();
-  return {timed(input, true), timed(compute, false), timed(output, true)};
+  const RunRecord record{timed(input, true), timed(compute, false), timed(output, true)};
+  mesh.end_run();
+  return record;
 }
 
 ops::Context context_of(const Roster& roster, protocols::Protocol& protocol, ops::Guard& guard) {
@@ -64,26 +67,48 @@ ops::Context context_of(const Roster& roster, protocols::Protocol& protocol, ops
           settings.max_abs};
 }
 
-Opening opening_of(const ops::Context& context, std::vector<protocols::Output> outputs) {
-  if (context.guard == nullptr) return {std::move(outputs), std::nullopt};
-  return {std::move(outputs), context.guard->verdict(context)};
-}
-
 std::optional<std::vector<RingTensor>> open(const Roster& roster, protocols::Protocol& protocol,
-                                            Opening opening) {
-  bool passed = true;
-  if (opening.verdict) {
-    protocols::Output bit{*opening.verdict, {}};
-    for (RoleId role; roster.is_holder(role); ++role.index) bit.recipients.push_back(role);
-    const RingTensor opened = protocol.reveal({&bit, 1})[0];
-    passed =
-        opened.is_blank() || decode(opened, 0, DType::boolean, "the guard").to_vector<bool>()[0];
+                                            const Opening& opening) {
+  if (!opening.verdicts) return protocol.reveal(opening.outputs);
+  const protocols::Share& verdicts = *opening.verdicts;
+  std::vector<protocols::Output> sent;  // the bits, and then the products
+  sent.reserve(verdicts.size() + opening.outputs.size());
+  for (std::int64_t i = 0; i < verdicts.size(); ++i)
+    sent.push_back({verdicts.reshape({verdicts.size()}).rows(i, 1).reshape({}), {}});
+
+  std::vector<RingTensor> values;
+  std::vector<protocols::Product> products;
+  std::vector<std::size_t> output_of;  // each product
+  for (const protocols::Output& output : opening.outputs) {
+    std::map<std::int64_t, std::vector<RoleId>> by_verdict;
+    for (const RoleId role : output.recipients)
+      by_verdict[opening.verdict_of.empty() ? 0 : opening.verdict_of[role.index]].push_back(role);
+    for (const auto& [verdict, recipients] : by_verdict) {
+      products.push_back({ring::Bilinear::elementwise(), output.value, sent[verdict].value});
+      output_of.push_back(values.size());
+      sent.push_back({{}, recipients});
+      std::vector<RoleId>& told = sent[verdict].recipients;
+      for (const RoleId role : recipients) {
+        if (std::ranges::count(told, role) == 0) told.push_back(role);
+      }
+    }
+    values.push_back(RingTensor::blank(roster.ring(), output.value.shape()));
   }
-  if (passed) return protocol.reveal(opening.outputs);
-  for (protocols::Output& output : opening.outputs)
-    output.value = output.value * scalar(protocol.ring(), 0);
-  protocol.reveal(opening.outputs);
-  return std::nullopt;
+  if (products.empty()) return values;
+  std::size_t place = verdicts.size();
+  for (protocols::Share& product : protocol.multiply(products))
+    sent[place++].value = std::move(product);
+
+  const std::vector<RingTensor> opened = protocol.reveal(sent);
+  bool passed = true;
+  for (const RingTensor& bit : std::span(opened).first(verdicts.size())) {
+    if (!bit.is_blank()) passed = !fits(bit, 1);  // one signed bit holds 0, but not 1
+  }
+  for (std::size_t i = 0; i < products.size(); ++i) {
+    const RingTensor& product = opened[verdicts.size() + i];
+    if (!product.is_blank()) values[output_of[i]] = product;
+  }
+  return passed ? std::optional(std::move(values)) : std::nullopt;
 }
 
 void fail_by_guard(const Roster& roster) {
@@ -163,19 +188,30 @@ std::vector<ops::Value> Job::share_inputs(const ops::Context& context,
 }
 
 Opening Job::compute(const ops::Context& context, std::vector<ops::Value> inputs,
-                     const plan::Evaluation& evaluation) const {
-  const std::vector<ops::Value> results =
-      plan::evaluate(context, program_, std::move(inputs), evaluation);
-  std::vector<protocols::Output> outputs;
-  for (const ops::Secret& result : ops::settle(context, results)) {
-    const Plan::Output& output = plan_.outputs()[outputs.size()];
-    outputs.push_back({result.share, {}});
+                     plan::Evaluation evaluation) const {
+  Opening opening;
+  for (const Plan::Output& output : plan_.outputs()) {
+    std::vector<RoleId>& recipients = opening.outputs.emplace_back().recipients;
     for (const std::string& name : output.recipients) {
-      outputs.back().recipients.push_back(
+      recipients.push_back(
           roster_.holder(name, fmt::format("a recipient of output \"{}\"", output.name)));
     }
   }
-  Opening opening = opening_of(context, std::move(outputs));
+  std::optional<Audiences> audiences;
+  if (context.guard != nullptr) {
+    audiences.emplace(program_, opening.outputs, roster_.settings().holders);
+    audiences->separate(context, evaluation);
+  }
+
+  const std::vector<ops::Value> results =
+      plan::evaluate(context, program_, std::move(inputs), evaluation);
+  std::size_t place = 0;
+  for (const ops::Secret& result : ops::settle(context, results))
+    opening.outputs[place++].value = result.share;
+  if (audiences && !audiences->representatives().empty()) {
+    opening.verdicts = context.guard->verdicts(context, audiences->representatives());
+    opening.verdict_of = audiences->group_of_holder();
+  }
   if (evaluation.on_step) evaluation.on_step(plan::outputs_step);
   return opening;
 }
@@ -199,10 +235,10 @@ JobResult Job::run(protocols::Protocol& protocol, net::Mesh& mesh, std::int64_t 
         }
         shares = compute(context, std::move(inputs), evaluation);
       },
-      [&] { passed = open(roster_, protocol, std::move(shares)); });
+      [&] { passed = open(roster_, protocol, std::exchange(shares, {})); });
 
-  // After the last barrier, so that the provider does not learn the guard's bit, and no other role
-  // whether a value fitted its type.
+  // After the last barrier, so that no other role learns the guard's bit, or whether a value fitted
+  // its type.
   if (!passed) fail_by_guard(roster_);
   const std::vector<RingTensor>& opened = *passed;
   for (std::size_t i = 0; i < opened.size(); ++i) {

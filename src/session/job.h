@@ -46,16 +46,18 @@ ops::Context context_of(const Roster& roster, protocols::Protocol& protocol, ops
 /// What a run opens.
 struct Opening {
   std::vector<protocols::Output> outputs;
-  /// The guard's bit, which every holder learns first.
-  std::optional<protocols::Share> verdict;
+  /// The guard's bits, if there is a guard.
+  std::optional<protocols::Share> verdicts;
+  /// For each holder, which of those bits is its own. Empty if there is only one.
+  std::vector<std::int64_t> verdict_of = {};
 };
 
-Opening opening_of(const ops::Context& context, std::vector<protocols::Output> outputs);
-
-/// The outputs, blank where this role is not a recipient. Nothing, at the holders, if the guard
-/// objects: zeros are then opened in their place, so that the traffic is the same.
+/// The outputs, blank where this role is not a recipient. Under the guard a recipient gets its bit,
+/// and each output times that bit; if it is 0, the result is nothing. No other role learns a bit,
+/// and every role does the same work either way.
 std::optional<std::vector<ring::RingTensor>> open(const Roster& roster,
-                                                  protocols::Protocol& protocol, Opening opening);
+                                                  protocols::Protocol& protocol,
+                                                  const Opening& opening);
 
 [[noreturn]] void fail_by_guard(const Roster& roster);
 
@@ -99,7 +101,7 @@ class Job {
                                        const std::vector<ring::RingTensor>& encoded,
                                        std::int64_t batch) const;
   Opening compute(const ops::Context& context, std::vector<ops::Value> inputs,
-                  const plan::Evaluation& evaluation) const;
+                  plan::Evaluation evaluation) const;
 
   Roster roster_;
   RoleId self_;

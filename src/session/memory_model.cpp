@@ -110,7 +110,7 @@ double workspace_of(const plan::Program& program, const plan::Instruction& instr
     return product + mark_words * appetite.share * indices * static_cast<double>(table.end()[-2]);
   }
   const bool multiplies =
-      is_one_of({"multiply", "matmul", "conv", "where", "logical_and", "logical_xor"});
+      is_one_of({"multiply", "matmul", "conv", "where", "logical_and", "logical_xor", "scale"});
   return multiplies ? product : 0;
 }
 

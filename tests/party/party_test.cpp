@@ -71,15 +71,13 @@ TEST_F(ThreeRoles, GiveTheAnswerToItsRecipientAndCountTheirOwnCosts) {
   EXPECT_EQ(roles[bob].statistics().input.rounds, costs.input.rounds);
 }
 
-TEST_F(ThreeRoles, TellTheProviderNothingWhenTheGuardStopsARun) {
+TEST_F(ThreeRoles, TellOnlyTheRecipientWhenTheGuardStopsARun) {
   for (const int role : {alice, bob, provider}) give_settings(role, {.guard = true});
   auto roles = parties();
   const Outcomes outcomes = run(roles, {1e12F, 2});
-  for (const int holder : {alice, bob}) {
-    EXPECT_THAT([&] { outcomes[holder].get(); }, Fails(Failure::range, "range"));
-  }
-  EXPECT_THAT(outcomes[provider].get(), IsEmpty());
-  // Had the holders ended their links, the provider would find out now.
+  EXPECT_THAT([&] { outcomes[bob].get(); }, Fails(Failure::range, "range"));
+  for (const int other : {alice, provider}) EXPECT_THAT(outcomes[other].get(), IsEmpty());
+  // Had bob ended his links, the others would find out now.
   expect_answer(run(roles, {1, 2}), {2, 0});
 }
 
@@ -90,8 +88,10 @@ TEST_F(ThreeRoles, RunAgainOnOneConnectionWithAnotherBatchSize) {
   const net::Listener taken = net::Listener::bind({"127.0.0.1", 0});
   PartyOptions cornered = options(alice);
   cornered.listen = taken.address().to_string();
-  std::array roles = {Participant(cornered, {.listener = std::move(inherited)}),
-                      Participant(options(bob)), Participant(options(provider))};
+  std::array roles = {
+      Participant(cornered, {.listener = std::move(inherited), .stays_linked = true}),
+      Participant(options(bob), {.stays_linked = true}),
+      Participant(options(provider), {.stays_linked = true})};
   const auto run_on = [&](const std::vector<float>& x) {
     return together(
         [&](int role) { return roles[role].run(weighted_relu(), inputs_with(x)[role]).outputs; });
@@ -109,8 +109,9 @@ TEST_F(ThreeRoles, SendTheProviderOnlyHellosAndNeverRepeatAMessage) {
       (agreed ? later : hellos)[role].emplace_back(reinterpret_cast<const char*>(payload.data()),
                                                    payload.size());
     };
-    Participant participant(options(role),
-                            {.observer = observer, .on_agreed = [&] { agreed = true; }});
+    Participant participant(
+        options(role),
+        {.observer = observer, .on_agreed = [&] { agreed = true; }, .stays_linked = true});
     for (int turn = 0; turn < 2; ++turn) {
       agreed = false;
       participant.run(weighted_relu(), inputs_with(std::vector<float>(256, 1))[role]);
@@ -196,6 +197,33 @@ TEST_F(ThreeRoles, RefuseAnotherRolesKeyBeforeConnecting) {
   PartyOptions mixed = options(alice);
   mixed.key = options(bob).key;
   EXPECT_THAT([&] { Party{mixed}; }, IsRefused("bob.key is not the key of alice"));
+}
+
+TEST_F(ThreeRoles, EachRefuseThePlainProtocolUnlessTheyAllowIt) {
+  for (const int role : {alice, bob, provider}) give_settings(role, {.protocol = "plain"});
+  EXPECT_THAT([&] { Party{options(bob)}; },
+              AllOf(IsRefused("alice sees every input"), IsRefused("--allow-plain")));
+  const auto allowing = [&](int role) {
+    PartyOptions own = options(role);
+    own.allow_plain = true;
+    return Party(own);
+  };
+  std::array roles = {allowing(alice), allowing(bob), allowing(provider)};
+  expect_answer(run(roles, {1, -2}), {2, 2});
+}
+
+TEST_F(ThreeRoles, CloseTheirLinksBeforeTheyLookAtTheirResults) {
+  const Outcomes outcomes = together([&](int role) {
+    const auto work = [](protocols::Protocol&, net::Mesh& mesh) {
+      const auto nothing = [] {};
+      session::run_phases(mesh, nothing, nothing, nothing);
+      mesh.barrier();
+      return session::JobResult();
+    };
+    return Participant(options(role)).cooperate(weighted_relu(), "a test", {}, work).outputs;
+  });
+  for (const auto& outcome : outcomes)
+    EXPECT_THAT([&] { outcome.get(); }, Fails(Failure::other, "used after their run"));
 }
 
 TEST_F(ThreeRoles, NameARoleThatNeverComes) {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -29,15 +30,18 @@ def test_run_gives_the_answer_or_stops(shell: Shell, protocol):
 
 
 @pytest.mark.parametrize("protocol", ["beaver", "snn"])
-def test_every_holder_stops_and_the_provider_is_not_told(shell: Shell, protocol):
+def test_the_recipient_stops_and_no_other_role_is_told(shell: Shell, protocol):
     deployment = deploy_layer(shell, "--guard", f"--protocol={protocol}")
-    np.save(shell / "x.npy", TOO_LARGE)
-    before = shell.files()
-    roles = deployment.start_all(alice=["--stats=stats.json"])
-    assert "range" not in roles.pop("provider").expect(0, "with the guard", "done: ")
-    for holder in roles.values():
-        assert sum("range" in line for line in holder.expect(OUT_OF_RANGE).splitlines()) == 1
-    assert shell.files() == before
+
+    def run(rows, status):
+        np.save(shell / "x.npy", rows)
+        roles = deployment.start_all()
+        assert ("range" in roles.pop("bob").expect(status)) == (status == OUT_OF_RANGE)
+        return [re.sub(r"done: [\d.]+ s", "", other.expect(0)) for other in roles.values()]
+
+    failing = run(TOO_LARGE, OUT_OF_RANGE)
+    assert "y.npy" not in shell.files()
+    assert failing == run(ROWS, 0)
 
 
 @pytest.mark.parametrize("protocol", ["beaver", "fss"])
@@ -45,7 +49,9 @@ def test_a_stopped_run_spends_its_stored_material(shell: Shell, protocol):
     deployment = deploy_layer(shell, "--guard", f"--protocol={protocol}")
     deal(deployment, runs=2)
     np.save(shell / "x.npy", TOO_LARGE)
-    expect_all(start_holders(deployment), OUT_OF_RANGE, "range", "1 left")
+    holders = start_holders(deployment)
+    holders["alice"].expect(0, "1 left")
+    holders["bob"].expect(OUT_OF_RANGE, "range", "1 left")
     assert "y.npy" not in shell.files()
     np.save(shell / "x.npy", ROWS)
     expect_run(deployment, "0 left")

@@ -97,16 +97,15 @@ TEST_P(Guard, AFailedRunLeavesNothingProvedOrStored) {
   EXPECT_THAT(reveal(x + 1), ElementsAre(70001));
 }
 
-/// What a role received, and whether its run stopped.
+/// What a role received, and how its run ended.
 struct View {
   std::vector<std::size_t> sizes;
   bool stopped = false;
+  NamedArrays outputs;
 };
 
-std::vector<View> views_of_a_run(const Settings& settings, double input) {
-  PlanBuilder builder;
-  const Tensor x = builder.input("x", DType::float64, {2}, "bob");
-  builder.output("y", log(x * x), {"bob"});
+/// Bob brings `x`.
+std::vector<View> views_of_a_run(const Settings& settings, const Plan& plan, const Numbers& x) {
   session::LocalRoles roles(session::Roster::with_default_names(settings));
   std::vector<View> views(roles.size());
   roles.run([&](RoleId role) {
@@ -114,51 +113,120 @@ std::vector<View> views_of_a_run(const Settings& settings, double input) {
     roles.mesh(role).observe(
         [&](RoleId, std::span<const std::byte> bytes) { view.sizes.push_back(bytes.size()); });
     NamedArrays inputs;
-    if (role.index == 1) inputs["x"] = Array({2}, Numbers{1, input});
+    if (role.index == 1) inputs["x"] = Array({2}, x);
     try {
-      session::Job(roles.roster(), role, builder.build(), inputs)
-          .run(roles.protocol(role), roles.mesh(role), 1);
+      view.outputs = session::Job(roles.roster(), role, plan, inputs)
+                         .run(roles.protocol(role), roles.mesh(role), 1)
+                         .outputs;
     } catch (const Error& error) {
-      view.stopped = error.failure() == Failure::range;
+      EXPECT_EQ(error.failure(), Failure::range) << error.what();
+      view.stopped = true;
     }
   });
   return views;
 }
 
-TEST_P(Guard, OnlyTheHoldersLearnItsBitAndTheTrafficDoesNotShowIt) {
-  const std::vector<View> passing = views_of_a_run(GetParam(), 2);
-  const std::vector<View> failing = views_of_a_run(GetParam(), 1e6);
+TEST_P(Guard, OnlyARecipientLearnsItsBitAndTheTrafficDoesNotShowIt) {
+  PlanBuilder builder;
+  const Tensor x = builder.input("x", DType::float64, {2}, "bob");
+  builder.output("y", log(x * x), {"bob"});
+  const std::vector<View> passing = views_of_a_run(GetParam(), builder.build(), {1, 2});
+  const std::vector<View> failing = views_of_a_run(GetParam(), builder.build(), {1, 1e6});
   for (std::size_t role = 0; role < passing.size(); ++role) {
     EXPECT_FALSE(passing[role].stopped);
-    EXPECT_EQ(failing[role].stopped, role < session.holders().size());
+    EXPECT_EQ(failing[role].stopped, role == 1);
     EXPECT_EQ(failing[role].sizes, passing[role].sizes);
   }
 }
 
-TEST_P(Guard, OpensABitAndNotACountAndThenOnlyZeros) {
-  session::LocalRoles roles(session::Roster::with_default_names(GetParam()));
-  std::vector<double> opened;
-  roles.run([&](RoleId role) {
-    ops::Guard guard;
-    const ops::Context context = context_of(roles.roster(), roles.protocol(role), guard);
-    const ops::Share secret = ops::Value(Array({3}, Wholes{-1, -2, -3})).secret(context).share;
-    guard.require_non_negative(context, secret);
-    const session::Opening opening = session::opening_of(context, {{secret, {RoleId{1}}}});
-    if (role.index == 1) {
-      // The recipient does by hand what `open` does, and keeps what that would drop.
-      protocols::Output bit{opening.verdict.value(), {}};
-      for (RoleId holder; roles.roster().is_holder(holder); ++holder.index)
-        bit.recipients.push_back(holder);
-      for (const protocols::Output& output : {bit, {secret + -secret, {role}}}) {
-        const Array clear =
-            decode(context.protocol.reveal({&output, 1})[0], 0, DType::float64, "a value");
-        opened = joined(opened, clear.to_vector<double>());
-      }
-    } else {
-      session::open(roles.roster(), context.protocol, opening);
+TEST_P(Guard, ARecipientLearnsOnlyOfTheChecksBehindItsOwnOutputs) {
+  PlanBuilder builder;
+  const Tensor x = builder.input("x", DType::float64, {2}, "bob") + 0.0;
+  // Bob's product checks all of x first. Alice's must check for itself, and only its first number.
+  builder.output("squares", x * x, {"bob"});
+  const Tensor first = x * constant(Array({2}, Wholes{1, 0}));
+  builder.output("square", first * first, {"alice"});
+  builder.output("both", x, {"alice", "bob"});
+  const auto views = [&](const Numbers& values) {
+    return views_of_a_run(GetParam(), builder.build(), values);
+  };
+  const std::vector<View> good = views({3, 2}), bad_for_bob = views({3, 1e6}),
+                          bad = views({1e6, 2});
+  EXPECT_THAT(good[1].outputs.at("squares").to_vector<double>(), ElementsAre(9, 4));
+  EXPECT_THAT(good[1].outputs.at("both").to_vector<double>(), ElementsAre(3, 2));
+  EXPECT_TRUE(bad_for_bob[1].stopped);
+  EXPECT_THAT(bad_for_bob[0].outputs.at("square").to_vector<double>(), ElementsAre(9, 0));
+  EXPECT_THAT(bad_for_bob[0].outputs.at("both").to_vector<double>(), ElementsAre(3, 1e6));
+  EXPECT_EQ(bad_for_bob[0].sizes, good[0].sizes);
+  EXPECT_TRUE(bad[0].stopped && bad[1].stopped);
+}
+
+TEST_P(Guard, ARecipientDoesNotRelyOnACheckThatWasMadeForAnother) {
+  PlanBuilder builder;
+  const Tensor x = builder.input("x", DType::float64, {2}, "bob") + 0.0;
+  builder.output("for bob", x * x, {"bob"});
+  builder.output("for alice", x * (x * 0.0 + 1.0), {"alice"});
+  const std::vector<View> views = views_of_a_run(GetParam(), builder.build(), {1, 1e12});
+  EXPECT_TRUE(views[0].stopped && views[1].stopped);
+}
+
+/// Keeps what is opened to this role, and passes everything on.
+class Eavesdropper final : public protocols::Protocol {
+ public:
+  explicit Eavesdropper(Protocol& real) : Protocol(real.ring()), real_(real) {}
+
+  std::vector<ops::Share> input(std::span<const protocols::Input> x) override {
+    return real_.input(x);
+  }
+  ops::Share constant(const ring::RingTensor& x) override { return real_.constant(x); }
+  std::vector<ops::Share> multiply(std::span<const protocols::Product> x) override {
+    return real_.multiply(x);
+  }
+  ops::Share truncate(const ops::Share& x, int bits, Rounding rounding) override {
+    return real_.truncate(x, bits, rounding);
+  }
+  protocols::Sign sign(const ops::Share& x, int width) override { return real_.sign(x, width); }
+  ops::Share to_integer(const protocols::Sign& sign) override { return real_.to_integer(sign); }
+  std::vector<ops::Share> select(const protocols::Sign& sign,
+                                 std::span<const ops::Share> x) override {
+    return real_.select(sign, x);
+  }
+  std::vector<ring::RingTensor> reveal(std::span<const protocols::Output> outputs) override {
+    std::vector<ring::RingTensor> values = real_.reveal(outputs);
+    for (const ring::RingTensor& x : values) {
+      if (x.is_blank()) continue;
+      for (const double number : decode(x, 0, DType::float64, "a value").to_vector<double>())
+        opened.push_back(number);
     }
+    return values;
+  }
+
+  Numbers opened;
+
+ private:
+  Protocol& real_;
+};
+
+TEST_P(Guard, OpensABitAndNotACountAndThenOnlyZerosAndOnlyToTheRecipient) {
+  PlanBuilder builder;
+  builder.output("y", cast(builder.input("x", DType::int64, {3}, "bob") + 0, DType::uint64),
+                 {"bob"});
+  const Plan plan = builder.build();
+  session::LocalRoles roles(session::Roster::with_default_names(GetParam()));
+  roles.run([&](RoleId role) {
+    Eavesdropper protocol(roles.protocol(role));
+    NamedArrays inputs;
+    if (role.index == 1) inputs["x"] = Array({3}, Wholes{-1, -2, -3});
+    const auto run = [&] {
+      session::Job(roles.roster(), role, plan, inputs).run(protocol, roles.mesh(role), 1);
+    };
+    if (role.index == 1) {
+      EXPECT_THROW(run(), Error);
+    } else {
+      run();
+    }
+    EXPECT_EQ(protocol.opened, role.index == 1 ? Numbers(4, 0) : Numbers());
   });
-  EXPECT_THAT(opened, ElementsAre(0, 0, 0, 0));
 }
 
 INSTANTIATE_TEST_SUITE_P(, Guard,
