@@ -70,10 +70,10 @@ class Splitter {
     std::vector<Row> rows;
     while (!text_.empty()) {
       Row row{line_, {}};
-      const bool starts_quoted = text_.starts_with('"');
+      row.starts_quoted = text_.starts_with('"');
       row.cells.push_back(cell(1));
       while (take(separator_)) {
-        row.starts_with_row_name |= starts_quoted && !text_.starts_with('"');
+        row.goes_on_quoted &= text_.starts_with('"');
         row.cells.push_back(cell(row.cells.size() + 1));
       }
       take('\n');

@@ -12,8 +12,8 @@ struct Row {
   std::size_t line;
   /// Without their quotes and the spaces around them. A quote inside is still doubled.
   std::vector<std::string_view> cells;
-  /// Its first cell is in quotes and a later one is not, which is how R writes a row's name.
-  bool starts_with_row_name = false;
+  /// Whether its first cell is in quotes, and whether all its later ones are.
+  bool starts_quoted = false, goes_on_quoted = true;
 };
 
 struct Cells {

@@ -84,7 +84,12 @@ T parse_cell(std::string_view cell, char decimal_mark) {
   return static_cast<T>(*value);
 }
 
-std::string mend_for_text(const Layout& layout, std::size_t line, const TableOptions& options) {
+std::string mend_for_text(std::string_view cell, const Layout& layout, std::size_t line,
+                          const TableOptions& options) {
+  const bool has_only_marks =
+      cell.find_first_not_of("0123456789+-.,' \u00a0\u202f") == std::string_view::npos;
+  if (has_only_marks && cell.find_first_of(digits) <= 1 && cell.back() != '-' && !is_date(cell))
+    return "; save it with one decimal mark, and no thousands separator";
   if (!layout.header && !options.has_header && line == layout.rows[0].line)
     return "; if that line is a header, add :header to the file's name";
   const std::string rule = "; a table holds plain numbers, under at most one line of names";
@@ -102,7 +107,7 @@ Array parse_cells(const Table& table, const TableOptions& options) {
     } catch (const Error& error) {
       const bool is_text = !cell.empty() && !is_number(cell);
       refuse("line {}, column {} {}{}", line, column, error.what(),
-             is_text ? mend_for_text(table.layout, line, options) : "");
+             is_text ? mend_for_text(cell, table.layout, line, options) : "");
     }
   });
   return Array({std::ssize(table.layout.rows), std::ssize(table.selection.places)}, values);

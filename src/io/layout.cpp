@@ -13,15 +13,19 @@ namespace {
 using Rows = std::vector<Row>;
 using Line = std::span<const std::string_view>;
 
-bool is_empty(const Row& row) { return std::ranges::all_of(row.cells, &std::string_view::empty); }
+/// False for a lone "", which is how pandas writes a missing value in a single column.
+bool is_empty(const Row& row) {
+  return std::ranges::all_of(row.cells, &std::string_view::empty) &&
+         !(row.starts_quoted && row.cells.size() == 1);
+}
 
 std::size_t filled_cells(const Row& row) {
   return row.cells.size() - std::ranges::count_if(row.cells, &std::string_view::empty);
 }
 
 bool starts_with_number(const Row& row) {
-  return !is_empty(row) &&
-         is_number(*std::ranges::find_if_not(row.cells, &std::string_view::empty));
+  const auto first = std::ranges::find_if_not(row.cells, &std::string_view::empty);
+  return first != row.cells.end() && is_number(*first);
 }
 
 /// Cells such as "1st" or "10m" could each be a mistyped number, but not all of a row.
@@ -49,9 +53,10 @@ bool counts_columns(Line cells) {
                              [&](std::string_view cell) { return cell == std::to_string(next++); });
 }
 
-/// R leaves out the header's cell above its names of rows.
+/// R leaves out the header's cell above its names of rows, which it quotes.
 bool lacks_index_name(const Row& header, const Row& row) {
-  return row.starts_with_row_name && header.cells.size() + 1 == row.cells.size() && is_text(header);
+  return row.starts_quoted && !row.goes_on_quoted && header.cells.size() + 1 == row.cells.size() &&
+         is_text(header);
 }
 
 /// Whether the commas are the decimal marks of one column, as in "Weight", "71,5", "80".
@@ -113,7 +118,8 @@ bool starts_with_header(const Rows& rows, const TableOptions& options) {
   const Line first = rows[0].cells;
   if (rows.size() > 1 && is_date(first[0]) && is_date(rows.back().cells[0])) return false;
   if (rows.size() == 1 || is_text(rows[0])) return is_text(rows[0]);
-  if (first[0].empty()) return counts_columns(first.subspan(1));
+  if (first[0].empty() || (is_name(first[0]) && is_date(rows.back().cells[0])))
+    return counts_columns(first.subspan(1));
   if (!counts_columns(first)) return false;
 
   // A column of labels often starts with 0, but pandas writes every floating number with its mark.
@@ -174,13 +180,13 @@ Layout find_layout(std::string_view text, const TableOptions& options) {
     if (!is_empty(row)) skipped.insert(row.line);
   }
   rows.erase(rows.begin(), rows.begin() + std::ssize(titles));
-  // Between the numbers of a single column, a blank line is a missing value, and stays.
+  // Inside a single column, a blank line is a missing value, and stays.
   if (rows.back().cells.size() > 1) std::erase_if(rows, is_empty);
 
   Layout layout{separator, {}, {}, 0, {skipped.begin(), skipped.end()}};
   if (named || (options.has_header ? *options.has_header : starts_with_header(rows, options))) {
     layout.header = rows.front();
-    rows.erase(rows.begin(), std::find_if_not(rows.begin() + 1, rows.end(), is_empty));
+    rows.erase(rows.begin());
     require(!rows.empty(), "it has a header and no numbers");
   }
   layout.rows = std::move(rows);

@@ -58,7 +58,7 @@ NamedShares Checkpoints::load(const worker::Generation& generation) const {
 }
 
 void Checkpoints::save(const worker::Generation& generation, const NamedShares& shares,
-                       net::Mesh& mesh, const Settings& settings) {
+                       net::Mesh& mesh, int holders, std::int64_t kept_until) {
   Saved saved;
   saved.shelf = provenance_.text(generation.epoch);
   saved.name = "checkpoint";
@@ -74,11 +74,9 @@ void Checkpoints::save(const worker::Generation& generation, const NamedShares& 
   } catch (const Error& error) {
     throw Error(Failure::other, error.what());  // no longer a refusal, since inputs were shared
   }
-  worker::vote(mesh, settings.holders, {});  // a holder that could not write never votes
-  // Under the guard this run may have failed unknown to this holder, so earlier runs' results stay.
+  worker::vote(mesh, holders, {});  // a holder that could not write never votes
   store_.remove([&](const Saved& other) {
-    const bool is_kept = settings.guard && generation.epoch > 0 && other.generation.epoch > 0 &&
-                         other.generation.id != generation.id;
+    const bool is_kept = other.generation.epoch > 0 && other.generation.epoch <= kept_until;
     return other.generation != generation && !is_kept;
   });
 }

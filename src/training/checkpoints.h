@@ -27,8 +27,9 @@ class Checkpoints {
   NamedShares load(const worker::Generation& generation) const;
 
   /// All holders call it together. The older ones go only once each has written the new one.
+  /// Those of steps 1 to `kept_until` stay.
   void save(const worker::Generation& generation, const NamedShares& shares, net::Mesh& mesh,
-            const Settings& settings);
+            int holders, std::int64_t kept_until = 0);
 
  private:
   Provenance provenance_;

@@ -80,7 +80,7 @@ class Trainer {
     if (done == 0 && checkpoints_) {
       notice(fmt::format("starting at step 1, with new checkpoints in {}",
                          schedule_.checkpoints.string()));
-      checkpoints_->save({0, start_.id}, {}, mesh, roster_.settings());
+      checkpoints_->save({0, start_.id}, {}, mesh, roster_.settings().holders);
     }
     std::optional<std::vector<RingTensor>> opened;
     session::JobResult result;
@@ -198,7 +198,12 @@ class Trainer {
     for (const Share& share : whole_outputs())
       shares[step_.outputs[shares.size()].name] = protocol.refresh(share);
     if (passed_) shares[guard_name] = protocol.refresh(*passed_);
-    if (checkpoints_) checkpoints_->save({done, start_.id}, shares, mesh, roster_.settings());
+    if (!checkpoints_) return;
+    // Under the guard this run may have failed unknown to this holder, so earlier runs' results
+    // stay.
+    const bool keeps_earlier = roster_.settings().guard && start_.checkpoint;
+    checkpoints_->save({done, start_.id}, shares, mesh, roster_.settings().holders,
+                       keeps_earlier ? start_.checkpoint->epoch : 0);
   }
 
   /// Each owner shares those of `rows` that are its own.

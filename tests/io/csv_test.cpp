@@ -42,6 +42,7 @@ TEST(Csv, ReadsATableHoweverItWasSaved) {
            ",0,1\n2,1.5,-2\n0,3,40\n"s,
            ",2023,2024\nann,1.5,-2\nbob,3,40\n"s,
            "day,a,b\n2024-01-31 12:00,1.5,-2\n2024-02-01 12:00,3,40\n"s,
+           "day,0,1\n2024-01-31,1.5,-2\n2024-02-01,3,40\n"s,
            "31.1.2024;1,5;-2\n1.2.2024;3;40\n"s,
            "\"\",\"a\",\"b\"\n\"1\",1.5,-2\n\"2\",3,40\n"s,
            "\"a\"\t\"b\"\n\"1\"\t1.5\t-2\n\"2\"\t3\t40\n"s,
@@ -83,7 +84,10 @@ TEST(Csv, ReadsIntegersExactly) {
 
 TEST(Csv, NamesTheLineAndColumnOfABadCell) {
   EXPECT_THAT(reading("a,b\n1,2\n\n3,\n"), IsRefused("line 4, column 2 is empty"));
-  EXPECT_THAT(reading("1\n\n3\n"), IsRefused("line 2, column 1 is empty"));
+  for (const char* text : {"1\n\n3\n", "a\n\n3\n", "1\n\"\"\n"})
+    EXPECT_THAT(reading(text), IsRefused("line 2, column 1 is empty")) << text;
+  EXPECT_THAT(reading("\"\"\n1\n"), IsRefused("line 1, column 1 is empty"));
+  EXPECT_THAT(reading("1,\"2,345.5\"\n"), IsRefused("no thousands separator"));
   EXPECT_THAT(reading("1,2\n3,4x\n"), IsRefused("line 2, column 2 is not a number"));
   EXPECT_THAT(reading("1,2\nNaN,4\n"), IsRefused("line 2, column 1 is NaN"));
   EXPECT_THAT(reading("1,2\n3,\"4\n"), IsRefused("line 2, column 2: a quote"));
