@@ -64,7 +64,7 @@ bool is_one_column(const Rows& rows, const TableOptions& options) {
   const auto is_one_number = [](const Row& row) {
     const Line cells = row.cells;
     if (cells.size() == 1) return cells[0].empty() || is_number(cells[0]);
-    return cells.size() == 2 && cells[1].find_first_of(digits) == 0 &&
+    return cells.size() == 2 && !cells[0].empty() && cells[1].find_first_of(digits) == 0 &&
            cells[1].data() == cells[0].data() + cells[0].size() + 1 &&
            is_number({cells[0].data(), cells[0].size() + 1 + cells[1].size()});
   };

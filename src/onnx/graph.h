@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-// The parts of an ONNX file that say what it computes. Doc strings and metadata are never read.
+// The parts of an ONNX file that say what it computes. Doc strings and metadata are left out.
 
 namespace tercet::onnx {
 
