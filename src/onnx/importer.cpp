@@ -5,6 +5,7 @@
 #include "base/dtype.h"
 #include "base/require.h"
 #include "onnx/allowance.h"
+#include "onnx/factor_chains.h"
 #include "onnx/inputs.h"
 #include "onnx/masks.h"
 #include "onnx/operators.h"
@@ -82,6 +83,7 @@ class Importer {
         public_uses_(graph),
         scope_{graph, store_, public_uses_, folding},
         masks_(graph, scope_),
+        factor_chains_(scope_),
         patterns_(scope_) {}
 
   Imported run() {
@@ -173,6 +175,8 @@ class Importer {
     const std::optional<std::string> refusal = refusal_of([&] {
       try {
         publish_inputs(source, node);
+        if (is_one_of(source, {"Div", "Mul"}) && !masks_.meets_mask(source))
+          factor_chains_.join(source, node);
         results = masks_.import(source, node, rule_for(source, graph_.opset));
         node.finish(results.size());
         if (!node.problems().empty()) return;
@@ -237,6 +241,7 @@ class Importer {
   PublicUses public_uses_;
   Scope scope_;
   Masks masks_;
+  FactorChains factor_chains_;
   Patterns patterns_;
   Findings findings_;
   std::vector<Model::Port> inputs_, outputs_;

@@ -82,6 +82,20 @@ Values Masks::import(const GraphNode& source, Node& node, Values (*rule)(Node&))
   return results;
 }
 
+bool Masks::meets_mask(const GraphNode& source) const {
+  const auto is_masked = [&](const std::string& name) { return masked_.contains(name); };
+  const auto may_be_adopted = [&](const std::string& name) {
+    const auto found = scope_.values.find(name);
+    if (found == scope_.values.end()) return false;
+    const Value& elements = found->second.unrepeated();
+    if (!elements.known() || !is_real(elements)) return false;
+    return std::ranges::any_of(elements.known()->array.to_vector<double>(),
+                               [](double number) { return number <= highest_mask; });
+  };
+  return std::ranges::any_of(source.inputs, is_masked) ||
+         (paths_.contains(&source) && std::ranges::any_of(source.inputs, may_be_adopted));
+}
+
 std::vector<Masks::Operand> Masks::masked_inputs(const GraphNode& source) {
   const auto is_masked = [&](const std::string& name) { return masked_.contains(name); };
   // Alone, a very low operand of these is no mask, but the lack of a bound.

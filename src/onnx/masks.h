@@ -29,6 +29,9 @@ class Masks {
   /// Runs `rule` on stand-ins for the masks among the node's inputs, and notes those that it makes.
   Values import(const GraphNode& source, Node& node, Values (*rule)(Node&));
 
+  /// True if one of the node's inputs may hold a mask.
+  bool meets_mask(const GraphNode& source) const;
+
  private:
   class Pattern;
   struct Operand {

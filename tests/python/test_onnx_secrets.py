@@ -121,6 +121,17 @@ def test_a_secret_scalar_keeps_its_precision_and_range(tercet, tmp_path, flags):
         np.testing.assert_allclose(result, wanted[name], rtol=1e-12, atol=3 * 2.0**-16)
 
 
+def test_a_tiny_factor_and_a_huge_one_lose_nothing(tercet, tmp_path):
+    g = Graph(17)
+    for x in (g.input(4), g("MatMul", g.input(2, 4), g.weight(4))):
+        g("Mul", F32(7e5), g("Mul", x, F32(1.3e-6)))
+        g("Div", g("Div", x, F32(-3e8)), F32(2e-9))
+        g("Softmax", g("Div", g("Mul", g("Mul", x, F32(1e-7)), F32(3)), F32(4e-7)))
+    masked = g("Add", g.input(3), np.array([0, -np.inf, 0], F32))
+    g("Softmax", g("Mul", g("Mul", masked, F32(0.3)), F32(5)))
+    g.check(tercet, tmp_path)
+
+
 def test_a_plan_of_version_0_2_with_public_scalars_and_integers_still_runs(shell):
     shutil.copytree(SAMPLE, shell.folder, dirs_exist_ok=True)
     assert "[101,-77,113,59,-94,87]" in (shell / "plan.json").read_text().replace(".0", "")
@@ -167,7 +178,9 @@ def test_an_owner_runs_a_plan_of_its_own_by_its_digest(shell):
     model = package.Model.load(shell / "model.onnx")
 
     def save(finish):
-        record = package.plan(package.Input((None, 3), owner="bob", dtype=np.float32), recipients="bob")
+        record = package.plan(
+            package.Input((None, 3), owner="bob", dtype=np.float32), recipients="bob"
+        )
         plan = record(lambda rows: {"answer": finish(model.declare("alice")(rows))})
         plan.save(shell / "plan.json")
         return plan.sha256
