@@ -26,6 +26,7 @@ from command_support import Deployment, parent_of, unshare
 
 import tercet
 import tercet.ray
+from tercet.ray._cluster import room_for
 from tercet.ray._results import Results
 from tercet.ray._rows import Rows, rows_in
 
@@ -42,7 +43,8 @@ def attempts_to_leave(snmp):
 
 
 def environment_in(scratch):
-    return os.environ | {"XDG_CACHE_HOME": scratch, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], scratch)
+    return os.environ | homes | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 
 class Organisations:
@@ -165,10 +167,11 @@ def test_shards_give_the_answers_of_a_single_run_whatever_happens(shell, count):
         assert ends["alice"].startswith("PeerError") and "NaN" not in ends["alice"]
 
 
-def test_a_head_node_that_the_command_starts_calls_nobody():
+def test_a_head_node_that_the_command_starts_calls_nobody_and_takes_the_users_token():
     script = """ip link set lo up
         export RAY_TMPDIR=$XDG_CACHE_HOME
         "$0" -m tercet.ray get-auth-token --generate >/dev/null
+        test -s "$HOME/.ray/auth_token"
         "$0" -m tercet.ray start --head --num-cpus=1 --object-store-memory=100000000 >&2
         until grep -qr "Usage reporting is disabled" "$RAY_TMPDIR"; do sleep 0.1; done
         sleep 1
@@ -188,7 +191,7 @@ def test_what_a_shard_costs(shell):
         for shards in (1, 8, 200):
             seconds = []
             for repeat in range(3):
-                _, ends = them.run(name=f"{shards}.{repeat}", shards=shards, parallel=1)
+                _, ends = them.run(name=f"{shards}.{repeat}", shards=shards, parallel=1, cpus=2)
                 np.testing.assert_allclose(them.answers(), wanted, atol=0.05)
                 seconds.append(float(ends["bob"]))
             print(f"{shards} shard(s): {np.median(seconds):.2f} s")
@@ -213,6 +216,33 @@ def test_roles_on_one_cluster_are_refused(monkeypatch):
     monkeypatch.setattr(tercet.ray.ray, "nodes", lambda: [{"NodeID": "one"}])
     with pytest.raises(tercet.RefusedError, match="two roles are on one Ray cluster"):
         tercet.ray._agree(lambda message: dict.fromkeys(ROLES, message), {}, 8, 1)
+
+
+def test_shards_are_counted_node_by_node(monkeypatch):
+    nodes = [{"Alive": True, "Resources": {"CPU": count}} for count in (3.0, 3.0, 1.0)]
+    nodes += [{"Alive": True, "Resources": {}}, {"Alive": False, "Resources": {"CPU": 64.0}}]
+    monkeypatch.setattr(tercet.ray.ray, "nodes", lambda: nodes)
+    assert [room_for(cpus) for cpus in (0.1, 1, 2, 3)] == [70, 7, 2, 2]
+    with pytest.raises(tercet.RefusedError, match="fits no node .* has 3; lower `cpus`"):
+        room_for(4)
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one core has no threads to spare")
+def test_a_shard_computes_with_no_more_threads_than_its_cpus():
+    program = """if True:
+        import os, sys, numpy as np, tercet
+        from tercet.ray._crew import Shard
+
+        Shard(None, b"", "bob", {}, float(sys.argv[1]))
+        before = len(os.listdir("/proc/self/task"))
+        with tercet.Session.local() as session:
+            x = session.share(np.ones((256, 256)))
+            (x @ x).get()
+        print(len(os.listdir("/proc/self/task")) - before)"""
+    helpers = [
+        int(subprocess.check_output([sys.executable, "-c", program, x])) for x in ("1", "1.5")
+    ]
+    assert helpers == [0, 1]
 
 
 def test_version_1_of_a_folder_still_opens(tmp_path):

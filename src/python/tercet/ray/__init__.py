@@ -15,7 +15,7 @@ from tercet._clear import Array, File, to_arrays
 from tercet._errors import RefusedError
 from tercet._party import Party
 from tercet._plan import Plan
-from tercet.ray._cluster import init, ray
+from tercet.ray._cluster import init, ray, room_for
 from tercet.ray._crew import Crew, Placement
 from tercet.ray._results import Results
 from tercet.ray._rows import Rows, rows_in
@@ -48,7 +48,8 @@ def run(
     `attempts`. The rest are each role's own:
 
     folder: keeps finished shards. If every role has one, the same call resumes a stopped job.
-    parallel: the most shards at a time. By default, as many as the cluster has `cpus` for.
+    cpus: what Ray reserves for a shard. It computes with that many threads, rounded up.
+    parallel: the most shards at a time. By default, as many as fit on the cluster's nodes.
     host: where other roles dial a shard, or a function from its node's IP address to that.
     ports: one for each shard that runs at a time. By default, any that is free.
     dial_only: this role's shards accept no connections.
@@ -60,7 +61,7 @@ def run(
     own_rows = rows_in(plan, role, arrays)
     if not ray.is_initialized():
         init()
-    room = parallel or max(int(ray.cluster_resources().get("CPU", 0) // cpus), 1)
+    room = parallel or room_for(cpus)
     terms = {"plan": plan.sha256, "shards": shards, "attempts": attempts}
     placement = Placement(cpus, host, list(ports), dial_only)
 

@@ -2,9 +2,13 @@
 
 import os
 import sys
+from pathlib import Path
 
 from tercet.ray._cluster import quiet_environment
 
 words = sys.argv[1:] + (["--include-dashboard=false"] if "--head" in sys.argv else [])
 command = [sys.executable, "-m", "ray.scripts.scripts", *words]
-os.execve(sys.executable, command, {**os.environ, **quiet_environment()})
+environment = {**os.environ, **quiet_environment()}
+if words[:1] == ["get-auth-token"]:  # a new token belongs where Ray's own commands look for it
+    environment["HOME"] = str(Path.home())
+os.execve(sys.executable, command, environment)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import hashlib
+import math
+import os
 import socket
 import tempfile
 import time
@@ -36,7 +38,10 @@ class Placement:
 class Shard:
     """Runs one shard after another, each as a new session. Its private keys stay on its node."""
 
-    def __init__(self, plan: Plan, session: bytes, role: str, common: dict[str, Array]) -> None:
+    def __init__(
+        self, plan: Plan, session: bytes, role: str, common: dict[str, Array], cpus: float
+    ) -> None:
+        os.environ["TERCET_THREADS"] = str(math.ceil(cpus))  # Ray only counts CPUs, and caps none
         self._plan, self._session, self._role, self._common = plan, session, role, common
 
     def prepare(self, placement: Placement, port: int) -> Contact:
@@ -100,7 +105,7 @@ class Crew:
         results: Results,
         placement: Placement,
     ) -> None:
-        self._arguments = plan, session, role, ray.put(rows.common(inputs))
+        self._arguments = plan, session, role, ray.put(rows.common(inputs)), placement.cpus
         self._actor_class: Any = ray.remote(num_cpus=placement.cpus)(Shard)
         self._rows, self._inputs, self._results, self._placement = rows, inputs, results, placement
         self._attempts: dict[int, _Attempt] = {}

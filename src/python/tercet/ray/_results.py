@@ -20,7 +20,7 @@ from tercet.ray._schedule import Announce
 
 FORMAT = {"format": "tercet-shards", "version": 1}
 
-# A shard whose guard objected has finished too. Running it again would tell the provider so.
+# A shard whose guard objected has finished too. Running it again would tell the other roles so.
 Outcome = dict[str, Array] | RangeError
 
 
