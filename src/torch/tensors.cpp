@@ -105,7 +105,8 @@ NamedArrays difference(const ::torch::nn::Module& trained, const NamedArrays& st
 
 void save_state(const ::torch::nn::Module& module, const std::filesystem::path& folder) {
   std::error_code error;
-  std::filesystem::create_directory(folder, error);
+  if (std::filesystem::create_directory(folder, error))
+    std::filesystem::permissions(folder, std::filesystem::perms::owner_all, error);
   require(!error, "cannot make the folder {}: {}", folder.string(), error.message());
   for (const auto& [name, values] : to_arrays(module)) save_npy(folder / (name + ".npy"), values);
 }

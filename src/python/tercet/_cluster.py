@@ -143,6 +143,7 @@ class LocalCluster:
         common += "".join(_section("[[client]]", name=name, key=keys[name]) for name in clients)
         texts = {name: _section("", version=1, key=f"{name}.key") + common for name in self.workers}
         for number, item in enumerate(data):
+            (self.folder / f"data{number}.npy").touch(0o600)
             np.save(self.folder / f"data{number}.npy", to_numpy(item.values))
             texts[item.worker] += _section(
                 "[[data]]",
