@@ -2,6 +2,7 @@
 
 import copy
 import math
+import operator
 import pickle
 import re
 from pathlib import Path
@@ -78,9 +79,11 @@ np.pad(x, 1); np.pad(i, ((0, 1), (2, 0)), constant_values=7); np.pad(v, 2, "refl
 np.zeros_like(x); np.ones_like(b); np.full_like(i, 2.5, float)
 np.shape(x)[0] + np.ndim(x) + np.size(x) * v
 x[1]; x[-1, 2]; x[:, ::-1]; x[::-2, 1:3]; t[..., 0]; t[None, 1, ..., None]; x[5:]; x[3:-9:-1]
-x[[2, 0]]; x[:, [[1], [-1]]]; t[0, :, [1, 2]]; x[[0, 1], [2, 3]]; x[np.array([True, False, True])]
+x[[2, 0]]; x[:, [[1], [-1]]]; t[0, :, [1, 2]]; x[[0, 1], [2, 3]]; x[public([True, False, True])]
+x[public(np.eye(3, 4) > 0)]; x[: np.int64(2)]; x[2 : np.int64(-9) : -1]; np.tile(v, np.int64(2))
+np.quantile(x, public(0.3)); np.histogram(i, public([-10, 0, 5]))[0]; np.repeat(v, np.int64(2))
 v[k]; x[:, k]; np.take(x, k); x.take([1, 1], 1); np.take_along_axis(x, np.argsort(y), 1)
-np.take_along_axis(x, np.array([[1], [0], [3]]), 1); np.stack(list(x))
+np.take_along_axis(x, public([[1], [0], [3]]), 1); np.stack(list(x))
 """
 CASES = [case.strip() for case in re.split("[;\n]", CASES) if case.strip()]
 
@@ -89,9 +92,9 @@ def compare_all(place):
     secrets = {name: place(array) for name, array in ARRAYS.items()}
     faults = []
     for case in CASES:
-        wanted = np.asarray(eval(case, {"np": np, **ARRAYS}))
+        wanted = np.asarray(eval(case, {"np": np, "public": np.array, **ARRAYS}))
         try:
-            result = eval(case, {"np": np, **secrets})
+            result = eval(case, {"np": np, "public": tercet.public, **secrets})
             assert (result.shape, result.dtype) == (wanted.shape, wanted.dtype)
             tolerance = 1e-4 if wanted.dtype.kind == "f" else 0
             np.testing.assert_allclose(
@@ -149,7 +152,8 @@ def test_functions_of_networks_agree_with_their_formulas(session):
 @pytest.mark.parametrize(
     "attempt",
     [np.asarray, np.array, bool, float, int, pickle.dumps, lambda x: 1 in x, lambda x: max(x, 0)]
-    + [lambda x: np.ones(1)[x], lambda x: np.savez("never.npz", x), lambda x: f"{x:.2f}"],
+    + [lambda x: np.ones(1)[x], lambda x: np.savez("never.npz", x), lambda x: f"{x:.2f}"]
+    + [operator.index, math.exp, np.float64, range, lambda x: [1, 2][x], lambda x: np.full(2, x)],
 )
 def test_nothing_but_get_reveals(attempt, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -207,6 +211,21 @@ def test_no_part_or_sum_of_a_clear_array_becomes_a_constant(monkeypatch):
     np.testing.assert_allclose(np.average(v, weights=clear).get(), wanted, atol=1e-5)
     np.testing.assert_allclose(np.polyval(clear, v).get(), np.polyval(clear, ARRAYS["v"]), 1e-5)
     assert not any(map(np.any, constants))
+
+
+def test_a_small_scalar_keeps_its_digits_when_it_is_shared():
+    clear = np.array([30_000.0, -7])
+    x = tercet.Session.local().share(clear)
+    np.testing.assert_allclose((np.float32(3e-6) * x).get(), clear * 3e-6, atol=1e-4)
+    np.testing.assert_allclose((x / np.int64(700_000)).get(), clear / 700_000, atol=1e-4)
+
+
+def test_a_large_move_that_an_array_steers_is_refused_and_a_public_one_is_not():
+    clear = np.arange(10_000)
+    x = tercet.Session.local().share(clear)
+    with pytest.raises(tercet.RefusedError, match="would take too long.*tercet.public"):
+        np.roll(x, clear[3])
+    assert (np.roll(x, tercet.public(clear[3])).get() == np.roll(clear, 3)).all()
 
 
 def test_a_difference_of_unsigned_integers_has_its_true_size(session):

@@ -56,6 +56,8 @@ void bind_elementwise(nb::module_& module) {
   module.def("constant", constant, released);
   module.def("cast", tercet::cast, released);
   module.def("where", where, released);
+  module.def("factor_digits", factor_digits, released);
+  module.def("scale", scale, released);
   module.def("pow_number", nb::overload_cast<X, double>(pow), released);
   module.def(
       "gelu", [](X x) { return gelu(x); }, released);

@@ -142,8 +142,46 @@ class SecretArray(Operators):
     __imod__ = __ipow__ = __iand__ = __ior__ = __ixor__ = _make_a_new_one
 
 
-def public_array(value: Any) -> SecretArray:
-    return SecretArray(_core.constant(to_numpy(value)))
+class PublicArray(SecretArray):
+    """Clear numbers that every worker may see."""
+
+    __slots__ = ("_values",)
+
+    def __init__(self, value: Any) -> None:
+        self._values = to_numpy(value).copy()
+        super().__init__(_core.constant(self._values))
+
+
+def is_number(value: Any) -> bool:
+    """Python's own, as literals are. NumPy's scalars come out of arrays, and so count as data."""
+    return isinstance(value, int | float) and not isinstance(value, np.generic)
+
+
+def is_public(value: Any) -> bool:
+    """Of an index or an option: it is written with Python's own values, or with `tercet.public`."""
+    if isinstance(value, list | tuple):
+        return all(map(is_public, value))
+    if isinstance(value, slice):
+        return is_public((value.start, value.stop, value.step))
+    is_plain = value is None or value is ... or isinstance(value, str | range | PublicArray)
+    return is_plain or is_number(value)
+
+
+def clear_of(value: Any) -> Any:
+    return value._values if isinstance(value, PublicArray) else value
+
+
+def derived(values: Any, source: Any) -> Any:
+    """Clear `values` that were worked out from `source`, and that are public only if it is."""
+    return PublicArray(values) if is_public(source) else values
+
+
+def converted(value: Any, dtype: Any) -> Any:
+    """An operand in that type, which stays a constant if it is a number."""
+    if isinstance(value, SecretArray):
+        return value.astype(dtype)
+    array = np.asarray(value, dtype)
+    return PublicArray(array) if is_number(value) else array
 
 
 def beside(value: Any, other: SecretArray | None) -> SecretArray:
@@ -151,18 +189,24 @@ def beside(value: Any, other: SecretArray | None) -> SecretArray:
     if isinstance(value, SecretArray):
         return value
     array = to_numpy(value)
-    if array.ndim == 0 or array.size == 0:
-        return public_array(array)
+    if is_number(value) or array.size == 0:
+        return PublicArray(array)
+    return SecretArray(sharing_session(other, array.shape).share(array, ""))
+
+
+def sharing_session(other: SecretArray | None, shape: tuple[int, ...]) -> _core.Session:
+    """Where a clear array of that shape is shared when it meets `other`."""
     if other is not None and other._session is not None and not other.location:
-        return SecretArray(other._session.share(array, ""))
+        return other._session
+    what = f"array of shape {shape}" if shape else "NumPy scalar or array without axes"
     raise RefusedError(
-        f"a clear array of shape {array.shape} meets one that is at a worker or in a plan, so "
-        "others would see it; `send` it there, make it an input, or allow that with tercet.public"
+        f"a clear {what} meets an array that is at a worker or in a plan, so others would see it; "
+        "`send` it there, make it an input, or allow that with tercet.public"
     )
 
 
 def operands(*values: Any) -> list[SecretArray]:
-    """All of them as secret arrays. A number is public, and a clear array is shared."""
+    """All of them as secret arrays. A Python number is public, and anything else is shared."""
     anchor = next((x for x in values if isinstance(x, SecretArray) and x._session), None)
     return [beside(value, anchor) for value in values]
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tercet._array import SecretArray, public_array
+from tercet._array import PublicArray, SecretArray
 from tercet._clear import is_secret_torch_tensor, is_torch_module, is_torch_tensor
 
 
@@ -32,7 +32,7 @@ def get(value: Any) -> Any:
 
 
 def public(value: Any) -> Any:
-    """Clear numbers as an operand that every worker sees, and that is written into a plan.
+    """Clear numbers as an operand or index that every worker sees, and that is written into a plan.
 
     A product with it is cheaper than one with a secret.
     """
@@ -40,7 +40,7 @@ def public(value: Any) -> Any:
         from tercet._torch import device
 
         return device.public(value)
-    return public_array(value)
+    return PublicArray(value)
 
 
 def to_torch(array: SecretArray) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tercet import _core
-from tercet._array import SecretArray, apply, operands
+from tercet._array import SecretArray, apply, converted, operands
 from tercet._numpy.table import along, as_number, implements
 
 
@@ -21,10 +21,7 @@ def where(condition: Any, *choices: Any) -> Any:
             "numpy.where with a secret condition needs two choices, since no shape may depend on it"
         )
     dtype = common_type(*choices)
-    typed = (
-        x.astype(dtype) if isinstance(x, SecretArray) else np.asarray(x, dtype) for x in choices
-    )
-    test, x, y = operands(condition, *typed)
+    test, x, y = operands(condition, *(converted(x, dtype) for x in choices))
     return apply(_core.where, test.astype(bool), x, y)
 
 

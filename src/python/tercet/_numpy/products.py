@@ -94,7 +94,7 @@ def einsum(subscripts: Any, /, *arrays: Any, optimize: Any = False) -> Any:
 
 @implements(np.polyval)
 def polyval(p: Any, x: Any) -> Any:
-    if isinstance(p, np.ndarray):  # whose elements, one by one, would be public numbers
+    if not isinstance(p, list | tuple):  # its elements, one by one, may be Python's numbers
         p, x = operands(p, x)
     value = np.zeros_like(x)
     for coefficient in p:

@@ -6,7 +6,16 @@ from typing import Any
 import numpy as np
 
 from tercet import _core
-from tercet._array import SecretArray, apply, operands
+from tercet._array import (
+    PublicArray,
+    SecretArray,
+    apply,
+    beside,
+    clear_of,
+    derived,
+    is_number,
+    operands,
+)
 from tercet._numpy.choices import common_type
 from tercet._numpy.indexing import rearranged
 from tercet._numpy.table import Function, along, as_number, axes_of, fixed, implements
@@ -149,19 +158,28 @@ def flip(m: Any, axis: Any = None) -> Any:
 @implements(np.repeat)
 def repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
     a, axis = along(a, axis)
-    return np.take(a, np.repeat(np.arange(fixed(a.shape[axis])), repeats), axis)
+    rows = np.repeat(np.arange(fixed(a.shape[axis])), clear_of(repeats))
+    # One count for all shows in the result's size.
+    return np.take(a, derived(rows, repeats if np.ndim(repeats) else None), axis)
+
+
+def _filler(value: Any, other: SecretArray, dtype: Any) -> SecretArray:
+    if isinstance(value, SecretArray):
+        return value.astype(dtype)
+    typed = np.asarray(value).astype(dtype)
+    return PublicArray(typed) if is_number(value) else beside(typed, other)
 
 
 @implements(np.pad)
 def pad(array: Any, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> Any:
     if mode in ("edge", "reflect", "symmetric", "wrap"):
         return rearranged(array, lambda x: np.pad(x, pad_width, mode))  # type: ignore[call-overload]
-    if mode != "constant" or not np.isscalar(constant_values):
+    if mode != "constant" or np.ndim(constant_values) > 0:
         raise TypeError("a secret array is padded with one constant, or with its own elements")
     before, after = np.broadcast_to(pad_width, (array.ndim, 2)).T.tolist()
-    if constant_values == 0:
+    if is_number(constant_values) and constant_values == 0:
         return apply(_core.pad, array, before, after)
-    filler = np.asarray(constant_values).astype(array.dtype)
+    filler = _filler(constant_values, array, array.dtype)
     return apply(_core.pad, array - filler, before, after) + filler
 
 
@@ -169,7 +187,9 @@ def _by_places(function: Function) -> Function:
     def call(a: SecretArray, /, *args: Any, **options: Any) -> Any:
         if not isinstance(a, SecretArray):
             raise TypeError(f"numpy.{function.__name__} takes a secret only as its first argument")
-        return rearranged(a, lambda places: function(places, *args, **options))
+        named = {key: clear_of(value) for key, value in options.items()}
+        source = None if function is np.tile else (args, tuple(options.values()))
+        return rearranged(a, lambda places: function(places, *map(clear_of, args), **named), source)
 
     return call
 
@@ -181,7 +201,7 @@ for _function in (np.roll, np.rot90, np.tile, np.delete, np.diagonal, np.diag, n
 @implements(np.full_like)
 def full_like(a: Any, fill_value: Any, dtype: Any = None) -> Any:
     zeros = as_number(a) * 0  # which belong where `a` does
-    return zeros.astype(dtype or a.dtype) + np.asarray(fill_value).astype(dtype or a.dtype)
+    return zeros.astype(dtype or a.dtype) + _filler(fill_value, a, dtype or a.dtype)
 
 
 implements(np.zeros_like)(lambda a, dtype=None: full_like(a, 0, dtype))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tercet import _core
-from tercet._array import SecretArray, operands, public_array
+from tercet._array import SecretArray, clear_of, derived, operands
 from tercet._numpy.reductions import kept, last_axis_of, reduce
 from tercet._numpy.table import axes_of, fixed, implements
 
@@ -51,20 +51,20 @@ def average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = F
 
 @implements(np.quantile)
 def quantile(a: Any, q: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
-    parts = np.asarray(q, np.float64)
+    parts = np.asarray(clear_of(q), np.float64)
     if not np.all((parts >= 0) & (parts <= 1)):
         raise ValueError("Quantiles must be in the range [0, 1]")
     rows = np.moveaxis(np.sort(last_axis_of(_real(a), axis)), -1, 0)
     places = parts * (fixed(rows.shape[0]) - 1)
-    low, high = rows[np.floor(places).astype(int)], rows[np.ceil(places).astype(int)]
+    low, high = (rows[derived(x.astype(int), q)] for x in (np.floor(places), np.ceil(places)))
     fractions = np.reshape(places % 1, places.shape + (1,) * (a.ndim - len(axes_of(a, axis))))
-    result = low + (high - low) * public_array(fractions.astype(rows.dtype))
+    result = low + (high - low) * derived(fractions.astype(rows.dtype), q)
     return kept(result, a, axis, keepdims)
 
 
 @implements(np.percentile)
 def percentile(a: Any, q: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
-    return quantile(a, np.divide(q, 100), axis, keepdims=keepdims)
+    return quantile(a, derived(np.divide(clear_of(q), 100), q), axis, keepdims=keepdims)
 
 
 @implements(np.median)
@@ -100,7 +100,8 @@ def correlation(x: Any, y: Any = None, rowvar: bool = True) -> Any:
 def histogram(a: Any, bins: Any = 10, range: Any = None) -> Any:
     if np.ndim(bins) == 0 and (range is None or isinstance(bins, str)):
         raise TypeError("a histogram of secret values needs its edges, or their number and `range`")
-    edges = np.histogram_bin_edges([], bins, range)
+    edges = np.histogram_bin_edges([], clear_of(bins), clear_of(range))
+    source = bins if np.ndim(bins) else range
     values = a.ravel()
-    below = (values < public_array(edges[:-1, None])).sum(1)
-    return np.diff(np.append(below, (values <= edges[-1]).sum())), edges
+    below = (values < derived(edges[:-1, None], source)).sum(1)
+    return np.diff(np.append(below, (values <= derived(edges[-1], source)).sum())), edges

@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 
 from tercet import _core
-from tercet._array import SecretArray, apply, operands, public_array
+from tercet._array import (
+    PublicArray,
+    SecretArray,
+    apply,
+    converted,
+    is_number,
+    operands,
+    sharing_session,
+)
 from tercet._numpy.table import FUNCTIONS, Function, implements
 
 
@@ -17,18 +25,36 @@ def _kind(value: Any) -> Any:
     return value.dtype if isinstance(value, SecretArray) else np.asarray(value).dtype
 
 
+def _scaling(ufunc: np.ufunc, *inputs: Any) -> tuple[SecretArray, float] | None:
+    """The secret and the factor, if the call multiplies or divides one by a clear scalar."""
+    if ufunc not in (np.multiply, np.divide):
+        return None
+    x, y = inputs if isinstance(inputs[0], SecretArray) or ufunc is np.divide else inputs[::-1]
+    if isinstance(y, SecretArray) or is_number(y) or np.ndim(y) > 0:
+        return None
+    return x, float(y if ufunc is np.multiply else np.reciprocal(np.float64(y)))
+
+
+def _times_secret(x: SecretArray, factor: float) -> SecretArray:
+    """Shares `factor` as digits, so that a small one is not rounded away."""
+    digits = sharing_session(x, ()).share(_core.factor_digits(np.array(factor)), "")
+    return apply(_core.scale, x.astype(np.float64), digits)
+
+
 def _typed(ufunc: np.ufunc, formula: Function) -> Function:
     """`formula` gets secret arrays of the types that NumPy would compute in."""
 
     def call(*inputs: Any) -> SecretArray:
         *types, result = ufunc.resolve_dtypes((*map(_kind, inputs), None))
+        if result.kind == "f" and (scaling := _scaling(ufunc, *inputs)):
+            return _times_secret(*scaling).astype(result)
         given = [
-            x if isinstance(x, SecretArray) or kind.kind == "f" else np.asarray(x, kind)
+            x if isinstance(x, SecretArray) or kind.kind == "f" else converted(x, kind)
             for x, kind in zip(inputs, types, strict=True)
         ]
         typed = [
             # A number keeps all its digits, and stays a constant that the engine can see.
-            public_array(float(x)) if kind.kind == "f" and np.isscalar(x) else y.astype(kind)  # type: ignore[arg-type]
+            PublicArray(float(x)) if kind.kind == "f" and is_number(x) else y.astype(kind)
             for x, y, kind in zip(given, operands(*given), types, strict=True)
         ]
         value: SecretArray = formula(*typed)
@@ -154,11 +180,14 @@ for _name in "logical_not logical_and logical_or logical_xor".split():
 @implements(np.power)
 def power(x: Any, exponent: Any, /) -> Any:
     result = np.power.resolve_dtypes((_kind(x), _kind(exponent), None))[-1]
-    if not np.isscalar(exponent):
+    if not is_number(exponent):
         if result.kind != "f":
-            raise TypeError("a secret integer power would not be exact; convert the base to float")
+            raise TypeError(
+                "a secret integer power would not be exact; convert the base to float, or give the "
+                "exponent as a Python number, which every worker sees"
+            )
         return _typed(np.power, _engine("pow"))(x, exponent)
-    number = float(exponent)  # type: ignore[arg-type]
+    number = float(exponent)
     if number < 0 and result.kind != "f":
         raise ValueError("Integers to negative integer powers are not allowed.")
     base = x.astype(result)
