@@ -13,9 +13,9 @@
 // Tercet as a LibTorch device, in the library tercet::torch. Stock modules, autograd and SGD work
 // on its tensors. docs/training.md lists the operators; any other is refused by name.
 //
-// Only `get`, `item` and `torch::equal` reveal, under the session's policy. LibTorch calls `item`
-// itself where it needs a number, as for an index without axes. Copying to the CPU, and so printing
-// and saving, is refused. A CPU tensor without axes is a public number.
+// Only `get` reveals, under the session's policy. `item`, `torch::equal` and copying to the CPU,
+// and so printing and saving, are refused. A plain number is public. CPU ids, labels, masks and
+// tensors without axes are shared when they meet shares, and any other CPU operand is refused.
 
 namespace tercet::torch {
 
@@ -58,7 +58,7 @@ class TERCET_API Adam : public ::torch::optim::Adam {
 };
 
 /// Scales the gradients down so that their Euclidean norm is at most `max_norm`, and gives that
-/// norm as a secret. LibTorch's function of this name reveals it.
+/// norm as a secret. LibTorch's function of this name needs its value, and so is refused.
 TERCET_API at::Tensor clip_grad_norm_(const std::vector<at::Tensor>& parameters, double max_norm);
 
 /// Who brings and who learns what, when `tercet party` trains from a traced step.

@@ -7,8 +7,8 @@ target_link_libraries(tercet_torch_fmt INTERFACE fmt::fmt-header-only)
 target_compile_definitions(tercet_torch_fmt INTERFACE FMT_DEPRECATED_HEAVY_CORE)
 
 add_library(tercet_torch SHARED
-  adam.cpp arguments.cpp backend.cpp dispatch.cpp layout.cpp python.cpp storage.cpp tensors.cpp
-  training.cpp
+  adam.cpp arguments.cpp backend.cpp cpu_operands.cpp dispatch.cpp layout.cpp python.cpp
+  storage.cpp tensors.cpp training.cpp
   kernels/activations.cpp kernels/algebra.cpp kernels/arithmetic.cpp kernels/convolution.cpp
   kernels/indexing.cpp kernels/losses.cpp kernels/normalization.cpp kernels/pooling.cpp
   kernels/recurrent.cpp kernels/reductions.cpp)

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/require.h"
+#include "cpu_operands.h"
 #include "dispatch.h"
 #include "kernels/algebra.h"
 #include "storage.h"
@@ -34,7 +35,7 @@ const c10::IValue& use_elements(Frame& frame, Call::Name name) {
 
 std::optional<at::Scalar> scalar_in(const c10::IValue& argument) {
   if (argument.isScalar()) return argument.toScalar();
-  if (argument.isTensor() && argument.toTensor().is_cpu() && argument.toTensor().dim() == 0)
+  if (argument.isTensor() && is_plain_number(argument.toTensor()))
     return argument.toTensor().item();
   return std::nullopt;
 }
@@ -128,12 +129,17 @@ std::optional<double> Call::public_number(Name name) {
   return scalar ? std::optional(rounded(frame_, scalar->toDouble())) : std::nullopt;
 }
 
+std::optional<double> Call::shared_number(Name name) {
+  const c10::IValue& argument = use(frame_, name);
+  return argument.isTensor() ? backend::shared_number(argument.toTensor()) : std::nullopt;
+}
+
 std::optional<Shape> Call::public_integers(Name name) {
   const at::Tensor x = tensors_in(use_elements(frame_, name)).at(0);
   require(!x.is_floating_point() && x.scalar_type() != at::kBool && x.scalar_type() != at::kByte,
           "{}: indices must be integers. A mask would make a shape depend on a secret; use `where`",
           frame_.schema.name());
-  const Origin origin = x.is_cpu() ? origin_on_cpu(x, true) : origin_of(x);
+  const Origin origin = origin_of(x);
   if (!origin.is_public || !origin.known.defined()) return std::nullopt;
   return to_array(origin.known).to_vector<std::int64_t>();
 }

@@ -9,9 +9,11 @@
 #include <c10/core/AutogradState.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
+#include <c10/util/Backtrace.h>
 #include <torch/library.h>
 
 #include "base/require.h"
+#include "cpu_operands.h"
 #include "dispatch.h"
 #include "kernels/algebra.h"
 #include "language.h"
@@ -100,7 +102,7 @@ at::Tensor copy(const at::Tensor& source, const at::Tensor& target, bool /*non_b
   if (source.device().type() == device_type) {
     source.expand(target.sizes());  // refuses what does not broadcast
     write(target, read_compact(source), origin_of(source));
-  } else if (source.dim() == 0 && !Session::of(read_compact(target))) {
+  } else if (is_plain_number(source) && !Session::of(read_compact(target))) {
     write(target, constant(to_array(source)), origin_on_cpu(source, true));
   } else {
     write(target, placed_like(source, target), origin_on_cpu(source, false));
@@ -108,14 +110,38 @@ at::Tensor copy(const at::Tensor& source, const at::Tensor& target, bool /*non_b
   return target;
 }
 
-at::Scalar item(const at::Tensor& x) { return to_cpu(reveal(read(x))).item(); }
+/// LibTorch asks for values wherever it needs a plain number, and nothing tells its calls from the
+/// user's. So it gets only those that derive from constants.
+Array public_value(const Tensor& value) {
+  require(!Session::of(value),
+          "this call needs a plain number, and has a secret or {} beside one. Stay on shares: give "
+          "an index an axis, choose with `where`, pass `num_classes` or `is_causal`{}. Or make the "
+          "number yourself with `item`, after {} if it is a secret; the workers see any plain "
+          "number that an operator gets",
+          names().clear_value, is_in_python ? "" : ", use tercet::torch::clip_grad_norm_",
+          names().get);
+  return reveal(value);
+}
+
+at::Scalar item(const at::Tensor& x) { return to_cpu(public_value(read(x))).item(); }
+
+/// It compares its inputs only to pick a shorter way to the same result, and has no other form.
+bool is_asked_by_attention() {
+  return c10::get_backtrace().find("MultiheadAttentionImpl") != std::string::npos;
+}
 
 bool are_equal(const at::Tensor& x, const at::Tensor& y) {
   if (x.sizes() != y.sizes()) return false;
-  // LibTorch's attention asks this of its inputs, which are then often one tensor.
   if (x.is_alias_of(y) && x.strides() == y.strides() && x.storage_offset() == y.storage_offset())
     return true;
-  return reveal(equal(sum(not_equal(read(x), read(y))), zero(DType::int64))).to_vector<bool>()[0];
+  if (is_asked_by_attention()) return false;
+  const Tensor differences = sum(not_equal(read(x), read(y)));
+  return public_value(equal(differences, zero(DType::int64))).to_vector<bool>()[0];
+}
+
+bool are_close(const at::Tensor& x, const at::Tensor& y, double relative, double absolute,
+               bool /*is_nan_equal*/) {
+  return x.sub(y).abs().le(y.abs().mul(relative).add(absolute)).all().item<bool>();
 }
 
 /// Lets `set_data` move a parameter between the CPU and the device.
@@ -151,6 +177,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("_copy_from", copy);
   library.impl("_local_scalar_dense", item);
   library.impl("equal", are_equal);
+  library.impl("allclose", are_close);
   library.impl("_has_compatible_shallow_copy_type", is_shallow_copy_type);
   register_kernels(library);
 }

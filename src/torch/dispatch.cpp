@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <span>
 
 #include "base/require.h"
+#include "cpu_operands.h"
 #include "kernels/algebra.h"
 #include "storage.h"
 
@@ -75,14 +77,37 @@ Shape common_shape(const Frame& frame) {
   return shape;
 }
 
+bool is_target(const c10::FunctionSchema& schema, std::size_t i) {
+  return schema.arguments()[i].is_out() || (i == 0 && schema.name().ends_with('_'));
+}
+
 /// The arguments that take the results, if it works in place or has `out`.
 std::vector<at::Tensor> targets_of(const Frame& frame) {
   std::vector<at::Tensor> targets;
   for (std::size_t i = 0; i < frame.arguments.size(); ++i) {
-    if (frame.schema.arguments()[i].is_out() || (i == 0 && frame.schema.name().ends_with('_')))
-      targets.push_back(frame.arguments[i].toTensor());
+    if (is_target(frame.schema, i)) targets.push_back(frame.arguments[i].toTensor());
   }
   return targets;
+}
+
+void share_cpu_operands(const c10::FunctionSchema& schema, std::span<c10::IValue> arguments) {
+  std::vector<at::Tensor> operands;
+  for (const c10::IValue& argument : arguments)
+    std::ranges::copy(tensors_in(argument), std::back_inserter(operands));
+  if (std::ranges::all_of(operands, is_on_device)) return;
+  const auto placed = [&](const c10::IValue& item) {
+    return item.isTensor() ? c10::IValue(shared_beside(item.toTensor(), operands)) : item;
+  };
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (is_target(schema, i) || tensors_in(arguments[i]).empty()) continue;
+    if (arguments[i].isTensor()) {
+      arguments[i] = placed(arguments[i]);
+      continue;
+    }
+    const c10::impl::GenericList list = arguments[i].toList().copy();
+    for (std::size_t j = 0; j < list.size(); ++j) list.set(j, placed(list.get(j)));
+    arguments[i] = list;
+  }
 }
 
 /// Integers that come from known ones alone are worked out on the CPU too.
@@ -148,6 +173,7 @@ class Boxed final : public c10::OperatorKernel {
                   ::torch::jit::Stack* stack) const {
     keep_backward_on_this_thread();
     const std::size_t count = op.schema().arguments().size();
+    share_cpu_operands(op.schema(), std::span(*stack).last(count));
     const c10::ArrayRef<c10::IValue> arguments = ::torch::jit::last(*stack, count);
     Frame frame{op.schema(), arguments, kernel_, floating_type_of(arguments)};
     Call call(frame);

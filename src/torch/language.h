@@ -10,13 +10,16 @@ inline std::atomic<bool> is_in_python = false;
 
 /// What the program's language calls the functions that messages point to.
 struct Names {
-  const char *get, *share, *constant, *adam;
+  const char *get, *share, *constant, *adam, *clear_value;
 };
 
 inline Names names() {
-  if (is_in_python) return {"tercet.get", "session.share", "tercet.public", "torch.optim.Adam"};
+  if (is_in_python) {
+    return {"tercet.get", "session.share", "tercet.public", "torch.optim.Adam",
+            "a CPU tensor or NumPy value"};
+  }
   return {"tercet::torch::get", "tercet::torch::share", "tercet::torch::constant",
-          "tercet::torch::Adam"};
+          "tercet::torch::Adam", "a CPU tensor"};
 }
 
 }  // namespace tercet::backend

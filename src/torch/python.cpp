@@ -4,6 +4,7 @@
 #include <torch/library.h>
 
 #include "adam.h"
+#include "cpu_operands.h"
 #include "language.h"
 #include "storage.h"
 
@@ -33,6 +34,7 @@ TORCH_LIBRARY(tercet, library) {
   library.def("wrap", wrap);
   library.def("unwrap", unwrap);
   library.def("constant", public_leaf);
+  library.def("shared_beside", shared_beside);
   library.def("adam", adam);
 }
 

@@ -3,6 +3,7 @@
 import copy
 import gc
 import io
+import math
 
 import numpy as np
 import pytest
@@ -176,3 +177,109 @@ def test_a_negative_slope_in_place_has_no_gradient(activation):
     x = tercet.Session.local().share(torch.tensor([-1.0, 1], requires_grad=True))
     with pytest.raises(RuntimeError, match="no gradient in place"):
         activation(-0.5, inplace=True)(x * 1).sum().backward()
+
+
+@pytest.mark.parametrize(
+    "case",
+    """x[x.argmax()]; x[: n[0] + 1][n[1] :]; x.narrow(0, n[0], 1); F.one_hot(n)
+    torch.full((2,), x[0], device=x.device); torch.add(x, x, alpha=x[0])
+    encoder(rows, mask=causal); F.pad(x, (1, 1), value=x[0])
+    torch.tensor([x[0], x[1]]); torch.Tensor([x[0]]); F.leaky_relu(x, x[0]); max(x[0], x[1])
+    torch.distributions.Normal(x, x); F.gaussian_nll_loss(x, x, x); torch.allclose(x, x + 1)
+    torch.equal(x, x + 1); bool(x[0]); 1 if x[0] > 0 else 0; 2 in x; math.exp(x[0]); '%f' % x[0]
+    range(n[0]); [1, 2, 3][n[0]]; complex(x[0]); list(map(float, x)); float(math.exp(x[0]))
+    plateau.step(x[0]); norm(rows[:, 0])
+    x[np.int64(1)]; x[torch.tensor(1) :]; F.pad(x, (1, 1), value=np.float32(3)); x.roll(np.int64(1))
+    torch.add(x, x, alpha=torch.tensor(3.0))""".replace("\n", ";").split(";"),
+)
+def test_no_call_makes_a_plain_number_of_a_secret_or_of_an_array(case):
+    session = tercet.Session.local()
+    layer = nn.TransformerEncoderLayer(4, 1, 4, 0.0)
+    secrets = {
+        "x": torch.tensor([0.5, 2.0, 1.0]),
+        "n": torch.tensor([2, 0, 1]),
+        "rows": torch.rand(3, 1, 4),
+        "causal": torch.ones(3, 3).triu(1).bool(),
+        "encoder": nn.TransformerEncoder(layer, 1, enable_nested_tensor=False),
+        "norm": nn.BatchNorm1d(4, momentum=None),
+    }
+    names = {name: session.share(value) for name, value in secrets.items()}
+    optimizer = torch.optim.SGD(layer.parameters())
+    names["plateau"] = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer)
+    with pytest.raises((RuntimeError, TypeError, ValueError)) as refusal:
+        eval(case.strip(), {"torch": torch, "F": nn.functional, "np": np, "math": math, **names})
+    assert session.statistics().output.total_bytes == 0
+    assert "tercet.get" in str(refusal.value)
+
+
+def test_conversions_that_the_user_writes_reveal():
+    x = tercet.Session.local().share(torch.tensor([2.5, -1.0]))
+    for _ in range(20):  # Python changes a call's instructions once it has run often
+        assert (x[0].item(), float(x.sum()), int(x[0] * 2), float(x[int(x[1])])) == (
+            2.5,
+            1.5,
+            5,
+            -1,
+        )
+    assert eval("float(torch.add(x[0], other=1))", {"x": x, "torch": torch}) == 3.5
+    assert bool(torch.ones_like(x).all())  # it derives from constants alone
+
+
+def test_a_secret_learning_rate_is_not_opened():
+    session = tercet.Session.local()
+    optimizer = torch.optim.SGD(session.share(nn.Linear(1, 1)).parameters(), 0.5)
+    optimizer.param_groups[0]["lr"] = session.share(torch.tensor(0.5))
+    with pytest.raises(RuntimeError, match="needs a plain number"):
+        optimizer.step()
+    assert session.statistics().output.total_bytes == 0
+
+
+def test_a_small_scalar_keeps_its_digits_when_it_is_shared():
+    clear = torch.tensor([30_000.0, -7.0])
+    x = tercet.Session.local().share(clear.requires_grad_())
+    for scalar in (np.float32, torch.tensor):
+        for scaled in (lambda x, s=scalar: x * s(3e-6), lambda x, s=scalar: x / s(7e5)):
+            torch.testing.assert_close(
+                tercet.get(scaled(x)), scaled(clear).detach(), atol=1e-4, rtol=0
+            )
+
+
+def test_a_backward_pass_shares_scalars_too():
+    session, factor = tercet.Session.local(), np.float32(2.5)
+    x = session.share(torch.ones(2, requires_grad=True))
+    x.register_hook(lambda gradient: gradient + factor)
+    y = x * x * factor
+    (y / factor * factor).sum().backward()
+    assert tercet.get(x.grad).tolist() == pytest.approx([7.5, 7.5], abs=1e-3)
+    z = session.send(torch.ones(2, requires_grad=True), "bob")
+    z.register_hook(lambda gradient: gradient + factor)
+    with pytest.raises(RuntimeError, match="others would see it"):
+        (z * z).sum().backward()
+
+
+def test_numpy_sizes_and_infinite_masks_need_no_sharing():
+    session, clear = tercet.Session.local(), torch.arange(6.0)
+    x = session.send(clear, "bob")
+    y = x.view(np.prod([1, 2]), -1).sum(dim=np.int64(0))[: np.int64(2)]
+    y = torch.where(y > 4, y, torch.tensor(-torch.inf)).masked_fill(y > 9, np.finfo("f").min)
+    assert tercet.get(y).tolist() == [-10_000, 5]
+
+
+def test_a_shared_exponent_takes_only_a_floating_base():
+    x = tercet.Session.local().share(torch.tensor([-2, 3]))
+    assert tercet.get(x.float() ** np.int64(2)).tolist() == pytest.approx([4, 9], abs=1e-3)
+    with pytest.raises(RuntimeError, match="would not be exact"):
+        x ** np.int64(2)
+
+
+def test_a_cpu_scalar_that_would_lose_its_gradient_is_refused():
+    x = tercet.Session.local().share(torch.ones(2))
+    with pytest.raises(RuntimeError, match="would get none; use session.share"):
+        x * nn.Parameter(torch.tensor(2.0))
+
+
+def test_a_module_that_is_opened_has_stock_parameters_again():
+    model = tercet.Session.local().share(nn.BatchNorm1d(2))
+    for module in (copy.deepcopy(model), model):
+        kinds = [type(x) for x in tercet.get(module).state_dict(keep_vars=True).values()]
+        assert kinds == [nn.Parameter] * 2 + [torch.Tensor] * 3

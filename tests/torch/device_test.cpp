@@ -172,10 +172,10 @@ TEST_F(Device, RevealsOnlyWhenAsked) {
   x.copy_(torch::tensor({3.0F, 4.0F}));
   EXPECT_TRUE(Session::of(secret::unwrap(x)).has_value());  // it was shared, and is no constant
   EXPECT_EQ(session.statistics().output.rounds, 0);
-  EXPECT_EQ(x.sum().item<float>(), 7);
+  EXPECT_EQ(secret::get(x.sum()).item<float>(), 7);
 }
 
-TEST(DeviceOnWorkers, ItemPassesThePolicyOfGet) {
+TEST(DeviceOnWorkers, GetPassesThePolicy) {
   tercet::testing::Cluster cluster;
   cluster.publish("alice", "ages", tercet::Array({2}, std::vector{31.0, 47.0}),
                   "committees = ['main']");
@@ -183,8 +183,8 @@ TEST(DeviceOnWorkers, ItemPassesThePolicyOfGet) {
   Session session = cluster.connect();
   const Tensor ages = secret::share(session, secret::wrap(session.search().at(0).tensor));
   EXPECT_THAT([&] { secret::get(ages); }, IsRefused("alice/ages"));
-  EXPECT_THAT([&] { ages.sum().item<double>(); }, IsRefused("alice/ages"));
-  EXPECT_THAT([&] { ages.equal(ages + 1); }, IsRefused("alice/ages"));
+  EXPECT_THAT([&] { secret::get(ages.sum()); }, IsRefused("alice/ages"));
+  EXPECT_THAT([&] { ages.equal(ages + 1); }, IsRefused("needs a plain number"));
   EXPECT_THAT(cluster.releases("alice"), ::testing::IsEmpty());
 }
 

@@ -8,6 +8,8 @@
 #include "base/require.h"
 #include "kernels/algebra.h"
 #include "kernels/call.h"
+#include "tercet/factors.h"
+#include "tercet/session.h"
 
 namespace tercet::backend {
 namespace {
@@ -36,9 +38,21 @@ Tensor times(Call& c, const Tensor& x, Call::Name name) {
   return factor == 1 ? x : x * c.tensor(name);
 }
 
-Tensor product(const Tensor& x, const Tensor& y) {
+/// Shares `factor` where `beside` is, as digits, so that a small one is not rounded away.
+Tensor times_secret(const Tensor& x, double factor, const Tensor& beside) {
+  const Tensor digits = Session::of(beside).value().share(factor_digits(Array::scalar(factor)));
+  return scale(astype(x, DType::float64), digits);
+}
+
+Tensor product(Call& c) {
+  const Tensor x = c.tensor("self"), y = c.tensor("other");
   if (x.dtype() == DType::boolean) return masked(x, y);
-  return y.dtype() == DType::boolean ? masked(y, x) : x * y;
+  if (y.dtype() == DType::boolean) return masked(y, x);
+  if (const std::optional<double> factor = c.shared_number("other"); factor && is_floating(y))
+    return times_secret(x, *factor, y);
+  if (const std::optional<double> factor = c.shared_number("self"); factor && is_floating(x))
+    return times_secret(y, *factor, x);
+  return x * y;
 }
 
 Tensor quotient(Call& c) {
@@ -46,13 +60,18 @@ Tensor quotient(Call& c) {
   const std::string mode = c.text("rounding_mode");
   require(mode.empty() || (mode == "trunc" && !is_floating(x) && !is_floating(y)),
           "div: on secret tensors, only integers have a rounding mode, and only \"trunc\"");
-  return mode.empty() ? x / y : trunc_divide(x, y);
+  if (!mode.empty()) return trunc_divide(x, y);
+  const std::optional<double> divisor = c.shared_number("other");
+  return divisor ? times_secret(x, 1 / *divisor, y) : x / y;
 }
 
 Tensor power(Call& c) {
   const std::optional<double> exponent = c.public_number("exponent");
   const bool is_real = is_floating(c.tensor("exponent")) && !is_floating(c.tensor("self"));
   const Tensor x = is_real ? astype(c.tensor("self"), DType::float64) : c.tensor("self");
+  require(is_floating(x) || !c.shared_number("exponent"),
+          "pow: a secret integer power would not be exact; convert the base to float, or give the "
+          "exponent as a plain number, which every worker sees");
   return exponent ? pow(x, *exponent) : pow(x, c.tensor("exponent"));
 }
 
@@ -119,7 +138,7 @@ Kernels arithmetic_kernels() {
       {"add", +[](Call& c) { return c.tensor("self") + times(c, c.tensor("other"), "alpha"); }},
       {"sub", +[](Call& c) { return c.tensor("self") - times(c, c.tensor("other"), "alpha"); }},
       {"rsub", +[](Call& c) { return c.tensor("other") - times(c, c.tensor("self"), "alpha"); }},
-      {"mul", binary<product>},
+      {"mul", product},
       {"div", quotient},
       {"addcmul",
        +[](Call& c) {

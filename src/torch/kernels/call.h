@@ -44,6 +44,8 @@ class Call {
   /// Nothing if it is a secret.
   std::optional<double> public_number(Name name);
   std::optional<Shape> public_integers(Name name);
+  /// The value of a CPU tensor without axes that was shared for this call. It is a secret.
+  std::optional<double> shared_number(Name name);
   /// Of a list of indices with one entry: its place. The entry can then be read as a tensor.
   std::int64_t indexed_axis(Name name);
 

@@ -13,8 +13,9 @@ from tercet._array import SecretArray
 from tercet._clear import is_secret_torch_tensor
 from tercet._errors import Error, RefusedError
 from tercet._records import Settings
-from tercet._torch import manners, optimizers
+from tercet._torch import conversions, manners, optimizers
 from tercet._torch.library import library
+from tercet._torch.operands import classed
 
 
 def _load() -> None:
@@ -45,18 +46,18 @@ def _load() -> None:
         set_rng_state=lambda state, device=None: None,
     )
     torch._register_device_module("tercet", module)
+    conversions.install(get)
     manners.install()
     optimizers.install()
 
 
-_load()
 _NOTHING = np.zeros(())
 _FOR_CONSTANTS = Settings("plain", frac_bits=20)
 
 
 def wrap(array: SecretArray, source: Any = None) -> Any:
     """If it has the elements of `source`, it requires a gradient if that does."""
-    return torch.ops.tercet.wrap(array._tensor.address, _plain(source))
+    return classed(torch.ops.tercet.wrap(array._tensor.address, _plain(source)))
 
 
 def unwrap(tensor: Any) -> SecretArray:
@@ -66,7 +67,7 @@ def unwrap(tensor: Any) -> SecretArray:
 
 
 def public(tensor: Any) -> Any:
-    return torch.ops.tercet.constant(_plain(tensor))
+    return classed(torch.ops.tercet.constant(_plain(tensor)))
 
 
 def get(tensor: Any) -> Any:
@@ -90,6 +91,7 @@ def replace_all(module: Any, move: Callable[[Any], Any]) -> Any:
     for tensor, moved in moves:
         tensor.grad = None
         tensor.data = moved
+        classed(tensor)
     return module
 
 
@@ -101,3 +103,6 @@ def _plain(tensor: Any) -> Any:
     if not is_secret_torch_tensor(leaf):
         leaf = leaf.cpu()
     return leaf.requires_grad_(tensor.requires_grad)
+
+
+_load()

@@ -9,7 +9,8 @@ import torch
 from tercet._clear import is_secret_torch_tensor
 
 
-def _on_secrets(name: str, own: Callable[..., Any]) -> None:
+def on_secrets(name: str, own: Callable[..., Any]) -> None:
+    """`own` gets the stock method, and then its arguments."""
     stock = getattr(torch.Tensor, name)
 
     @functools.wraps(stock)
@@ -22,7 +23,9 @@ def _on_secrets(name: str, own: Callable[..., Any]) -> None:
 
 
 def _repr(stock: Any, tensor: Any, **options: Any) -> Any:
-    return stock(tensor, tensor_contents=f"<secret>, size={tuple(tensor.shape)}")
+    with torch._C.DisableTorchFunctionSubclass():
+        plain = tensor.as_subclass(torch.Tensor).detach().requires_grad_(tensor.requires_grad)
+    return stock(plain, tensor_contents=f"<secret>, size={tuple(tensor.shape)}")
 
 
 def _format(stock: Any, tensor: Any, layout: str) -> str:
@@ -47,7 +50,7 @@ def _refuse_to_save(stock: Any, tensor: Any, protocol: int) -> NoReturn:
 
 
 def install() -> None:
-    _on_secrets("__repr__", _repr)
-    _on_secrets("__format__", _format)
-    _on_secrets("__deepcopy__", _deepcopy)
-    _on_secrets("__reduce_ex__", _refuse_to_save)
+    on_secrets("__repr__", _repr)
+    on_secrets("__format__", _format)
+    on_secrets("__deepcopy__", _deepcopy)
+    on_secrets("__reduce_ex__", _refuse_to_save)

@@ -7,6 +7,7 @@ are steered to their fused form, whose kernel keeps the squares at a scale of th
 import functools
 from typing import Any
 
+import numpy as np
 import torch
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
@@ -16,6 +17,13 @@ from tercet._errors import RefusedError
 _KEEPING_SQUARES = (
     "Adadelta Adafactor Adagrad Adamax LBFGS Muon NAdam RAdam RMSprop Rprop SparseAdam"
 )
+
+
+def _plain(setting: Any) -> Any:
+    """An optimiser's settings are public, also if a schedule made them with NumPy."""
+    if isinstance(setting, tuple):
+        return tuple(map(_plain, setting))
+    return setting.item() if isinstance(setting, np.generic | torch.Tensor) else setting
 
 
 def _before_step(optimizer: Any, args: Any, options: Any) -> None:
@@ -28,6 +36,7 @@ def _before_step(optimizer: Any, args: Any, options: Any) -> None:
                 raise RefusedError(
                     f"{name} would be wrong in fixed point; use torch.optim.SGD, Adam or AdamW"
                 )
+        group.update({key: _plain(x) for key, x in group.items() if key != "params"})
         if isinstance(optimizer, torch.optim.Adam):
             group["fused"] = True
             names = ["exp_avg", "exp_avg_sq", *(["max_exp_avg_sq"] if group["amsgrad"] else [])]

@@ -8,8 +8,10 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from tercet._clear import is_secret_torch_tensor
+from tercet._errors import RefusedError
 from tercet._session import Session
 from tercet._torch import device
+from tercet._torch.operands import SecretTensor, classed
 
 
 class Precision(NamedTuple):
@@ -32,10 +34,9 @@ class FixedPrecisionTensor(torch.Tensor):
         with torch._C.DisableTorchFunctionSubclass():
             if getattr(function, "__name__", "") == "__set__":
                 return function(*args)
-            secret = next((x for x in tensors if is_secret_torch_tensor(x)), None)
-            if secret is not None:
-                args, options = tree_map_only(FixedPrecisionTensor, _beside(secret), given)
-                return function(*args, **options)
+            if secrets := list(filter(is_secret_torch_tensor, tensors)):
+                args, options = tree_map_only(FixedPrecisionTensor, _beside(secrets), given)
+                return SecretTensor.__torch_function__(function, (), args, options)
             precision = next(x.precision for x in tensors if isinstance(x, FixedPrecisionTensor))
             result = function(*args, **given[1])
             if isinstance(result, torch.Size):  # which would come back as a plain tuple
@@ -55,10 +56,12 @@ class FixedPrecisionParameter(FixedPrecisionTensor, torch.nn.Parameter):
     pass
 
 
-def _beside(secret: Any) -> Any:
-    array = device.unwrap(secret)
-    if array._session is None:
-        return device.public
+def _beside(secrets: list[Any]) -> Any:
+    array = next((x for x in map(device.unwrap, secrets) if x._session), None)
+    if array is None or array._session is None:
+        raise RefusedError(
+            "a fixed-precision tensor meets a public one, so every worker would see it; `share` it"
+        )
     session = Session(array._session)
     return lambda x: session.send(x, array.location[0]) if array.location else session.share(x)
 
@@ -81,6 +84,7 @@ def mark_in_place(tensor: Any, precision: Precision | None) -> None:
     if precision is None:
         tensor.__class__ = torch.nn.Parameter if is_parameter else torch.Tensor
         vars(tensor).pop("precision", None)
+        classed(tensor)
     else:
         tensor.__class__ = FixedPrecisionParameter if is_parameter else FixedPrecisionTensor
         tensor.precision = precision

@@ -12,6 +12,7 @@ import torch
 from tercet._clear import is_secret_torch_tensor
 from tercet._errors import RefusedError
 from tercet._torch import device
+from tercet._torch.operands import classed
 from tercet.syft._fixed import FixedPrecisionTensor, Precision, mark_in_place, marked, unmarked
 from tercet.syft._workers import VirtualWorker, bits_for, committee_of, home_of, worker_with
 
@@ -186,6 +187,7 @@ def _replace_all(module: Any, move: Callable[[Any], Any]) -> Any:
     for tensor, moved in [(tensor, move(tensor)) for tensor in tensors]:
         mark_in_place(tensor, None)
         tensor.grad, tensor.data = None, moved
+        classed(tensor)
     return module
 
 
