@@ -2,7 +2,7 @@
 install(FILES tercet.bash RENAME tercet DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES tercet-worker@.service DESTINATION lib/systemd/system)
 install(FILES sysusers.conf RENAME tercet.conf DESTINATION lib/sysusers.d)
-install(FILES ../README.md ../SECURITY.md ../LICENSE TYPE DOC)
+install(FILES ../README.md ../CHANGELOG.md ../SECURITY.md ../LICENSE TYPE DOC)
 install(DIRECTORY ../docs TYPE DOC)
 
 if(NOT CMAKE_CROSSCOMPILING)

@@ -7,6 +7,7 @@
 #include "base/shapes.h"
 #include "party/wording.h"
 #include "plan/contents.h"
+#include "support/input_files.h"
 #include "support/model_plan.h"
 #include "training/step.h"
 #include "worker/policy.h"
@@ -16,26 +17,36 @@
 namespace tercet::command {
 namespace {
 
-/// Longer lists are summed up. The file has them in full.
-constexpr std::size_t longest_list = 16;
+/// Whole and exact, however many there are: one number can single out one person.
+std::string listed(const Array& values) {
+  if (is_floating(values.dtype()))
+    return fmt::format("[{}]", fmt::join(values.astype(DType::float64).to_vector<double>(), ", "));
+  if (values.dtype() == DType::uint64)
+    return fmt::format("[{}]", fmt::join(values.to_vector<std::uint64_t>(), ", "));
+  return fmt::format("[{}]",
+                     fmt::join(values.astype(DType::int64).to_vector<std::int64_t>(), ", "));
+}
 
-template <class Number>
-std::string listed(const std::vector<Number>& numbers) {
-  if (numbers.size() <= longest_list) return fmt::format("[{}]", fmt::join(numbers, ", "));
-  const auto [low, high] = std::ranges::minmax(numbers);
-  return fmt::format("{} numbers from {} to {}", numbers.size(), low, high);
+/// In a long list it is easy to miss that most numbers are 0.
+std::string count_of_zeros(const Array& values) {
+  constexpr std::int64_t longest_short_list = 16;
+  if (values.size() <= longest_short_list) return "";
+  return fmt::format(
+      " ({} of {} numbers are not 0)",
+      values.size() - std::ranges::count(values.astype(DType::float64).to_vector<double>(), 0.0),
+      values.size());
 }
 
 std::string describe_step(const plan::Instruction& instruction) {
   std::string text(instruction.op->name);
   if (const std::optional<Array>& values = instruction.attributes.values)
-    text += ' ' + listed(values->astype(DType::float64).to_vector<double>());
+    text += count_of_zeros(*values) + ' ' + listed(*values);
   std::vector<std::string> operands;
   operands.reserve(instruction.operands.size());
   for (const int operand : instruction.operands) operands.push_back(fmt::format("#{}", operand));
   if (!operands.empty()) text += " of " + party::in_words(operands);
   for (const auto& [name, list] : instruction.attributes.lists)
-    text += fmt::format(", {} {}", name, listed(list));
+    text += fmt::format(", {} [{}]", name, fmt::join(list, ", "));
   return fmt::format("{}: {} {}", text, name_of(instruction.type.dtype),
                      to_string(instruction.type.dims));
 }
@@ -51,6 +62,7 @@ void print_inputs(const Plan& plan) {
                    ? "from " + shown(input.owner)
                    : fmt::format("which {} chooses for each run", shown(input.owner)));
   }
+  fmt::print("{}", describe_columns(plan));
 }
 
 void print_outputs(const Plan& plan) {
@@ -85,6 +97,9 @@ void print_binding(const Plan& plan) {
     if (key.starts_with(worker::bound_prefix))
       fmt::print("  {}: {}\n", shown(key.substr(worker::bound_prefix.size())), shown(text));
   }
+  const auto has_batch = [](const Plan::Input& input) { return is_batched(input.dims); };
+  if (!worker::batch_of(plan) && std::ranges::any_of(plan.inputs(), has_batch))
+    fmt::print("\nThe client chooses the batch size, so each row of a batch takes one run.\n");
   fmt::print(
       "\nTo approve it, add this to your worker's file:\n\n"
       "[[approval]]\nplan = \"{}\"\nruns = 1\n",

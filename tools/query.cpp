@@ -5,6 +5,7 @@
 
 #include "base/require.h"
 #include "io/array_files.h"
+#include "support/input_files.h"
 #include "support/model_plan.h"
 #include "support/named_values.h"
 #include "support/result_files.h"
@@ -62,24 +63,29 @@ void query(const QueryArguments& arguments) {
   if (plan && !worker::is_proposal(*plan)) plan = session.propose(*plan);
   const Saved ports = plan ? ports_of(*plan) : served_as(session, arguments.name);
 
-  const NamedValues inputs =
-      NamedOption{"--input", "input", names_of(ports.inputs)}.all_files(arguments.inputs);
+  std::map<std::string, std::string> notes;
+  if (plan) notes = plan->notes();
+  for (const auto& [input, line] : ports.columns) notes[io::columns_note + input] = line;
+  const InputFiles inputs({"--input", "input", names_of(ports.inputs)}, arguments.inputs,
+                          arguments.columns, notes);
   const NamedOption output = {"--output", "output", names_of(ports.outputs)};
   // An approved plan has only so many runs, so none of its outputs may be lost.
   const NamedValues outputs =
       plan ? output.all_files(arguments.outputs) : output.files(arguments.outputs);
-  require_safe_to_write(values_and(outputs, {}),
-                        values_and(inputs, {arguments.session, arguments.key, arguments.plan}));
+  require_safe_to_write(
+      values_and(outputs, {}),
+      values_and(inputs.files(), {arguments.session, arguments.key, arguments.plan}));
   for (const Saved::Port& port : ports.outputs) {
     if (outputs.contains(port.name)) io::require_output_file(outputs.at(port.name), port.dims);
   }
   NamedArrays arrays;
   for (const Saved::Port& port : ports.inputs)
-    arrays[port.name] = io::read_array(inputs.at(port.name), port.dtype, port.dims);
+    arrays[port.name] = inputs.read(port.name, port.dtype, port.dims).values;
 
-  const NamedArrays answers =
-      plan ? session.run(*plan, arrays) : session.query(arguments.name, arrays);
-  ResultFiles(outputs, answers).commit();
+  if (plan) return ResultFiles(outputs, session.run(*plan, arrays)).commit();
+  const Answer answer = session.query(arguments.name, arrays);
+  ResultFiles(outputs, answer).commit();
+  fmt::print("Version {} of {} answered.\n", answer.version, arguments.name);
 }
 
 }  // namespace tercet::command

@@ -17,6 +17,10 @@ void search(const SearchArguments& arguments) {
         "{}, version {}\n",
         describe_tensor(data.worker + '/' + data.name, data.tensor.dtype(), data.tensor.dims()),
         shown(data.version));
+    if (!data.columns.empty()) {
+      text += fmt::format("  columns: {}\n",
+                          net::printable(fmt::to_string(fmt::join(data.columns, ", ")), 4000));
+    }
     if (!data.tags.empty())
       text += fmt::format("  tags: {}\n", shown(fmt::to_string(fmt::join(data.tags, ", "))));
     if (!data.description.empty())
@@ -27,11 +31,15 @@ void search(const SearchArguments& arguments) {
       return saved.name.find(word) != std::string::npos;
     };
     if (!std::ranges::all_of(arguments.words, is_in_name)) continue;
-    text +=
-        fmt::format("{}: {} by {}, epoch {}\n", shown(saved.name),
-                    saved.outputs.empty() ? "saved" : "served", shown(saved.owner), saved.epoch);
-    for (const Saved::Port& port : saved.inputs)
+    text += saved.outputs.empty() ? fmt::format("{}: saved by {}, epoch {}\n", shown(saved.name),
+                                                shown(saved.owner), saved.epoch)
+                                  : fmt::format("{}: served by {}, version {}\n", shown(saved.name),
+                                                shown(saved.owner), saved.version);
+    for (const Saved::Port& port : saved.inputs) {
       text += fmt::format("  takes {}\n", describe_tensor(port.name, port.dtype, port.dims));
+      if (saved.columns.contains(port.name))
+        text += fmt::format("    columns: {}\n", net::printable(saved.columns.at(port.name), 4000));
+    }
     for (const Saved::Port& port : saved.outputs)
       text += fmt::format("  gives {}\n", describe_tensor(port.name, port.dtype, port.dims));
   }

@@ -13,7 +13,15 @@
 namespace tercet::command {
 namespace {
 
-std::atomic<bool> must_stop = false;  // a signal handler can reach nothing but a global
+// A signal handler can reach nothing but globals.
+std::atomic<bool> must_stop = false, must_reload = false;
+
+void reload_on_hangup() {
+  struct sigaction action {};
+  action.sa_handler = [](int /*signal*/) { must_reload = true; };
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGHUP, &action, nullptr);
+}
 
 /// A second signal ends the process at once.
 void stop_on_signals() {
@@ -25,7 +33,7 @@ void stop_on_signals() {
 }
 
 std::string name_of_reader(const worker::Config& config, const std::string& key) {
-  if (const worker::Principal* client = config.policy.client(key)) return client->name;
+  if (const worker::Principal* client = config.rules.policy.client(key)) return client->name;
   for (const worker::Membership& membership : config.memberships) {
     for (const net::Member& member : membership.file.members) {
       if (member.key.to_string() == key) return member.name;
@@ -35,7 +43,7 @@ std::string name_of_reader(const worker::Config& config, const std::string& key)
 }
 
 void describe(const worker::Config& config) {
-  const worker::Policy& policy = config.policy;
+  const worker::Policy& policy = config.rules.policy;
   for (const worker::Membership& membership : config.memberships) {
     const session::Roster& roster = membership.committee.roster();
     fmt::print("In the committee {}, {} is a {} under {}. {}\n", membership.name, policy.self.name,
@@ -59,18 +67,37 @@ void describe(const worker::Config& config) {
   std::fflush(stdout);
 }
 
+worker::Config load(const std::string& file) {
+  worker::Config config = worker::Config::load(file);
+  for (const std::string& remark : config.remarks) print_message(remark);
+  return config;
+}
+
+void reload(worker::Server& server, const std::string& file) {
+  try {
+    server.reload(load(file));
+    print_message(fmt::format("reloaded {}", file));
+  } catch (...) {
+    print_message(fmt::format("{} was not reloaded, and the worker goes on as before: {}", file,
+                              current_error().what()));
+  }
+}
+
 }  // namespace
 
 void work(const WorkerArguments& arguments) {
-  worker::Config config = worker::Config::load(arguments.file);
-  warn_unless_private(config.key_file);
+  if (!arguments.check) reload_on_hangup();
+  worker::Config config = load(arguments.file);
   describe(config);
-  if (arguments.check) return;
+  if (arguments.check) return worker::Host::check_store(config.rules, config.store, print_message);
   stop_on_signals();
   worker::Server server(
       std::move(config),
       {.notice = print_message, .trace = arguments.trace ? print_message : session::Log()});
-  server.run([] { return must_stop.load(); });
+  server.run([&] {
+    if (must_reload.exchange(false)) reload(server, arguments.file);
+    return must_stop.load();
+  });
   print_message("stopped");
 }
 

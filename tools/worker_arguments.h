@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,7 @@ void inspect(const InspectArguments& arguments);
 
 struct WorkerArguments {
   std::string file = "worker.toml";
-  /// Only read the file, and say what it means.
+  /// Only read the file and the store, and say what it means.
   bool check = false;
   bool trace = false;
 };
@@ -41,8 +42,16 @@ struct ServeArguments : ClientArguments {
   std::vector<std::string> clients;
   ModelOptions options;
   std::vector<std::string> dimensions;
+  std::vector<std::string> columns;
 };
 void serve(const ServeArguments& arguments);
+
+struct RollbackArguments : ClientArguments {
+  /// 0 stands for the version before.
+  std::int64_t version = 0;
+};
+void rollback(const RollbackArguments& arguments);
+
 void refresh(const ClientArguments& arguments);
 void erase(const ClientArguments& arguments);
 
@@ -56,6 +65,7 @@ struct QueryArguments : ClientArguments {
   /// In place of the name: a proposed plan.
   std::string plan;
   std::vector<std::string> inputs;
+  std::vector<std::string> columns;
   std::vector<std::string> outputs;
 };
 void query(const QueryArguments& arguments);

@@ -1,7 +1,6 @@
 #include "worker_commands.h"
 
 #include "options.h"
-#include "support/console.h"
 #include "worker_arguments.h"
 
 namespace tercet::command {
@@ -13,7 +12,6 @@ void add_client(CLI::App& command, ClientArguments& arguments) {
                   "The workers' session file (default session.toml)")
       ->type_name("FILE");
   command.add_option("--key", arguments.key, "This client's private key")
-      ->each(warn_unless_private)
       ->required()
       ->type_name("FILE");
 }
@@ -23,9 +21,11 @@ void add_worker(CLI::App& app) {
       app, "worker", "Be a long-running holder or provider, for clients with known keys", work);
   command.add_option("FILE", arguments.file, "This worker's file (default worker.toml)")
       ->type_name("");
-  command.add_flag("--check", arguments.check, "Only read the file, and say what it allows");
+  command.add_flag("--check", arguments.check,
+                   "Only say what the file allows, and check the store");
   add_trace(command, arguments.trace);
-  command.footer(R"(It runs until SIGTERM or Ctrl-C. A small file, with paths from its own folder:
+  command.footer(R"(It runs until SIGTERM or Ctrl-C, and reads its file again on SIGHUP.
+A small file, with paths from its own folder:
 
   version = 1
   key = "alice.key"
@@ -80,12 +80,14 @@ void add_serve(CLI::App& app) {
   command.add_option("--name", arguments.name, "Default: the file's name without .onnx")
       ->type_name("NAME");
   add_repeated(command, "--client", arguments.clients, "NAME",
-               "Who may query it besides you; '*' for every client");
+               "Who may query it besides you; '*' for all (default: as before)");
   add_client(command, arguments);
+  add_recorded_columns(command, arguments.columns);
   add_secrecy(command, arguments.options);
   add_repeated(command, "--dim", arguments.dimensions, "NAME=SIZE", "Fix a symbolic dimension");
   command.footer(
-      R"(The workers learn the model's structure, and no weight. Serving a name again replaces it.
+      R"(The workers learn the model's structure, and no weight. Serving a name again makes its
+next version, which must have the same inputs and outputs. `tercet rollback` undoes that.
 
 Example:
   tercet serve model.onnx --key owner.key --name digits --client clinic)");
@@ -100,6 +102,7 @@ void add_query(CLI::App& app) {
       ->type_name("FILE");
   add_repeated(command, "--input", arguments.inputs, "[NAME=]FILE",
                "A .npy or .csv file for each input");
+  add_columns(command, arguments.columns);
   add_repeated(command, "--output", arguments.outputs, "[NAME=]FILE",
                "A .npy or .csv file for each wanted output")
       ->required();
@@ -107,6 +110,16 @@ void add_query(CLI::App& app) {
   command.footer(R"(Examples:
   tercet query digits --key clinic.key --input images.npy --output logits.npy
   tercet query --plan proposal.json --key analyst.key --output mean=m.csv --output variance=v.csv)");
+}
+
+void add_rollback(CLI::App& app) {
+  auto [command, arguments] = add_command<RollbackArguments>(
+      app, "rollback", "Serve a model's earlier version again", rollback);
+  command.add_option("NAME", arguments.name, "What you serve")->required()->type_name("");
+  command.add_option("--to", arguments.version, "The version to serve (default: the one before)")
+      ->type_name("VERSION");
+  add_client(command, arguments);
+  command.footer("Example:\n  tercet rollback digits --key owner.key");
 }
 
 void add_upkeep(CLI::App& app, const std::string& name, const std::string& summary,
@@ -126,6 +139,7 @@ void add_worker_commands(CLI::App& app) {
   add_inspect(app);
   add_serve(app);
   add_query(app);
+  add_rollback(app);
   add_upkeep(app, "refresh", "Have the workers replace saved shares with fresh ones", refresh);
   add_upkeep(app, "erase", "Have the workers delete saved shares", erase);
 }

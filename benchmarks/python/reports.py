@@ -40,21 +40,21 @@ def main() -> int:
 
     with tercet.LocalCluster(["coordinator", *names], protocol=options.protocol) as cluster:
         coordinator = Federation(cluster.connect("coordinator"), "model")
-        current = coordinator.open(
-            {"w": np.zeros(options.parameters, np.float32)}, names, len(names)
-        )
+        coordinator.open({"w": np.zeros(options.parameters, np.float32)}, names, len(names))
         for number, name in enumerate(names, 1):
             change, samples = (
                 random.normal(0, 0.01, options.parameters),
                 int(random.integers(1, 10_000)),
             )
             total, count = total + samples * change, count + samples
-            start, before = time.perf_counter(), loopback_bytes()
             with cluster.connect(name) as session:
-                Federation(session, "model").report(current, {"w": change}, samples)
+                federation = Federation(session, "model")
+                current = federation.fetch()
+                start, before = time.perf_counter(), loopback_bytes()
+                federation.report(current, {"w": change}, samples)
+                seconds.append(time.perf_counter() - start)
+                carried.append(loopback_bytes() - before)
                 uploads.append(session.statistics().input.bytes_sent[name])
-            seconds.append(time.perf_counter() - start)
-            carried.append(loopback_bytes() - before)
             if number in (len(names) // 10, len(names) // 2, len(names)):
                 peaks[f"{number} reports"] = peak_megabytes(cluster)
         first, *_, last = peaks.values()
@@ -65,7 +65,7 @@ def main() -> int:
 
     print(f"upload: at most {max(uploads):,} bytes a client")
     print(f"all links, with TLS and TCP: {np.median(carried):,.0f} bytes a report")
-    print(f"time: {np.median(seconds):.3f} s a report, with connecting; {closing:.3f} s to close")
+    print(f"time: {np.median(seconds):.3f} s a report; {closing:.3f} s to close")
     print(f"largest error of the average: {error:.1e}")
     for moment, by_worker in peaks.items():
         print(

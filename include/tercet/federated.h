@@ -26,6 +26,9 @@ struct RoundOptions {
   std::int64_t minimum = 0;
   /// No parameter may change by more. Doubling it halves the average's precision.
   double largest_change = 256;
+  /// No report may stand for more samples, and so have more weight. 0 stands for 2^30 divided by
+  /// the number of clients.
+  std::int64_t most_samples = 0;
 };
 
 struct Round {
@@ -53,6 +56,7 @@ class TERCET_API Federation {
   Round open(const NamedArrays& model, const RoundOptions& options);
   /// Fixes who has reported, for good, and gives the mean of their changes, weighted by their
   /// samples, in float64. A round has one average: asking again gives the same bits, and no more.
+  /// It is refused if reports on the same model have been averaged over other clients before.
   NamedArrays close();
 
   // For the coordinator and the enrolled clients.

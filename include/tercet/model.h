@@ -50,6 +50,7 @@ class TERCET_API Model {
   /// A model that can be called on tensors that are private to `worker`, which sees the weights.
   Model send(Session& session, const std::string& worker) const;
   /// Shares the weights, and has the workers keep them for `Session::query` by `clients`.
+  /// `Session::serve` has the rules for a name that is served already.
   void serve(Session& session, const std::string& name,
              const std::vector<std::string>& clients = {}) const;
 

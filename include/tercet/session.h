@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -32,6 +33,8 @@ struct Dataset {
   std::vector<std::string> tags;
   /// Private to that worker.
   Tensor tensor;
+  /// The names in a table's header, if its owner has listed them or this client may read the data.
+  std::vector<std::string> columns = {};
 };
 
 /// Shares that the workers keep under a name.
@@ -48,6 +51,18 @@ struct Saved {
   std::int64_t epoch;
   /// What a query takes and gives. Both are empty if they are not served.
   std::vector<Port> inputs, outputs;
+  /// The version that is served, from 1, or 0 if they are not served.
+  std::int64_t version = 0;
+  /// For their owner alone: the clients that may load or query them, or "*".
+  std::vector<std::string> clients = {};
+  /// By input: the names of its columns as a line of CSV, if its owner has published them.
+  std::map<std::string, std::string> columns = {};
+};
+
+/// The outputs of a query.
+struct Answer : NamedArrays {
+  /// Of the served plan that gave them.
+  std::int64_t version = 0;
 };
 
 /// A client's view of the workers that compute for it. Threads that share it take turns.
@@ -113,12 +128,13 @@ class TERCET_API Session {
   /// "OWNER/NAME".
   NamedArrays run(const Plan& plan, const NamedArrays& inputs = {});
 
-  /// The plan, with notes that tie it to this committee, this client and today's version of each
+  /// The plan, with notes that tie it to this committee, this client and today's contents of each
   /// published input. Its SHA-256 is what owners approve, so that `run` may release its outputs.
   Plan propose(const Plan& plan);
 
   // What the workers keep across sessions and restarts. Only the client that made a name may
-  // replace, refresh or erase it. Other clients are given by name, or as "*" for all.
+  // replace, refresh or erase it, and never with a thing of another kind. Other clients are given
+  // by name, or as "*" for all.
 
   /// `readers` may load the shares, and see what derives from this client's inputs in them.
   void save(const std::string& name, const NamedTensors& tensors,
@@ -126,10 +142,16 @@ class TERCET_API Session {
   NamedTensors load(const std::string& name);
 
   /// Stores a plan with shared tensors for some of its inputs. `clients` may query it.
+  ///
+  /// Serving a name again makes its next version, which must take and give the same. Without
+  /// `clients` it keeps those that it has; name only yourself to have no others.
   void serve(const std::string& name, const Plan& plan, const NamedTensors& state,
              const std::vector<std::string>& clients = {});
   /// Shares the other inputs of a served plan, and gets the only copy of its outputs.
-  NamedArrays query(const std::string& name, const NamedArrays& inputs);
+  Answer query(const std::string& name, const NamedArrays& inputs);
+  /// Serves the version before again. The workers keep two versions, so naming the `version` that
+  /// was rolled back undoes a rollback.
+  void rollback(const std::string& name, std::int64_t version = 0);
 
   /// What this client may load or query.
   std::vector<Saved> saved();
@@ -137,7 +159,8 @@ class TERCET_API Session {
   void refresh(const std::string& name);
   void erase(const std::string& name);
 
-  /// The sum of everything that the session has done.
+  /// The sum of everything that the session has done. A connected client measures the time itself,
+  /// and is not told the workers' rounds and bytes for a query of another client's model.
   Statistics statistics() const;
 
   /// Ends it before its last copy goes. The workers free its tensors, and later calls are refused.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 
 #include "base/require.h"
 #include "base/shapes.h"
@@ -51,6 +52,21 @@ void add_costs(Statistics& total, const std::vector<Reply>& replies,
   }
 }
 
+/// The steps of `traced` that a handle, or an operation that is yet to run, still needs.
+std::vector<int> wanted_steps(const plan::Trace& traced) {
+  plan::Program program = traced.program;
+  const plan::Place place = traced.nodes[program.results[0]]->place;
+  program.results.clear();
+  const std::vector<int> uses = plan::count_uses(program);
+  std::vector<int> wanted;
+  for (int index = program.input_count; index < std::ssize(traced.nodes); ++index) {
+    const std::shared_ptr<plan::Node>& node = traced.nodes[index];
+    if (node->home && node->place == place && node.use_count() > uses[index] + 1)
+      wanted.push_back(index);
+  }
+  return wanted;
+}
+
 }  // namespace
 
 class Client::Handle {
@@ -98,8 +114,13 @@ std::vector<Reply> Client::ask(const worker::Request& request, std::vector<worke
   for (const worker::Port& output : outputs)
     term_bytes += packed_size(roster().ring(), element_count(at_batch(output.dims, 1)));
   data.resize(roster().names().size());
+  const auto start = std::chrono::steady_clock::now();
   std::vector<Reply> replies = workers_->exchange(request, std::move(data), term_bytes);
   add_costs(statistics_, replies, roster().names());
+  if (!workers_->stand_in()) {  // workers elsewhere send no times
+    (std::holds_alternative<worker::Bring>(request) ? statistics_.input : statistics_.compute)
+        .seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
   if (const std::int64_t sent = workers_->take_bytes_sent(); sent > 0)
     statistics_.input.bytes_sent[workers_->self().name] += sent;
   for (const Reply& reply : replies) require(reply.refusal.empty(), "{}", reply.refusal);
@@ -124,9 +145,25 @@ void Client::require_own(const Tensor& tensor, std::string_view operation) const
 
 void Client::compute(std::span<const Tensor> targets, std::string_view operation) {
   for (const Tensor& target : targets) require_own(target, operation);
-  // The guard's bit covers a whole request, and so do the sources of its results.
   if (!roster().settings().guard) return catch_up(targets);
-  for (const Tensor& target : targets) run({&target, 1}, Aim::keep_target, operation);
+  for (const Tensor& target : targets) {
+    compute_steps_apart(target, operation);
+    run({&target, 1}, Aim::keep, operation);
+  }
+}
+
+/// The guard's bit covers a whole request, and so do the sources of its results. So each value that
+/// is kept on the way to `target` gets a request of its own, and fails only for its own steps.
+void Client::compute_steps_apart(const Tensor& target, std::string_view operation) {
+  std::vector<Tensor> steps;
+  {
+    const plan::Trace traced = plan::trace({&target, 1});
+    for (const int index : wanted_steps(traced)) {
+      if (index != traced.program.results[0])
+        steps.push_back(TensorAccess::wrap(traced.nodes[index]));
+    }
+  }
+  for (const Tensor& step : steps) compute({&step, 1}, operation);
 }
 
 void Client::catch_up(std::span<const Tensor> targets) {
@@ -137,40 +174,35 @@ void Client::catch_up(std::span<const Tensor> targets) {
     require_own(target, "compute");
     by_place[node.place].push_back(target);
   }
-  for (const auto& [place, together] : by_place) run(together, Aim::keep_all, "compute");
+  for (const auto& [place, together] : by_place) run(together, Aim::keep, "compute");
 }
 
 Array Client::reveal(const Tensor& tensor) {
   if (TensorAccess::node(tensor)->home) require_own(tensor, "reveal");
+  if (roster().settings().guard) compute_steps_apart(tensor, "reveal");
   return run({&tensor, 1}, Aim::reveal, "reveal").value();
 }
 
 std::optional<Array> Client::run(std::span<const Tensor> targets, Aim aim,
                                  std::string_view operation) {
   plan::Trace traced = plan::trace(targets);
+  const std::vector<int> wanted = wanted_steps(traced);
   plan::Program& program = traced.program;
-  const int target = program.results[0];
-  const plan::Place place = traced.nodes[target]->place;
   const bool reveals = aim == Aim::reveal;
-  program.results.clear();
-  const std::vector<int> uses = plan::count_uses(program);
-  if (reveals) program.results.push_back(target);
+  program.results.resize(reveals ? 1 : 0);
 
   worker::Compute request{.reveals = reveals};
-  std::vector<std::pair<plan::Node*, Reference>> kept;
   for (int index = 0; index < std::ssize(traced.nodes); ++index) {
-    plan::Node& node = *traced.nodes[index];
+    const plan::Node& node = *traced.nodes[index];
     require(!is_batched(node.type.dims), "{}: the shape {} has an open batch size", operation,
             to_string(node.type.dims));
-    // Beyond this request's own references, there is a handle or an operation that is yet to run.
-    const bool is_wanted = traced.nodes[index].use_count() > uses[index] + 1;
-    if (index < program.input_count) {
+    if (index < program.input_count)
       request.inputs.push_back(std::any_cast<const Reference&>(node.stored)->id());
-    } else if (node.home && is_wanted && node.place == place &&
-               (aim != Aim::keep_target || index == target)) {
-      program.results.push_back(index);
-      request.kept.push_back(kept.emplace_back(&node, new_handle()).second->id());
-    }
+  }
+  std::vector<std::pair<plan::Node*, Reference>> kept;
+  for (const int index : wanted) {
+    program.results.push_back(index);
+    request.kept.push_back(kept.emplace_back(traced.nodes[index].get(), new_handle()).second->id());
   }
   if (program.results.empty()) return std::nullopt;
 
@@ -178,10 +210,10 @@ std::optional<Array> Client::run(std::span<const Tensor> targets, Aim aim,
   if (reveals) outputs.push_back({"reveal: the value", targets[0].dtype(), targets[0].dims()});
   request.plan = as_plan(std::move(program));
   const std::vector<Reply> replies = ask(request, {}, outputs);
-  std::optional<Array> value;
-  if (reveals) value = assemble(replies, outputs)[0];
+  // Before the guard's bit is read, or the workers would tell it from the handles that go.
   for (auto& [node, handle] : kept) node->store(std::move(handle));
-  return value;
+  if (!reveals) return std::nullopt;
+  return assemble(replies, outputs)[0];
 }
 
 std::vector<worker::Data> Client::deal(std::span<const RingTensor> values,

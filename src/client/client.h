@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -30,6 +31,8 @@ class Client {
   Workers& workers() { return *workers_; }
   const session::Roster& roster() const { return workers_->committee().roster(); }
   Statistics& statistics() { return statistics_; }
+  /// For each federation: the round that was last fetched, and its `Report::model_tag`.
+  std::map<std::string, std::pair<std::string, std::string>>& model_tags() { return model_tags_; }
   /// For encoding.
   ops::Context context();
 
@@ -63,10 +66,11 @@ class Client {
                               const std::vector<worker::Port>& outputs);
 
  private:
-  enum class Aim { reveal, keep_all, keep_target };
+  enum class Aim { reveal, keep };
 
   explicit Client(std::shared_ptr<Workers> workers);
   Reference new_handle();
+  void compute_steps_apart(const Tensor& target, std::string_view operation);
   std::optional<Array> run(std::span<const Tensor> targets, Aim aim, std::string_view operation);
 
   std::recursive_mutex mutex_;
@@ -76,6 +80,7 @@ class Client {
   std::shared_ptr<const plan::Home> home_;
   worker::Id next_id_ = 0;
   Statistics statistics_;
+  std::map<std::string, std::pair<std::string, std::string>> model_tags_;
 };
 
 }  // namespace tercet::client

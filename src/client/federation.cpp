@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -5,6 +7,7 @@
 #include "base/require.h"
 #include "base/shapes.h"
 #include "client/client.h"
+#include "crypto/sha256.h"
 #include "ring/arithmetic.h"
 #include "ring/encoding.h"
 #include "ring/packing.h"
@@ -31,7 +34,8 @@ worker::RoundTerms terms_of(std::vector<Port> model, const RoundOptions& options
   require(options.largest_change > 0 && std::isfinite(options.largest_change),
           "a round's largest change must be a positive number");
   const double bits = std::max(std::ceil(std::log2(options.largest_change)), 0.0);
-  return {std::move(model), options.clients, options.minimum, static_cast<std::int64_t>(bits)};
+  return {std::move(model), options.clients, options.minimum, static_cast<std::int64_t>(bits),
+          options.most_samples};
 }
 
 /// Checked, since its sizes are used before any value comes.
@@ -47,8 +51,8 @@ Round round_of(const RoundState& state) {
   round.number = state.number;
   round.id = state.id;
   round.coordinator = state.coordinator;
-  round.options = {terms.clients, terms.minimum,
-                   std::ldexp(1, static_cast<int>(terms.change_bits))};
+  round.options = {terms.clients, terms.minimum, std::ldexp(1, static_cast<int>(terms.change_bits)),
+                   terms.most_samples};
   round.most_samples = most_samples(terms);
   round.is_open = state.is_open;
   for (const worker::Principal& client : state.reported) round.reported.push_back(client.name);
@@ -77,6 +81,29 @@ NamedArrays as_model(const RingTensor& elements, const std::vector<Port>& ports)
     model[port.name] = Array(port.dtype, shape, std::vector(next, end));
     next = end;
   }
+  return model;
+}
+
+/// Only the parameters' values count, so that another name, type or counter makes no other model.
+std::string model_tag_of(const NamedArrays& model, Client& client) {
+  std::vector<std::string> digests;
+  for (const auto& [name, values] : model) {
+    if (!is_floating(values.dtype())) continue;
+    std::vector<double> numbers = values.astype(DType::float64).to_vector<double>();
+    for (double& number : numbers) number += 0.0;  // which turns -0 into 0
+    digests.push_back(crypto::sha256_hex(
+        {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(double)}));
+  }
+  std::ranges::sort(digests);
+  return client.workers().keyed_digest(fmt::format("federated model {}", fmt::join(digests, " ")));
+}
+
+/// Also notes its tag for a report.
+NamedArrays fetch_model(Client& client, const std::string& name, const std::string& id,
+                        const worker::RoundTerms& terms) {
+  const Shape shape = model_shape(terms, client.roster().ring());
+  NamedArrays model = as_model(ask_for(client, worker::FetchRound{name, id}, shape), terms.model);
+  client.model_tags()[name] = {id, model_tag_of(model, client)};
   return model;
 }
 
@@ -138,10 +165,8 @@ Round Federation::fetch() {
   Client& client = *session_.state_->client;
   const auto lock = client.lock();
   const RoundState state = state_in(client, client.ask(worker::FetchRound{name_}));
-  const Shape shape = model_shape(state.terms, client.roster().ring());
   Round round = round_of(state);
-  round.model =
-      as_model(ask_for(client, worker::FetchRound{name_, state.id}, shape), state.terms.model);
+  round.model = fetch_model(client, name_, state.id, state.terms);
   return round;
 }
 
@@ -163,7 +188,9 @@ void Federation::report(const Round& round, const NamedArrays& change, std::int6
   }
   parts.push_back(weight);
   const RingTensor elements = concatenate(parts, 0);
-  client.ask(worker::Report{name_, round.id, ports_of(change)},
+  require(!round.id.empty(), "report: the round has no id; give what `fetch` gave");
+  if (client.model_tags()[name_].first != round.id) fetch_model(client, name_, round.id, terms);
+  client.ask(worker::Report{name_, round.id, ports_of(change), client.model_tags()[name_].second},
              client.deal({&elements, 1}, plan::on_shares));
 }
 

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "client/workers.h"
+#include "crypto/sha256.h"
 #include "session/local_roles.h"
 #include "tercet/plan.h"
 #include "tercet/statistics.h"
@@ -18,6 +19,10 @@ class LocalWorkers final : public Workers {
   const worker::Committee& committee() const override { return committee_; }
   const worker::Principal& self() const override { return self_; }
   std::optional<RoleId> stand_in() const override { return RoleId{1}; }
+  /// The workers are this program too, so there is nothing to keep from them.
+  std::string keyed_digest(std::string_view text) const override {
+    return crypto::sha256_hex(text);
+  }
 
   /// As an agreed job, given the inputs of all owners. Adds its costs to `statistics`.
   NamedArrays run_job(const Plan& plan, const NamedArrays& inputs, Statistics& statistics);

@@ -17,6 +17,9 @@ class RemoteWorkers final : public Workers {
   const worker::Committee& committee() const override { return committee_; }
   const worker::Principal& self() const override { return self_; }
   std::optional<RoleId> stand_in() const override { return std::nullopt; }
+  std::string keyed_digest(std::string_view text) const override {
+    return identity_.keyed_digest(text);
+  }
   std::int64_t take_bytes_sent() override { return std::exchange(bytes_sent_, 0); }
 
   /// Sends each worker its message as it is, and reads the replies.

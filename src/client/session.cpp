@@ -10,6 +10,7 @@
 #include "client/client.h"
 #include "client/local_workers.h"
 #include "client/remote_workers.h"
+#include "net/text.h"
 
 namespace tercet {
 namespace {
@@ -147,6 +148,8 @@ std::vector<Dataset> Session::search(const std::vector<std::string>& words) {
       client.ask(worker::Open{Client::id_of(tensor), port, plan::place_of(role), listing.version});
       found.push_back({client.roster().names()[role.index], port.name, listing.version,
                        listing.description, listing.tags, tensor});
+      for (const std::string& name : listing.columns)  // which are bytes of the owner's file
+        found.back().columns.push_back(net::printable(name, name.size()));
     }
   }
   return found;

@@ -44,17 +44,18 @@ Brought bring(Client& client, const std::vector<Plan::Input>& declared, const Na
 
 /// `declared` are a plan's outputs, or their ports.
 template <class Output>
-NamedArrays ask_for(Client& client, const worker::Request& request, Brought brought,
-                    const std::vector<Output>& declared) {
+Answer ask_for(Client& client, const worker::Request& request, Brought brought,
+               const std::vector<Output>& declared) {
   std::vector<Port> ports;
   ports.reserve(declared.size());
   for (const Output& output : declared) {
     ports.push_back({fmt::format("output {:?}", output.name), output.dtype,
                      to_dims(at_batch(output.dims, brought.batch.value_or(1)))});
   }
-  const std::vector<Array> values =
-      client.assemble(client.ask(request, std::move(brought.data), ports), ports);
-  NamedArrays outputs;
+  const std::vector<worker::Reply> replies = client.ask(request, std::move(brought.data), ports);
+  const std::vector<Array> values = client.assemble(replies, ports);
+  Answer outputs;
+  outputs.version = replies[0].version;
   for (std::size_t i = 0; i < values.size(); ++i) outputs[declared[i].name] = values[i];
   return outputs;
 }
@@ -76,7 +77,6 @@ std::map<std::string, worker::Published> published_inputs(Client& client, const 
 
 Plan proposal_of(Client& client, const Plan& plan,
                  const std::map<std::string, worker::Published>& published) {
-  std::map<std::string, std::string> versions;
   std::optional<std::int64_t> batch;
   for (const Plan::Input& input : plan.inputs()) {
     if (!published.contains(input.name)) continue;
@@ -85,9 +85,9 @@ Plan proposal_of(Client& client, const Plan& plan,
             session::describe(input), name_of(input.dtype), input.owner,
             name_of(listing.port.dtype));
     session::match_shape(input, at_batch(listing.port.dims, 1), batch);
-    versions[input.name] = listing.version;
   }
-  return worker::propose(plan, client.workers().committee(), client.workers().self(), versions);
+  return worker::propose(plan, client.workers().committee(), client.workers().self(), published,
+                         batch);
 }
 
 void store(Client& client, worker::Save request, const NamedTensors& tensors,
@@ -117,7 +117,7 @@ std::map<std::string, worker::Stored> list_stored(Client& client) {
   return newest;
 }
 
-NamedArrays query_as(Client& client, const worker::Stored& served, const NamedArrays& inputs) {
+Answer query_as(Client& client, const worker::Stored& served, const NamedArrays& inputs) {
   std::vector<Plan::Input> declared;
   for (const Port& port : served.inputs) {
     declared.push_back({port.name, port.dtype, port.dims, ""});
@@ -185,7 +185,7 @@ void Session::serve(const std::string& name, const Plan& plan, const NamedTensor
   store(*state_->client, {.name = name, .plan = plan, .readers = clients}, typed, "serve");
 }
 
-NamedArrays Session::query(const std::string& name, const NamedArrays& inputs) {
+Answer Session::query(const std::string& name, const NamedArrays& inputs) {
   const auto lock = state_->client->lock();
   Client& client = *state_->client;
   std::map<std::string, worker::Stored>& served = state_->served;
@@ -220,9 +220,14 @@ std::vector<Saved> Session::saved() {
   state_->served = list_stored(*state_->client);
   std::vector<Saved> all;
   for (const auto& [name, stored] : state_->served)
-    all.push_back(
-        {name, stored.owner, stored.epoch, as_ports(stored.inputs), as_ports(stored.outputs)});
+    all.push_back({name, stored.owner, stored.epoch, as_ports(stored.inputs),
+                   as_ports(stored.outputs), stored.version, stored.readers, stored.columns});
   return all;
+}
+
+void Session::rollback(const std::string& name, std::int64_t version) {
+  const auto lock = state_->client->lock();
+  state_->client->ask(worker::Rollback{name, version});
 }
 
 void Session::refresh(const std::string& name) {

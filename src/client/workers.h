@@ -23,6 +23,9 @@ class Workers {
   /// If the client and the workers are one program: the holder that speaks for it.
   virtual std::optional<RoleId> stand_in() const = 0;
 
+  /// A digest that only this client can compute.
+  virtual std::string keyed_digest(std::string_view text) const = 0;
+
   /// `data` and the result have an entry for each worker. No reply's terms may be more than
   /// `term_bytes` in all.
   std::vector<worker::Reply> exchange(const worker::Request& request,

@@ -31,11 +31,6 @@ Loaded read_input(const std::filesystem::path& path, DType dtype, const Dims& di
 /// or a vector if it has one column.
 Loaded read_data(const std::filesystem::path& path, const Columns& columns = {});
 
-inline Array read_array(const std::filesystem::path& path, DType dtype, const Dims& dims) {
-  return read_input(path, dtype, dims).values;
-}
-inline Array read_any_array(const std::filesystem::path& path) { return read_data(path).values; }
-
 /// The shape that `read_input` gives, where `expected` may hold `any_size`. Of NumPy's files it
 /// reads only the header.
 Shape read_shape(const std::filesystem::path& path, const Shape& expected,

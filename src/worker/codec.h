@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -45,6 +46,14 @@ class Writer {
   template <class T>
   void put(const std::set<T>& list) {
     put_all(list);
+  }
+  template <class T>
+  void put(const std::map<std::string, T>& entries) {
+    put(std::ssize(entries));
+    for (const auto& [key, value] : entries) {
+      put(key);
+      put(value);
+    }
   }
   template <class T>
   void put(const std::optional<T>& value) {
@@ -95,6 +104,10 @@ class Reader {
     std::vector<T> list;
     get(list);
     set.insert(list.begin(), list.end());
+  }
+  template <class T>
+  void get(std::map<std::string, T>& entries) {
+    for (std::int64_t left = count(); left > 0; --left) get(entries[std::string(bytes())]);
   }
   template <class T>
   void get(std::optional<T>& value) {

@@ -5,6 +5,7 @@
 #include "base/dtype.h"
 #include "base/files.h"
 #include "base/shapes.h"
+#include "crypto/sha256.h"
 #include "io/array_files.h"
 #include "party/section.h"
 #include "protocols/rehearsal.h"
@@ -33,6 +34,18 @@ std::string plain_name_in(const Section& section, std::string_view key, std::str
   std::string name = section.text(key);
   section.at(key, [&] { require_plain_name(name, what); });
   return name;
+}
+
+std::string public_key_in(const Section& section, std::string_view key) {
+  const std::string text = section.token(key);
+  return section.at(key, [&] { return crypto::PublicKey::parse(text).to_string(); });
+}
+
+std::string digest_of(const Array& values) {
+  const std::string_view bytes(reinterpret_cast<const char*>(values.bytes().data()),
+                               values.bytes().size());
+  return crypto::sha256_hex(fmt::format("{} {} {}", name_of(values.dtype()),
+                                        to_string(values.shape()), crypto::sha256_hex(bytes)));
 }
 
 Limits read_limits(const std::optional<Section>& section) {
@@ -92,7 +105,7 @@ class ConfigReader {
     if (file_.has("role"))
       file_.refuse_at("role", "this is a session file, not a worker's; see `tercet worker --help`");
     file_.allow_only({"version", "key", "store", "listen", "metrics", "limits", "committee",
-                      "client", "data", "approval"});
+                      "client", "rotation", "data", "approval"});
     const fs::path key = path_in(file_, "key");
     crypto::Identity identity = file_.at("key", [&] { return crypto::Identity::load(key); });
     policy_.self.key = identity.public_key().to_string();
@@ -103,14 +116,21 @@ class ConfigReader {
     const Membership& first = memberships_.front();
     const net::Address usual = first.file.listen[first.self.index].value_or(
         first.file.members[first.self.index].address.value());
-    return {key,
-            std::move(identity),
+    const fs::path store =
+        file_.has("store") ? path_in(file_, "store") : folder_ / (policy_.self.name + ".store");
+    Rules rules{policy_, read_limits(file_.section("limits"))};
+    for (const Membership& membership : memberships_) {
+      rules.committees.insert(membership.committee.digest());
+      rules.shelves.insert(membership.committee.shelf());
+    }
+    rules.rotation = read_rotation();
+    return {std::move(identity),
             std::move(memberships_),
             address_in(file_, "listen").value_or(usual),
             address_in(file_, "metrics"),
-            file_.has("store") ? path_in(file_, "store") : folder_ / (policy_.self.name + ".store"),
-            std::move(policy_),
-            read_limits(file_.section("limits"))};
+            store,
+            std::move(rules),
+            remarks_};
   }
 
  private:
@@ -145,9 +165,7 @@ class ConfigReader {
     section.allow_only({"name", "key"});
     const std::string name = section.text("name");
     section.at("name", [&] { party::require_role_name(name); });
-    const std::string text = section.token("key");
-    const std::string key =
-        section.at("key", [&] { return crypto::PublicKey::parse(text).to_string(); });
+    const std::string key = public_key_in(section, "key");
     section.at("name", [&] {
       for (const Principal& other : policy_.clients) {
         require(other.name != name && other.key != key,
@@ -164,12 +182,40 @@ class ConfigReader {
     policy_.clients.push_back({name, key});
   }
 
+  KeyRotation read_rotation() const {
+    std::vector<Committee> committees;
+    std::set<std::string> in_use;
+    for (const Principal& client : policy_.clients) in_use.insert(client.key);
+    for (const Membership& membership : memberships_) {
+      const Committee& committee = committees.emplace_back(membership.committee);
+      for (RoleId role; role.index < committee.size(); ++role.index)
+        in_use.insert(committee.role(role).key);
+    }
+    std::map<std::string, std::string> new_keys;
+    for (const Section& section : sections_of(file_, "rotation")) {
+      section.allow_only({"old", "new"});
+      const std::string old_key = public_key_in(section, "old");
+      const std::string new_key = public_key_in(section, "new");
+      if (in_use.contains(old_key))
+        section.refuse_at("old", "a worker or client still has this key; replace it there first");
+      if (!in_use.contains(new_key))
+        section.refuse_at("new", "no worker or client has this key; give the one that it has now");
+      if (!new_keys.emplace(old_key, new_key).second)
+        section.refuse_at("old", "an earlier [[rotation]] has this key");
+    }
+    return {std::move(new_keys), committees};
+  }
+
   void read_data(const Section& section) {
-    section.allow_only({"name", "file", "version", "description", "tags", "readers", "committees"});
+    section.allow_only(
+        {"name", "file", "version", "columns", "description", "tags", "readers", "committees"});
     const std::string name = plain_name_in(section, "name", "the name of data");
     if (policy_.datasets.contains(name)) section.refuse_at("name", "earlier data has this name");
     const fs::path path = path_in(section, "file");
-    const Array values = section.at("file", [&] { return io::read_any_array(path); });
+    const io::Columns chosen{.chosen = section.texts("columns"), .option = "the key `columns`"};
+    const io::Loaded data = section.at("file", [&] { return io::read_data(path, chosen); });
+    const Array& values = data.values;
+    if (!data.remark.empty()) remarks_.push_back(data.remark);
 
     Dataset& dataset = policy_.datasets[name];
     dataset.listing = {
@@ -177,6 +223,9 @@ class ConfigReader {
         section.has("version") ? plain_name_in(section, "version", "a version") : "1",
         section.has("description") ? section.text("description") : "",
         section.texts("tags")};
+    dataset.digest = digest_of(values);
+    dataset.columns = data.columns;
+    if (!chosen.chosen.empty()) dataset.listing.columns = data.columns;
     if (dataset.listing.description.size() > longest_description)
       section.refuse_at("description", fmt::format("it may have {} bytes", longest_description));
     for (const std::string& reader : section.texts("readers"))
@@ -221,6 +270,7 @@ class ConfigReader {
   const Section& file_;
   fs::path folder_;
   Policy policy_;
+  std::vector<std::string> remarks_;
   std::vector<Membership> memberships_;
   std::map<std::string, std::size_t> committees_;  // by name, the place in `memberships_`
 };
@@ -230,8 +280,8 @@ class ConfigReader {
 Config Config::load(const fs::path& path) {
   Config config = read_from(
       path, [&](const Section& file) { return ConfigReader(file, path.parent_path()).read(); });
-  config.policy.approvals = [path] { return read_from(path, read_approvals); };
-  config.policy.approvals();
+  config.rules.policy.approvals = [path] { return read_from(path, read_approvals); };
+  config.rules.policy.approvals();
   return config;
 }
 

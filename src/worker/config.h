@@ -7,8 +7,7 @@
 #include "crypto/identity.h"
 #include "party/session_file.h"
 #include "worker/committee.h"
-#include "worker/limits.h"
-#include "worker/policy.h"
+#include "worker/rules.h"
 
 namespace tercet::worker {
 
@@ -23,14 +22,14 @@ struct Membership {
 /// One organisation's file for its worker, with the key and the data that it names.
 /// docs/workers.md describes the format.
 struct Config {
-  std::filesystem::path key_file;
   crypto::Identity identity;
   std::vector<Membership> memberships;
   net::Address listen;
   std::optional<net::Address> metrics;
   std::filesystem::path store;
-  Policy policy;
-  Limits limits;
+  Rules rules;
+  /// For the operator: what was skipped in the files of data.
+  std::vector<std::string> remarks;
 
   /// An error names the file, the line and the mend.
   static Config load(const std::filesystem::path& path);

@@ -2,11 +2,14 @@
 
 #include "worker/executor.h"
 
+#include <algorithm>
 #include <bit>
 #include <new>
 
 #include "base/require.h"
 #include "base/shapes.h"
+#include "net/text.h"
+#include "net/transport.h"
 #include "plan/contents.h"
 #include "plan/passes.h"
 
@@ -37,8 +40,11 @@ Executor::~Executor() {
 
 Reply Executor::serve(const Request& request, const Data& data, const std::string& digest) {
   host_.counters.requests += 1;
+  rules_ = host_.rules();
   data_ = &data;
-  if (std::string refusal = look_up(request, digest); !refusal.empty()) return refused(refusal);
+  const std::string_view name = request_names.at(request.index());
+  if (std::string refusal = look_up(request, digest); !refusal.empty())
+    return refused(name, refusal);
   Work work;
   std::string objection;
   try {
@@ -49,19 +55,22 @@ Reply Executor::serve(const Request& request, const Data& data, const std::strin
     objection = "there is not enough memory for the request";
   }
   if (Vote result = vote({digest, objection}); !result.refusal.empty())
-    return refused(result.refusal);
+    return refused(name, result.refusal);
 
   host_.counters.bytes_sent += mesh_.take_traffic().bytes_sent;
   phase_start_ = Clock::now();
   work();
   enter(Phase::done);
+  if (!reply_.refusal.empty()) return refused(name, std::exchange(reply_, {}).refusal);
+  if (std::exchange(hides_costs_, false)) reply_.costs.clear();
   finding_ = {};
+  rules_.reset();
   return std::exchange(reply_, {});
 }
 
 Reply Executor::decline(const std::string& objection, const std::string& digest) {
   host_.counters.requests += 1;
-  return refused(vote({digest, objection}).refusal);
+  return refused("be served", vote({digest, objection}).refusal);
 }
 
 void Executor::drop(Id id) {
@@ -77,7 +86,7 @@ Executor::Work Executor::prepare(const Bring& request) {
   const plan::Type type = fixed_type(request.port);
   require_new({request.id});
   bench_.require_place(request.place);
-  host_.limits.require_memory(held_bytes_ + held_bytes(roster(), type.dims));
+  limits().require_memory(held_bytes_ + held_bytes(roster(), type.dims));
   require_data({type}, request.place);
   bench_.blank(type);
   return [this, &request, type] {
@@ -90,7 +99,7 @@ Executor::Work Executor::prepare(const Open& request) {
   require_new({request.id});
   bench_.require_place(request.place);
   require(std::has_single_bit(request.place), "published data has one owner");
-  host_.limits.require_memory(held_bytes_ + held_bytes(roster(), {}));
+  limits().require_memory(held_bytes_ + held_bytes(roster(), {}));
   const RoleId owner = plan::first_holder(request.place);
   const Source source{committee_.role(owner), request.port.name, request.version};
   const Held held = published(source, fixed_type(request.port), owner);
@@ -121,15 +130,14 @@ Executor::Work Executor::prepare(const Compute& request) {
     whole.insert(input.label.begin(), input.label.end());
   }
   labels = labels_of(program, labels);
-  // The guard's bit derives from every input. It is opened, or else it stays with each result.
-  if (roster().settings().guard)
-    std::fill_n(labels.begin(), request.reveals ? 1 : labels.size(), whole);
+  // The guard's bit derives from every input, and stays with each result.
+  if (roster().settings().guard) std::ranges::fill(labels, whole);
   if (request.reveals) policy().require_reader(labels[0], client_);
 
   double bytes = held_bytes_;
   for (const Plan::Output& output : request.plan->outputs())
     bytes += held_bytes(roster(), output.dims);
-  host_.limits.require_room(roster(), program, 1, bytes);
+  limits().require_room(roster(), program, 1, bytes);
   bench_.rehearse(program, inputs, opened, 1);
 
   return [this, &request, program, inputs, labels, place, opened] {
@@ -143,10 +151,8 @@ Executor::Work Executor::prepare(const Compute& request) {
         release({"reveal", client_, client_, {{"", type.dtype, type.dims}}, labels[0]});
       reply_.terms = bench_.open({results.data(), 1});
     }
-    for (std::size_t i = opened; i < results.size(); ++i) {
-      if (request.reveals) results[i].passed.reset();  // a client that reads 0 drops them
+    for (std::size_t i = opened; i < results.size(); ++i)
       keep(request.kept[i - opened], std::move(results[i]), labels[i]);
-    }
   };
 }
 
@@ -156,7 +162,7 @@ Executor::Work Executor::prepare(const Move& request) {
   require_new({request.id});
   bench_.require_place(request.place);
   require(std::popcount(request.place) <= 1, "a tensor moves to one holder at a time");
-  host_.limits.require_memory(held_bytes_ + 2 * held_bytes(roster(), held.type.dims));
+  limits().require_memory(held_bytes_ + 2 * held_bytes(roster(), held.type.dims));
   std::optional<Principal> receiver;
   if (request.place == on_shares) {
     policy().require_committee(source.label, committee_);
@@ -223,9 +229,20 @@ plan::Evaluation Executor::evaluation_of(const plan::Program& program, std::int6
 }
 
 void Executor::release(const Release& release) {
-  if (!roster().is_holder(mesh_.self())) return;
-  host_.ledger.record(release);
+  if (!is_holder()) return;
+  host_.releases.record(release);
   host_.counters.releases += 1;
+}
+
+/// Runs a whole plan, opens its outputs to the client, and keeps nothing.
+void Executor::answer(const plan::Program& program, std::vector<Held> inputs,
+                      const plan::Evaluation& evaluation, const Release& what) {
+  enter(Phase::compute);
+  const std::vector<Held> outputs = bench_.evaluate(
+      program, std::move(inputs), on_shares, static_cast<int>(program.results.size()), evaluation);
+  enter(Phase::output);
+  release(what);
+  reply_.terms = bench_.open(outputs);
 }
 
 /// Ends the phases before it.
@@ -239,9 +256,12 @@ void Executor::enter(Phase phase) {
   }
 }
 
-Reply Executor::refused(std::string refusal) {
+Reply Executor::refused(std::string_view request, std::string refusal) {
   host_.counters.refusals += 1;
+  host_.notice(fmt::format("{} asked to {}, and was refused: {}", client_.name, request,
+                           net::printable(refusal, net::longest_reason)));
   finding_ = {};
+  rules_.reset();
   return {.refusal = std::move(refusal)};
 }
 

@@ -68,6 +68,8 @@ class Executor {
     Store::Entry saved = {};
     /// Why there is none.
     std::string absence = {};
+    /// What the holders have of it, whether or not that belongs together.
+    Vote holdings = {};
     Generation next = {};
     std::shared_ptr<void> lock = {};
   };
@@ -84,19 +86,38 @@ class Executor {
   void keep(Id id, Held held, Label label, bool is_borrowed = false);
   plan::Evaluation evaluation_of(const plan::Program& program, std::int64_t batch) const;
   void release(const Release& release);
-  void enter(Phase phase);
-  Reply refused(std::string refusal);
-  Vote vote(Ballot own) { return worker::vote(mesh_, committee_.size(), std::move(own)); }
-  const session::Roster& roster() const { return committee_.roster(); }
-  const Policy& policy() const { return host_.policy; }
-
-  // executor_plans.cpp
-  Work prepare(const Run& request);
-  Work prepare(const Query& request);
-  std::shared_ptr<void> reserve_approval(const Run& request, const Label& label) const;
-  std::shared_ptr<const Served> served(const Store::Entry& saved) const;
   void answer(const plan::Program& program, std::vector<Held> inputs,
               const plan::Evaluation& evaluation, const Release& what);
+  void enter(Phase phase);
+  Reply refused(std::string_view request, std::string refusal);
+  Vote vote(Ballot own) { return worker::vote(mesh_, committee_.size(), std::move(own)); }
+  const session::Roster& roster() const { return committee_.roster(); }
+  bool is_holder() const { return roster().is_holder(mesh_.self()); }
+  const Policy& policy() const { return rules_->policy; }
+  const Limits& limits() const { return rules_->limits; }
+
+  // executor_look_up.cpp
+  std::string look_up(const Request& request, const std::string& digest);
+  void brief_provider(const Vote& vote, const Generation& generation);
+  Vote take_turn(const std::string& shelf, const std::string& name,
+                 const std::function<Ballot()>& ballot);
+  const Store::Entry& found() const;
+  std::vector<Store::Entry> entries(const std::string& name) const;
+  bool is_stray(const Saved& saved) const { return !rules_->shelves.contains(saved.shelf); }
+
+  // executor_runs.cpp
+  Work prepare(const Run& request);
+  std::optional<Approval> approval_of(const Run& request, const Label& label) const;
+  std::vector<const Plan::Input*> own_inputs(const Run& request) const;
+  void require_same_data(const Run& request) const;
+  std::vector<Header> headers_of(const Run& request) const;
+  bool spend_runs(const std::string& plan, Ballot own);
+
+  // executor_serving.cpp
+  Work prepare(const Query& request);
+  Work prepare(const Rollback& request);
+  void make_next_version(Saved& saved, bool keeps_readers) const;
+  std::shared_ptr<const Served> served(const Store::Entry& saved) const;
 
   // executor_store.cpp
   Work prepare(const List& request);
@@ -104,18 +125,16 @@ class Executor {
   Work prepare(const Load& request);
   Work prepare(const Refresh& request);
   Work prepare(const Erase& request);
-  std::string look_up(const Request& request, const std::string& digest);
-  const Store::Entry& found() const;
-  Store::Filter named(const std::string& name) const;
+  void require_same_kind(const Saved& saved) const;
   void require_room_for(Saved& saved) const;
-  void commit(Saved saved);
+  void commit(Saved saved, const std::string& change);
+  Ballot ballot_after(const std::function<void()>& writing) const;
 
   // executor_rounds.cpp
   Work prepare(const OpenRound& request);
   Work prepare(const FetchRound& request);
   Work prepare(const Report& request);
   Work prepare(const CloseRound& request);
-  std::string queue_for(const std::string& name, const std::string& digest);
   const RoundState& found_round(const std::string& id) const;
 
   Host& host_;
@@ -129,9 +148,11 @@ class Executor {
   double held_bytes_ = 0;
 
   // Of the current request.
+  std::shared_ptr<const Rules> rules_;
   const Data* data_ = nullptr;
   Finding finding_;
   Reply reply_;
+  bool hides_costs_ = false;
   std::chrono::steady_clock::time_point phase_start_;
 };
 

@@ -18,8 +18,9 @@ namespace {
 using plan::on_shares;
 
 constexpr std::size_t model_index = 0, sum_index = 1;
-constexpr std::chrono::seconds longest_queue{120};
-/// Of the size of a report, what adding or dividing one takes at its peak, in held tensors.
+constexpr std::size_t model_tag_size = 64;
+/// Of the size of a report, what checking, adding or dividing one takes at its peak, in held
+/// tensors.
 constexpr double working_copies = 4;
 
 plan::Type whole_numbers(const Shape& shape) { return {DType::int64, to_dims(shape)}; }
@@ -42,25 +43,6 @@ void require_same_parameters(const std::vector<Port>& given, const std::vector<P
 
 }  // namespace
 
-/// Many clients change a round at once. The first worker lets them in one by one, so that all take
-/// them in one order, and only when all have the request, so that a slow upload holds up nobody.
-std::string Executor::queue_for(const std::string& name, const std::string& digest) {
-  std::string refusal = vote({digest}).refusal;
-  for (const bool is_first : {true, false}) {
-    if (!refusal.empty()) break;
-    Ballot own{digest};
-    try {
-      require_plain_name(name, "the name of a round");
-      if (is_first == (mesh_.self().index == 0))
-        finding_.lock = host_.store.wait_for_lock(committee_.shelf(), name, longest_queue);
-    } catch (const Error& error) {
-      own.objection = error.what();
-    }
-    refusal = vote(own).refusal;
-  }
-  return refusal;
-}
-
 /// Refuses a client that has no part in it. If there is an `id`, it refuses another round too.
 const RoundState& Executor::found_round(const std::string& id) const {
   const Saved& saved = *found();
@@ -77,9 +59,9 @@ const RoundState& Executor::found_round(const std::string& id) const {
 Executor::Work Executor::prepare(const OpenRound& request) {
   const RoundTerms& terms = request.terms;
   require_terms(terms, roster().ring());
-  require(static_cast<double>(terms.minimum) >= host_.limits.fewest_reports,
+  require(static_cast<double>(terms.minimum) >= limits().fewest_reports,
           "the round's minimum is {}, and the limit fewest_reports is {}; raise the minimum",
-          terms.minimum, host_.limits.fewest_reports);
+          terms.minimum, limits().fewest_reports);
   require(std::ranges::count(terms.clients, every_client) == 0, "a round enrols clients by name");
   std::int64_t number = 1;
   if (finding_.saved || finding_.next.epoch > 2) {  // or else a crash cut the first opening short
@@ -91,8 +73,8 @@ Executor::Work Executor::prepare(const OpenRound& request) {
 
   const plan::Type model = whole_numbers(model_shape(terms, roster().ring()));
   const plan::Type sum = whole_numbers(report_shape(terms));
-  host_.limits.require_memory(held_bytes_ + held_bytes(roster(), model.dims) +
-                              working_copies * held_bytes(roster(), sum.dims));
+  limits().require_memory(held_bytes_ + held_bytes(roster(), model.dims) +
+                          working_copies * held_bytes(roster(), sum.dims));
   require_data({model}, on_shares);
   Saved saved;
   saved.shelf = committee_.shelf();
@@ -103,6 +85,7 @@ Executor::Work Executor::prepare(const OpenRound& request) {
   saved.tensors.resize(2);
   saved.tensors[model_index].port.dims = model.dims;
   saved.tensors[sum_index].port.dims = sum.dims;
+  require_same_kind(saved);
   require_room_for(saved);
 
   return [this, saved, model]() mutable {
@@ -111,7 +94,9 @@ Executor::Work Executor::prepare(const OpenRound& request) {
         bench_.to_store(bench_.take(model, on_shares, data_->front()), "model", {{client_}}),
         bench_.to_store(bench_.held(bench_.unguarded().protocol.constant(zeros)), "sum", {})};
     reply_.round = saved.round;
-    commit(std::move(saved));
+    const std::string change =
+        fmt::format("opened round {} of {}", saved.round->number, saved.name);
+    commit(std::move(saved), change);
   };
 }
 
@@ -119,7 +104,7 @@ Executor::Work Executor::prepare(const FetchRound& request) {
   const RoundState& round = found_round(request.id);
   const SavedTensor& model = found()->tensors.at(model_index);
   if (!request.id.empty())
-    host_.limits.require_memory(held_bytes_ + held_bytes(roster(), model.port.dims));
+    limits().require_memory(held_bytes_ + held_bytes(roster(), model.port.dims));
   return [this, &request, &round, &model] {
     reply_.round = round;
     if (request.id.empty()) return;
@@ -140,17 +125,29 @@ Executor::Work Executor::prepare(const Report& request) {
           round.number, request.name);
   require(round.is_open, "round {} of {} is closed; wait for the next", round.number, request.name);
   require_same_parameters(request.parameters, parameters_of(round.terms.model));
+  require(request.model_tag.size() == model_tag_size, "the request is malformed");
   const plan::Type type = whole_numbers(report_shape(round.terms));
-  host_.limits.require_memory(held_bytes_ + working_copies * held_bytes(roster(), type.dims));
+  limits().require_memory(held_bytes_ + working_copies * held_bytes(roster(), type.dims));
   require_data({type}, on_shares);
 
-  return [this, saved = *found(), type]() mutable {
+  return [this, &request, &round, saved = *found(), type]() mutable {
     SavedTensor& sum = saved.tensors.at(sum_index);
     const protocols::Share report = bench_.share_of(bench_.take(type, on_shares, data_->front()));
+    enter(Phase::compute);
+    // The first holder learns one bit, which is 1 for every report that the library makes.
+    Ballot own;
+    if (!bench_.tell(is_valid_report(bench_.unguarded(), round.terms, report), RoleId{0})) {
+      own.objection = fmt::format(
+          "the report's samples are not from 1 to {}, or a change is past the round's limit",
+          most_samples(round.terms));
+    }
+    reply_.refusal = vote(own).refusal;
+    if (!reply_.refusal.empty()) return;
     sum.parts = (protocols::Share(sum.parts) + report).parts();
     sum.label.insert({client_});
     saved.round->reported.push_back(client_);
-    commit(std::move(saved));
+    saved.model_tags.push_back(request.model_tag);
+    commit(std::move(saved), fmt::format("reported in round {} of {}", round.number, request.name));
   };
 }
 
@@ -159,12 +156,12 @@ Executor::Work Executor::prepare(const CloseRound& request) {
   const RoundState& round = found_round(request.id);
   require(found()->owner.key == client_.key, "only {} may close a round of {}", round.coordinator,
           request.name);
-  const double fewest =
-      std::max(static_cast<double>(round.terms.minimum), host_.limits.fewest_reports);
+  const double fewest = std::max(static_cast<double>(round.terms.minimum), limits().fewest_reports);
   require(static_cast<double>(round.reported.size()) >= fewest,
           "round {} of {} has {} report(s), and needs {}; wait for more", round.number,
           request.name, round.reported.size(), fewest);
-  host_.limits.require_memory(
+  host_.averages.require_allowed(*found());
+  limits().require_memory(
       held_bytes_ + working_copies * held_bytes(roster(), to_dims(report_shape(round.terms))));
 
   return [this, &request, &round, saved = *found()]() mutable {
@@ -176,9 +173,11 @@ Executor::Work Executor::prepare(const CloseRound& request) {
           bench_.held(average_of(bench_.unguarded(), protocols::Share(result.parts)));
       result = bench_.to_store(average, "average", result.label);
       saved.round->is_open = false;
-      commit(saved);
+      commit(saved, fmt::format("closed round {} of {}", round.number, request.name));
       if (!reply_.refusal.empty()) return;
     }
+    reply_.refusal = vote(ballot_after([&] { host_.averages.add(saved); })).refusal;
+    if (!reply_.refusal.empty()) return;
     enter(Phase::output);
     release({"average", client_, client_, parameters_of(round.terms.model), result.label,
              request.name});

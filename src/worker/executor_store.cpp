@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
 #include "party/wording.h"
@@ -13,72 +12,17 @@
 namespace tercet::worker {
 namespace {
 
-/// Another session may replace a generation between two workers' looks at it.
-constexpr int looks = 3;
-
-template <class... Kinds>
-bool is_one_of(const Request& request) {
-  return (std::holds_alternative<Kinds>(request) || ...);
-}
-
-/// The name of what a request reads or changes in the store, or null.
-const std::string* name_in(const Request& request) {
-  return std::visit(
-      [](const auto& chosen) -> const std::string* {
-        if constexpr (requires { chosen.name; }) return &chosen.name;
-        return nullptr;
-      },
-      request);
-}
-
-std::string explain_absence(const std::string& name, const Vote& vote, const Committee& committee) {
-  std::vector<std::string> lacking;
-  for (RoleId role; role.index < committee.size(); ++role.index) {
-    if (vote.ballots[role.index].generations.empty()) lacking.push_back(committee.role(role).name);
-  }
-  if (std::ssize(lacking) == committee.size())
-    return fmt::format("this committee has saved nothing called {}; `search` lists what there is",
-                       name);
-  return fmt::format(
-      "the workers' shares of {} do not belong together: {}; restore their stores from the same "
-      "time, or have its owner save it again",
-      name,
-      lacking.empty() ? "they are of different generations"
-                      : fmt::format("{} lack{} them", party::in_words(lacking),
-                                    lacking.size() == 1 ? "s" : ""));
-}
-
-/// State is a fixed part of the plan's inputs.
-void require_state_of(const Plan& plan, const std::vector<SavedTensor>& tensors) {
-  std::map<std::string, const Plan::Input*> inputs;
-  for (const Plan::Input& input : plan.inputs()) inputs[input.name] = &input;
-  for (const SavedTensor& tensor : tensors) {
-    const Port& port = tensor.port;
-    require(inputs.contains(port.name), "the plan has no input \"{}\"", port.name);
-    const Plan::Input& input = *inputs.at(port.name);
-    require(input.dtype == port.dtype && input.dims == port.dims,
-            "the state \"{}\" is {} {}, but it must be {} {}", port.name, name_of(port.dtype),
-            to_string(port.dims), name_of(input.dtype), to_string(input.dims));
-    inputs[port.name] = nullptr;
-  }
-  for (const Plan::Output& output : plan.outputs()) {
-    require(!inputs.contains(output.name) || inputs.at(output.name) != nullptr,
-            "the plan changes its state \"{}\", which a served plan may not; use `Plan::call`",
-            output.name);
-  }
-}
-
 /// The same at every role, whatever part of it that role has.
-std::int64_t size_of(const Saved& saved, const ring::Ring& ring) {
+double size_of(const std::optional<Plan>& plan, const std::vector<SavedTensor>& tensors,
+               const ring::Ring& ring) {
   constexpr double bytes_of_a_file = 4096, bytes_of_a_tensor = 256, most_components = 2;
-  double total =
-      bytes_of_a_file + (saved.plan ? static_cast<double>(saved.plan->to_json().size()) : 0);
-  for (const SavedTensor& tensor : saved.tensors) {
+  double total = bytes_of_a_file + (plan ? static_cast<double>(plan->to_json().size()) : 0);
+  for (const SavedTensor& tensor : tensors) {
     const auto elements = static_cast<double>(element_count(at_batch(tensor.port.dims, 1)));
     total += bytes_of_a_tensor + static_cast<double>(tensor.port.name.size()) +
              most_components * elements * static_cast<double>(ring.word_size());
   }
-  return static_cast<std::int64_t>(std::min(total, 1e18));
+  return total;
 }
 
 Label shown_to(const Label& label, const Principal& owner, const std::set<std::string>& readers) {
@@ -93,98 +37,77 @@ Label shown_to(const Label& label, const Principal& owner, const std::set<std::s
 
 }  // namespace
 
-/// Sets `finding_` for a request that names something saved. Gives the refusal, if there is one.
-std::string Executor::look_up(const Request& request, const std::string& digest) {
-  const std::string* name = name_in(request);
-  if (name == nullptr) return "";
-  const bool changes = !is_one_of<Load, Query, FetchRound>(request);
-  if (is_one_of<Report, CloseRound>(request)) {
-    if (std::string refusal = queue_for(*name, digest); !refusal.empty()) return refusal;
+/// A name keeps its kind until it is erased, so that a slip destroys nothing.
+void Executor::require_same_kind(const Saved& saved) const {
+  std::vector<Store::Entry> olds{finding_.saved};
+  if (is_holder()) olds = entries(saved.name);
+  for (const Store::Entry& old : olds) {
+    if (!old || old->kind() == saved.kind()) continue;
+    refuse("{0} is {1}, which {2} cannot replace; choose another name, or `erase` {0} first",
+           saved.name, old->kind(), saved.kind());
   }
-  std::string objection;
-  try {
-    require_plain_name(*name, "the name of saved shares");
-    if (changes && !finding_.lock)
-      finding_.lock = host_.store.lock(committee_.shelf(), *name, client_);
-  } catch (const Error& error) {
-    objection = error.what();
-  }
-  for (int look = 0; look < looks && !finding_.saved; ++look) {
-    const std::vector<Store::Entry> entries = host_.store.find(named(*name));
-    Ballot own{digest, objection, {}, changes ? random_name() : ""};
-    for (const Store::Entry& entry : entries) own.generations.push_back(entry->generation);
-    const Vote result = vote(own);
-    if (!result.refusal.empty()) return result.refusal;
-    if (changes) finding_.next = next_generation(result);
-    const std::optional<Generation> common = common_generation(result);
-    for (const Store::Entry& entry : entries) {
-      if (entry->generation == common) finding_.saved = entry;
-    }
-    if (!common) finding_.absence = explain_absence(*name, result, committee_);
-    if (common && entries.front()->generation.epoch < common->epoch) {  // left by a crash
-      host_.store.remove([&](const Saved& saved) {
-        return named(*name)(saved) && saved.generation.epoch < common->epoch;
-      });
-    }
-  }
-  return "";
-}
-
-const Store::Entry& Executor::found() const {
-  require(finding_.saved != nullptr, "{}", finding_.absence);
-  return finding_.saved;
-}
-
-Store::Filter Executor::named(const std::string& name) const {
-  return [this, name](const Saved& saved) {
-    return saved.name == name && saved.shelf == committee_.shelf();
-  };
 }
 
 /// Also sets what it counts for.
 void Executor::require_room_for(Saved& saved) const {
-  saved.bytes = size_of(saved, roster().ring());
-  auto bytes = static_cast<double>(saved.bytes);
-  for (const Store::Entry& other : host_.store.find([&](const Saved& any) {
-         return any.owner.key == client_.key && !named(saved.name)(any);
-       })) {
-    bytes += static_cast<double>(other->bytes);
-  }
-  require(bytes <= host_.limits.store_mib * mebibyte,
-          "{} would have saved {:.0f} MiB, and the limit store_mib is {}; erase something",
-          client_.name, std::ceil(bytes / mebibyte), host_.limits.store_mib);
+  double size = size_of(saved.plan, saved.tensors, roster().ring());
+  if (saved.standby) size += size_of(saved.standby->plan, saved.standby->tensors, roster().ring());
+  saved.bytes = static_cast<std::int64_t>(std::min(size, 1e18));
+  double bytes = size + host_.store.bytes_of(client_.key);
+  for (const Store::Entry& old : entries(saved.name)) bytes -= static_cast<double>(old->bytes);
+  require(bytes <= limits().store_mib * mebibyte,
+          "{} would have saved {:.0f} MiB{}, and the limit store_mib is {}; erase something",
+          client_.name, std::ceil(bytes / mebibyte),
+          saved.standby ? " with the version that is kept for a rollback" : "", limits().store_mib);
 }
 
-/// The older generations go only when every worker has the new one, so a crash loses nothing.
-void Executor::commit(Saved saved) {
+/// The older generations go only when every holder has the new one, so a crash loses nothing.
+/// `change` is for the log.
+void Executor::commit(Saved saved, const std::string& change) {
   enter(Phase::output);
-  const Store::Filter has_name = named(saved.name);
+  const std::string name = saved.name;
   saved.generation = finding_.next;
-  Ballot own;
+  const Ballot own = ballot_after([&] {
+    if (is_holder()) return host_.store.add(std::move(saved));
+    host_.store.remember(std::move(saved));
+  });
+  reply_.refusal = vote(own).refusal;
+  host_.store.remove(name, [&](const Saved& other) {
+    return other.shelf == committee_.shelf() &&
+           (other.generation == finding_.next) != reply_.refusal.empty();
+  });
+  if (reply_.refusal.empty()) host_.notice(fmt::format("{} {}", client_.name, change));
+}
+
+/// It objects if `writing` fails. The cause names this machine's files, and goes to the log.
+Ballot Executor::ballot_after(const std::function<void()>& writing) const {
   try {
-    host_.store.add(std::move(saved));
+    writing();
+    return {};
   } catch (const Error& error) {
     host_.notice(error.what());
-    own.objection = "it cannot write to its store; its own log has the cause";
+    return {.objection = "it cannot write to its store; its own log has the cause"};
   }
-  reply_.refusal = vote(own).refusal;
-  host_.store.remove([&](const Saved& other) {
-    return has_name(other) && (other.generation == finding_.next) != reply_.refusal.empty();
-  });
 }
 
 Executor::Work Executor::prepare(const List& /*request*/) {
   return [this] {
-    if (roster().is_holder(mesh_.self())) {
-      for (const auto& [name, dataset] : policy().datasets)
-        reply_.published.push_back(dataset.listing);
+    if (!is_holder()) return;
+    for (const auto& [name, dataset] : policy().datasets) {
+      Published& listing = reply_.published.emplace_back(dataset.listing);
+      listing.stamp = host_.runs.stamp_of(dataset);
+      if (client_.key == policy().self.key || policy().is_among(dataset.readers, client_))
+        listing.columns = dataset.columns;
     }
     for (const Store::Entry& saved : host_.store.find([&](const Saved& any) {
            return any.shelf == committee_.shelf() && !any.round &&
                   (any.owner.key == client_.key || policy().is_among(any.readers, client_));
          })) {
-      reply_.stored.push_back({saved->name, saved->owner.name, saved->generation.epoch,
-                               saved->inputs(), saved->outputs()});
+      Stored& stored =
+          reply_.stored.emplace_back(Stored{saved->name, saved->owner.name, saved->generation.epoch,
+                                            saved->inputs(), saved->outputs(), saved->version});
+      stored.columns = saved->columns();
+      if (saved->owner.key == client_.key) stored.readers = policy().names_of(saved->readers);
     }
   };
 }
@@ -209,7 +132,8 @@ Executor::Work Executor::prepare(const Save& request) {
          {},
          {}});
   }
-  if (request.plan) require_state_of(*request.plan, saved.tensors);
+  require_same_kind(saved);
+  if (request.plan) make_next_version(saved, request.readers.empty());
   require_room_for(saved);
 
   return [this, &request, saved]() mutable {
@@ -220,7 +144,14 @@ Executor::Work Executor::prepare(const Save& request) {
           tensor.held, request.tensor_names[i],
           request.plan ? tensor.label : shown_to(tensor.label, client_, saved.readers));
     }
-    commit(std::move(saved));
+    std::vector<std::string> readers = policy().names_of(saved.readers);
+    std::erase(readers, client_.name);
+    const std::string change =
+        fmt::format("{} {}{}, for {}",
+                    request.plan ? fmt::format("served version {} of", saved.version) : "saved",
+                    saved.name, finding_.saved ? " in place of the one before" : "",
+                    readers.empty() ? "no other client" : party::in_words(readers));
+    commit(std::move(saved), change);
   };
 }
 
@@ -239,7 +170,7 @@ Executor::Work Executor::prepare(const Load& request) {
     policy().require_committee(tensor.label, committee_);
     bytes += held_bytes(roster(), tensor.port.dims);
   }
-  host_.limits.require_memory(bytes);
+  limits().require_memory(bytes);
   return [this, saved, id = request.first]() mutable {
     for (const SavedTensor& tensor : saved->tensors) {
       keep(id++, bench_.from_store(tensor), tensor.label);
@@ -248,18 +179,43 @@ Executor::Work Executor::prepare(const Load& request) {
   };
 }
 
-Executor::Work Executor::prepare(const Refresh& /*request*/) {
-  return [this, saved = *found()]() mutable {
+Executor::Work Executor::prepare(const Refresh& request) {
+  return [this, &request, saved = *found()]() mutable {
     enter(Phase::compute);
-    for (SavedTensor& tensor : saved.tensors)
-      tensor = bench_.to_store(bench_.from_store(tensor), tensor.port.name, tensor.label);
-    commit(std::move(saved));
+    for (SavedTensor* tensor : saved.all_tensors())
+      *tensor = bench_.to_store(bench_.from_store(*tensor), tensor->port.name, tensor->label);
+    commit(std::move(saved), "refreshed " + request.name);
   };
 }
 
+/// It succeeds only if no worker is left with shares of that name that may be this client's.
 Executor::Work Executor::prepare(const Erase& request) {
-  if (finding_.next.epoch == 1) found();  // no worker has any of it
-  return [this, &request] { host_.store.remove(named(request.name)); };
+  const std::string& name = request.name;
+  const bool is_known = finding_.next.epoch > 1;  // and so it is the client's
+  const auto is_stray_here = [](const Ballot& ballot) { return ballot.has_strays; };
+  require(!host_.store.has_unreadable(name) || (is_known && rules_->shelves.size() == 1),
+          "it has a file of {} that it cannot read, and cannot tell whose that is; ask its "
+          "operator to delete the file, and to restart it",
+          name);
+  if (!is_known && std::ranges::none_of(finding_.holdings.ballots, is_stray_here)) found();
+  for (const Store::Entry& stray :
+       host_.store.find(name, [this](const Saved& any) { return is_stray(any); })) {
+    require(stray->owner.key == client_.key || (is_known && stray->owner.name != client_.name),
+            "{} belongs to another key of {}, who alone may erase it; ask them, or ask the "
+            "operators to list that key as a [[rotation]]",
+            name, stray->owner.name);
+  }
+  return [this, &name] {
+    const Ballot own = ballot_after([&] {
+      host_.store.erase(name, [this](const Saved& saved) {
+        return saved.shelf == committee_.shelf() ||
+               (is_stray(saved) && saved.owner.key == client_.key);
+      });
+    });
+    if (auto model = served_.extract(name)) held_bytes_ -= model.mapped()->bytes;
+    reply_.refusal = vote(own).refusal;
+    if (own.objection.empty()) host_.notice(fmt::format("{} erased {}", client_.name, name));
+  };
 }
 
 }  // namespace tercet::worker

@@ -1,46 +1,51 @@
 #pragma once
 
-#include <atomic>
-#include <cstdint>
 #include <filesystem>
-#include <utility>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
 
+#include "base/descriptor.h"
 #include "session/tracer.h"
-#include "worker/ledger.h"
-#include "worker/limits.h"
-#include "worker/policy.h"
+#include "worker/averages.h"
+#include "worker/counters.h"
+#include "worker/release_log.h"
+#include "worker/rules.h"
+#include "worker/run_counts.h"
 #include "worker/store.h"
 
 namespace tercet::worker {
 
-/// Over all sessions. None depends on a secret.
-struct Counters {
-  std::atomic<std::int64_t> sessions = 0;
-  std::atomic<std::int64_t> tensors = 0;
-  std::atomic<std::int64_t> tensor_bytes = 0;
-  std::atomic<std::int64_t> requests = 0;
-  std::atomic<std::int64_t> refusals = 0;
-  std::atomic<std::int64_t> releases = 0;
-  std::atomic<std::int64_t> failures = 0;
-  std::atomic<std::int64_t> bytes_sent = 0;
-};
-
 /// What one worker's sessions have in common.
-struct Host {
+class Host {
+ public:
   /// With no limits, and nothing on disk.
-  explicit Host(Policy rules) : policy(std::move(rules)), limits(Limits::none()) {}
-  Host(Policy rules, const Limits& bounds, const std::filesystem::path& folder, session::Log log)
-      : policy(std::move(rules)),
-        limits(bounds),
-        notice(std::move(log)),
-        ledger(folder),
-        store(folder, notice) {}
+  explicit Host(Policy policy);
+  /// Makes the store's folder if need be, and keeps other workers out of it.
+  Host(Rules rules, const std::filesystem::path& folder, session::Log log);
 
-  const Policy policy;
-  const Limits limits;
+  /// Refuses a store that a worker could not open and use whole. It changes nothing, so the worker
+  /// may be running.
+  static void check_store(const Rules& rules, const std::filesystem::path& folder,
+                          const session::Log& notice);
+
+  /// Those in force now.
+  std::shared_ptr<const Rules> rules() const;
+  /// For every later request, also in sessions that are open. It applies the key rotation.
+  void set_rules(Rules rules);
+
+ private:
+  Descriptor folder_lock_;  // first, since the members below read the folder
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Rules> rules_;
+
+ public:
   /// For the worker's operator.
   const session::Log notice = [](const std::string& /*text*/) {};
-  Ledger ledger;
+  ReleaseLog releases;
+  RunCounts runs;
+  Averages averages;
   Store store;
   Counters counters;
 };

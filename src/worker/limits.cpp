@@ -8,6 +8,7 @@
 #include "base/require.h"
 #include "base/shapes.h"
 #include "session/appetite.h"
+#include "session/memory_limit.h"
 #include "session/memory_model.h"
 
 namespace tercet::worker {
@@ -15,6 +16,7 @@ namespace {
 
 constexpr double words_of_a_held_element = 4;
 constexpr double bytes_of_a_handle = 1024;
+constexpr double large_request = 32 * mebibyte;
 
 }  // namespace
 
@@ -43,7 +45,10 @@ void Limits::require_room(const session::Roster& roster, const plan::Program& pr
           "the request takes about {:.1e} operations, and the limit operations is {:.1e}; split it",
           total, operations);
   require_memory(held + session::largest_bytes(roster, program, batch));
-  require_memory(held + static_cast<double>(session::estimate_memory(roster, program, batch).peak));
+  const auto peak = static_cast<double>(session::estimate_memory(roster, program, batch).peak);
+  require_memory(held + peak);
+  // The machine may have less than the limit allows.
+  if (peak > large_request) session::require_memory(roster, program, batch, session::Tensors::real);
 }
 
 double held_bytes(const session::Roster& roster, const Dims& dims) {

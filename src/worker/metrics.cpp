@@ -19,11 +19,29 @@ constexpr std::chrono::seconds longest_visit{5};
 constexpr std::chrono::milliseconds pulse{100};
 constexpr std::size_t most_visitors = 32;
 constexpr std::size_t longest_request = 8192;
+/// The health is bad after this many failures in a row, for this long after the last.
+constexpr std::int64_t unhealthy_failures = 3;
+constexpr std::chrono::seconds unhealthy_time{60};
 
 std::int64_t resident_bytes() {
   std::int64_t mapped = 0, resident = 0;
   std::ifstream("/proc/self/statm") >> mapped >> resident;
   return resident * sysconf(_SC_PAGESIZE);
+}
+
+std::string histogram_of(const Latency& latency, std::string_view kind) {
+  std::string text;
+  std::int64_t count = 0;
+  for (std::size_t i = 0; i < latency.buckets.size(); ++i) {
+    count += latency.buckets[i];
+    text += fmt::format("tercet_request_seconds_bucket{{request=\"{}\",le=\"{}\"}} {}\n", kind,
+                        i < Latency::bounds.size() ? fmt::to_string(Latency::bounds[i]) : "+Inf",
+                        count);
+  }
+  return text + fmt::format(
+                    "tercet_request_seconds_sum{{request=\"{0}\"}} {1:.3f}\n"
+                    "tercet_request_seconds_count{{request=\"{0}\"}} {2}\n",
+                    kind, static_cast<double>(latency.nanoseconds) / 1e9, count);
 }
 
 std::string metrics_of(const Host& host) {
@@ -36,15 +54,32 @@ std::string metrics_of(const Host& host) {
   add("tercet_sessions", counters.sessions, "Sessions that are open.");
   add("tercet_tensors", counters.tensors, "Tensors that clients have handles to.");
   add("tercet_tensor_bytes", counters.tensor_bytes, "What those count for against memory_mib.");
-  add("tercet_saved", std::ssize(host.store.find([](const Saved&) { return true; })),
-      "Generations of saved shares.");
+  add("tercet_saved", host.store.size(), "Generations of saved shares.");
   add("tercet_requests_total", counters.requests, "Requests, refused ones included.");
   add("tercet_refusals_total", counters.refusals, "Requests that a worker refused.");
   add("tercet_releases_total", counters.releases, "Lines added to the log of releases.");
   add("tercet_failed_sessions_total", counters.failures, "Sessions that ended in a failure.");
   add("tercet_sent_bytes_total", counters.bytes_sent, "Bytes sent in sessions, without TLS.");
   add("process_resident_memory_bytes", resident_bytes(), "Resident memory.");
-  return text;
+  text +=
+      "# HELP tercet_request_seconds From a request's arrival to its answer.\n"
+      "# TYPE tercet_request_seconds histogram\n";
+  return text + histogram_of(counters.query_latency, "query") +
+         histogram_of(counters.other_latency, "other");
+}
+
+/// Empty if there is none. Anyone may ask, so it names no file and no client.
+std::string health_problem(const Host& host) {
+  try {
+    host.releases.require_writable();
+  } catch (const Error&) {
+    return "The store cannot be written. `tercet worker --check` gives the cause.\n";
+  }
+  const std::int64_t failures = host.counters.failures_in_a_row;
+  if (failures < unhealthy_failures ||
+      Clock::now() - host.counters.last_failure.load() > unhealthy_time)
+    return "";
+  return fmt::format("The last {} sessions failed. The log has the cause.\n", failures);
 }
 
 std::string response_to(std::string_view request, const Host& host) {
@@ -52,14 +87,21 @@ std::string response_to(std::string_view request, const Host& host) {
     return request.starts_with(fmt::format("GET {} ", path)) ||
            request.starts_with(fmt::format("GET {}?", path));
   };
-  const bool is_known = asks_for("/health") || asks_for("/metrics");
-  const std::string body = !is_known             ? "Try GET /health or GET /metrics.\n"
-                           : asks_for("/health") ? "ok\n"
-                                                 : metrics_of(host);
+  std::string status = "200 OK", body;
+  if (asks_for("/metrics")) {
+    body = metrics_of(host);
+  } else if (!asks_for("/health")) {
+    status = "404 Not Found";
+    body = "Try GET /health or GET /metrics.\n";
+  } else if (body = health_problem(host); body.empty()) {
+    body = "ok\n";
+  } else {
+    status = "503 Service Unavailable";
+  }
   return fmt::format(
       "HTTP/1.1 {}\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
       "Content-Length: {}\r\nConnection: close\r\n\r\n{}",
-      is_known ? "200 OK" : "404 Not Found", body.size(), body);
+      status, body.size(), body);
 }
 
 struct Visitor {

@@ -62,6 +62,15 @@ std::set<std::string> Policy::keys_of(const std::vector<std::string>& names) con
   return keys;
 }
 
+std::vector<std::string> Policy::names_of(const std::set<std::string>& keys) const {
+  if (keys.contains(every_client)) return {every_client};
+  std::vector<std::string> names;
+  for (const Principal& known : clients) {
+    if (keys.contains(known.key)) names.push_back(known.name);
+  }
+  return names;
+}
+
 bool Policy::is_among(const std::set<std::string>& readers, const Principal& reader) const {
   return readers.contains(reader.key) ||
          (readers.contains(every_client) && client(reader.key) != nullptr);

@@ -51,6 +51,10 @@ Label without(Label label, const Principal& owner);
 /// Data that this worker publishes.
 struct Dataset {
   Published listing;
+  /// Of its contents. It never leaves the worker, since it would confirm a guess at them.
+  std::string digest = {};
+  /// The names in a table's header.
+  std::vector<std::string> columns = {};
   /// By key.
   std::set<std::string> readers = {};
   /// The digests of those that may hold its shares.
@@ -75,6 +79,8 @@ struct Policy {
   const Principal* client(const std::string& key) const;
   /// The keys of clients, given by name or as `every_client`. Refuses an unknown name.
   std::set<std::string> keys_of(const std::vector<std::string>& names) const;
+  /// The other way round. It leaves out a key that is no client's.
+  std::vector<std::string> names_of(const std::set<std::string>& keys) const;
   bool is_among(const std::set<std::string>& readers, const Principal& reader) const;
 
   /// A source that `reader` may not see, or null.

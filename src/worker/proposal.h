@@ -6,18 +6,19 @@
 
 #include "tercet/plan.h"
 #include "worker/committee.h"
+#include "worker/request.h"
 
-// A proposal is a plan whose notes tie it to a committee, a client and versions of published data.
-// Its SHA-256 covers those, and is what an owner approves.
+// A proposal is a plan whose notes tie it to a committee, a client, and the version and contents of
+// published data. Its SHA-256 covers those, and is what an owner approves.
 
 namespace tercet::worker {
 
 /// Starts the key of each such note.
 inline const std::string bound_prefix = "bound to ";
 
-/// `versions` is by the name of the plan's input.
+/// `published` is by the name of the plan's input. `batch` is the size that this data has, if any.
 Plan propose(const Plan& plan, const Committee& committee, const Principal& client,
-             const std::map<std::string, std::string>& versions);
+             const std::map<std::string, Published>& published, std::optional<std::int64_t> batch);
 
 bool is_proposal(const Plan& plan);
 /// Refuses a plan that was proposed for another committee or client.
@@ -25,6 +26,10 @@ void require_proposed_for(const Plan& plan, const Committee& committee, const Pr
 
 /// The version that a proposal names for an input, if that is published data.
 std::optional<std::string> version_of(const Plan& plan, const Plan::Input& input);
+/// The `Published::stamp` that it names for an input, if any.
+std::optional<std::string> stamp_of(const Plan& plan, const Plan::Input& input);
+/// The batch size that it names, if any, as text.
+std::optional<std::string> batch_of(const Plan& plan);
 /// An input of alice's stands for her "ages" if it is called "ages" or "alice/ages".
 std::string published_name(const Plan::Input& input);
 

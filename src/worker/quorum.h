@@ -6,9 +6,28 @@
 #include <vector>
 
 #include "net/mesh.h"
-#include "worker/store.h"
+#include "worker/saved.h"
 
 namespace tercet::worker {
+
+/// What an owner's approval says of one request to run a plan.
+struct Approval {
+  /// In all.
+  std::int64_t runs = 0;
+  /// How many of them the request takes.
+  std::int64_t cost = 1;
+
+  static auto fields(auto& x) { return std::tie(x.runs, x.cost); }
+};
+
+/// Enough of a table's header to tell that another has the same names in another order.
+struct Header {
+  std::string table;
+  /// Digests of the names: sorted, and as they stand.
+  std::string names, order;
+
+  static auto fields(auto& x) { return std::tie(x.table, x.names, x.order); }
+};
 
 /// What a worker tells the others before any of them acts on a request.
 struct Ballot {
@@ -19,8 +38,18 @@ struct Ballot {
   /// Of the name that the request concerns: those that it has, and an id for a new one.
   std::vector<Generation> generations = {};
   std::string new_id = {};
+  /// It has shares of that name that were saved under keys or settings that it no longer has.
+  bool has_strays = false;
+  /// Of a plan: the runs that it knows of, and its own approval if the run needs that.
+  std::int64_t runs_spent = 0;
+  std::optional<Approval> approval = {};
+  /// Of the tables that it brings to that plan.
+  std::vector<Header> headers = {};
 
-  static auto fields(auto& x) { return std::tie(x.digest, x.objection, x.generations, x.new_id); }
+  static auto fields(auto& x) {
+    return std::tie(x.digest, x.objection, x.generations, x.new_id, x.has_strays, x.runs_spent,
+                    x.approval, x.headers);
+  }
 };
 
 struct Vote {

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <variant>
 #include <vector>
@@ -87,8 +90,8 @@ struct List {
   static auto fields(auto& /*x*/) { return std::tie(); }
 };
 
-/// Stores shared tensors. With a plan they are its state, and `readers` may query it; without one,
-/// `readers` may load and see them.
+/// Stores shared tensors. Without a plan, `readers` may load and see them. With one they are its
+/// state, and `readers` may query it; no readers then stand for those of the version before.
 struct Save {
   std::string name;
   std::vector<std::string> tensor_names;
@@ -132,6 +135,14 @@ struct Erase {
   static auto fields(auto& x) { return std::tie(x.name); }
 };
 
+/// Serves the standby of a served plan. With the `version` 0, that must be the earlier one.
+struct Rollback {
+  std::string name;
+  std::int64_t version = 0;
+
+  static auto fields(auto& x) { return std::tie(x.name, x.version); }
+};
+
 /// What a coordinator sets for a federated round.
 struct RoundTerms {
   std::vector<Port> model;
@@ -139,8 +150,12 @@ struct RoundTerms {
   std::int64_t minimum = 0;
   /// No parameter changes by more than 2 to this power.
   std::int64_t change_bits = 0;
+  /// Of one report. 0 stands for as many as the sum has room for.
+  std::int64_t most_samples = 0;
 
-  static auto fields(auto& x) { return std::tie(x.model, x.clients, x.minimum, x.change_bits); }
+  static auto fields(auto& x) {
+    return std::tie(x.model, x.clients, x.minimum, x.change_bits, x.most_samples);
+  }
 };
 
 /// All that is public of a round.
@@ -178,8 +193,11 @@ struct Report {
   std::string name;
   std::string id;
   std::vector<Port> parameters;
+  /// A digest of the round's model under the client's private key. It shows only whether this
+  /// client has trained that model before.
+  std::string model_tag = {};
 
-  static auto fields(auto& x) { return std::tie(x.name, x.id, x.parameters); }
+  static auto fields(auto& x) { return std::tie(x.name, x.id, x.parameters, x.model_tag); }
 };
 
 struct CloseRound {
@@ -191,7 +209,13 @@ struct CloseRound {
 
 /// The order is part of the wire format.
 using Request = std::variant<List, Bring, Open, Compute, Move, Run, Save, Load, Query, Refresh,
-                             Erase, OpenRound, FetchRound, Report, CloseRound>;
+                             Erase, OpenRound, FetchRound, Report, CloseRound, Rollback>;
+
+/// For a log, in the same order.
+inline constexpr auto request_names = std::to_array<std::string_view>(
+    {"search", "share", "search", "compute", "move", "run", "save or serve", "load", "query",
+     "refresh", "erase", "open a round", "fetch a round", "report", "close a round", "roll back"});
+static_assert(request_names.size() == std::variant_size_v<Request>);
 
 /// For one worker, its part of each tensor that a request brings. Of shares, the last holder gets
 /// its own packed, each other holder the seed of its own, and a provider an empty buffer.
@@ -202,8 +226,14 @@ struct Published {
   std::string version;
   std::string description;
   std::vector<std::string> tags;
+  /// `RunCounts::stamp_of`.
+  std::string stamp = {};
+  /// The names in a table's header, if its owner has listed them or this client may read the data.
+  std::vector<std::string> columns = {};
 
-  static auto fields(auto& x) { return std::tie(x.port, x.version, x.description, x.tags); }
+  static auto fields(auto& x) {
+    return std::tie(x.port, x.version, x.description, x.tags, x.stamp, x.columns);
+  }
 };
 
 struct Stored {
@@ -212,17 +242,27 @@ struct Stored {
   std::int64_t epoch = 0;
   /// Of a served plan, less its state. Both are empty for tensors alone.
   std::vector<Port> inputs, outputs;
+  /// Of a served plan.
+  std::int64_t version = 0;
+  /// For its owner alone: the other clients that may load or query it.
+  std::vector<std::string> readers = {};
+  /// `Saved::columns`.
+  std::map<std::string, std::string> columns = {};
 
-  static auto fields(auto& x) { return std::tie(x.name, x.owner, x.epoch, x.inputs, x.outputs); }
+  static auto fields(auto& x) {
+    return std::tie(x.name, x.owner, x.epoch, x.inputs, x.outputs, x.version, x.readers, x.columns);
+  }
 };
 
 /// One worker's, for one phase.
 struct Cost {
+  /// It is never sent, so only a local session has it: a worker's own clock would let a client time
+  /// steps on others' data without the network's noise.
   std::int64_t nanoseconds = 0;
   std::int64_t rounds = 0;
   std::int64_t bytes_sent = 0;
 
-  static auto fields(auto& x) { return std::tie(x.nanoseconds, x.rounds, x.bytes_sent); }
+  static auto fields(auto& x) { return std::tie(x.rounds, x.bytes_sent); }
 };
 
 struct Reply {
@@ -235,12 +275,15 @@ struct Reply {
   std::vector<Port> ports = {};
   std::vector<Published> published = {};
   std::vector<Stored> stored = {};
-  /// Of the input, compute and output phases.
+  /// Of the input, compute and output phases. A query has them only for the model's owner.
   std::vector<Cost> costs = {};
   std::optional<RoundState> round = {};
+  /// Of the served plan that answered.
+  std::int64_t version = 0;
 
   static auto fields(auto& x) {
-    return std::tie(x.refusal, x.terms, x.ports, x.published, x.stored, x.costs, x.round);
+    return std::tie(x.refusal, x.terms, x.ports, x.published, x.stored, x.costs, x.round,
+                    x.version);
   }
 };
 

@@ -8,6 +8,7 @@
 #include "base/shapes.h"
 #include "ops/division.h"
 #include "ops/pieces.h"
+#include "worker/client_shares.h"
 
 namespace tercet::worker {
 namespace {
@@ -20,6 +21,10 @@ constexpr int finest_scale = 40;
 constexpr std::size_t most_clients = 1 << 16;
 
 std::int64_t count_of(const Port& port) { return element_count(at_batch(port.dims, 1)); }
+
+std::int64_t room_for_samples(const RoundTerms& terms) {
+  return (std::int64_t{1} << sample_bits) / std::ssize(terms.clients);
+}
 
 }  // namespace
 
@@ -34,6 +39,9 @@ void require_terms(const RoundTerms& terms, const ring::Ring& ring) {
   require(terms.minimum >= 2 && terms.minimum <= std::ssize(terms.clients),
           "a round's minimum must be from 2 to the {} client(s) that it enrols, not {}",
           terms.clients.size(), terms.minimum);
+  require(terms.most_samples >= 0 && terms.most_samples <= room_for_samples(terms),
+          "with {} clients, a round's most samples must be from 1 to {}", terms.clients.size(),
+          room_for_samples(terms));
   std::set<std::string> names;
   std::int64_t total = 0;
   for (const Port& port : terms.model) {
@@ -71,7 +79,21 @@ int change_scale(const RoundTerms& terms, const ring::Ring& ring) {
 }
 
 std::int64_t most_samples(const RoundTerms& terms) {
-  return (std::int64_t{1} << sample_bits) / std::ssize(terms.clients);
+  return terms.most_samples > 0 ? terms.most_samples : room_for_samples(terms);
+}
+
+Share is_valid_report(const ops::Context& context, const RoundTerms& terms, const Share& report) {
+  const std::int64_t size = report.size() - 1;
+  const Share samples = report.rows(size, 1);
+  const Share largest = samples << (change_scale(terms, context.protocol.ring()) +
+                                    static_cast<int>(terms.change_bits));
+  const Share passed =
+      concatenate(std::vector{is_between(context, report.rows(0, size), -largest, largest),
+                              is_between(context, samples, ops::whole(context, 1),
+                                         ops::whole(context, most_samples(terms)))},
+                  0);
+  const Share count = sum_middle(passed.reshape({1, passed.size(), 1})).reshape({});
+  return ops::reached(context, count - ops::whole(context, passed.size()), context.ring_bits());
 }
 
 // Only the count is inverted, so each parameter costs two products and two truncations. With

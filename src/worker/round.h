@@ -30,8 +30,12 @@ Shape model_shape(const RoundTerms& terms, const ring::Ring& ring);
 int change_scale(const RoundTerms& terms, const ring::Ring& ring);
 std::int64_t most_samples(const RoundTerms& terms);
 
+/// A share of 1 if the samples and every change are within the round's limits, and of 0 otherwise.
+protocols::Share is_valid_report(const ops::Context& context, const RoundTerms& terms,
+                                 const protocols::Share& report);
+
 /// From the sum of reports: the weighted mean of the changes, within three units. Nothing is opened
-/// but masked values, so the samples stay secret, and so does their sum.
+/// but masked values.
 protocols::Share average_of(const ops::Context& context, const protocols::Share& sum);
 
 }  // namespace tercet::worker

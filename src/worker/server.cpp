@@ -26,20 +26,29 @@ std::vector<crypto::PublicKey> pins_of(const std::vector<Membership>& membership
   return pins;
 }
 
+std::map<std::string, std::string> fixed_in(const Config& config) {
+  return {{"key", config.rules.policy.self.name + config.rules.policy.self.key},
+          {"listen", config.listen.to_string()},
+          {"metrics", config.metrics ? config.metrics->to_string() : ""},
+          {"store", config.store}};
+}
+
 }  // namespace
 
 Server::Server(Config config, Options options)
     : memberships_(std::move(config.memberships)),
+      fixed_(fixed_in(config)),
       trace_(std::move(options.trace)),
-      host_(std::move(config.policy), config.limits, config.store, std::move(options.notice)),
-      tls_(config.identity, host_.policy.self.name) {
+      host_(std::move(config.rules), config.store, std::move(options.notice)),
+      tls_(config.identity, host_.rules()->policy.self.name) {
+  const std::shared_ptr<const Rules> rules = host_.rules();
   net::Listener listener =
       options.listener ? std::move(*options.listener) : net::Listener::bind(config.listen);
   const net::Address address = listener.address();
-  doorway_.emplace(tls_, std::move(listener), pins_of(memberships_, host_.policy),
+  doorway_.emplace(tls_, std::move(listener), pins_of(memberships_, rules->policy),
                    [this](const std::string& text) { report_rejection(text); });
   if (config.metrics) metrics_ = serve_metrics(net::Listener::bind(*config.metrics), host_);
-  host_.notice(fmt::format("{} listens on {}", host_.policy.self.name, address.to_string()));
+  host_.notice(fmt::format("{} listens on {}", rules->policy.self.name, address.to_string()));
 }
 
 void Server::run(const std::function<bool()>& should_stop) {
@@ -52,6 +61,15 @@ void Server::run(const std::function<bool()>& should_stop) {
   metrics_.request_stop();
   for (Visit& visit : visits_) visit.stop(grace);
   visits_.clear();
+}
+
+void Server::reload(Config config) {
+  for (const auto& [key, value] : fixed_in(config))
+    require(value == fixed_.at(key), "`{}` has changed, which takes a restart", key);
+  std::vector<crypto::PublicKey> pins = pins_of(config.memberships, config.rules.policy);
+  host_.set_rules(std::move(config.rules));
+  memberships_ = std::move(config.memberships);
+  doorway_.value().pin(std::move(pins));
 }
 
 void Server::admit(net::Line& line, const std::string& text) try {
@@ -67,25 +85,25 @@ void Server::admit(net::Line& line, const std::string& text) try {
   require(introduction.release == party::program_version(),
           "it runs Tercet {}, not {}; install the same release on all workers",
           party::program_version(), net::printable(introduction.release, 64));
-  require(
-      std::ranges::any_of(visits_, [&](Visit& visit) { return visit.claim(line, introduction); }),
-      "it has no such session");
+  if (std::ranges::none_of(visits_, [&](Visit& visit) { return visit.claim(line, introduction); }))
+    fail(Failure::peer, "it has no such session, so it may have restarted; try again");
 } catch (const Error& error) {
-  report_rejection(fmt::format("turned away {}: {}", line.key().to_string(), error.what()));
+  host_.notice(fmt::format("turned away {}: {}", line.key().to_string(), error.what()));
   line.say(refusal_of(error));
 }
 
 void Server::admit_client(net::Line& line, const Membership& membership,
                           Introduction introduction) {
   const std::string key = line.key().to_string();
-  const Principal* client = host_.policy.client(key);
+  const std::shared_ptr<const Rules> rules = host_.rules();
+  const Principal* client = rules->policy.client(key);
   require(client != nullptr, "{} is not one of its clients; ask its operator to add it", key);
   const Committee& committee = membership.committee;
   const RoleId last{committee.size() - 1};
   require(committee.roster().is_holder(last) || committee.role(last).key != key,
           "a provider may not be a client of its own committee");
 
-  const Limits& limits = host_.limits;
+  const Limits& limits = rules->limits;
   const auto own =
       std::ranges::count(visits_, key, [](const Visit& visit) { return visit.client().key; });
   require(static_cast<double>(own) < limits.sessions_per_client,
@@ -104,7 +122,7 @@ void Server::admit_client(net::Line& line, const Membership& membership,
   try {
     visits_.emplace_back(
         Visit::Setting{host_, tls_, membership, *client, std::move(introduction),
-                       [this, client] { require_turn(*client); }, std::move(trace)},
+                       [this, own = *client] { require_turn(own); }, std::move(trace)},
         std::move(line));
   } catch (const std::system_error& error) {
     host_.notice(fmt::format("cannot start a session of {}: {}", client->name, error.what()));
@@ -112,10 +130,11 @@ void Server::admit_client(net::Line& line, const Membership& membership,
 }
 
 void Server::require_turn(const Principal& client) {
+  const double rate = host_.rules()->limits.requests_per_second;
   const std::lock_guard lock(mutex_);
-  require(rates_[client.key].take(host_.limits.requests_per_second),
+  require(rates_[client.key].take(rate),
           "{} has passed the limit requests_per_second, which is {}; wait, and try again",
-          client.name, host_.limits.requests_per_second);
+          client.name, rate);
 }
 
 void Server::report_rejection(const std::string& text) {

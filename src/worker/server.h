@@ -33,13 +33,19 @@ class Server {
   /// get ten seconds to finish.
   void run(const std::function<bool()>& should_stop);
 
+  /// Takes over a changed file, for open sessions too. It refuses one that needs a restart, and
+  /// then changes nothing. Call it from `should_stop`.
+  void reload(Config config);
+
  private:
   void admit(net::Line& line, const std::string& text);
   void admit_client(net::Line& line, const Membership& membership, Introduction introduction);
   void require_turn(const Principal& client);
   void report_rejection(const std::string& text);
 
-  const std::vector<Membership> memberships_;
+  std::vector<Membership> memberships_;
+  /// What only a restart can change.
+  const std::map<std::string, std::string> fixed_;
   const session::Log trace_;
   Host host_;
   net::TlsContext tls_;

@@ -4,101 +4,84 @@
 
 #include "base/files.h"
 #include "base/require.h"
-#include "base/shapes.h"
-#include "crypto/sha256.h"
-#include "worker/codec.h"
-
-// docs/formats.md describes the file.
 
 namespace tercet::worker {
 namespace {
 
 namespace fs = std::filesystem;
 
-struct Kind {
-  std::string_view magic, heading, extension;
-};
-constexpr Kind shares_kind{"tercet shares ", "tercet shares 1\n", ".shares"};
-constexpr Kind round_kind{"tercet round ", "tercet round 1\n", ".round"};
-constexpr std::size_t checksum_size = 64;
+constexpr std::string_view shares_extension = ".shares", round_extension = ".round";
+
+/// Of NAME.EPOCH.ID.EXTENSION.
+std::string name_in(const fs::path& file) { return file.stem().stem().stem(); }
+
+void remove_file(const fs::path& file) {
+  std::error_code error;
+  fs::remove(file, error);
+  if (error) fail(Failure::other, "cannot remove {}: {}", file.string(), error.message());
+}
+
+template <class Iterator>
+std::vector<Store::Entry> matching(Iterator first, Iterator last, const Store::Filter& filter) {
+  std::vector<Store::Entry> found;
+  for (; first != last; ++first) {
+    if (filter(*first->second.first)) found.push_back(first->second.first);
+  }
+  std::ranges::sort(found, {}, [](const Store::Entry& entry) {
+    return std::tie(entry->name, entry->generation.epoch, entry->generation.id);
+  });
+  return found;
+}
 
 }  // namespace
 
-Saved parse_saved(std::string_view contents, bool is_round) {
-  const auto& [magic, heading, extension] = is_round ? round_kind : shares_kind;
-  require(contents.starts_with(heading) || !contents.starts_with(magic),
-          "it has a newer format; install a newer Tercet");
-  const std::string_view body =
-      contents.substr(0, contents.size() - std::min(contents.size(), checksum_size));
-  require(body.starts_with(heading) && contents.ends_with(crypto::sha256_hex(body)),
-          "it is damaged; restore it, or have its owner save it again");
-  Saved saved;
-  Reader reader(body.substr(heading.size()));
-  reader.get(saved);
-  if (is_round) reader.get(saved.round.emplace());
-  reader.finish();
-  for (const SavedTensor& tensor : saved.tensors) {
-    const auto fits = [&](const ring::RingTensor& part) {
-      return to_dims(part.shape()) == tensor.port.dims;
-    };
-    require(!tensor.parts.empty() && std::ranges::all_of(tensor.parts, fits),
-            "a tensor has the wrong shape");
-  }
-  return saved;
-}
-
-std::vector<Port> Saved::inputs() const {
-  std::vector<Port> ports;
-  if (!plan) return ports;
-  std::set<std::string> state;
-  for (const SavedTensor& tensor : tensors) state.insert(tensor.port.name);
-  for (const Plan::Input& input : plan->inputs()) {
-    if (!state.contains(input.name)) ports.push_back({input.name, input.dtype, input.dims});
-  }
-  return ports;
-}
-
-std::vector<Port> Saved::outputs() const {
-  std::vector<Port> ports;
-  if (!plan) return ports;
-  for (const Plan::Output& output : plan->outputs())
-    ports.push_back({output.name, output.dtype, output.dims});
-  return ports;
-}
-
 Store::Store(fs::path folder, const session::Log& notice) : folder_(std::move(folder)) {
   for (const fs::directory_entry& file : fs::directory_iterator(folder_)) {
-    const fs::path extension = file.path().extension();
-    if (extension != shares_kind.extension && extension != round_kind.extension) continue;
+    const fs::path& path = file.path();
+    if (path.extension() != shares_extension && path.extension() != round_extension) continue;
     try {
-      Saved saved =
-          parse_saved(read_file(file.path(), "shares"), extension == round_kind.extension);
-      entries_[std::make_shared<const Saved>(std::move(saved))] = file.path();
+      insert(parse_saved(read_file(path, "shares"), path.extension() == round_extension), path);
     } catch (const Error& error) {
-      notice(fmt::format("cannot use {}: {}", file.path().string(), error.what()));
+      notice(fmt::format("cannot use {}: {}", path.string(), error.what()));
+      unreadable_.emplace(name_in(path), path);
     }
   }
 }
 
 std::vector<Store::Entry> Store::find(const Filter& filter) const {
   const std::lock_guard lock(mutex_);
-  std::vector<Entry> found;
-  for (const auto& [entry, path] : entries_) {
-    if (filter(*entry)) found.push_back(entry);
-  }
-  std::ranges::sort(found, {}, [](const Entry& entry) {
-    return std::tie(entry->name, entry->generation.epoch, entry->generation.id);
-  });
-  return found;
+  return matching(entries_.begin(), entries_.end(), filter);
+}
+
+std::vector<Store::Entry> Store::find(const std::string& name, const Filter& filter) const {
+  const std::lock_guard lock(mutex_);
+  return matching(entries_.lower_bound(name), entries_.upper_bound(name), filter);
+}
+
+std::int64_t Store::size() const {
+  const std::lock_guard lock(mutex_);
+  return std::ssize(entries_);
+}
+
+double Store::bytes_of(const std::string& owner) const {
+  const std::lock_guard lock(mutex_);
+  return bytes_.contains(owner) ? bytes_.at(owner) : 0;
+}
+
+bool Store::has_unreadable(const std::string& name) const {
+  const std::lock_guard lock(mutex_);
+  return unreadable_.contains(name);
 }
 
 std::shared_ptr<void> Store::lock(const std::string& shelf, const std::string& name,
-                                  const Principal& client) {
+                                  const Principal* owner) {
   const std::lock_guard lock(mutex_);
-  for (const auto& [entry, path] : entries_) {
-    require(entry->shelf != shelf || entry->name != name || entry->owner.key == client.key,
-            "{} belongs to {}, who alone may change it; ask them, or save under another name", name,
-            entry->owner.name);
+  for (auto [item, last] = entries_.equal_range(name); owner != nullptr && item != last; ++item) {
+    const Saved& saved = *item->second.first;
+    require(saved.shelf != shelf || saved.owner.key == owner->key,
+            "{} belongs to {}{}, who alone may change it; ask them, or save under another name",
+            name, saved.owner.name,
+            saved.owner.name == owner->name ? " under an earlier key (see [[rotation]])" : "");
   }
   return take_lock({shelf, name});
 }
@@ -122,27 +105,83 @@ std::shared_ptr<void> Store::take_lock(const Name& name) {
 void Store::add(Saved saved) {
   fs::path path;
   if (!folder_.empty()) {
-    const Kind& kind = saved.round ? round_kind : shares_kind;
-    path = folder_ / fmt::format("{}.{}.{}{}", saved.name, saved.generation.epoch,
-                                 saved.generation.id, kind.extension);
-    std::string contents = std::string(kind.heading) + encode(saved);
-    if (saved.round) contents += encode(*saved.round);
-    contents += crypto::sha256_hex(contents);
-    write_file(path, contents, Secrecy::owner_only, IfPresent::refuse);
+    path =
+        folder_ / fmt::format("{}.{}.{}{}", saved.name, saved.generation.epoch, saved.generation.id,
+                              saved.round ? round_extension : shares_extension);
+    write_file(path, file_contents(saved), Secrecy::owner_only, IfPresent::refuse);
   }
   const std::lock_guard lock(mutex_);
-  entries_[std::make_shared<const Saved>(std::move(saved))] = path;
+  insert(std::move(saved), std::move(path));
+}
+
+Store::Entry Store::remember(Saved saved) {
+  const std::lock_guard lock(mutex_);
+  for (auto [item, last] = entries_.equal_range(saved.name); item != last; ++item) {
+    const Entry& known = item->second.first;
+    if (known->shelf == saved.shelf && known->generation == saved.generation) return known;
+  }
+  return insert(std::move(saved), {});
+}
+
+void Store::replace(const Entry& entry, Saved changed) {
+  const std::lock_guard lock(mutex_);
+  for (auto [item, last] = entries_.equal_range(entry->name); item != last; ++item) {
+    if (item->second.first != entry) continue;
+    fs::path path = item->second.second;
+    if (!path.empty()) write_file(path, file_contents(changed), Secrecy::owner_only);
+    forget(item);
+    insert(std::move(changed), std::move(path));
+    return;
+  }
 }
 
 void Store::remove(const Filter& filter) {
   const std::lock_guard lock(mutex_);
-  std::erase_if(entries_, [&](const auto& entry) {
-    if (!filter(*entry.first)) return false;
-    std::error_code error;
-    if (!entry.second.empty()) fs::remove(entry.second, error);
-    if (error) fail(Failure::other, "cannot remove {}: {}", entry.second.string(), error.message());
-    return true;
-  });
+  remove(entries_.begin(), entries_.end(), filter);
+}
+
+void Store::remove(const std::string& name, const Filter& filter) {
+  const std::lock_guard lock(mutex_);
+  remove(entries_.lower_bound(name), entries_.upper_bound(name), filter);
+}
+
+void Store::erase(const std::string& name, const Filter& filter) {
+  remove(name, filter);
+  std::unique_lock lock(mutex_);
+  for (auto [item, last] = unreadable_.equal_range(name); item != last;) {
+    remove_file(item->second);
+    item = unreadable_.erase(item);
+  }
+  lock.unlock();
+  if (!folder_.empty()) sync_folder_of(folder_ / name);
+}
+
+void Store::remove_unfinished() const {
+  for (const fs::directory_entry& file : fs::directory_iterator(folder_)) {
+    if (file.path().filename().string().starts_with(".tercet-")) remove_file(file.path());
+  }
+}
+
+Store::Entry Store::insert(Saved saved, fs::path path) {
+  Entry entry = std::make_shared<const Saved>(std::move(saved));
+  entries_.emplace(entry->name, std::pair(entry, std::move(path)));
+  bytes_[entry->owner.key] += static_cast<double>(entry->bytes);
+  return entry;
+}
+
+Store::Entries::iterator Store::forget(Entries::iterator entry) {
+  const Saved& saved = *entry->second.first;
+  bytes_[saved.owner.key] -= static_cast<double>(saved.bytes);
+  return entries_.erase(entry);
+}
+
+void Store::remove(Entries::iterator first, Entries::iterator last, const Filter& filter) {
+  while (first != last) {
+    const auto& [entry, path] = first->second;
+    const bool goes = filter(*entry);
+    if (goes && !path.empty()) remove_file(path);
+    first = goes ? forget(first) : std::next(first);
+  }
 }
 
 }  // namespace tercet::worker

@@ -11,97 +11,69 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "session/tracer.h"
-#include "worker/policy.h"
+#include "worker/saved.h"
 
 namespace tercet::worker {
 
-/// Shares belong together only if they are of one generation. Saving and refreshing start a new
-/// one.
-struct Generation {
-  std::int64_t epoch = 0;
-  /// Random, since two attempts that a crash cut short may have the same epoch.
-  std::string id;
-
-  static auto fields(auto& x) { return std::tie(x.epoch, x.id); }
-  friend bool operator==(const Generation&, const Generation&) = default;
-};
-
-/// One role's components of a secret, at its home scale. A provider's are blank.
-struct SavedTensor {
-  Port port;
-  std::vector<ring::RingTensor> parts;
-  /// Of the guard's bit, if the tensor has one.
-  std::vector<ring::RingTensor> passed;
-  Label label;
-
-  static auto fields(auto& x) { return std::tie(x.port, x.parts, x.passed, x.label); }
-};
-
-/// What a client saved under one name. It holds shares, and never a mask or a key.
-struct Saved {
-  /// `Committee::shelf`.
-  std::string shelf;
-  std::string name;
-  Generation generation;
-  Principal owner;
-  /// By key: who may query the plan or, if there is none, load the tensors.
-  std::set<std::string> readers;
-  std::optional<Plan> plan;
-  std::vector<SavedTensor> tensors;
-  /// What it counts for against its owner's limit.
-  std::int64_t bytes = 0;
-  /// If the tensors are a federated round's. It follows the `fields`, in a file of its own kind.
-  std::optional<RoundState> round;
-
-  /// Of the plan, less those that the tensors stand for.
-  std::vector<Port> inputs() const;
-  std::vector<Port> outputs() const;
-
-  static auto fields(auto& x) {
-    return std::tie(x.shelf, x.name, x.generation, x.owner, x.readers, x.plan, x.tensors, x.bytes);
-  }
-};
-
-/// From one of a store's files.
-Saved parse_saved(std::string_view contents, bool is_round);
-
 /// One worker's saved shares: in memory, and with a folder also on disk. Any thread may use it.
+/// What takes a name costs the same however many other names there are.
 class Store {
  public:
   using Entry = std::shared_ptr<const Saved>;
   using Filter = std::function<bool(const Saved&)>;
 
   Store() = default;
-  /// Reads what the folder has. A file that cannot be read is reported, and left as it is.
+  /// Reads what the folder has, and changes nothing. A file that cannot be read is reported.
   Store(std::filesystem::path folder, const session::Log& notice);
 
+  /// In the order of their names and epochs.
   std::vector<Entry> find(const Filter& filter) const;
+  std::vector<Entry> find(const std::string& name, const Filter& filter) const;
+  std::int64_t size() const;
+  /// The sum of `Saved::bytes` over what this key owns.
+  double bytes_of(const std::string& owner) const;
+  bool has_unreadable(const std::string& name) const;
 
   /// Keeps other sessions from changing the name while the result lives. Refuses a name that is
-  /// locked, or is another client's.
+  /// locked, or that has another owner than `owner`, if that is given.
   std::shared_ptr<void> lock(const std::string& shelf, const std::string& name,
-                             const Principal& client);
+                             const Principal* owner);
   /// The same for any client, which waits for up to `patience` for its turn.
   std::shared_ptr<void> wait_for_lock(const std::string& shelf, const std::string& name,
                                       std::chrono::milliseconds patience);
 
   /// When it returns, the shares survive a crash.
   void add(Saved saved);
+  /// In memory only, unless that generation is there already.
+  Entry remember(Saved saved);
+  /// Writes `changed`, which has the same name and generation, over `entry`.
+  void replace(const Entry& entry, Saved changed);
+
   void remove(const Filter& filter);
+  void remove(const std::string& name, const Filter& filter);
+  /// Removes the same, and the name's unreadable files. When it returns, no crash brings them back.
+  void erase(const std::string& name, const Filter& filter);
+  /// Deletes what a crash left half written. No other process may be using the folder.
+  void remove_unfinished() const;
 
  private:
   using Name = std::pair<std::string, std::string>;
+  using Entries = std::multimap<std::string, std::pair<Entry, std::filesystem::path>>;
 
-  /// Needs `mutex_`.
+  // These need `mutex_`.
   std::shared_ptr<void> take_lock(const Name& name);
+  Entry insert(Saved saved, std::filesystem::path path);
+  Entries::iterator forget(Entries::iterator entry);
+  void remove(Entries::iterator first, Entries::iterator last, const Filter& filter);
 
   std::filesystem::path folder_;
   mutable std::mutex mutex_;
-  std::map<Entry, std::filesystem::path> entries_;
+  Entries entries_;  // by name
+  std::multimap<std::string, std::filesystem::path> unreadable_;
+  std::map<std::string, double> bytes_;  // by the owner's key
   std::set<Name> locked_;
   std::condition_variable unlocked_;
 };

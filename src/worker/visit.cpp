@@ -1,6 +1,7 @@
 #include "worker/visit.h"
 
 #include <algorithm>
+#include <new>
 
 #include "base/pulse.h"
 #include "base/require.h"
@@ -49,17 +50,32 @@ void Visit::attend(net::Line client) noexcept {
   try {
     mesh = link(std::move(client));
     serve(mesh.value());
+  } catch (const std::bad_alloc&) {
+    if (mesh) mesh->abort("it ran out of memory; try a smaller batch");
+    note_failure("this worker ran out of memory; lower memory_mib or sessions, or give it more",
+                 true);
   } catch (const std::exception& error) {
     if (mesh) mesh->abort("it failed; its own log has the cause");
     const bool has_left = error.what() == std::string(net::left_early(this->client().name).what());
-    if (!has_left && !interruption()) {
-      host.counters.failures += 1;
-      host.notice(fmt::format("a session of {} ended: {}", this->client().name, error.what()));
-    }
+    const auto* known = dynamic_cast<const Error*>(&error);
+    const bool is_refusal = known != nullptr && known->failure() == Failure::refused;
+    if (!has_left && !interruption())
+      note_failure(error.what(), !is_refusal && (!mesh || is_busy_));
   }
   mesh.reset();
   host.counters.sessions -= 1;
   is_over_ = true;
+}
+
+/// `counts_for_health` is false for what a client did to its own session.
+void Visit::note_failure(const std::string& cause, bool counts_for_health) {
+  Counters& counters = setting_.host.counters;
+  counters.failures += 1;
+  if (counts_for_health) {
+    counters.last_failure = Clock::now();
+    counters.failures_in_a_row += 1;
+  }
+  setting_.host.notice(fmt::format("a session of {} ended: {}", client().name, cause));
 }
 
 /// The client's go-ahead means that every worker has this session, and so will know its peers.
@@ -157,9 +173,12 @@ void Visit::serve(net::Mesh& mesh) {
 
 Reply Visit::answer(Executor& executor, const Message& message) const {
   const std::string digest = crypto::sha256_hex(message.request);
-  const double most = setting_.host.limits.request_mib;
+  const Clock::time_point start = Clock::now();
+  const std::shared_ptr<const Rules> rules = setting_.host.rules();
+  const double most = rules->limits.request_mib;
   Request request;
   try {
+    require_welcome(*rules);
     setting_.require_turn();
     require(static_cast<double>(message.request.size()) <= most * mebibyte,
             "the request has {} bytes, and the limit request_mib is {}; `share` large arrays "
@@ -173,19 +192,36 @@ Reply Visit::answer(Executor& executor, const Message& message) const {
   } catch (const Error& error) {
     return executor.decline(error.what(), digest);
   }
-  return executor.serve(request, message.data, digest);
+  Reply reply = executor.serve(request, message.data, digest);
+  if (!reply.refusal.empty()) return reply;
+  Counters& counters = setting_.host.counters;
+  const bool is_query =
+      std::holds_alternative<Query>(request) || std::holds_alternative<Run>(request);
+  (is_query ? counters.query_latency : counters.other_latency).add(Clock::now() - start);
+  // A listing comes before many a request that then fails.
+  if (!std::holds_alternative<List>(request)) counters.failures_in_a_row = 0;
+  return reply;
+}
+
+/// A reload may have removed this session's client or committee.
+void Visit::require_welcome(const Rules& rules) const {
+  const Principal* listed = rules.policy.client(client().key);
+  require(listed != nullptr && listed->name == client().name,
+          "{} is no longer one of its clients; ask its operator", client().name);
+  require(rules.committees.contains(setting_.membership.committee.digest()),
+          "its committee has changed; connect again with the new session file");
 }
 
 std::optional<Error> Visit::interruption() const {
   const Clock::time_point stop_by = stop_by_;
   if (stop_by == Clock::time_point::max() || (is_busy_ && Clock::now() < stop_by))
     return std::nullopt;
-  return Error(Failure::peer, setting_.host.policy.self.name + " stopped: it is shutting down");
+  return Error(Failure::peer, setting_.membership.committee.role(setting_.membership.self).name +
+                                  " stopped: it is shutting down");
 }
 
 Welcome Visit::welcome() const {
-  const Limits& limits = setting_.host.limits;
-  const double longest = (limits.request_mib + limits.memory_mib / 4) * mebibyte;
+  const double longest = (first_limits_.request_mib + first_limits_.memory_mib / 4) * mebibyte;
   return {.client_name = client().name,
           .silence_milliseconds = silence().count(),
           .longest_message = static_cast<std::int64_t>(std::min(longest, 1e18))};

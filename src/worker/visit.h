@@ -23,7 +23,7 @@ class Visit {
   struct Setting {
     Host& host;
     const net::TlsContext& tls;
-    const Membership& membership;
+    Membership membership;
     Principal client;
     Introduction introduction;
     /// Refuses a request that passes the client's rate.
@@ -53,15 +53,19 @@ class Visit {
   };
 
   void attend(net::Line client) noexcept;
+  void note_failure(const std::string& cause, bool counts_for_health);
   net::Mesh link(net::Line client);
   void gather_peers();
   void serve(net::Mesh& mesh);
   Reply answer(Executor& executor, const Message& message) const;
+  void require_welcome(const Rules& rules) const;
   std::optional<Error> interruption() const;
   Welcome welcome() const;
   std::chrono::milliseconds silence() const { return setting_.membership.file.timeouts.silence; }
 
   const Setting setting_;
+  /// Those in force when the session began, which its client was told.
+  const Limits first_limits_ = setting_.host.rules()->limits;
   std::mutex mutex_;
   std::condition_variable arrival_;
   std::vector<std::optional<Peer>> peers_;  // by role, until they are linked

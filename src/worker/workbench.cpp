@@ -7,8 +7,10 @@
 #include "protocols/alone.h"
 #include "protocols/rehearsal.h"
 #include "ring/arithmetic.h"
+#include "ring/encoding.h"
 #include "ring/packing.h"
 #include "session/job.h"
+#include "worker/client_shares.h"
 
 namespace tercet::worker {
 namespace {
@@ -69,6 +71,15 @@ Held Workbench::take(const plan::Type& type, Place place, const Buffer& data) {
           ops::from_input(context_at(place), shared_.refresh(Share(part)), type.dtype)};
 }
 
+Held Workbench::take_input(const plan::Type& type, const Buffer& data, Checked checked) {
+  Held x = move(take(type, entrance(), data), on_shares);
+  const bool matters = roster_.settings().guard || is_narrow(unguarded(), type.dtype);
+  if (stand_in_ || (checked == Checked::where_it_matters && !matters)) return x;
+  x.value = ops::from_input(context_at(on_shares),
+                            within_type(unguarded(), share_of(x), type.dtype), type.dtype);
+  return x;
+}
+
 Held Workbench::own(const plan::Type& type, Place place, const RingTensor& clear) const {
   return {type, place, ops::from_input(context_at(place), Share(clear), type.dtype)};
 }
@@ -121,6 +132,11 @@ std::vector<Buffer> Workbench::open(std::span<const Held> values) {
     if (!term.is_blank()) packed.push_back(pack(term));
   }
   return packed;
+}
+
+bool Workbench::tell(const Share& bit, RoleId holder) {
+  const RingTensor opened = carry(bit, on_shares, plan::place_of(holder)).part();
+  return opened.is_blank() || ring::decode(opened, 0, DType::boolean, "a bit").to_vector<bool>()[0];
 }
 
 Share Workbench::share_of(const Held& x) const {

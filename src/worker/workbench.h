@@ -10,7 +10,7 @@
 #include "plan/evaluator.h"
 #include "session/roster.h"
 #include "worker/request.h"
-#include "worker/store.h"
+#include "worker/saved.h"
 
 namespace tercet::worker {
 
@@ -22,6 +22,14 @@ struct Held {
   ops::Value value;
   /// The guard's bit for all that it was computed from, if anything was checked.
   std::optional<protocols::Share> passed = {};
+};
+
+/// Which of a client's inputs to a plan are held to their type.
+enum class Checked {
+  always,
+  /// Not a type that fills the ring, unless there is a guard to deceive: without one, numbers of
+  /// that type can make the plan overflow just as well.
+  where_it_matters,
 };
 
 /// Computes on one role's tensors, and passes them on. All roles make the same calls. It asks for
@@ -40,6 +48,8 @@ class Workbench {
   /// Refuses `data` unless it is this role's part of such a tensor.
   void require_data(const plan::Type& type, Place place, const Buffer& data) const;
   Held take(const plan::Type& type, Place place, const Buffer& data);
+  /// A client's input to a plan, on shares. An element outside its type becomes 0.
+  Held take_input(const plan::Type& type, const Buffer& data, Checked checked);
   /// `clear` is blank at the roles that are not at `place`.
   Held own(const plan::Type& type, Place place, const ring::RingTensor& clear) const;
   /// Stands for a tensor that is yet to come, in a rehearsal.
@@ -57,6 +67,9 @@ class Workbench {
 
   /// `Reply::terms` for results of one `evaluate`. Only the client can read the guard's bit.
   std::vector<Buffer> open(std::span<const Held> values);
+
+  /// Opens a bit to one holder. The other roles get true.
+  bool tell(const protocols::Share& bit, RoleId holder);
 
   /// `x` is on shares.
   protocols::Share share_of(const Held& x) const;

@@ -8,40 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command_support import ANSWER, PEER_FAILED, REFUSED, Deployment, save_layer
+from command_support import ANSWER, PEER_FAILED, REFUSED, save_layer
+from worker_support import Workers
 
 ROOT = Path(__file__).parents[2]
-AGES = """
-[[data]]
-name = "ages"
-file = "ages.csv"
-tags = ["census"]
-description = "Ages in years"
-committees = ["main"]
-"""
-
-
-class Workers:
-    """Files for three workers, who know the clients owner and clinic."""
-
-    def __init__(self, shell):
-        self.shell = shell
-        self.deployment = Deployment(shell)
-        clients = ""
-        for name in ("owner", "clinic"):
-            key = shell.succeed("keygen", f"{name}.key").split()[-1]
-            clients += f'[[client]]\nname = "{name}"\nkey = "{key}"\n'
-        for role in self.deployment.roles:
-            committee = '[[committee]]\nname = "main"\nsession = "session.toml"\n'
-            text = f'version = 1\nkey = "{role}.key"\n{committee}{clients}'
-            (shell / f"{role}.toml").write_text(text + (AGES if role == "alice" else ""))
-        (shell / "ages.csv").write_text("age\n31\n47\n59\n")
-        self.processes = {}
-
-    def start(self, *roles):
-        for role in roles or self.deployment.roles:
-            self.processes[role] = self.shell.start("worker", f"{role}.toml")
-            self.processes[role].wait_for("listens on")
 
 
 @pytest.fixture
@@ -69,7 +39,7 @@ def test_an_owner_serves_a_model_once_and_a_client_queries_it(shell, workers):
 
     listing = shell.succeed("search", "--key=clinic.key")
     assert "alice/ages: float64 [3], version 1\n  tags: census\n  Ages in years\n" in listing
-    assert "model: served by owner, epoch 3\n  takes x: float32 [batch, 3]\n" in listing
+    assert "model: served by owner, version 2\n  takes x: float32 [batch, 3]\n" in listing
     assert "model" not in shell.succeed("search", "--key=clinic.key", "census")
     (release,) = map(json.loads, (shell / "bob.store/releases.jsonl").read_text().splitlines())
     assert (release["to"], release["plan"]) == ("clinic", "model")

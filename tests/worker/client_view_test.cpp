@@ -3,10 +3,13 @@
 #include <bit>
 #include <set>
 
+#include "base/dtype.h"
 #include "base/require.h"
 #include "client/client.h"
 #include "client/remote_workers.h"
+#include "ring/encoding.h"
 #include "ring/packing.h"
+#include "worker/codec.h"
 #include "worker/policy_fixture.h"
 
 namespace tercet::testing {
@@ -76,6 +79,105 @@ TEST_P(Policy, TheGuardsBitHasTheSourcesOfItsWholeRequest) {
                                 {"x"});
   EXPECT_THAT([&] { client->ask(worker::Compute{same, {2}, {}, true}); }, forbidden);
   expect_no_release();
+}
+
+/// Passes requests on, and notes all that the workers are sent besides shares.
+class Recorder final : public client::Workers {
+ public:
+  Recorder(const ClientOptions& options, std::string& record) : real_(options), record_(record) {}
+
+  const worker::Committee& committee() const override { return real_.committee(); }
+  const worker::Principal& self() const override { return real_.self(); }
+  std::optional<RoleId> stand_in() const override { return std::nullopt; }
+  std::string keyed_digest(std::string_view text) const override {
+    return real_.keyed_digest(text);
+  }
+
+ private:
+  std::vector<worker::Reply> serve(const worker::Request& request, std::vector<worker::Data> data,
+                                   std::size_t term_bytes) override {
+    record_ += worker::encode(request);
+    std::vector<worker::Reply> replies = real_.exchange(request, std::move(data), term_bytes);
+    for (const worker::Reply& reply : replies) {
+      for (const worker::Cost& cost : reply.costs) EXPECT_EQ(cost.nanoseconds, 0);
+    }
+    return replies;
+  }
+  void forget(worker::Id id) noexcept override {
+    record_ += fmt::format("drop {}", id);
+    real_.drop(id);
+  }
+  void leave() override { real_.close(); }
+
+  client::RemoteWorkers real_;
+  std::string& record_;
+};
+
+TEST_P(Policy, WorkersCannotTellTheGuardsBitAndSendNoTimes) {
+  start({.guard = true});
+  std::map<bool, std::string> records;
+  for (const double value : {3.0, 1e9}) {
+    std::string record;
+    const auto client =
+        client::Client::start(std::make_shared<Recorder>(cluster->client("analyst"), record));
+    const Tensor x = client->new_tensor({DType::float64, {}}, plan::on_shares);
+    const ring::RingTensor encoded = ops::encode(client->context(), Array::scalar(value), 16, "");
+    client->ask(worker::Bring{client::Client::id_of(x), {"", DType::float64, {}}},
+                client->deal({&encoded, 1}, plan::on_shares));
+    const Tensor square = x * x, result = square + 1;
+    bool has_failed = false;
+    for (const Tensor& wanted : {result, square}) {
+      try {
+        client->reveal(wanted);
+      } catch (const Error& error) {
+        has_failed = error.failure() == Failure::range;
+      }
+    }
+    records[has_failed] = record;
+  }
+  ASSERT_EQ(records.size(), 2);
+  EXPECT_EQ(records[true], records[false]);
+}
+
+/// A client with code of its own brings shares of any ring element to a plan that echoes them.
+TEST_P(Policy, AnElementOutsideItsTypeCountsAsZero) {
+  start();
+  const auto client =
+      client::Client::start(std::make_shared<client::RemoteWorkers>(cluster->client("analyst")));
+  const std::int64_t most = std::int64_t{1} << 62;
+  const Shape sent{0, 1, 2, 5, -1, 127, 128, -128, -129, 255, 256, most - 1, most, INT64_MIN};
+  const ring::RingTensor elements = ring::encode(Array({std::ssize(sent)}, sent),
+                                                 client->roster().ring(), 0, ring::whole_ring, "");
+  const std::map<DType, std::pair<std::int64_t, std::int64_t>> ranges{
+      {DType::boolean, {0, 1}},
+      {DType::int8, {-128, 127}},
+      {DType::uint8, {0, 255}},
+      {DType::uint64, {0, most - 1}},
+      {DType::int64, {-most, most - 1}}};
+  for (const auto& [dtype, range] : ranges) {
+    const worker::Port x{"x", dtype, {std::ssize(sent)}}, y{"y", dtype, x.dims};
+    const Plan echo = Plan::trace({{"x", dtype, x.dims, "analyst"}},
+                                  [](const NamedTensors& in) -> NamedTensors {
+                                    return {{"y", in.at("x")}};
+                                  },
+                                  {"analyst"});
+    Shape wanted = sent;
+    for (std::int64_t& number : wanted)
+      number = number >= range.first && number <= range.second ? number : 0;
+    std::vector<worker::Request> requests{worker::Run{session->propose(echo), {"x"}}};
+    if (dtype != DType::int64) {
+      const std::string name(name_of(dtype));
+      session->serve(name, echo, {});
+      requests.emplace_back(worker::Query{name, {x}, {y}});
+    }
+    for (const worker::Request& request : requests) {
+      const ring::RingTensor got =
+          client->sum_of(client->ask(request, client->deal({&elements, 1}, plan::on_shares), {y}),
+                         0, 1, elements.shape());
+      EXPECT_EQ(ring::decode(got, 0, DType::int64, "").to_vector<std::int64_t>(), wanted)
+          << name_of(dtype);
+    }
+  }
 }
 
 /// What the client sends and gets for a tensor of zeros.

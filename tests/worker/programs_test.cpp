@@ -217,6 +217,8 @@ TEST_P(Program, AServedPlanCanBeReplaced) {
   };
   EXPECT_THAT(scale_by(weights), IsNear({4, 2.25}));
   EXPECT_THAT(scale_by(vector_of({3, 1})), IsNear({9, 1}));
+  EXPECT_THAT([&] { scale_by(vector_of({5})); }, IsRefused("which its clients rely on"));
+  session.erase("scale");
   EXPECT_THAT(scale_by(vector_of({5})), IsNear({25}));
   const NamedTensors state{{"w", session.share(weights)},
                            {"total", session.share(Array::scalar(0.0))}};
@@ -241,6 +243,17 @@ TEST_P(Program, TheGuardsBitFollowsAValueWhereverItGoes) {
   EXPECT_THAT(
       session.get(session.share(own * 0.5) + session.share(session.move(fine * fine, "bob"))),
       IsNear({5e8 + 4, 5e8 + 2.25}));
+}
+
+TEST_P(Program, AValueOnTheWayFailsOnlyForItsOwnSteps) {
+  Session session = start({.guard = true});
+  const Tensor before = session.share(weights) * 1e6, bad = before * before;
+  const Tensor beside = session.share(weights) + 1;
+  const auto stopped = Fails(Failure::range, "the guard found");
+  EXPECT_THAT([&] { session.get(bad + beside); }, stopped);
+  EXPECT_THAT([&] { session.get(bad); }, stopped);
+  EXPECT_THAT(session.get(before), IsNear({2e6, -1.5e6}));
+  EXPECT_THAT(session.get(beside), IsNear({3, -0.5}));
 }
 
 TEST_P(Program, ALongChainRunsAsItGrows) {

@@ -7,7 +7,9 @@
 #include <random>
 
 #include "base/files.h"
+#include "client/client.h"
 #include "client/remote_workers.h"
+#include "ring/encoding.h"
 #include "support/errors.h"
 #include "support/numbers.h"
 #include "tercet/tercet.h"
@@ -19,6 +21,7 @@ namespace tercet::testing {
 namespace {
 
 namespace fs = std::filesystem;
+using ::testing::Each;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::SizeIs;
@@ -150,7 +153,7 @@ TEST_P(RoundRules, NothingButAnAverageOfEnoughClientsLeaves) {
   EXPECT_THAT([&] { as(clinic(0)).close(); }, IsRefused("only owner may close"));
   EXPECT_THAT([&] { as(clinic(0)).open(model, options); }, IsRefused("belongs to owner"));
   EXPECT_THAT([&] { as("owner").open(model, options); }, IsRefused("is still open"));
-  EXPECT_THAT(cluster.releases("alice"), SizeIs(0));
+  EXPECT_THAT(cluster.releases("alice"), Each(HasSubstr(R"("request":"fetch")")));
 
   cluster.connect("owner").erase("study");
   const auto open = [&](const std::vector<std::string>& clients, std::int64_t minimum) {
@@ -200,10 +203,12 @@ TEST_P(RoundRules, AReportThatOnlySomeWorkersWroteDownDoesNotCount) {
 TEST_P(RoundRules, NothingIsOpenedUntilEveryWorkerHasWrittenTheRoundOff) {
   report_three();
   copy_store("bob.store", "bob.before");
-  fs::rename(cluster.path("provider.store"), cluster.path("away"));
-  EXPECT_THAT([&] { as("owner").close(); }, IsRefused("provider refused: it cannot write"));
-  EXPECT_THAT(cluster.releases("alice"), SizeIs(0));
-  fs::rename(cluster.path("away"), cluster.path("provider.store"));
+  for (const std::string worker : {"bob", "provider"}) {
+    fs::rename(cluster.path(worker + ".store"), cluster.path("away"));
+    EXPECT_THAT([&] { as("owner").close(); }, IsRefused(worker + " refused: it cannot write"));
+    EXPECT_THAT(cluster.releases("alice"), Each(HasSubstr(R"("request":"fetch")")));
+    fs::rename(cluster.path("away"), cluster.path(worker + ".store"));
+  }
   as("owner").close();
 
   // One worker's old store does not open it again.
@@ -212,6 +217,61 @@ TEST_P(RoundRules, NothingIsOpenedUntilEveryWorkerHasWrittenTheRoundOff) {
   cluster.restart();
   EXPECT_THAT([&] { report(3, {1, 1}); }, IsRefused("do not belong together"));
   EXPECT_THAT([&] { as("owner").close(); }, IsRefused("do not belong together"));
+}
+
+TEST_P(RoundRules, OneModelIsNeverAveragedOverTwoSetsOfClients) {
+  report_three();
+  report(3, {5, 3});
+  as("owner").close();
+
+  // Neither a restart, another name, nor another type or counter makes it a new model.
+  cluster.connect("owner").erase("study");
+  cluster.restart();
+  const NamedArrays same{{"count", Array::scalar(4)}, {"w", model.at("w").astype(DType::float64)}};
+  Federation lead(cluster.connect("owner"), "retry");
+  const Round retry = lead.open(same, options);
+  const auto report_again = [&](int number) {
+    Federation(cluster.connect(clinic(number)), "retry")
+        .report(retry, {{"w", vector_of({1, 1})}}, 1);
+  };
+  for (int i = 0; i < 3; ++i) report_again(i);
+  EXPECT_THAT([&] { lead.close(); }, IsRefused("the two differ in clinic3"));
+  report_again(3);
+  EXPECT_THAT(lead.close().at("w"), IsNear({1, 1}, tolerance));
+
+  round = as("owner").open({{"w", vector_of({2, 0})}}, options);
+  report_three();
+  EXPECT_THAT(as("owner").close().at("w"), IsNear({1, -1}, tolerance));
+}
+
+/// A client with code of its own sends any weighted change, in units of 2^-23, and any samples.
+TEST_P(Rounds, WorkersRefuseAReportOutsideTheLimits) {
+  cluster.connect("owner").erase("study");
+  round = as("owner").open(model, {options.clients, 3, 256, 1000});
+  const auto client =
+      client::Client::start(std::make_shared<client::RemoteWorkers>(cluster.client(clinic(0))));
+  const auto send = [&](std::int64_t weighted, std::int64_t samples) {
+    return [=, this] {
+      const ring::RingTensor elements =
+          ring::encode(Array({3}, std::vector<std::int64_t>{0, weighted, samples}),
+                       client->roster().ring(), 0, ring::whole_ring, "");
+      client->ask(
+          worker::Report{"study", round.id, {{"w", DType::float64, {2}}}, std::string(64, 'a')},
+          client->deal({&elements, 1}, plan::on_shares));
+    };
+  };
+  const std::int64_t largest = std::int64_t{256} << 23;
+  const auto outside = IsRefused("samples are not from 1 to 1000, or a change is past");
+  for (const std::int64_t samples : Shape{0, -1, 1001, INT64_MIN, INT64_MAX})
+    EXPECT_THAT(send(0, samples), outside) << samples;
+  for (const std::int64_t weighted : Shape{2 * largest + 1, -2 * largest - 1, INT64_MIN, INT64_MAX})
+    EXPECT_THAT(send(weighted, 2), outside) << weighted;
+  EXPECT_THAT([&] { report(1, {0, 0}, 1001); }, IsRefused("samples must be from 1 to 1000"));
+
+  send(-2 * largest, 2)();
+  report(1, {0, 256}, 1000);
+  report(2, {0, 0}, 22);
+  EXPECT_THAT(as("owner").close().at("w"), IsNear({0, 249.5}, 1e-6));
 }
 
 TEST_P(Rounds, ClientsReportAtOnce) {
@@ -236,11 +296,11 @@ TEST_P(Rounds, EachHoldersRecordIsUniformAndNew) {
     cluster.connect("owner").erase("study");
     as(clinic(0)).report(as("owner").open(zeros, options), zeros, 1);
     for (const std::string& worker : cluster.workers()) {
-      const std::string record = read_file(files(worker).at(0), "round");
       if (worker == "provider") {
-        EXPECT_LT(record.size(), 4000);
+        EXPECT_THAT(files(worker), SizeIs(0));
         continue;
       }
+      const std::string record = read_file(files(worker).at(0), "round");
       ASSERT_GT(record.size(), 16 * size);
       EXPECT_LT(std::ranges::count(record, '\0'), record.size() / 256 + 1200);
       EXPECT_TRUE(seen.insert(record.substr(record.size() - 8 * size, 16)).second);

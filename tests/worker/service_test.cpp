@@ -11,7 +11,9 @@
 #include "base/files.h"
 #include "base/require.h"
 #include "client/remote_workers.h"
+#include "net/line.h"
 #include "net/switchboard.h"
+#include "party/handshake.h"
 #include "support/errors.h"
 #include "support/numbers.h"
 #include "tercet/tercet.h"
@@ -257,6 +259,22 @@ TEST(Service, FinishesARequestAndStopsCleanlyOnSigterm) {
   cluster.start();
   EXPECT_THAT([&] { idle.get(kept); }, IsRefused("lasts only as long as the connection"));
   expect_service(idle);
+}
+
+/// As when alice restarts between a client's call and bob's.
+TEST(Service, ASessionThatAWorkerHasLostIsAFailureOfThePeer) {
+  Cluster cluster;
+  cluster.start("alice");
+  const auto file = party::SessionFile::load(cluster.path("session.toml"));
+  const net::TlsContext tls(crypto::Identity::load(cluster.path("bob.key")), "bob");
+  const Clock::time_point deadline = Clock::now() + 20s;
+  net::Line line = net::Line::dial(tls, file.members[0], deadline);
+  line.say(encode(worker::Introduction{.committee = worker::Committee::of(file, "").digest(),
+                                       .nonce = "lost",
+                                       .client = cluster.key("analyst"),
+                                       .release = std::string(party::program_version())}));
+  EXPECT_THAT([&] { worker::read_welcome(line.hear("alice", deadline), "alice"); },
+              Fails(Failure::peer, "it may have restarted"));
 }
 
 TEST(Service, NamesAFrozenWorker) {

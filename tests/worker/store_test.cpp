@@ -146,5 +146,56 @@ TEST(StoreFormats, Version1StillOpens) {
   EXPECT_EQ(but_time(releases.front()), but_time(releases.back()));
 }
 
+/// Version 1 of `runs` has no checksum, and its proposals name no contents.
+TEST(StoreFormats, Version1GivesNoRunBackAndItsApprovalsEndWithTheData) {
+  Cluster cluster;
+  cluster.adopt(fs::path(TERCET_TEST_DATA) / "formats" / "workers-v1");
+  write_file(cluster.path("alice.store/runs"), "tercet runs 1\n");
+  cluster.start();
+  const auto run = [&] { return cluster.connect().run(Plan::load(cluster.path("proposal.json"))); };
+  const std::string ages = read_file(cluster.path("ages.csv"), "table");
+  write_file(cluster.path("ages.csv"), "age\n31\n47\n60\n");
+  cluster.restart();
+  EXPECT_THAT(run, IsRefused("alice/ages has changed"));
+  write_file(cluster.path("ages.csv"), ages);
+  cluster.restart();
+  EXPECT_THAT(run().at("total"), IsNear({137}));
+  EXPECT_THAT(run, IsRefused("none is left"));
+}
+
+/// The sample has two versions of a served plan, a plan with one of two runs left, and a federation
+/// whose second round has the first one's model and other clients.
+TEST(StoreFormats, Version2StillOpens) {
+  Cluster cluster;
+  cluster.adopt(fs::path(TERCET_TEST_DATA) / "formats" / "workers-v2");
+  cluster.start();
+  Session session = cluster.connect();
+  const NamedArrays x{{"x", vector_of({3, 4})}};
+  EXPECT_THAT(session.query("scale", x).at("y"), IsNear({9, 12}));
+  session.rollback("scale");
+  EXPECT_EQ(session.query("scale", x).version, 1);
+  EXPECT_THAT(session.query("scale", x).at("y"), IsNear({6, 8}));
+
+  const Plan plan = Plan::load(cluster.path("proposal.json"));
+  EXPECT_THAT(session.run(plan).at("total"), IsNear({137}));
+  EXPECT_THAT([&] { session.run(plan); }, IsRefused("none is left"));
+
+  Federation federation(session, "study");
+  EXPECT_EQ(federation.status().most_samples, 100);
+  EXPECT_THAT([&] { federation.close(); }, IsRefused("have been averaged before"));
+}
+
+TEST(Store, TakesNoLongerForANameAmongMany) {
+  worker::Store store;
+  for (int i = 0; i < 1000; ++i)
+    store.add({.name = fmt::format("n{}", i), .owner = {"owner", "key"}, .bytes = 10});
+  int looks = 0;
+  const auto any = [&](const worker::Saved& /*saved*/) { return ++looks > 0; };
+  EXPECT_THAT(store.find("n7", any), SizeIs(1));
+  store.remove("n7", any);
+  EXPECT_EQ(looks, 2);
+  EXPECT_EQ(store.bytes_of("key"), 9990);
+}
+
 }  // namespace
 }  // namespace tercet::testing

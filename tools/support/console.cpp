@@ -47,8 +47,6 @@ void print_message(std::string_view message) {
   write_to_standard_error(text);
 }
 
-void warn_unless_private(const std::string& /*key_file*/) {}
-
 bool is_terminal(int descriptor) {
   const char* kind = std::getenv("TERM");
   return isatty(descriptor) == 1 && (kind == nullptr || std::string_view(kind) != "dumb");

@@ -16,8 +16,6 @@ Error current_error();
 /// Writes "tercet: message" to standard error, with nothing in it that steers a terminal.
 void print_message(std::string_view message);
 
-void warn_unless_private(const std::string& key_file);
-
 bool is_terminal(int descriptor);
 
 /// "812 B", "3.4 MB".

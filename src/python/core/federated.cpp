@@ -26,8 +26,8 @@ void bind_rounds(nb::module_& module) {
       .def(
           "open",
           [](Federation& self, const NamedArrays& model, const std::vector<std::string>& clients,
-             std::int64_t minimum, double largest_change) {
-            return self.open(model, {clients, minimum, largest_change});
+             std::int64_t minimum, double largest_change, std::int64_t most_samples) {
+            return self.open(model, {clients, minimum, largest_change, most_samples});
           },
           released)
       .def("close", &Federation::close, released)

@@ -50,6 +50,7 @@ void bind_records(nb::module_& module) {
       .def_ro("version", &Dataset::version)
       .def_ro("description", &Dataset::description)
       .def_ro("tags", &Dataset::tags)
+      .def_ro("columns", &Dataset::columns)
       .def_ro("tensor", &Dataset::tensor);
   nb::class_<Saved>(module, "Saved").def_ro("name", &Saved::name);
   bind_port<Plan::Input>(module, "Input").def_ro("owner", &Plan::Input::owner);
@@ -84,7 +85,14 @@ void bind_session(nb::module_& module) {
       .def("save", &Session::save, released)
       .def("load", &Session::load, released)
       .def("serve", &Session::serve, released)
-      .def("query", &Session::query, released)
+      .def(
+          "query",
+          [](Session& session, Text name, const NamedArrays& inputs) {
+            const Answer answer = session.query(name, inputs);
+            return std::pair<NamedArrays, std::int64_t>(answer, answer.version);
+          },
+          released)
+      .def("rollback", &Session::rollback, released)
       .def("saved", &Session::saved, released)
       .def("refresh", &Session::refresh, released)
       .def("erase", &Session::erase, released)
@@ -133,12 +141,13 @@ void bind_party(nb::module_& module) {
       .def(
           "__init__",
           [](Party* self, const Path& session, Text role, const Path& key, Text listen,
-             Text material, const Contacts& contacts) {
+             Text material, const Contacts& contacts, bool allow_plain) {
             PartyOptions options{.session = session,
                                  .role = role,
                                  .key = key,
                                  .listen = listen,
                                  .material = material};
+            options.allow_plain = allow_plain;
             for (const auto& [name, contact] : contacts)
               options.contacts[name] = {contact.first, contact.second};
             new (self) Party(options);

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from tercet import _core
+from tercet._clear import Array
 from tercet._errors import RefusedError
 
 if TYPE_CHECKING:
@@ -106,6 +107,14 @@ class Port:
         return cls(port.name, np.dtype(port.dtype), port.dims, roles)
 
 
+class Answer(dict[str, Array]):
+    """The outputs of a query, and the `version` of the served model that gave them."""
+
+    def __init__(self, outputs: dict[str, Array], version: int) -> None:
+        super().__init__(outputs)
+        self.version = version
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Data that a worker publishes. The values stay there."""
@@ -116,3 +125,5 @@ class Dataset:
     description: str
     tags: list[str]
     array: SecretArray
+    columns: list[str]
+    """Of a table, if its owner has listed them or this client may read the data."""

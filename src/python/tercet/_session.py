@@ -17,7 +17,7 @@ from tercet._clear import (
 )
 from tercet._model import Model
 from tercet._plan import Plan
-from tercet._records import Dataset, Settings, Statistics
+from tercet._records import Answer, Dataset, Settings, Statistics
 from tercet._values import as_operand, get
 
 Names = str | Sequence[str]
@@ -99,7 +99,9 @@ class Session:
     def search(self, *words: str) -> list[Dataset]:
         """The published data that has each word as a tag, or in its name or description."""
         return [
-            Dataset(x.worker, x.name, x.version, x.description, x.tags, SecretArray(x.tensor))
+            Dataset(
+                x.worker, x.name, x.version, x.description, x.tags, SecretArray(x.tensor), x.columns
+            )
             for x in self._core.search(list(words))
         ]
 
@@ -121,7 +123,10 @@ class Session:
     def serve(
         self, name: str, program: Any, state: Mapping[str, Any] | None = None, clients: Names = ()
     ) -> None:
-        """Has the workers keep a model, or a plan with shares for some inputs, for `query`."""
+        """Has the workers keep a model, or a plan with shares for some inputs, for `query`.
+
+        Serving a name again makes its next version, which keeps its clients unless some are given.
+        """
         if isinstance(program, Plan):
             shared = {key: _tensor_of(self.share(x)) for key, x in (state or {}).items()}
             self._core.serve(name, program._core, shared, to_names(clients))
@@ -130,9 +135,13 @@ class Session:
         else:
             Model._of(program)._core.serve(self._core, name, to_names(clients))
 
-    def query(self, name: str, inputs: Mapping[str, Any]) -> dict[str, Array]:
+    def query(self, name: str, inputs: Mapping[str, Any]) -> Answer:
         """Shares the inputs of what is served, and gets the only copy of its outputs."""
-        return self._core.query(name, to_arrays(inputs))
+        return Answer(*self._core.query(name, to_arrays(inputs)))
+
+    def rollback(self, name: str, version: int = 0) -> None:
+        """Serves the version before again, or the `version` that was rolled back."""
+        self._core.rollback(name, version)
 
     def saved(self) -> list[str]:
         """The names that this client may load or query."""

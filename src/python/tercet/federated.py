@@ -95,12 +95,19 @@ class Federation:
         self._core = _core.Federation(session._core, name)
 
     def open(
-        self, model: Any, clients: Sequence[str], minimum: int, largest_change: float = 256
+        self,
+        model: Any,
+        clients: Sequence[str],
+        minimum: int,
+        largest_change: float = 256,
+        most_samples: int = 0,
     ) -> Round:
-        """Starts a round, once the one before is closed. `minimum` of `clients` must report."""
-        return Round._of(
-            self._core.open(_arrays_in(model), to_names(clients), minimum, largest_change)
-        )
+        """Starts a round, once the one before is closed. `minimum` of `clients` must report.
+
+        The workers refuse a report with a larger change, or with more samples, than these limits.
+        """
+        arrays, names = _arrays_in(model), to_names(clients)
+        return Round._of(self._core.open(arrays, names, minimum, largest_change, most_samples))
 
     def close(self) -> dict[str, Array]:
         """Fixes who has reported, for good, and gives the mean of their changes, weighted by their

@@ -1,0 +1,75 @@
+#include "worker/averages.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/require.h"
+#include "party/wording.h"
+#include "worker/codec.h"
+#include "worker/sealed.h"
+
+// docs/formats.md describes the files.
+
+namespace tercet::worker {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int format_version = 1;
+
+}  // namespace
+
+Averages::Averages(fs::path folder) : folder_(std::move(folder)) {
+  for (const fs::directory_entry& file : fs::directory_iterator(folder_)) {
+    if (file.path().extension() != ".average") continue;
+    const std::string contents = read_file(file.path(), "note of an average");
+    try {
+      insert(decode<Average>(unseal(contents, "average", format_version,
+                                    "copy that file from another worker of the committee")
+                                 .body));
+    } catch (const Error& error) {
+      refuse("cannot use {}: {}", file.path().string(), error.what());
+    }
+  }
+}
+
+void Averages::require_allowed(const Saved& round) const {
+  const std::lock_guard lock(mutex_);
+  allowed(round);
+}
+
+void Averages::add(const Saved& round) {
+  const std::lock_guard lock(mutex_);
+  const Average average = allowed(round);
+  if (!folder_.empty()) {
+    write_file(folder_ / (round.round.value().id + ".average"),
+               seal("average", format_version, encode(average)), Secrecy::owner_only);
+  }
+  insert(average);
+}
+
+Averages::Average Averages::allowed(const Saved& round) const {
+  Average average{{}, round.model_tags};
+  for (const Principal& client : round.round.value().reported)
+    average.reporters.insert(client.name);
+  for (const std::string& tag : average.model_tags) {
+    const auto earlier = reporters_.find(tag);
+    if (earlier == reporters_.end() || *earlier->second == average.reporters) continue;
+    std::vector<std::string> odd;
+    std::ranges::set_symmetric_difference(*earlier->second, average.reporters,
+                                          std::back_inserter(odd));
+    refuse(
+        "reports on this model have been averaged before, and a second average over other clients "
+        "would give away single changes; close it with the same clients as then, or `erase` it and "
+        "open a round on the updated model; the two differ in {}",
+        party::in_words(odd));
+  }
+  return average;
+}
+
+void Averages::insert(const Average& average) {
+  const auto reporters = std::make_shared<const std::set<std::string>>(average.reporters);
+  for (const std::string& tag : average.model_tags) reporters_.emplace(tag, reporters);
+}
+
+}  // namespace tercet::worker

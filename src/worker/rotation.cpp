@@ -1,0 +1,77 @@
+#include "worker/rotation.h"
+
+#include <utility>
+
+#include "base/require.h"
+
+namespace tercet::worker {
+namespace {
+
+using Keys = std::vector<std::string>;
+
+constexpr std::size_t most_combinations = 4096;
+
+/// Each list of keys that the committee may have had. A saved file has only their digest.
+std::vector<Keys> combinations(const Committee& committee,
+                               const std::map<std::string, std::string>& new_keys) {
+  std::vector<Keys> all(1);
+  for (RoleId role; role.index < committee.size(); ++role.index) {
+    Keys choices{committee.role(role).key};
+    for (const auto& [old_key, new_key] : new_keys) {
+      if (new_key == choices[0]) choices.push_back(old_key);
+    }
+    require(all.size() * choices.size() <= most_combinations,
+            "there are too many [[rotation]] sections; delete those that the worker has applied");
+    for (const Keys& start : std::exchange(all, {})) {
+      for (const std::string& key : choices) all.emplace_back(start).push_back(key);
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+KeyRotation::KeyRotation(std::map<std::string, std::string> new_keys,
+                         const std::vector<Committee>& committees)
+    : new_keys_(std::move(new_keys)) {
+  if (new_keys_.empty()) return;
+  for (const Committee& committee : committees) {
+    for (Keys& keys : combinations(committee, new_keys_))
+      shelves_[Committee(committee.roster(), std::move(keys)).shelf()] = committee.shelf();
+  }
+}
+
+std::optional<Saved> KeyRotation::apply(const Saved& saved) const {
+  const auto shelf = shelves_.find(saved.shelf);
+  if (shelf == shelves_.end()) return std::nullopt;
+  bool has_changed = shelf->second != saved.shelf;
+  const auto renew = [&](std::string& key) {
+    if (!new_keys_.contains(key)) return;
+    key = new_keys_.at(key);
+    has_changed = true;
+  };
+  const auto renew_all = [&](std::set<std::string>& keys) {
+    for (std::string key : std::exchange(keys, {})) {
+      renew(key);
+      keys.insert(std::move(key));
+    }
+  };
+
+  Saved renewed = saved;
+  renewed.shelf = shelf->second;
+  renew(renewed.owner.key);
+  renew_all(renewed.readers);
+  for (SavedTensor* tensor : renewed.all_tensors()) {
+    for (Source source : std::exchange(tensor->label, {})) {
+      renew(source.owner.key);
+      renew_all(source.readers);
+      tensor->label.insert(std::move(source));
+    }
+  }
+  if (renewed.round) {
+    for (Principal& client : renewed.round->reported) renew(client.key);
+  }
+  return has_changed ? std::optional(std::move(renewed)) : std::nullopt;
+}
+
+}  // namespace tercet::worker

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "worker/limits.h"
+#include "worker/policy.h"
+#include "worker/rotation.h"
+
+namespace tercet::worker {
+
+/// What a worker's file says of requests. A reload replaces it as a whole.
+struct Rules {
+  Policy policy;
+  Limits limits;
+  /// Of the worker's committees: each `Committee::digest`, and each `Committee::shelf`.
+  std::set<std::string> committees = {};
+  std::set<std::string> shelves = {};
+  KeyRotation rotation = {};
+};
+
+}  // namespace tercet::worker
