@@ -254,6 +254,19 @@ def test_python_plays_one_role_and_the_command_the_others(shell):
     assert [process.wait() for process in others] == [0, 0]
 
 
+def test_a_party_runs_in_the_clear_only_if_it_allows_that(shell):
+    plan = tercet.plan(tercet.Input((1,), "bob"), recipients="bob")(lambda x: {"y": x + 1})
+    plan.save(shell / "plan.json")
+    Deployment(shell, "--protocol=plain", provider=None)
+    files = shell / "session.toml", "bob", shell / "bob.key"
+    with pytest.raises(tercet.RefusedError, match="allow_plain"):
+        tercet.Party(*files)
+    alice = shell.start("party", "plan.json", "--role=alice", "--key=alice.key", "--allow-plain")
+    with tercet.Party(*files, allow_plain=True) as party:
+        assert party.run(plan, {"x": [2.0]})["y"].tolist() == [3]
+    assert alice.wait() == 0
+
+
 def test_each_kind_of_failure_has_its_exception():
     with pytest.raises(tercet.RefusedError, match="no protocol"):
         Session.local("rot13")

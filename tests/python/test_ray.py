@@ -233,7 +233,7 @@ def test_a_shard_computes_with_no_more_threads_than_its_cpus():
         import os, sys, numpy as np, tercet
         from tercet.ray._crew import Shard
 
-        Shard(None, b"", "bob", {}, float(sys.argv[1]))
+        Shard(None, b"", "bob", {}, float(sys.argv[1]), False)
         before = len(os.listdir("/proc/self/task"))
         with tercet.Session.local() as session:
             x = session.share(np.ones((256, 256)))

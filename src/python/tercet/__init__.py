@@ -12,13 +12,14 @@ from tercet._model import Model
 from tercet._party import Party
 from tercet._plan import Input, Plan, plan
 from tercet._progress import show_progress
-from tercet._records import Dataset, PhaseCost, Port, Settings, Statistics
+from tercet._records import Answer, Dataset, PhaseCost, Port, Settings, Statistics
 from tercet._session import Session
 from tercet._values import from_torch, get, public, to_torch
 
 __version__ = _core.version
 
 __all__ = [
+    "Answer",
     "Dataset",
     "Error",
     "Input",

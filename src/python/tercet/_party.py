@@ -18,16 +18,24 @@ class Party:
     """One role of a job that several organisations agreed on, as `tercet party` runs it.
 
     `listen` is HOST:PORT, if it is not the session file's. `material` is this holder's file from
-    `tercet preprocess`. docs/deployment.md has the rest.
+    `tercet preprocess`. The protocol "plain" hides nothing, and is refused without `allow_plain`.
+    docs/deployment.md has the rest.
     """
 
     __module__ = "tercet"
 
     def __init__(
-        self, session: File, role: str, key: File, *, listen: str = "", material: File = ""
+        self,
+        session: File,
+        role: str,
+        key: File,
+        *,
+        listen: str = "",
+        material: File = "",
+        allow_plain: bool = False,
     ) -> None:
         self._core: _core.Party | None = _core.Party(
-            session, role, key, listen, os.fspath(material), {}
+            session, role, key, listen, os.fspath(material), {}, allow_plain
         )
         self._lock = threading.Lock()
 

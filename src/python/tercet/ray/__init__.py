@@ -40,12 +40,13 @@ def run(
     host: str | Callable[[str], str] | None = None,
     ports: Sequence[int] = (),
     dial_only: bool = False,
+    allow_plain: bool = False,
     on_event: Callable[[int, str], None] = lambda shard, event: None,
 ) -> dict[str, Array]:
     """This role's outputs, as `Party.run` would give them for all rows at once.
 
-    The first five arguments and `listen` are `Party`'s. All roles give the same `shards` and
-    `attempts`. The rest are each role's own:
+    The first five arguments, `listen` and `allow_plain` are `Party`'s. All roles give the same
+    `shards` and `attempts`. The rest are each role's own:
 
     folder: keeps finished shards. If every role has one, the same call resumes a stopped job.
     cpus: what Ray reserves for a shard. It computes with that many threads, rounded up.
@@ -65,7 +66,7 @@ def run(
     terms = {"plan": plan.sha256, "shards": shards, "attempts": attempts}
     placement = Placement(cpus, host, list(ports), dial_only)
 
-    with Party(session, role, key, listen=listen) as party:
+    with Party(session, role, key, listen=listen, allow_plain=allow_plain) as party:
         announce = party._announce
         count, room = _agree(announce, terms, own_rows, min(room, len(ports) or room))
         rows = Rows(plan, count, shards)
@@ -76,7 +77,7 @@ def run(
         )
         results.keep_common(announce)
         waiting = sorted(set(range(rows.shards)) - set(results.finished()))
-        with Crew(plan, text, role, rows, arrays, results, placement) as crew:
+        with Crew(plan, text, role, rows, arrays, results, placement, allow_plain) as crew:
             run_shards(waiting, crew, announce, room, attempts, on_event)
     return rows.joined([results.outputs(shard) for shard in range(rows.shards)])
 

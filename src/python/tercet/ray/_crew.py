@@ -39,10 +39,17 @@ class Shard:
     """Runs one shard after another, each as a new session. Its private keys stay on its node."""
 
     def __init__(
-        self, plan: Plan, session: bytes, role: str, common: dict[str, Array], cpus: float
+        self,
+        plan: Plan,
+        session: bytes,
+        role: str,
+        common: dict[str, Array],
+        cpus: float,
+        allow_plain: bool,
     ) -> None:
         os.environ["TERCET_THREADS"] = str(math.ceil(cpus))  # Ray only counts CPUs, and caps none
         self._plan, self._session, self._role, self._common = plan, session, role, common
+        self._allow_plain = allow_plain
 
     def prepare(self, placement: Placement, port: int) -> Contact:
         with tempfile.TemporaryDirectory() as folder:
@@ -67,7 +74,9 @@ class Shard:
             key.touch(0o600)
             key.write_bytes(vars(self).pop("_key"))
             # It is kept, since its end would wait for the others to hear of a refusal.
-            self._party = _core.Party(session, self._role, key, self._listen, "", contacts)
+            self._party = _core.Party(
+                session, self._role, key, self._listen, "", contacts, self._allow_plain
+            )
         try:
             return self._party.run(self._plan._core, to_arrays({**self._common, **rows}))
         except Error as error:
@@ -104,8 +113,10 @@ class Crew:
         inputs: Mapping[str, Array],
         results: Results,
         placement: Placement,
+        allow_plain: bool,
     ) -> None:
-        self._arguments = plan, session, role, ray.put(rows.common(inputs)), placement.cpus
+        common = ray.put(rows.common(inputs))
+        self._arguments = plan, session, role, common, placement.cpus, allow_plain
         self._actor_class: Any = ray.remote(num_cpus=placement.cpus)(Shard)
         self._rows, self._inputs, self._results, self._placement = rows, inputs, results, placement
         self._attempts: dict[int, _Attempt] = {}
