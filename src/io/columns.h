@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
@@ -24,6 +25,9 @@ struct Columns {
   bool may_follow_file = false;
   /// Other inputs take these from the same file, so they are not reported as skipped.
   Names taken_elsewhere = {};
+  /// The batch size of the reader's other inputs, or 0. It tells a first line of data from a
+  /// header.
+  std::int64_t rows_elsewhere = 0;
   /// How the user chooses, for messages.
   std::string option = "--columns";
 };

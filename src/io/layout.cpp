@@ -122,14 +122,15 @@ bool starts_with_header(const Rows& rows, const TableOptions& options) {
     return counts_columns(first.subspan(1));
   if (!counts_columns(first)) return false;
 
-  // A column of labels often starts with 0, but pandas writes every floating number with its mark.
+  // pandas writes all of a column's numbers with a mark, or none.
   const auto has_mark = [](const Row& row) {
     return is_empty(row) || row.cells[0].find_first_of(".,e") != std::string_view::npos;
   };
-  if (first.size() == 1 && !std::all_of(rows.begin() + 1, rows.end(), has_mark)) return false;
+  const auto marks = std::count_if(rows.begin() + 1, rows.end(), has_mark);
+  if (first.size() == 1 && marks > 0 && marks < std::ssize(rows) - 1) return false;
   const bool only_data_fits = options.fits && options.fits(std::ssize(rows), std::ssize(first)) &&
                               !options.fits(std::ssize(rows) - 1, std::ssize(first));
-  require(only_data_fits,
+  require(only_data_fits || options.columns.rows_elsewhere == std::ssize(rows),
           "line {} could be a header that numbers the columns, or data; add :header or :no-header "
           "to the file's name",
           rows[0].line);

@@ -110,7 +110,8 @@ TEST(Csv, DoesNotGuess) {
   EXPECT_THAT(reading("1.5;2\n3;4,5\n"), IsRefused("differ in their decimal mark"));
   EXPECT_THAT(reading("\"1,234\",5\n"), IsRefused("decimals or thousands"));
   EXPECT_THAT(reading("\"1,234\",5.5\n"), IsRefused("differ in their decimal mark"));
-  for (const char* text : {"0,1,2\n0.5,1.5,2.5\n", "0,1\n7,9\n", "0\n0.5\n", "2023,2024\n7,9\n"})
+  for (const char* text :
+       {"0,1,2\n0.5,1.5,2.5\n", "0,1\n7,9\n", "0\n0.5\n", "0\n1\n1\n", "2023,2024\n7,9\n"})
     EXPECT_THAT(reading(text), IsRefused("add :header or :no-header")) << text;
   EXPECT_THAT(reading("Weight\n71,5\n80,25\n"), IsRefused("one column with decimal commas"));
   EXPECT_THAT(reading("a,,c\n0,1,2\n"), IsRefused("line 1 has no name for column 2"));
@@ -120,7 +121,7 @@ TEST(Csv, DoesNotGuess) {
   EXPECT_THAT(reading(",5,1\n5,6,7\n"), IsRefused("line 1, column 1 is empty"));
   EXPECT_THAT(reading("a,b\n1,\n2,\n"), IsRefused("line 2, column 2 is empty"));
   EXPECT_THAT(reading("a,b\nkg,cm\n1,2\n"), IsRefused("line 2, column 1 is not a number"));
-  EXPECT_EQ(parse_table("0\n1\n1\n", DType::int64).values.shape(), (Shape{3, 1}));
+  EXPECT_EQ(parse_table("0\n1.5\n1\n", DType::float64).values.shape(), (Shape{3, 1}));
 }
 
 TEST(Csv, AWordAfterTheNameSettlesWhatIsOpen) {

@@ -86,3 +86,17 @@ def test_a_plan_names_its_columns_and_a_party_never_guesses_their_order(shell):
     for process in deployment.start_all(bob=["--input=x.csv"]).values():
         process.expect(0, shown)
     expect_the_answer(shell)
+
+
+def test_a_lone_zero_is_a_header_or_a_label_as_the_other_input_shows(shell):
+    ports = {"x": ["n", 3], "z": ["n", 1]}
+    save_model(shell / "model.onnx", [node("Add", "x z", "y")], ports, {"y": ["n", 3]})
+    np.save(shell / "x.npy", ROWS)
+    words = [*RUN, "--input=x=x.npy", "--input=z=z.csv"]
+    (shell / "z.csv").write_text("0\n1\n1\n2\n")
+    shell.succeed(*words)
+    assert np.load(shell / "y.npy").tolist() == (ROWS + [[0], [1], [1], [2]]).tolist()
+    (shell / "z.csv").write_text("0\n5\n1\n1\n2\n")  # as pandas writes a series
+    assert "add :header or :no-header" in shell.refuse(*words)
+    shell.succeed(*words[:-1], "--input=z=z.csv:header")
+    assert np.load(shell / "y.npy").tolist() == (ROWS + [[5], [1], [1], [2]]).tolist()

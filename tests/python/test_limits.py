@@ -85,11 +85,11 @@ def test_an_output_never_replaces_a_session_file_or_material(shell):
         assert (shell / file).read_bytes() == before
 
 
-def test_a_key_that_others_can_read_gets_a_warning(shell):
+def test_a_key_that_others_can_read_is_refused(shell):
     deployment = deploy_layer(shell, "--connect-timeout=0.1")
-    assert "WARNING" not in deployment.start("provider").expect(3)
-    (shell / "provider.key").chmod(0o644)
-    deployment.start("provider").expect(3, "WARNING", "chmod 600 provider.key")
+    deployment.start("provider").expect(3)
+    (shell / "provider.key").chmod(0o640)
+    deployment.start("provider").expect(2, "chmod 600 provider.key")
 
 
 def test_a_message_cannot_steer_the_terminal(shell):

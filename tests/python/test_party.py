@@ -160,8 +160,10 @@ def test_each_role_says_whom_it_trusts_and_counts_its_own_costs(shell: Shell) ->
         assert stats["roles"][role]["bytes_sent"]["compute"] > 0
 
 
-def test_plain_warns_every_role(shell: Shell) -> None:
-    roles = deploy_layer(shell, "--protocol=plain", provider=None).start_all()
+def test_plain_needs_each_roles_consent_and_warns_it(shell: Shell) -> None:
+    deployment = deploy_layer(shell, "--protocol=plain", provider=None)
+    assert "--allow-plain" in shell.refuse(*deployment.words("bob"))
+    roles = deployment.start_all(alice=["--allow-plain"], bob=["--allow-plain"])
     expect_answer(shell, roles)
     assert all("PROTECTS NOTHING" in process.text for process in roles.values())
 

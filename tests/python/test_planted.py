@@ -10,7 +10,7 @@ from command_support import Deployment
 from onnx_oracle import run_onnx_runtime
 from planted import TYPES, find, marker
 from test_onnx_operators import Graph
-from test_workers import Workers
+from worker_support import Workers
 
 
 @pytest.mark.parametrize("dtype", TYPES)
@@ -126,4 +126,5 @@ def test_workers_keep_none_but_the_control(shell, planted):
     shell.succeed("serve", "model.onnx", "--key=owner.key", "--client=clinic", planted.publish)
     shell.succeed("query", "model", "--key=clinic.key", *planted.files)
     assert planted.found_anywhere(shell).keys() == {"control"}
-    assert planted.found_in(shell / "provider.store").keys() == {"control"}
+    assert planted.found_in(shell / "alice.store").keys() == {"control"}
+    assert not planted.found_in(shell / "provider.store")

@@ -74,14 +74,26 @@ void InputFiles::add(const std::string& input, const std::string& file) {
   columns_[input] = {};
 }
 
+io::Columns InputFiles::columns_of(const std::string& input) const {
+  io::Columns columns = columns_.at(input);
+  for (const auto& [other, rows] : rows_) {
+    if (other != input) columns.rows_elsewhere = rows;
+  }
+  return columns;
+}
+
 Shape InputFiles::shape(const std::string& input, const Shape& expected) const {
-  return for_input(input,
-                   [&] { return io::read_shape(files_.at(input), expected, columns_.at(input)); });
+  Shape shape = for_input(
+      input, [&] { return io::read_shape(files_.at(input), expected, columns_of(input)); });
+  if (!shape.empty() && !expected.empty() && expected[0] == io::any_size) rows_[input] = shape[0];
+  return shape;
 }
 
 io::Loaded InputFiles::read(const std::string& input, DType dtype, const Dims& dims) const {
   io::Loaded loaded = for_input(
-      input, [&] { return io::read_input(files_.at(input), dtype, dims, columns_.at(input)); });
+      input, [&] { return io::read_input(files_.at(input), dtype, dims, columns_of(input)); });
+  const Shape& shape = loaded.values.shape();
+  if (!shape.empty() && !dims.empty() && dims[0].batched()) rows_[input] = shape[0];
   if (!loaded.remark.empty() && remarks_.insert(loaded.remark).second) print_message(loaded.remark);
   return loaded;
 }

@@ -33,9 +33,13 @@ class InputFiles {
   io::Loaded read(const std::string& input, DType dtype, const Dims& dims) const;
 
  private:
+  io::Columns columns_of(const std::string& input) const;
+
   NamedValues files_;
   std::map<std::string, io::Columns> columns_;
   mutable std::set<std::string> remarks_;
+  /// Of the inputs that have been read and whose first axis is open.
+  mutable std::map<std::string, std::int64_t> rows_;
 };
 
 /// The names in a value of --columns.
