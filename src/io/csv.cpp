@@ -92,7 +92,7 @@ std::string mend_for_text(std::string_view cell, const Layout& layout, std::size
     return "; save it with one decimal mark, and no thousands separator";
   if (!layout.header && !options.has_header && line == layout.rows[0].line)
     return "; if that line is a header, add :header to the file's name";
-  const std::string rule = "; a table holds plain numbers, under at most one line of names";
+  std::string rule = "; a table holds plain numbers, under at most one line of names";
   if (!layout.header || !options.names().empty() || layout.rows[0].cells.size() == 1) return rule;
   return fmt::format("{}, and {} leaves out other columns", rule, options.columns.option);
 }
