@@ -2,7 +2,7 @@ find_package(benchmark REQUIRED)
 
 add_executable(tercet_benchmarks kernels.cpp primitives.cpp workloads.cpp)
 target_link_libraries(tercet_benchmarks PRIVATE
-  tercet_client tercet_workloads benchmark::benchmark_main tercet_warnings)
+  tercet_client tercet_analysis benchmark::benchmark_main tercet_warnings)
 
 if(TARGET tercet::torch)
   find_package(ZLIB REQUIRED)

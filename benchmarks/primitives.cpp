@@ -71,8 +71,8 @@ void measure(benchmark::State& state, const std::string& protocol, const Primiti
   state.SetItemsProcessed(state.iterations() * count);
 }
 
-[[maybe_unused]] const bool registered = [] {
-  for (const protocols::Module& module : protocols::modules()) {
+[[maybe_unused]] const bool primitives_registered = [] {
+  for (const protocols::ProtocolInfo& module : protocols::all_protocols()) {
     if (!module.is_private) continue;
     const std::string protocol(module.name);
     for (const Primitive& primitive : primitives) {

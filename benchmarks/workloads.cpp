@@ -1,10 +1,10 @@
-#include "measure/workloads.h"
+#include "analysis/workloads.h"
 
 #include <benchmark/benchmark.h>
 
 #include <string>
 
-#include "measure/answer_key.h"
+#include "analysis/answer_key.h"
 #include "protocols/registry.h"
 #include "tercet/session.h"
 
@@ -35,7 +35,7 @@ void time_workload(benchmark::State& state, const std::string& protocol,
 
 [[maybe_unused]] const bool registered = [] {
   for (const StandardWorkload& standard : standard_workloads()) {
-    for (const protocols::Module& module : protocols::modules()) {
+    for (const protocols::ProtocolInfo& module : protocols::all_protocols()) {
       if (!module.is_private) continue;
       const std::string protocol(module.name);
       const std::string name = "workload/" + std::string(standard.name) + "/" + protocol;

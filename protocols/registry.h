@@ -17,7 +17,7 @@ enum class Provider {
 };
 
 /// What the layers above know of a protocol.
-struct Module {
+struct ProtocolInfo {
   std::string_view name;
   std::string_view other_name = {};
   int fewest_holders;
@@ -35,13 +35,13 @@ struct Module {
 
 constexpr int narrowest_ring = 8;
 
-std::span<const Module> modules();
+std::span<const ProtocolInfo> all_protocols();
 
 /// Refuses an unknown name.
-const Module& module_named(std::string_view name);
+const ProtocolInfo& protocol_named(std::string_view name);
 
 /// Refuses what does not go together, and lists what does.
-void require_combination(const Module& module, const Ring& ring, int holders);
+void require_combination(const ProtocolInfo& info, const Ring& ring, int holders);
 [[noreturn]] void refuse_combination(std::string_view what);
 
 }  // namespace tercet::protocols

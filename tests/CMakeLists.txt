@@ -15,6 +15,7 @@ function(tercet_test name)
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_compile_definitions(${name}_test PRIVATE
     TERCET_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
+  set_target_properties(${name}_test PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
   target_compile_options(${name}_test PRIVATE -O1)  # halves the time that tests take to compile
   target_link_libraries(${name}_test PRIVATE
     ${arg_LAYERS} ${arg_LIBRARIES} GTest::gmock GTest::gtest_main tercet_warnings)
@@ -22,8 +23,8 @@ function(tercet_test name)
     PROPERTIES TIMEOUT ${seconds_for_a_test} LABELS ${name})
 endfunction()
 
-foreach(layer base ring crypto net provider protocols plan session party io worker onnx measure
-              fuzz)
+foreach(layer base ring crypto io net provider protocols ops plan runtime committee party worker
+              client onnx analysis fuzz)
   add_subdirectory(${layer})
 endforeach()
 if(TARGET tercet::torch)

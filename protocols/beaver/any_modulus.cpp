@@ -19,7 +19,7 @@ class AnyModulus final : public Additive {
     const RingTensor offset = power_of_two(ring(), width() - 1 - bits);
     const RingTensor rounded = assemble(team(), ring(), x.shape(), [&](std::size_t i, Tile) {
       const RingTensor h = team().dealing.deal(masked[i].mask >> bits);
-      return team().committee.plus_public(-h, (masked[i].opened >> bits) - offset);
+      return team().holders.plus_public(-h, (masked[i].opened >> bits) - offset);
     });
     if (rounding == Rounding::stochastic) return Share(rounded);
     const MaskedTiles carried = team().comparator.less(team(), masked, bits, {});
@@ -58,10 +58,10 @@ class AnyModulus final : public Additive {
     for (const RingTensor& tile : split(x.part())) {
       // No holder knows r, and its shares are uniform. The sum is within 2^-40 of r alone.
       const RingTensor r = convert(team().dealing.random(masks, tile.shape()).clear, ring());
-      masked.push_back({team().committee.plus_public(tile + team().dealing.deal(r), lift()), r});
-      team().committee.publish(masked.back().opened);
+      masked.push_back({team().holders.plus_public(tile + team().dealing.deal(r), lift()), r});
+      team().holders.publish(masked.back().opened);
     }
-    for (Masked& tile : masked) tile.opened = team().committee.collect(tile.opened);
+    for (Masked& tile : masked) tile.opened = team().holders.collect(tile.opened);
     return masked;
   }
 

@@ -19,22 +19,22 @@ std::vector<RoleId> first_roles(int count) {
 
 Additive::Additive(const Setup& setup, std::unique_ptr<Comparator> comparator)
     : Protocol(setup.ring),
-      committee_(setup.links, first_roles(setup.holders), "holders"),
-      dealing_(setup.links, RoleId{setup.holders}, committee_.members(), setup.stored),
+      holders_(setup.links, first_roles(setup.holders), "holders"),
+      dealing_(setup.links, RoleId{setup.holders}, holders_.members(), setup.stored),
       comparator_(std::move(comparator)) {}
 
 std::vector<Share> Additive::input(std::span<const Input> inputs) {
   std::vector<Share> shares;
   for (const auto& [owner, value] : inputs) {
-    shares.emplace_back(committee_.share_from(owner, value), Share::Known{owner, value});
+    shares.emplace_back(holders_.share_from(owner, value), Share::Known{owner, value});
   }
   return shares;
 }
 
-Share Additive::constant(const RingTensor& value) { return Share(committee_.constant(value)); }
+Share Additive::constant(const RingTensor& value) { return Share(holders_.constant(value)); }
 
 std::vector<Share> Additive::multiply(std::span<const Product> products) {
-  return multiply_with_triples(committee_, dealing_, products);
+  return multiply_with_triples(holders_, dealing_, products);
 }
 
 Share Additive::truncate(const Share& x, int bits, Rounding rounding) {
@@ -42,7 +42,7 @@ Share Additive::truncate(const Share& x, int bits, Rounding rounding) {
     const MaskedTiles masked = open_masked(team_, split(x.part()));
     return Share(divide_exactly(team_, ring(), masked, x.shape(), bits));
   }
-  RingTensor y = RingTensor::blank_unless(committee_.has_data(), ring(), x.shape());
+  RingTensor y = RingTensor::blank_unless(holders_.has_data(), ring(), x.shape());
   std::int64_t done = 0;
   divide(team_, x.part(), bits, [&](const Quotient& tile) {
     y.write({done, tile.share.size()}, tile.share);
@@ -97,7 +97,7 @@ Share Additive::steps(const Share& x, int width, const RingTensor& thresholds,
 }
 
 std::vector<RingTensor> Additive::reveal(std::span<const Output> outputs) {
-  return committee_.reveal(outputs);
+  return holders_.reveal(outputs);
 }
 
 }  // namespace tercet::protocols

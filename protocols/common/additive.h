@@ -25,17 +25,17 @@ class Additive : public Protocol {
   Share steps(const Share& x, int width, const RingTensor& thresholds,
               const RingTensor& rises) override;
   std::vector<RingTensor> reveal(std::span<const Output> outputs) override;
-  RingTensor summand(const Share& x) override { return committee_.refresh(x.part()); }
+  RingTensor summand(const Share& x) override { return holders_.refresh(x.part()); }
   Share refresh(const Share& x) override { return Share(summand(x)); }
 
  protected:
   const Team& team() const { return team_; }
 
  private:
-  Committee committee_;
+  Holders holders_;
   provider::Dealing dealing_;
   std::unique_ptr<Comparator> comparator_;
-  Team team_{committee_, dealing_, *comparator_};
+  Team team_{holders_, dealing_, *comparator_};
 };
 
 }  // namespace tercet::protocols

@@ -40,7 +40,7 @@ std::vector<RingTensor> split(const RingTensor& x, std::int64_t size) {
 
 RingTensor assemble(const Team& team, const Ring& ring, const Shape& shape,
                     const std::function<RingTensor(std::size_t, Tile)>& tile) {
-  RingTensor result = RingTensor::blank_unless(team.committee.has_data(), ring, shape);
+  RingTensor result = RingTensor::blank_unless(team.holders.has_data(), ring, shape);
   const std::vector<Tile> ranges = ring::tiles_of(result.size());
   for (std::size_t i = 0; i < ranges.size(); ++i) result.write(ranges[i], tile(i, ranges[i]));
   return result;
@@ -52,9 +52,9 @@ MaskedTiles open_masked(const Team& team, std::vector<RingTensor> shares) {
     const provider::Mask r = team.dealing.random(share.ring(), share.shape());
     // Each holder's part of r is uniform and used once, so its message hides its share.
     masked.push_back({std::exchange(share, {}) + r.share, r.clear});
-    team.committee.publish(masked.back().opened);
+    team.holders.publish(masked.back().opened);
   }
-  for (Masked& tile : masked) tile.opened = team.committee.collect(tile.opened);
+  for (Masked& tile : masked) tile.opened = team.holders.collect(tile.opened);
   return masked;
 }
 
@@ -80,7 +80,7 @@ Selector::Selector(const Team& team, const Masked& bit, const Ring& ring, std::i
       mask_share_(team.dealing.deal(mask_)) {}
 
 RingTensor Selector::bit() const {
-  return unmask(team_.committee.constant(scalar(mask_.ring(), 1)), mask_share_);
+  return unmask(team_.holders.constant(scalar(mask_.ring(), 1)), mask_share_);
 }
 
 RingTensor Selector::times(const RingTensor& share, const Masked& x) const {
@@ -117,7 +117,7 @@ RingTensor step_functions(const Team& team, const MaskedTiles& x, int width,
   std::int64_t total = 0;
   for (const Masked& tile : x) total += tile.opened.size();
   RingTensor result =
-      RingTensor::blank_unless(team.committee.has_data(), rises.ring(), {rows, total});
+      RingTensor::blank_unless(team.holders.has_data(), rises.ring(), {rows, total});
   for (std::int64_t i = 0, done = 0; i < std::ssize(x); done += x[i++].opened.size()) {
     const std::int64_t count = x[i].opened.size();
     const RingTensor bits = Selector(team, reached[i], rises.ring(), count, runs).bit();

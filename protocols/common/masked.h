@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "protocols/common/committee.h"
+#include "protocols/common/holders.h"
 #include "protocols/share.h"
 #include "provider/dealing.h"
 
@@ -14,7 +14,7 @@
 
 namespace tercet::protocols {
 
-/// The value `opened - mask`, where the committee knows `opened` and the dealer `mask`, and each
+/// The value `opened - mask`, where the holders know `opened` and the dealer `mask`, and each
 /// sees the other as blank. A masked bit is the same in packed bits: one plane.
 struct Masked {
   RingTensor opened;
@@ -55,14 +55,14 @@ class Comparator {
 
 /// Holders, the dealer who serves them, and their way to compare.
 struct Team {
-  Committee& committee;
+  Holders& holders;
   provider::Dealing& dealing;
   Comparator& comparator;
 };
 
 /// The flat tiles of `x`.
 std::vector<RingTensor> split(const RingTensor& x, std::int64_t size = ring::tile_size);
-/// Builds a committee member's share from its tiles. `tile` gets the index and the range of each.
+/// Builds a holder's share from its tiles. `tile` gets the index and the range of each.
 RingTensor assemble(const Team& team, const Ring& ring, const Shape& shape,
                     const std::function<RingTensor(std::size_t, Tile)>& tile);
 

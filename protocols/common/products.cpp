@@ -28,8 +28,8 @@ struct Operand {
 
 class Masking {
  public:
-  Masking(const Committee& committee, provider::Dealing& dealing)
-      : committee_(committee), dealing_(dealing) {}
+  Masking(const Holders& holders, provider::Dealing& dealing)
+      : holders_(holders), dealing_(dealing) {}
 
   /// Sends this holder's messages for `x`, unless this version of it has been masked that way.
   Operand& start(const Share& x, Way way) {
@@ -42,7 +42,7 @@ class Masking {
     if (!has(senders)) return operand;
     // The sender's part of the mask is uniform, new, and unknown to the receivers.
     for (const Tile tile : provider::messages_of(own)) {
-      committee_.links().send(without_self(receivers), own[tile] - operand.mask.share[tile]);
+      holders_.links().send(without_self(receivers), own[tile] - operand.mask.share[tile]);
     }
     return operand;
   }
@@ -56,13 +56,13 @@ class Masking {
       if (way.direction != Way::among_all) operand.mask.share = {};
       return;
     }
-    operand.factor = RingTensor::blank_unless(committee_.has_data(), mask.ring(), x.shape());
+    operand.factor = RingTensor::blank_unless(holders_.has_data(), mask.ring(), x.shape());
     for (const Tile tile : provider::messages_of(mask)) {
       const RingTensor own = x.part()[tile];
       operand.factor.write(tile,
                            way.direction == Way::from_owner
-                               ? committee_.links().receive(way.owner, mask.ring(), {tile.count})
-                               : committee_.collect(has(senders) ? own - mask[tile] : own));
+                               ? holders_.links().receive(way.owner, mask.ring(), {tile.count})
+                               : holders_.collect(has(senders) ? own - mask[tile] : own));
     }
   }
 
@@ -71,19 +71,19 @@ class Masking {
 
   /// The senders, and the receivers.
   std::pair<Roles, Roles> parts_in(Way way) const {
-    if (way.direction == Way::among_all) return {committee_.members(), committee_.members()};
-    const Roles owner{way.owner}, others = committee_.members_except(way.owner);
+    if (way.direction == Way::among_all) return {holders_.members(), holders_.members()};
+    const Roles owner{way.owner}, others = holders_.members_except(way.owner);
     return way.direction == Way::from_owner ? std::pair{owner, others} : std::pair{others, owner};
   }
 
-  bool has(const Roles& roles) const { return std::ranges::count(roles, committee_.self()) > 0; }
+  bool has(const Roles& roles) const { return std::ranges::count(roles, holders_.self()) > 0; }
 
   Roles without_self(Roles roles) const {
-    std::erase(roles, committee_.self());
+    std::erase(roles, holders_.self());
     return roles;
   }
 
-  const Committee& committee_;
+  const Holders& holders_;
   provider::Dealing& dealing_;
 };
 
@@ -99,9 +99,9 @@ std::pair<Way, Way> ways_of(const Product& product) {
 
 }  // namespace
 
-std::vector<Share> multiply_with_triples(const Committee& committee, provider::Dealing& dealing,
+std::vector<Share> multiply_with_triples(const Holders& holders, provider::Dealing& dealing,
                                          std::span<const Product> products) {
-  Masking masking(committee, dealing);
+  Masking masking(holders, dealing);
   std::vector<std::pair<Operand*, Operand*>> operands;
   for (const Product& product : products) {
     const auto [x_way, y_way] = ways_of(product);
@@ -133,7 +133,7 @@ std::vector<Share> multiply_with_triples(const Committee& committee, provider::D
       results.emplace_back(terms(std::identity()));
       continue;
     }
-    RingTensor z = RingTensor::blank_unless(committee.has_data(), part.ring(), part.shape());
+    RingTensor z = RingTensor::blank_unless(holders.has_data(), part.ring(), part.shape());
     for (const Tile tile : provider::messages_of(part))
       z.write(tile, terms([&](const RingTensor& whole) { return whole[tile]; }));
     results.emplace_back(z);

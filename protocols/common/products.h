@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "protocols/common/committee.h"
+#include "protocols/common/holders.h"
 #include "protocols/protocol.h"
 #include "provider/dealing.h"
 
@@ -11,7 +11,7 @@ namespace tercet::protocols {
 
 /// Beaver's products of additive shares, all in one round. An operand that was masked for an
 /// earlier product is not sent again, and one that a holder knows halves each holder's work.
-std::vector<Share> multiply_with_triples(const Committee& committee, provider::Dealing& dealing,
+std::vector<Share> multiply_with_triples(const Holders& holders, provider::Dealing& dealing,
                                          std::span<const Product> products);
 
 }  // namespace tercet::protocols

@@ -215,7 +215,7 @@ class TreeComparator final : public Comparator {
  public:
   MaskedTiles less(const Team& team, const MaskedTiles& values, int bits,
                    const Offsets& offsets) override {
-    const bool is_first = team.committee.is_first();
+    const bool is_first = team.holders.is_first();
     struct Progress {
       RingTensor wires;
       provider::Mask masks;
@@ -229,7 +229,7 @@ class TreeComparator final : public Comparator {
       const RingTensor chosen = runs > 1 ? level(runs).to_open(wires) : wires.rows(0, 1);
       Progress next{wires, team.dealing.random(Ring::packed_bits(), chosen.shape()), {}};
       next.message = chosen + next.masks.share;
-      team.committee.publish(next.message);
+      team.holders.publish(next.message);
       return next;
     };
 
@@ -244,13 +244,13 @@ class TreeComparator final : public Comparator {
       runs = static_cast<int>(divide_up(runs, fan_in));
       for (Progress& tile : tiles) {
         const RingTensor products = team.dealing.deal(current.mask_products(tile.masks.clear));
-        const RingTensor opened = team.committee.collect(tile.message);
+        const RingTensor opened = team.holders.collect(tile.message);
         tile = publish(current.merge(tile.wires, opened, tile.masks.share, products, is_first));
       }
     }
     MaskedTiles result;
     for (const Progress& tile : tiles) {
-      result.push_back({team.committee.collect(tile.message), tile.masks.clear});
+      result.push_back({team.holders.collect(tile.message), tile.masks.clear});
     }
     return result;
   }

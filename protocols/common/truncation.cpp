@@ -22,7 +22,7 @@ Quotient unwrap(const Team& team, const RingTensor& c, const RingTensor& h,
   const RingTensor u = scalar(top, 1) - convert(c >> (m - 1), top);
   const RingTensor b = convert(h >> (m - 1), top);
   const RingTensor wraps = t_share + u * team.dealing.deal(b);
-  return {{p, h}, u, b, team.committee.plus_public(lift_to_top(wraps, ring) - h_share, p)};
+  return {{p, h}, u, b, team.holders.plus_public(lift_to_top(wraps, ring) - h_share, p)};
 }
 
 /// Two holders can shift their shares alone, which gives y modulo 2^m, and so open only m bits.
@@ -37,16 +37,16 @@ void divide_between_two(const Team& team, const RingTensor& share, int bits,
 
   std::vector<std::pair<provider::Mask, RingTensor>> waiting;
   for (const RingTensor& tile : split(share)) {
-    const RingTensor y = team.committee.plus_public(team.committee.refresh(tile), offset) >> bits;
+    const RingTensor y = team.holders.plus_public(team.holders.refresh(tile), offset) >> bits;
     provider::Mask h = team.dealing.random_lifted(narrow, ring, tile.shape());
     RingTensor message = convert(y + h.share, narrow);  // h's parts are uniform and used once
-    team.committee.publish(message);
+    team.holders.publish(message);
     waiting.emplace_back(std::move(h), std::move(message));
   }
 
   for (auto& entry : waiting) {
     const auto [h, message] = std::exchange(entry, {});
-    const RingTensor c = convert(team.committee.collect(message), ring);
+    const RingTensor c = convert(team.holders.collect(message), ring);
     const RingTensor t = team.dealing.deal(convert(h.clear >> narrow.width(), top));
     use(unwrap(team, c, convert(convert(h.clear, narrow), ring), h.share, t));
   }
@@ -63,7 +63,7 @@ Quotient divide_masked(const Team& team, const Masked& x, int bits) {
 
 void divide(const Team& team, const RingTensor& share, int bits,
             const std::function<void(Quotient)>& use) {
-  if (team.committee.members().size() == 2) return divide_between_two(team, share, bits, use);
+  if (team.holders.members().size() == 2) return divide_between_two(team, share, bits, use);
   for (Masked& tile : open_masked(team, split(share)))
     use(divide_masked(team, std::exchange(tile, {}), bits));
 }

@@ -29,7 +29,7 @@ class Keys {
   /// its point.
   template <class Use>
   RingTensor apply(const Masked& value, const Ring& ring, std::int64_t batch, Use use) {
-    const Committee& holders = team_.committee;
+    const Holders& holders = team_.holders;
     RingTensor result = RingTensor::blank_unless(holders.has_data(), ring, value.opened.shape());
     const std::int64_t count = value.mask.size();
     for (const Tile tile : ring::tiles_of(count, batch)) {
@@ -63,12 +63,11 @@ MaskedTiles test(const Team& team, const MaskedTiles& values, Kind kind, int bit
     const RingTensor places = offsets.each(value.opened, [&](const RingTensor& c) {
       return c.reshape({1, count});
     });
-    const RingTensor own =
-        Keys(team, kind, bits)
-            .apply({places, value.mask}, Ring::bits(64), keys_at_once,
-                   [&](PointFunctions& functions, const auto&... key) {
-                     return functions.evaluate(key..., team.committee.is_first());
-                   });
+    const RingTensor own = Keys(team, kind, bits)
+                               .apply({places, value.mask}, Ring::bits(64), keys_at_once,
+                                      [&](PointFunctions& functions, const auto&... key) {
+                                        return functions.evaluate(key..., team.holders.is_first());
+                                      });
     std::vector<RingTensor> planes;
     for (const Tile run : ring::tiles_of(own.size(), count))
       planes.push_back(to_plane(own[run], 0));
@@ -103,7 +102,7 @@ class Fss final : public Additive {
         std::clamp<std::int64_t>(ring::tile_size / table.size(), 1, keys_at_once);
     return Share(assemble(team(), ring(), index.shape(), [&](std::size_t i, Tile) {
       const auto use = [&](PointFunctions& functions, const RingTensor& x, const auto&... key) {
-        return convert(functions.look_up(x, entries, key..., team().committee.is_first()), ring());
+        return convert(functions.look_up(x, entries, key..., team().holders.is_first()), ring());
       };
       return Keys(team(), Kind::unit, bits).apply(masked[i], ring(), batch, use);
     }));

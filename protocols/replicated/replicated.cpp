@@ -58,7 +58,7 @@ class Replicated final : public Protocol {
 
   Share constant(const RingTensor& value) override {
     const RingTensor zero = zeros(value.shape());
-    const RingTensor& own = links_.is_hollow() ? zero : value;
+    const RingTensor& own = links_.is_sizes_only() ? zero : value;
     return Share(std::vector{self_ == first ? own : zero, self_ == third ? own : zero});
   }
 
@@ -140,7 +140,7 @@ class Replicated final : public Protocol {
  private:
   RingTensor blank(const Shape& shape) const { return RingTensor::blank(ring(), shape); }
   RingTensor zeros(const Shape& shape) const {
-    return links_.is_hollow() ? blank(shape) : RingTensor::zeros(ring(), shape);
+    return links_.is_sizes_only() ? blank(shape) : RingTensor::zeros(ring(), shape);
   }
 
   /// Uniform elements that `a` and `b` know. They are blank at the other holder.
@@ -179,7 +179,7 @@ class Replicated final : public Protocol {
       return z;
     };
     if (!operation.is_elementwise() || x.shape() != y.shape()) return terms(std::identity());
-    RingTensor z = RingTensor::blank_unless(!links_.is_hollow(), ring(), x.shape());
+    RingTensor z = RingTensor::blank_unless(!links_.is_sizes_only(), ring(), x.shape());
     for (const Tile tile : ring::tiles_of(z.size(), ring::tile_size / 4))
       z.write(tile, terms([&](const RingTensor& part) { return part[tile]; }));
     return z;
@@ -265,8 +265,8 @@ class Replicated final : public Protocol {
     const int m = width() - bits;
     std::array<RingTensor, 3> y;
     for (int i = 0; i < 3; ++i) {
-      y.at(i) = RingTensor::blank_unless(!links_.is_hollow() && after(self_, 2).index != i, ring(),
-                                         x.shape());
+      y.at(i) = RingTensor::blank_unless(!links_.is_sizes_only() && after(self_, 2).index != i,
+                                         ring(), x.shape());
     }
     const std::vector<Tile> tiles = ring::tiles_of(y[0].size());
     std::vector<RingTensor> wraps;
@@ -296,8 +296,8 @@ class Replicated final : public Protocol {
 
   provider::Links links_;
   RoleId self_;
-  Committee all_;
-  Committee pair_;
+  Holders all_;
+  Holders pair_;
   provider::Dealing dealing_;
   std::unique_ptr<Comparator> comparator_ = make_tree_comparator();
   Team team_{pair_, dealing_, *comparator_};

@@ -14,7 +14,7 @@ class PrivateCompare final : public Comparator {
   MaskedTiles less(const Team& team, const MaskedTiles& values, int bits,
                    const Offsets& offsets) override {
     const Slots slots(bits);
-    Committee& holders = team.committee;
+    Holders& holders = team.holders;
     const provider::Links& links = holders.links();
     MaskedTiles result;
     for (const Masked& value : values) {
@@ -48,7 +48,7 @@ class PrivateCompare final : public Comparator {
   /// The factors make every slot that is not zero uniform, and the rotation hides where the zero
   /// is. The pads make each message uniform by itself: without them the helper, who dealt both
   /// shares, could read c from the ratio of the two messages.
-  static RingTensor blind(Committee& holders, const Slots& slots, const RingTensor& own) {
+  static RingTensor blind(Holders& holders, const Slots& slots, const RingTensor& own) {
     const Ring& field = slots.field();
     const Ring below = Ring::small(static_cast<int>(field.modulus()[0]) - 1);
     const RingTensor factors =

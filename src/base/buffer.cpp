@@ -138,7 +138,7 @@ Buffer Buffer::copy_of(std::span<const std::byte> bytes) {
   return buffer;
 }
 
-Buffer Buffer::hollow(std::size_t size) {
+Buffer Buffer::sizes_only(std::size_t size) {
   Buffer buffer;
   buffer.size_ = size;
   return buffer;

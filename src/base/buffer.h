@@ -17,7 +17,7 @@ class Buffer {
   static Buffer copy_of(std::span<const std::byte> bytes);
 
   /// A size with no memory behind it, for counting what would be sent.
-  static Buffer hollow(std::size_t size);
+  static Buffer sizes_only(std::size_t size);
 
   std::byte* data() const { return data_.get(); }
   std::size_t size() const { return size_; }

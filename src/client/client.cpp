@@ -7,11 +7,11 @@
 #include "base/require.h"
 #include "base/shapes.h"
 #include "plan/contents.h"
-#include "protocols/rehearsal.h"
+#include "protocols/clear/shapes_only.h"
 #include "ring/arithmetic.h"
 #include "ring/encoding.h"
 #include "ring/packing.h"
-#include "session/job.h"
+#include "runtime/job.h"
 
 namespace tercet::client {
 namespace {
@@ -86,7 +86,7 @@ class Client::Handle {
 };
 
 Client::Client(std::shared_ptr<Workers> workers)
-    : workers_(std::move(workers)), rehearsal_(protocols::start_rehearsal(roster().ring())) {}
+    : workers_(std::move(workers)), shapes_only_(protocols::start_shapes_only(roster().ring())) {}
 
 std::shared_ptr<Client> Client::start(std::shared_ptr<Workers> workers) {
   std::shared_ptr<Client> client(new Client(std::move(workers)));
@@ -101,12 +101,12 @@ std::shared_ptr<Client> Client::start(std::shared_ptr<Workers> workers) {
         throw;  // a refusal comes again, where it is expected
     }
   };
-  client->home_ = std::make_shared<plan::Home>(
-      plan::Home{client->workers().committee().holders(), on_backlog, client});
+  client->home_ = std::make_shared<plan::TensorOwner>(
+      plan::TensorOwner{client->workers().committee().holders(), on_backlog, client});
   return client;
 }
 
-ops::Context Client::context() { return session::context_of(roster(), *rehearsal_, idle_guard_); }
+ops::Context Client::context() { return runtime::context_of(roster(), *shapes_only_, idle_guard_); }
 
 std::vector<Reply> Client::ask(const worker::Request& request, std::vector<worker::Data> data,
                                const std::vector<worker::Port>& outputs) {
@@ -117,7 +117,7 @@ std::vector<Reply> Client::ask(const worker::Request& request, std::vector<worke
   const auto start = std::chrono::steady_clock::now();
   std::vector<Reply> replies = workers_->exchange(request, std::move(data), term_bytes);
   add_costs(statistics_, replies, roster().names());
-  if (!workers_->stand_in()) {  // workers elsewhere send no times
+  if (!workers_->client_holder()) {  // workers elsewhere send no times
     (std::holds_alternative<worker::Bring>(request) ? statistics_.input : statistics_.compute)
         .seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
@@ -260,7 +260,7 @@ std::vector<Array> Client::assemble(const std::vector<Reply>& replies,
     return sum_of(replies, index, first + outputs.size(), shape);
   };
   if (first > 0 && !decode(sum(0, {}), 0, DType::boolean, "the guard").to_vector<bool>()[0])
-    session::fail_by_guard(roster());
+    runtime::fail_by_guard(roster());
   std::vector<Array> values;
   values.reserve(outputs.size());
   for (const worker::Port& output : outputs) {

@@ -29,7 +29,7 @@ class Client {
   [[nodiscard]] std::unique_lock<std::recursive_mutex> lock() { return std::unique_lock(mutex_); }
 
   Workers& workers() { return *workers_; }
-  const session::Roster& roster() const { return workers_->committee().roster(); }
+  const runtime::Roster& roster() const { return workers_->committee().roster(); }
   Statistics& statistics() { return statistics_; }
   /// For each federation: the round that was last fetched, and its `Report::model_tag`.
   std::map<std::string, std::pair<std::string, std::string>>& model_tags() { return model_tags_; }
@@ -75,9 +75,9 @@ class Client {
 
   std::recursive_mutex mutex_;
   std::shared_ptr<Workers> workers_;
-  std::unique_ptr<protocols::Protocol> rehearsal_;
+  std::unique_ptr<protocols::Protocol> shapes_only_;
   ops::Guard idle_guard_;
-  std::shared_ptr<const plan::Home> home_;
+  std::shared_ptr<const plan::TensorOwner> home_;
   worker::Id next_id_ = 0;
   Statistics statistics_;
   std::map<std::string, std::pair<std::string, std::string>> model_tags_;

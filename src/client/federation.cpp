@@ -41,7 +41,7 @@ worker::RoundTerms terms_of(std::vector<Port> model, const RoundOptions& options
 /// Checked, since its sizes are used before any value comes.
 RoundState state_in(const Client& client, const std::vector<worker::Reply>& replies) {
   if (!replies[0].round) fail(Failure::peer, "a worker named no round; check that it runs Tercet");
-  require_terms(replies[0].round->terms, client.roster().ring());
+  worker::require_terms(replies[0].round->terms, client.roster().ring());
   return *replies[0].round;
 }
 
@@ -53,9 +53,9 @@ Round round_of(const RoundState& state) {
   round.coordinator = state.coordinator;
   round.options = {terms.clients, terms.minimum, std::ldexp(1, static_cast<int>(terms.change_bits)),
                    terms.most_samples};
-  round.most_samples = most_samples(terms);
+  round.most_samples = worker::most_samples(terms);
   round.is_open = state.is_open;
-  for (const worker::Principal& client : state.reported) round.reported.push_back(client.name);
+  for (const committee::Principal& client : state.reported) round.reported.push_back(client.name);
   return round;
 }
 
@@ -101,7 +101,7 @@ std::string model_tag_of(const NamedArrays& model, Client& client) {
 /// Also notes its tag for a report.
 NamedArrays fetch_model(Client& client, const std::string& name, const std::string& id,
                         const worker::RoundTerms& terms) {
-  const Shape shape = model_shape(terms, client.roster().ring());
+  const Shape shape = worker::model_shape(terms, client.roster().ring());
   NamedArrays model = as_model(ask_for(client, worker::FetchRound{name, id}, shape), terms.model);
   client.model_tags()[name] = {id, model_tag_of(model, client)};
   return model;
@@ -131,8 +131,8 @@ Round Federation::open(const NamedArrays& model, const RoundOptions& options) {
   const auto lock = client.lock();
   const ring::Ring& ring = client.roster().ring();
   const worker::OpenRound request{name_, terms_of(ports_of(model), options)};
-  require_terms(request.terms, ring);
-  const RingTensor elements = as_elements(model, ring, model_shape(request.terms, ring));
+  worker::require_terms(request.terms, ring);
+  const RingTensor elements = as_elements(model, ring, worker::model_shape(request.terms, ring));
   return round_of(
       state_in(client, client.ask(request, client.deal({&elements, 1}, plan::on_shares))));
 }
@@ -141,12 +141,12 @@ NamedArrays Federation::close() {
   Client& client = *session_.state_->client;
   const auto lock = client.lock();
   const RoundState state = state_in(client, client.ask(worker::FetchRound{name_}));
-  const RingTensor average =
-      ask_for(client, worker::CloseRound{name_, state.id}, {report_shape(state.terms)[0] - 1});
-  const int scale = change_scale(state.terms, client.roster().ring());
+  const RingTensor average = ask_for(client, worker::CloseRound{name_, state.id},
+                                     {worker::report_shape(state.terms)[0] - 1});
+  const int scale = worker::change_scale(state.terms, client.roster().ring());
   NamedArrays change;
   std::int64_t start = 0;
-  for (const Port& port : parameters_of(state.terms.model)) {
+  for (const Port& port : worker::parameters_of(state.terms.model)) {
     const Shape shape = at_batch(port.dims, 1);
     const RingTensor part = average.rows(start, element_count(shape));
     change[port.name] = decode(part.reshape(shape), scale, DType::float64, "the average");
@@ -176,15 +176,16 @@ void Federation::report(const Round& round, const NamedArrays& change, std::int6
   const ring::Ring& ring = client.roster().ring();
   // The limits are the workers' own, whatever has become of `round` since it was fetched.
   const worker::RoundTerms terms = state_in(client, client.ask(worker::FetchRound{name_})).terms;
-  require(samples >= 1 && samples <= most_samples(terms),
-          "report: the samples must be from 1 to {} in this round", most_samples(terms));
+  require(samples >= 1 && samples <= worker::most_samples(terms),
+          "report: the samples must be from 1 to {} in this round", worker::most_samples(terms));
   const RingTensor weight = scalar(ring, samples).reshape({1});
   const double largest = std::ldexp(1, static_cast<int>(terms.change_bits));
   std::vector<RingTensor> parts;
   parts.reserve(change.size() + 1);
   for (const auto& [name, values] : change) {
     parts.push_back(weight * encode(flat_change(name, values, largest), ring,
-                                    change_scale(terms, ring), ring::whole_ring, "the change"));
+                                    worker::change_scale(terms, ring), ring::whole_ring,
+                                    "the change"));
   }
   parts.push_back(weight);
   const RingTensor elements = concatenate(parts, 0);

@@ -3,19 +3,21 @@
 #include <algorithm>
 
 #include "base/require.h"
-#include "session/job.h"
+#include "runtime/job.h"
 
 namespace tercet::client {
 
 LocalWorkers::LocalWorkers(const Settings& settings)
-    : roles_(session::Roster::with_default_names(settings)),
+    : roles_(runtime::Roster::with_default_names(settings)),
       committee_(roles_.roster(), roles_.roster().names()) {
   for (RoleId role; role.index < roles_.size(); ++role.index) {
-    worker::Host& host = hosts_.emplace_back(worker::Policy{committee_.role(role), {self_}});
-    executors_.emplace_back(host, committee_, roles_.protocol(role), roles_.mesh(role),
-                            worker::Executor::Options{.client = self_,
-                                                      .stand_in = LocalWorkers::stand_in(),
-                                                      .on_progress = roles_.reporter(role)});
+    worker::WorkerState& state =
+        states_.emplace_back(worker::Policy{committee_.role(role), {self_}});
+    executors_.emplace_back(
+        state, committee_, roles_.protocol(role), roles_.mesh(role),
+        worker::Executor::Options{.client = self_,
+                                  .client_holder = LocalWorkers::client_holder(),
+                                  .on_progress = roles_.reporter(role)});
   }
 }
 
@@ -36,14 +38,14 @@ void LocalWorkers::forget(worker::Id id) noexcept {
 NamedArrays LocalWorkers::run_job(const Plan& plan, const NamedArrays& inputs,
                                   Statistics& statistics) {
   const Turn turn(*this);
-  const session::Roster& roster = roles_.roster();
+  const runtime::Roster& roster = roles_.roster();
   std::vector<NamedArrays> owned(roles_.size());
   for (const auto& [name, values] : inputs) {
     const auto found = std::ranges::find(plan.inputs(), name, &Plan::Input::name);
     require(found != plan.inputs().end(), "the plan has no input \"{}\"", name);
     owned[roster.holder(found->owner, "the owner of input \"" + name + '"').index][name] = values;
   }
-  std::vector<session::Job> jobs;
+  std::vector<runtime::Job> jobs;
   std::optional<std::int64_t> batch;
   for (int index = 0; index < roles_.size(); ++index) {
     const std::optional<std::int64_t> own =
@@ -52,14 +54,14 @@ NamedArrays LocalWorkers::run_job(const Plan& plan, const NamedArrays& inputs,
     if (own) batch = own;
   }
 
-  std::vector<session::JobResult> results(jobs.size());
+  std::vector<runtime::JobResult> results(jobs.size());
   roles_.run([&](RoleId role) {
     results[role.index] = jobs[role.index].run(roles_.protocol(role), roles_.mesh(role),
                                                batch.value_or(1), roles_.reporter(role));
   });
   NamedArrays outputs;
-  std::map<std::string, session::RunRecord> records;
-  for (session::JobResult& result : results) {
+  std::map<std::string, runtime::RunRecord> records;
+  for (runtime::JobResult& result : results) {
     outputs.merge(result.outputs);
     records.emplace(roster.names()[records.size()], result.record);
   }

@@ -4,7 +4,7 @@
 
 #include "client/workers.h"
 #include "crypto/sha256.h"
-#include "session/local_roles.h"
+#include "runtime/local_roles.h"
 #include "tercet/plan.h"
 #include "tercet/statistics.h"
 #include "worker/executor.h"
@@ -16,9 +16,9 @@ class LocalWorkers final : public Workers {
  public:
   explicit LocalWorkers(const Settings& settings);
 
-  const worker::Committee& committee() const override { return committee_; }
-  const worker::Principal& self() const override { return self_; }
-  std::optional<RoleId> stand_in() const override { return RoleId{1}; }
+  const committee::Committee& committee() const override { return committee_; }
+  const committee::Principal& self() const override { return self_; }
+  std::optional<RoleId> client_holder() const override { return RoleId{1}; }
   /// The workers are this program too, so there is nothing to keep from them.
   std::string keyed_digest(std::string_view text) const override {
     return crypto::sha256_hex(text);
@@ -27,7 +27,7 @@ class LocalWorkers final : public Workers {
   /// As an agreed job, given the inputs of all owners. Adds its costs to `statistics`.
   NamedArrays run_job(const Plan& plan, const NamedArrays& inputs, Statistics& statistics);
 
-  const worker::Counters& counters(RoleId role) const { return hosts_.at(role.index).counters; }
+  const worker::Counters& counters(RoleId role) const { return states_.at(role.index).counters; }
 
  private:
   std::vector<worker::Reply> serve(const worker::Request& request, std::vector<worker::Data> data,
@@ -35,10 +35,10 @@ class LocalWorkers final : public Workers {
   void forget(worker::Id id) noexcept override;
   void leave() override { executors_.clear(); }
 
-  const worker::Principal self_{"client", "client"};
-  session::LocalRoles roles_;
-  worker::Committee committee_;
-  std::deque<worker::Host> hosts_;
+  const committee::Principal self_{"client", "client"};
+  runtime::LocalRoles roles_;
+  committee::Committee committee_;
+  std::deque<worker::WorkerState> states_;
   std::deque<worker::Executor> executors_;
 };
 

@@ -1,11 +1,11 @@
 #include "client/remote_workers.h"
 
-#include "base/pulse.h"
+#include "base/progress.h"
 #include "base/require.h"
+#include "base/text.h"
+#include "committee/codec.h"
 #include "net/line.h"
 #include "net/socket_transport.h"
-#include "net/text.h"
-#include "worker/codec.h"
 #include "worker/wire.h"
 
 namespace tercet::client {
@@ -31,8 +31,8 @@ worker::Welcome hear_welcome(net::Line& line, const std::string& worker, const s
 }  // namespace
 
 RemoteWorkers::RemoteWorkers(const ClientOptions& options)
-    : file_(party::SessionFile::load(options.session)),
-      committee_(worker::Committee::of(file_, options.session.string())),
+    : file_(committee::SessionFile::load(options.session)),
+      committee_(committee::Committee::of(file_, options.session.string())),
       identity_(crypto::Identity::load(options.key)),
       tls_(identity_, "client"),
       self_{"", identity_.public_key().to_string()} {
@@ -49,12 +49,13 @@ std::vector<worker::Reply> RemoteWorkers::serve(const worker::Request& request,
                              std::holds_alternative<worker::Save>(request);
   if (!mesh_ || (!names_tensors && !is_linked())) connect();
 
-  const std::string text = worker::encode(request);
+  const std::string text = committee::encode(request);
   std::vector<Buffer> messages;
   for (worker::Data& own : data) {
     const std::int64_t longest = longest_messages_[messages.size()];
     const std::string& name = file_.members[messages.size()].name;
-    messages.push_back(worker::buffer_of(encode(worker::Message{{}, text, std::move(own)})));
+    messages.push_back(
+        committee::buffer_of(committee::encode(worker::Message{{}, text, std::move(own)})));
     require(std::cmp_less_equal(messages.back().size(), longest),
             "the request has {} bytes, and the limits of {} allow {}; send it in parts",
             messages.back().size(), name, longest);
@@ -70,11 +71,11 @@ std::vector<worker::Reply> RemoteWorkers::exchange_messages(const std::vector<Bu
     for (RoleId role; role.index < committee_.size(); ++role.index)
       mesh.send(role, messages.at(role.index));
     while (mesh.next_size(worker::reporter) == 1)
-      pulse(std::to_integer<int>(*mesh.receive(worker::reporter, 1).data()) / 255.0);
+      report_progress(std::to_integer<int>(*mesh.receive(worker::reporter, 1).data()) / 255.0);
     for (RoleId role; role.index < committee_.size(); ++role.index) {
       auto reply =
-          worker::decode<worker::Reply>(mesh.receive_text(role, term_bytes + longest_listing));
-      reply.refusal = net::printable(reply.refusal, net::longest_reason);
+          committee::decode<worker::Reply>(mesh.receive_text(role, term_bytes + longest_listing));
+      reply.refusal = printable(reply.refusal, net::longest_reason);
       replies.push_back(std::move(reply));
     }
   } catch (...) {
@@ -88,7 +89,8 @@ std::vector<worker::Reply> RemoteWorkers::exchange_messages(const std::vector<Bu
 
 void RemoteWorkers::forget(worker::Id id) noexcept {
   try {
-    const Buffer message = worker::buffer_of(encode(worker::Message{.dropped = {id}}));
+    const Buffer message =
+        committee::buffer_of(committee::encode(worker::Message{.dropped = {id}}));
     for (RoleId role; mesh_ && role.index < committee_.size(); ++role.index)
       mesh_->send(role, message);
   } catch (const std::exception&) {
@@ -100,9 +102,9 @@ void RemoteWorkers::connect() {
   mesh_.reset();
   const std::chrono::milliseconds silence = file_.timeouts.silence;
   const std::string introduction =
-      encode(worker::Introduction{.committee = committee_.digest(),
-                                  .nonce = worker::random_name(),
-                                  .silence_milliseconds = silence.count()});
+      committee::encode(worker::Introduction{.committee = committee_.digest(),
+                                             .nonce = committee::random_name(),
+                                             .silence_milliseconds = silence.count()});
   const auto deadline = [&] {
     return Clock::now() + std::min<Clock::duration>(silence, worker::time_to_link);
   };
@@ -123,7 +125,7 @@ void RemoteWorkers::connect() {
     const std::string& name = file_.members[i].name;
     const worker::Welcome welcome =
         hear_welcome(lines[i], name, self_.key, deadline() + worker::time_to_link);
-    party::require_role_name(welcome.client_name);
+    committee::require_role_name(welcome.client_name);
     self_.name = welcome.client_name;
     longest_messages_[i] = welcome.longest_message;
     links[i] =

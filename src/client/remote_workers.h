@@ -1,9 +1,9 @@
 #pragma once
 
 #include "client/workers.h"
+#include "committee/session_file.h"
 #include "net/mesh.h"
 #include "net/tls.h"
-#include "party/session_file.h"
 #include "tercet/session.h"
 
 namespace tercet::client {
@@ -14,9 +14,9 @@ class RemoteWorkers final : public Workers {
   /// Connects.
   explicit RemoteWorkers(const ClientOptions& options);
 
-  const worker::Committee& committee() const override { return committee_; }
-  const worker::Principal& self() const override { return self_; }
-  std::optional<RoleId> stand_in() const override { return std::nullopt; }
+  const committee::Committee& committee() const override { return committee_; }
+  const committee::Principal& self() const override { return self_; }
+  std::optional<RoleId> client_holder() const override { return std::nullopt; }
   std::string keyed_digest(std::string_view text) const override {
     return identity_.keyed_digest(text);
   }
@@ -34,11 +34,11 @@ class RemoteWorkers final : public Workers {
   void connect();
   bool is_linked();
 
-  const party::SessionFile file_;
-  const worker::Committee committee_;
+  const committee::SessionFile file_;
+  const committee::Committee committee_;
   const crypto::Identity identity_;
   const net::TlsContext tls_;
-  worker::Principal self_;
+  committee::Principal self_;
   std::vector<std::int64_t> longest_messages_;  // for each worker
   std::int64_t bytes_sent_ = 0;
   std::optional<net::Mesh> mesh_;

@@ -4,13 +4,12 @@
 
 #include <algorithm>
 
-#include "base/letters.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "base/text.h"
 #include "client/client.h"
 #include "client/local_workers.h"
 #include "client/remote_workers.h"
-#include "net/text.h"
 
 namespace tercet {
 namespace {
@@ -66,7 +65,7 @@ Session Session::connect(const ClientOptions& options) {
 }
 
 std::optional<Session> Session::of(const Tensor& value) {
-  const std::shared_ptr<const plan::Home>& home = TensorAccess::node(value)->home;
+  const std::shared_ptr<const plan::TensorOwner>& home = TensorAccess::node(value)->home;
   if (!home || home->holders.empty()) return std::nullopt;
   const auto client = std::static_pointer_cast<Client>(home->client.lock());
   require(client != nullptr, "the tensor's session has ended; keep the Session while you use it");
@@ -87,7 +86,7 @@ std::string Session::name() const {
 Tensor Session::share(const Array& value, const std::string& owner) {
   const auto lock = state_->client->lock();
   Client& client = *state_->client;
-  std::optional<RoleId> source = client.workers().stand_in();
+  std::optional<RoleId> source = client.workers().client_holder();
   if (!owner.empty()) {
     const RoleId named = client.roster().holder(owner, "share: the owner");
     if (source) source = named;
@@ -149,7 +148,7 @@ std::vector<Dataset> Session::search(const std::vector<std::string>& words) {
       found.push_back({client.roster().names()[role.index], port.name, listing.version,
                        listing.description, listing.tags, tensor});
       for (const std::string& name : listing.columns)  // which are bytes of the owner's file
-        found.back().columns.push_back(net::printable(name, name.size()));
+        found.back().columns.push_back(printable(name, name.size()));
     }
   }
   return found;

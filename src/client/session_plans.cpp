@@ -7,7 +7,7 @@
 #include "base/shapes.h"
 #include "client/client.h"
 #include "client/local_workers.h"
-#include "session/inputs.h"
+#include "runtime/inputs.h"
 #include "tercet/operations.h"
 #include "tercet/session.h"
 #include "worker/proposal.h"
@@ -33,12 +33,13 @@ Brought bring(Client& client, const std::vector<Plan::Input>& declared, const Na
   std::vector<ring::RingTensor> encoded;
   for (const Plan::Input& input : declared) {
     if (!inputs.contains(input.name)) continue;
-    session::match_shape(input, inputs.at(input.name).shape(), brought.batch);
-    encoded.push_back(session::encode_input(client.context(), input, inputs.at(input.name)));
+    runtime::match_shape(input, inputs.at(input.name).shape(), brought.batch);
+    encoded.push_back(runtime::encode_input(client.context(), input, inputs.at(input.name)));
     brought.names.push_back(input.name);
   }
-  const std::optional<RoleId> stand_in = client.workers().stand_in();
-  brought.data = client.deal(encoded, stand_in ? plan::place_of(*stand_in) : plan::on_shares);
+  const std::optional<RoleId> client_holder = client.workers().client_holder();
+  brought.data =
+      client.deal(encoded, client_holder ? plan::place_of(*client_holder) : plan::on_shares);
   return brought;
 }
 
@@ -82,9 +83,9 @@ Plan proposal_of(Client& client, const Plan& plan,
     if (!published.contains(input.name)) continue;
     const worker::Published& listing = published.at(input.name);
     require(listing.port.dtype == input.dtype, "{} is {} in the plan, but {} publishes it as {}",
-            session::describe(input), name_of(input.dtype), input.owner,
+            runtime::describe(input), name_of(input.dtype), input.owner,
             name_of(listing.port.dtype));
-    session::match_shape(input, at_batch(listing.port.dims, 1), batch);
+    runtime::match_shape(input, at_batch(listing.port.dims, 1), batch);
   }
   return worker::propose(plan, client.workers().committee(), client.workers().self(), published,
                          batch);
@@ -121,7 +122,7 @@ Answer query_as(Client& client, const worker::Stored& served, const NamedArrays&
   std::vector<Plan::Input> declared;
   for (const Port& port : served.inputs) {
     declared.push_back({port.name, port.dtype, port.dims, ""});
-    require(inputs.contains(port.name), "{} was not given", session::describe(declared.back()));
+    require(inputs.contains(port.name), "{} was not given", runtime::describe(declared.back()));
   }
   Brought brought = bring(client, declared, inputs);
   const worker::Query request{served.name, served.inputs, served.outputs,
@@ -145,8 +146,8 @@ NamedArrays Session::run(const Plan& plan, const NamedArrays& inputs) {
     if (inputs.contains(input.name)) continue;
     require(published.contains(input.name),
             "{} was not given, and {} publishes nothing called {}; `search` lists what there is",
-            session::describe(input), input.owner, worker::published_name(input));
-    session::match_shape(input, at_batch(published.at(input.name).port.dims, 1), brought.batch);
+            runtime::describe(input), input.owner, worker::published_name(input));
+    runtime::match_shape(input, at_batch(published.at(input.name).port.dims, 1), brought.batch);
   }
   const worker::Run request{worker::is_proposal(plan) ? plan : proposal_of(client, plan, published),
                             brought.names, brought.batch.value_or(1)};

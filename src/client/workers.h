@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "base/pulse.h"
-#include "worker/committee.h"
+#include "base/progress.h"
+#include "committee/committee.h"
 #include "worker/request.h"
 
 namespace tercet::client {
@@ -17,11 +17,11 @@ class Workers {
  public:
   virtual ~Workers() = default;
 
-  virtual const worker::Committee& committee() const = 0;
+  virtual const committee::Committee& committee() const = 0;
   /// The client, under the name that the workers know it by.
-  virtual const worker::Principal& self() const = 0;
+  virtual const committee::Principal& self() const = 0;
   /// If the client and the workers are one program: the holder that speaks for it.
-  virtual std::optional<RoleId> stand_in() const = 0;
+  virtual std::optional<RoleId> client_holder() const = 0;
 
   /// A digest that only this client can compute.
   virtual std::string keyed_digest(std::string_view text) const = 0;

@@ -1,4 +1,3 @@
-tercet_layer(crypto
-  SOURCES identity.cpp fixed_key_hash.cpp key.cpp sha256.cpp stream.cpp wide_aes.cpp
+tercet_layer(crypto HOT
   LAYERS base
   LIBRARIES OpenSSL::Crypto)

@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "base/files.h"
-#include "base/letters.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "base/text.h"
 #include "io/csv.h"
 #include "io/npy.h"
 #include "io/npz.h"

@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <tuple>
 
-#include "base/letters.h"
 #include "base/require.h"
+#include "base/text.h"
 #include "io/spelling.h"
 
 namespace tercet::io {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "base/letters.h"
 #include "base/require.h"
+#include "base/text.h"
 #include "io/cells.h"
 
 namespace tercet::io {

@@ -9,8 +9,8 @@
 #include <set>
 #include <span>
 
-#include "base/letters.h"
 #include "base/require.h"
+#include "base/text.h"
 #include "io/spelling.h"
 
 namespace tercet::io {

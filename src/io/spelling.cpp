@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "base/letters.h"
+#include "base/text.h"
 
 namespace tercet::io {
 namespace {

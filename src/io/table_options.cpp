@@ -1,7 +1,7 @@
 #include "io/table_options.h"
 
-#include "base/letters.h"
 #include "base/require.h"
+#include "base/text.h"
 #include "io/cells.h"
 
 namespace tercet::io {

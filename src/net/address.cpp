@@ -6,7 +6,7 @@
 #include <charconv>
 
 #include "base/require.h"
-#include "net/text.h"
+#include "base/text.h"
 
 namespace tercet::net {
 namespace {

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <set>
 
-#include "base/pulse.h"
+#include "base/progress.h"
 #include "base/require.h"
+#include "base/text.h"
 #include "net/reception.h"
 #include "net/roll_call.h"
 #include "net/socket_transport.h"
-#include "net/text.h"
 
 namespace tercet::net {
 namespace {
@@ -56,7 +56,7 @@ class Connector {
     for (const RoleId role : untold_) reception_.expect(role);
     while (!roll_call_.is_ready()) {
       if (Clock::now() >= deadline) give_up();
-      pulse();
+      report_progress();
       admit(reception_.wait(roll_call_.interests(), std::min(deadline, roll_call_.next_tick())));
       for (const RoleId role : roll_call_.update()) {
         reception_.notice(fmt::format("lost the link to {}, which may be started again",

@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include "base/require.h"
+#include "base/text.h"
 #include "net/frame.h"
-#include "net/text.h"
 
 namespace tercet::net {
 namespace {

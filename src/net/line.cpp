@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/pulse.h"
+#include "base/progress.h"
 #include "base/require.h"
 #include "net/frame.h"
 
@@ -11,8 +11,8 @@ namespace tercet::net {
 namespace {
 
 /// A text follows these 8 bytes and its size in 4.
-constexpr std::string_view magic{"tercet\0w", 8};
-constexpr std::size_t head_size = magic.size() + 4;
+constexpr std::string_view worker_magic{"tercet\0w", 8};
+constexpr std::size_t head_size = worker_magic.size() + 4;
 constexpr std::size_t longest_text = 65536;
 
 }  // namespace
@@ -53,8 +53,8 @@ Line Line::dial(const TlsContext& context, const Member& worker, Clock::time_poi
 
 void Line::say(std::string_view text) {
   std::array<std::byte, head_size> head{};
-  std::ranges::copy(std::as_bytes(std::span(magic)), head.begin());
-  put_number(std::span(head).subspan(magic.size()), text.size());
+  std::ranges::copy(std::as_bytes(std::span(worker_magic)), head.begin());
+  put_number(std::span(head).subspan(worker_magic.size()), text.size());
   stream_->write(head);
   stream_->write(std::as_bytes(std::span(text)));
   stream_->socket().flush();
@@ -63,8 +63,8 @@ void Line::say(std::string_view text) {
 std::optional<std::string> Line::try_to_hear() {
   if (shake_hands() && read_up_to(head_size)) {
     const std::size_t size =
-        get_number(std::as_bytes(std::span(received_)).subspan(magic.size(), 4));
-    if (!received_.starts_with(magic) || size > longest_text)
+        get_number(std::as_bytes(std::span(received_)).subspan(worker_magic.size(), 4));
+    if (!received_.starts_with(worker_magic) || size > longest_text)
       fail(Failure::peer, "it is neither a worker nor a client");
     if (read_up_to(head_size + size)) return std::exchange(received_, {}).substr(head_size);
   }
@@ -108,7 +108,7 @@ void Line::wait(Clock::time_point deadline) const {
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
   pollfd socket = interest();
   poll(&socket, 1, static_cast<int>(std::clamp<std::int64_t>(left, 0, longest_pulse.count())));
-  pulse();
+  report_progress();
 }
 
 }  // namespace tercet::net

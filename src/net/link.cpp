@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/require.h"
-#include "net/text.h"
+#include "base/text.h"
 #include "net/transport.h"
 
 namespace tercet::net {

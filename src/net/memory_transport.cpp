@@ -125,7 +125,7 @@ class MemoryTransport final : public Transport {
     queue.bytes -= header_size + sent.size();
     table_->wake_if_over(from);
     lock.unlock();
-    if (sent.data() == nullptr) return Buffer::hollow(sent.size());
+    if (sent.data() == nullptr) return Buffer::sizes_only(sent.size());
     return Buffer::copy_of(sent.span());  // as over a network, the receiver may write to it
   }
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/require.h"
-#include "net/text.h"
+#include "base/text.h"
 #include "net/transport.h"
 
 namespace tercet::net {

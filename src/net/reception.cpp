@@ -5,7 +5,7 @@
 #include <map>
 
 #include "base/require.h"
-#include "net/text.h"
+#include "base/text.h"
 
 namespace tercet::net {
 namespace {

@@ -9,7 +9,7 @@
 #include <system_error>
 #include <thread>
 
-#include "base/pulse.h"
+#include "base/progress.h"
 #include "base/require.h"
 
 namespace tercet::net {
@@ -104,7 +104,7 @@ class SocketTransport final : public Transport {
   template <class Condition>
   void wait_for(Link& link, const Condition& is_done) {
     while (!is_done()) {
-      tercet::pulse();
+      tercet::report_progress();
       if (!link.advance()) {
         require_alive(link);
         serve(next_tick_, &link);

@@ -18,7 +18,7 @@
 #include <list>
 
 #include "base/require.h"
-#include "net/text.h"
+#include "base/text.h"
 
 namespace tercet::net {
 namespace {

@@ -8,7 +8,7 @@
 #include <system_error>
 
 #include "base/require.h"
-#include "net/text.h"
+#include "base/text.h"
 
 namespace tercet::net {
 namespace {

@@ -13,14 +13,14 @@ namespace {
 using ring::Bilinear;
 
 /// Elements that may wait for their check.
-constexpr std::int64_t patience = 1 << 16;
+constexpr std::int64_t batch_size = 1 << 16;
 
 }  // namespace
 
 void Guard::require_non_negative(const Context& context, const Share& x) {
   waiting_[audience_].push_back(x.reshape({x.size()}));
   waiting_size_ += x.size();
-  if (waiting_size_ > patience) flush(context);
+  if (waiting_size_ > batch_size) flush(context);
 }
 
 void Guard::require_width(const Context& context, const Secret& x, int width) {
@@ -29,7 +29,7 @@ void Guard::require_width(const Context& context, const Secret& x, int width) {
   }
   const Ring& ring = context.protocol.ring();
   const RingTensor half = power_of_two(ring, width - 1);
-  if (x.share.size() < patience / 4) {
+  if (x.share.size() < batch_size / 4) {
     require_non_negative(context, x.share + unit(context, width - 1));
     return require_non_negative(context, unit(context, width - 1) - unit(context, 0) - x.share);
   }

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/dtype.h"
-#include "base/pulse.h"
+#include "base/progress.h"
 #include "base/require.h"
 #include "base/shapes.h"
 #include "base/threads.h"
@@ -27,7 +27,7 @@ std::int64_t group_size(const Contents& x) {
 void for_each(std::int64_t count, const std::function<void(std::int64_t)>& task) {
   const LongCall call;
   parallel_for(count, [&](std::int64_t index) {
-    pulse(static_cast<double>(index) / static_cast<double>(count));
+    report_progress(static_cast<double>(index) / static_cast<double>(count));
     task(index);
   });
 }

@@ -3,13 +3,14 @@
 #include <fmt/format.h>
 
 #include "base/require.h"
+#include "base/text.h"
 #include "crypto/sha256.h"
-#include "party/wording.h"
 #include "protocols/registry.h"
 
 namespace tercet::party {
 
-provider::StoreTerms binding_of(const SessionFile& session, RoleId holder, const Plan& plan) {
+provider::StoreTerms binding_of(const committee::SessionFile& session, RoleId holder,
+                                const Plan& plan) {
   const Settings& settings = session.roster.settings();
   provider::StoreTerms terms = {
       {"holder", session.members[holder.index].name},
@@ -18,7 +19,7 @@ provider::StoreTerms binding_of(const SessionFile& session, RoleId holder, const
       {"modulus",
        settings.modulus.empty() ? fmt::format("2^{}", settings.ring_bits) : settings.modulus},
       {"fractional bits", std::to_string(settings.frac_bits)},
-      {"rounding", std::string(name_of(settings.rounding))},
+      {"rounding", std::string(committee::name_of(settings.rounding))},
       {"number of holders", std::to_string(settings.holders)},
   };
   if (settings.guard) terms[guard_subject] = "on";
@@ -40,11 +41,11 @@ std::string recipe_of(const std::vector<std::vector<provider::Envelope>>& dealt)
   return crypto::sha256_hex(text);
 }
 
-void require_offline_phase(const session::Roster& roster) {
-  const protocols::Module& chosen = roster.module();
+void require_offline_phase(const runtime::Roster& roster) {
+  const protocols::ProtocolInfo& chosen = roster.protocol();
   if (chosen.provider == protocols::Provider::deals) return;
   std::vector<std::string> others;
-  for (const protocols::Module& module : protocols::modules()) {
+  for (const protocols::ProtocolInfo& module : protocols::all_protocols()) {
     if (module.provider == protocols::Provider::deals) others.emplace_back(module.name);
   }
   refuse("the protocol {} has no stored material, since {}; {} have it", chosen.name,

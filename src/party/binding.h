@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "base/role.h"
-#include "party/session_file.h"
+#include "committee/session_file.h"
 #include "provider/links.h"
-#include "provider/store_format.h"
+#include "provider/material/format.h"
 #include "tercet/plan.h"
 
 // What stored material is bound to. The wording is part of the file format, and so is kept apart
@@ -25,13 +25,14 @@ constexpr const char* guard_subject = "guard";
 constexpr const char* max_abs_subject = "max_abs";
 
 /// The plan, the settings, the roles with their keys, and whose material it is.
-provider::StoreTerms binding_of(const SessionFile& session, RoleId holder, const Plan& plan);
+provider::StoreTerms binding_of(const committee::SessionFile& session, RoleId holder,
+                                const Plan& plan);
 
 /// A digest of the envelopes that each holder is dealt. Their labels cover all that is drawn from
 /// the seeds too, so a version that deals differently has another recipe.
 std::string recipe_of(const std::vector<std::vector<provider::Envelope>>& dealt);
 
 /// Refuses a protocol whose provider cannot deal ahead of time, and says why.
-void require_offline_phase(const session::Roster& roster);
+void require_offline_phase(const runtime::Roster& roster);
 
 }  // namespace tercet::party

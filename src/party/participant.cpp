@@ -5,7 +5,7 @@
 #include <new>
 #include <utility>
 
-#include "base/pulse.h"
+#include "base/progress.h"
 #include "base/require.h"
 
 namespace tercet::party {
@@ -15,8 +15,8 @@ constexpr std::string_view input_refused = "its input was refused";
 constexpr std::chrono::milliseconds time_to_withdraw = std::chrono::seconds(3);
 constexpr std::size_t longest_announcement = 1 << 20;
 
-SessionFile session_of(const PartyOptions& options) {
-  SessionFile session = SessionFile::load(options.session);
+committee::SessionFile session_of(const PartyOptions& options) {
+  committee::SessionFile session = committee::SessionFile::load(options.session);
   for (const auto& [name, contact] : options.contacts) {
     const RoleId role = session.role(name);
     session.members[role.index] = {name, crypto::PublicKey::parse(contact.key)};
@@ -51,7 +51,7 @@ Participant::Participant(PartyOptions options, Hooks hooks)
       identity_(crypto::Identity::load(options_.key)),
       listen_(options_.listen.empty() ? session_.listen[self_.index]
                                       : net::Address::parse(options_.listen)) {
-  require(roster().module().is_private || options_.allow_plain,
+  require(roster().protocol().is_private || options_.allow_plain,
           "{} chooses the protocol {}, under which {} sees every input in the clear; ask for a "
           "session file with another protocol, or for a test with no secrets give --allow-plain "
           "(allow_plain in a program)",
@@ -66,35 +66,37 @@ Participant::Participant(PartyOptions options, Hooks hooks)
           "{} has no address in {}, so nobody would dial it; give it one, or do not listen",
           member.name, options_.session.string());
   options_.on_progress = [report = std::move(options_.on_progress)](double done) {
-    pulse(done);
+    report_progress(done);
     if (report) report(done);
   };
   if (!options_.material.empty()) {
-    supply_ = std::make_unique<Supply>(options_.material, session_, self_, options_.on_notice);
+    material_ =
+        std::make_unique<StoredMaterial>(options_.material, session_, self_, options_.on_notice);
   }
 }
 
-session::JobResult Participant::run(const Plan& plan, NamedArrays inputs) {
-  session::Job job = prepare(plan, inputs);
+runtime::JobResult Participant::run(const Plan& plan, NamedArrays inputs) {
+  runtime::Job job = prepare(plan, inputs);
   job.trace_to(hooks_.trace);
   inputs.clear();
-  if (!mesh_ && supply_) supply_->warn(plan);
+  if (!mesh_ && material_) material_->warn(plan);
   return connected([&](net::Mesh& mesh) {
-    const std::vector<Term> terms =
-        terms_for(plan.sha256(), supply_ ? "a stored run" : "a live run");
-    const std::int64_t batch = shake_hands(mesh, terms, job.batch()).value_or(1);
-    return supply_ ? run_stored(job, mesh, plan, batch)
-                   : job.run(go_live(mesh), mesh, batch, options_.on_progress);
+    const std::vector<committee::Term> terms =
+        terms_for(plan.sha256(), material_ ? "a stored run" : "a live run");
+    const std::int64_t batch = committee::shake_hands(mesh, terms, job.batch()).value_or(1);
+    return material_ ? run_stored(job, mesh, plan, batch)
+                     : job.run(go_live(mesh), mesh, batch, options_.on_progress);
   });
 }
 
-session::JobResult Participant::cooperate(const Plan& plan, std::string mode,
-                                          const std::vector<Term>& more, const Work& work) {
-  require(!supply_, "{} cannot use stored material; run the provider instead", mode);
-  std::vector<Term> terms = terms_for(plan.sha256(), std::move(mode));
+runtime::JobResult Participant::cooperate(const Plan& plan, std::string mode,
+                                          const std::vector<committee::Term>& more,
+                                          const Work& work) {
+  require(!material_, "{} cannot use stored material; run the provider instead", mode);
+  std::vector<committee::Term> terms = terms_for(plan.sha256(), std::move(mode));
   terms.insert(terms.end(), more.begin(), more.end());
   return connected([&](net::Mesh& mesh) {
-    shake_hands(mesh, terms, std::nullopt);
+    committee::shake_hands(mesh, terms, std::nullopt);
     return work(go_live(mesh), mesh);
   });
 }
@@ -104,27 +106,27 @@ std::vector<std::string> Participant::announce(const std::string& text) {
           text.size(), longest_announcement);
   std::vector<std::string> texts;
   connected([&](net::Mesh& mesh) {
-    shake_hands(mesh, terms_for("of nothing", "an announcement"), std::nullopt);
-    texts = swap_texts(mesh, text, longest_announcement);
+    committee::shake_hands(mesh, terms_for("of nothing", "an announcement"), std::nullopt);
+    texts = committee::swap_texts(mesh, text, longest_announcement);
     mesh.barrier();
-    return session::JobResult();
+    return runtime::JobResult();
   });
   return texts;
 }
 
-session::JobResult Participant::connected(
-    const std::function<session::JobResult(net::Mesh&)>& work) {
+runtime::JobResult Participant::connected(
+    const std::function<runtime::JobResult(net::Mesh&)>& work) {
   const LongCall call;
   if (!mesh_) connect();
   if (!hooks_.stays_linked) mesh_->close_after_run();
   try {
-    session::JobResult result = work(*mesh_);
+    runtime::JobResult result = work(*mesh_);
     if (!hooks_.stays_linked) close();
     return result;
   } catch (const Error& error) {
     // On shares, a range fails only after the last barrier. The roles are still in step, and to
     // end the links with a reason would tell the others what only a recipient may learn.
-    if (error.failure() != Failure::range || !roster().module().is_private) {
+    if (error.failure() != Failure::range || !roster().protocol().is_private) {
       disconnect(public_reason());
     } else if (!hooks_.stays_linked) {
       close();
@@ -137,12 +139,12 @@ session::JobResult Participant::connected(
 }
 
 void Participant::preprocess(Preprocessing& work) {
-  ensure(!supply_ && !mesh_, "preprocessing needs a connection of its own, with the provider");
-  std::vector<Term> terms = terms_for(work.plan().sha256(), "preprocessing");
-  for (Term& term : work.terms()) terms.push_back(std::move(term));
+  ensure(!material_ && !mesh_, "preprocessing needs a connection of its own, with the provider");
+  std::vector<committee::Term> terms = terms_for(work.plan().sha256(), "preprocessing");
+  for (committee::Term& term : work.terms()) terms.push_back(std::move(term));
   connect();
   try {
-    shake_hands(*mesh_, terms, std::nullopt);
+    committee::shake_hands(*mesh_, terms, std::nullopt);
     if (hooks_.on_agreed) hooks_.on_agreed();
     work.run(*mesh_, options_.on_progress);
   } catch (...) {
@@ -152,25 +154,26 @@ void Participant::preprocess(Preprocessing& work) {
   mesh_.reset();
 }
 
-std::vector<Term> Participant::terms_for(const std::string& plan_sha256, std::string mode) const {
-  std::vector<Term> terms = terms_of(session_, plan_sha256);
+std::vector<committee::Term> Participant::terms_for(const std::string& plan_sha256,
+                                                    std::string mode) const {
+  std::vector<committee::Term> terms = committee::terms_of(session_, plan_sha256);
   terms.push_back({"mode", std::move(mode), "Start every role with the same subcommand."});
   return terms;
 }
 
 protocols::Protocol& Participant::go_live(net::Mesh& mesh) {
   if (hooks_.on_agreed) hooks_.on_agreed();
-  if (!protocol_) protocol_ = session::start_protocol(roster(), mesh);
+  if (!protocol_) protocol_ = runtime::start_protocol(roster(), mesh);
   return *protocol_;
 }
 
-session::JobResult Participant::run_stored(session::Job& job, net::Mesh& mesh, const Plan& plan,
+runtime::JobResult Participant::run_stored(runtime::Job& job, net::Mesh& mesh, const Plan& plan,
                                            std::int64_t batch) {
-  const Supply::Run run = supply_->take(mesh, plan, batch);
+  const StoredMaterial::Run run = material_->take(mesh, plan, batch);
   if (hooks_.on_agreed) hooks_.on_agreed();
   const provider::Links links(mesh, fmt::format("stored run {}", run.number));
-  const auto protocol = session::start_protocol(roster(), links, run.material.get());
-  session::JobResult result = job.run(*protocol, mesh, batch, options_.on_progress);
+  const auto protocol = runtime::start_protocol(roster(), links, run.material.get());
+  runtime::JobResult result = job.run(*protocol, mesh, batch, options_.on_progress);
   run.material->finish();
   return result;
 }
@@ -190,7 +193,7 @@ void Participant::withdraw() {
   });
 }
 
-session::Job Participant::prepare(const Plan& plan, const NamedArrays& inputs) {
+runtime::Job Participant::prepare(const Plan& plan, const NamedArrays& inputs) {
   try {
     return {roster(), self_, plan, inputs};
   } catch (...) {
@@ -201,7 +204,7 @@ session::Job Participant::prepare(const Plan& plan, const NamedArrays& inputs) {
 
 net::ConnectOptions Participant::connect_options() {
   std::vector<net::Member> members = session_.members;
-  if (supply_) members.pop_back();  // the provider
+  if (material_) members.pop_back();  // the provider
   return {.self = self_,
           .members = std::move(members),
           .listen = listen_,
@@ -217,7 +220,7 @@ void Participant::connect() {
     mesh_.emplace(net::connect(identity_, connect_options()));
   } catch (const Error& error) {
     // A holder with material leaves the provider out, which looks like another session file.
-    if (roster().module().provider != protocols::Provider::deals ||
+    if (roster().protocol().provider != protocols::Provider::deals ||
         std::string_view(error.what()).find("list different roles") == std::string_view::npos) {
       throw;
     }

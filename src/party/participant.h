@@ -10,13 +10,13 @@
 #include <vector>
 
 #include "base/role.h"
+#include "committee/handshake.h"
+#include "committee/session_file.h"
 #include "crypto/identity.h"
 #include "net/connect.h"
-#include "party/handshake.h"
 #include "party/preprocessing.h"
-#include "party/session_file.h"
-#include "party/supply.h"
-#include "session/job.h"
+#include "party/stored_material.h"
+#include "runtime/job.h"
 #include "tercet/party.h"
 
 namespace tercet::party {
@@ -32,7 +32,7 @@ struct Hooks {
   /// A slower network to imitate, the same at every role.
   net::LinkShape link = {};
   /// Given a line for each instruction.
-  session::Log trace = {};
+  runtime::Log trace = {};
   /// Keeps the links for the next run. If not, they close before this role reads its outputs, so
   /// the others cannot tell from the time whether it had any to write.
   bool stays_linked = false;
@@ -48,19 +48,19 @@ class Participant {
   /// role has not allowed. Locks any material. Does not connect.
   explicit Participant(PartyOptions options, Hooks hooks = {});
 
-  const SessionFile& session() const { return session_; }
-  const session::Roster& roster() const { return session_.roster; }
+  const committee::SessionFile& session() const { return session_; }
+  const runtime::Roster& roster() const { return session_.roster; }
   RoleId self() const { return self_; }
   const PartyOptions& options() const { return options_; }
   const Hooks& hooks() const { return hooks_; }
 
   /// If it refuses the inputs, it withdraws. It lets go of them once they are encoded.
-  session::JobResult run(const Plan& plan, NamedArrays inputs);
+  runtime::JobResult run(const Plan& plan, NamedArrays inputs);
 
-  using Work = std::function<session::JobResult(protocols::Protocol&, net::Mesh&)>;
+  using Work = std::function<runtime::JobResult(protocols::Protocol&, net::Mesh&)>;
   /// In place of one live run of `plan`: agrees on it, on `mode` and on `more`, and does `work`.
-  session::JobResult cooperate(const Plan& plan, std::string mode, const std::vector<Term>& more,
-                               const Work& work);
+  runtime::JobResult cooperate(const Plan& plan, std::string mode,
+                               const std::vector<committee::Term>& more, const Work& work);
 
   /// Every role's text, in their order.
   std::vector<std::string> announce(const std::string& text);
@@ -74,11 +74,11 @@ class Participant {
   void withdraw();
 
  private:
-  session::Job prepare(const Plan& plan, const NamedArrays& inputs);
-  std::vector<Term> terms_for(const std::string& plan_sha256, std::string mode) const;
-  session::JobResult connected(const std::function<session::JobResult(net::Mesh&)>& work);
+  runtime::Job prepare(const Plan& plan, const NamedArrays& inputs);
+  std::vector<committee::Term> terms_for(const std::string& plan_sha256, std::string mode) const;
+  runtime::JobResult connected(const std::function<runtime::JobResult(net::Mesh&)>& work);
   protocols::Protocol& go_live(net::Mesh& mesh);
-  session::JobResult run_stored(session::Job& job, net::Mesh& mesh, const Plan& plan,
+  runtime::JobResult run_stored(runtime::Job& job, net::Mesh& mesh, const Plan& plan,
                                 std::int64_t batch);
   net::ConnectOptions connect_options();
   void connect();
@@ -87,11 +87,11 @@ class Participant {
 
   PartyOptions options_;
   Hooks hooks_;
-  SessionFile session_;
+  committee::SessionFile session_;
   RoleId self_;
   crypto::Identity identity_;
   std::optional<net::Address> listen_;
-  std::unique_ptr<Supply> supply_;
+  std::unique_ptr<StoredMaterial> material_;
   std::optional<net::Mesh> mesh_;
   std::unique_ptr<protocols::Protocol> protocol_;
   std::jthread messenger_;  // last, since it uses the members above until it is joined

@@ -6,10 +6,10 @@
 
 namespace tercet {
 
-NamedArrays Party::State::measured(const std::function<session::JobResult()>& work) {
+NamedArrays Party::State::measured(const std::function<runtime::JobResult()>& work) {
   statistics = {};
-  session::JobResult result = work();
-  session::add_run(statistics, {{role, result.record}});
+  runtime::JobResult result = work();
+  runtime::add_run(statistics, {{role, result.record}});
   return std::move(result.outputs);
 }
 

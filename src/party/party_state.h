@@ -12,7 +12,7 @@ struct Party::State {
       : role(options.role), participant(options, {.stays_linked = true}) {}
 
   /// Has `work` run, and keeps its costs.
-  NamedArrays measured(const std::function<session::JobResult()>& work);
+  NamedArrays measured(const std::function<runtime::JobResult()>& work);
 
   std::string role;
   party::Participant participant;

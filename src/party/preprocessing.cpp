@@ -10,8 +10,8 @@
 #include "crypto/key.h"
 #include "party/binding.h"
 #include "provider/dealing.h"
-#include "session/dry_run.h"
-#include "session/job.h"
+#include "runtime/dry_run.h"
+#include "runtime/job.h"
 
 namespace tercet::party {
 namespace {
@@ -43,7 +43,8 @@ std::string in_hexadecimal(std::span<const std::byte> bytes) {
 
 }  // namespace
 
-Preprocessing::Preprocessing(const SessionFile& session, RoleId self, Plan plan, const Order& order)
+Preprocessing::Preprocessing(const committee::SessionFile& session, RoleId self, Plan plan,
+                             const Order& order)
     : roster_(session.roster), plan_(std::move(plan)), runs_(order.runs) {
   require_offline_phase(roster_);
   batch_ = batch_of(plan_, order.batch);
@@ -53,12 +54,12 @@ Preprocessing::Preprocessing(const SessionFile& session, RoleId self, Plan plan,
   if (!roster_.is_holder(self)) {
     require(order.material.empty(), "{} is the provider, and keeps nothing; leave out --material",
             name);
-    session::Job::without_data(roster_, self, plan_);  // refuses a plan that does not suit
+    runtime::Job::without_data(roster_, self, plan_);  // refuses a plan that does not suit
     return;
   }
   require(!order.material.empty(), "{} is a holder, and stores what is dealt; add --material FILE",
           name);
-  session::DryRun dry = session::dry_run(roster_, plan_, batch_);
+  runtime::DryRun dry = runtime::dry_run(roster_, plan_, batch_);
   provider::StoreTerms terms = binding_of(session, self, plan_);
   terms[dealing_subject] = std::string(2 * id_size, '0');
   terms[batch_subject] = std::to_string(batch_);
@@ -66,7 +67,7 @@ Preprocessing::Preprocessing(const SessionFile& session, RoleId self, Plan plan,
   writer_.emplace(order.material, std::move(terms), runs_, std::move(dry.dealt[self.index]));
 }
 
-std::vector<Term> Preprocessing::terms() const {
+std::vector<committee::Term> Preprocessing::terms() const {
   constexpr std::string_view mend = "Give every role the same --batch and --runs.";
   return {{"batch", std::to_string(batch_), mend}, {"runs", std::to_string(runs_), mend}};
 }
@@ -91,8 +92,8 @@ void Preprocessing::deal(net::Mesh& mesh, const std::function<void(double)>& on_
   // The holders only store, and have no phases. So the job's barriers go to a mesh of one role.
   std::vector<net::Mesh> alone = net::connect_in_memory({mesh.name(mesh.self())});
   for (std::int64_t run = 0; run < runs_; ++run) {
-    const auto protocol = session::start_protocol(roster_, links_for(mesh, run));
-    session::Job::without_data(roster_, mesh.self(), plan_)
+    const auto protocol = runtime::start_protocol(roster_, links_for(mesh, run));
+    runtime::Job::without_data(roster_, mesh.self(), plan_)
         .run(*protocol, alone.front(), batch_, [&](double done) {
           on_progress((static_cast<double>(run) + done) / static_cast<double>(runs_));
         });

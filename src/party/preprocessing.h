@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "base/role.h"
+#include "committee/handshake.h"
+#include "committee/session_file.h"
 #include "net/mesh.h"
-#include "party/handshake.h"
-#include "party/session_file.h"
-#include "provider/store_writer.h"
+#include "provider/material/writer.h"
 #include "tercet/plan.h"
 
 namespace tercet::party {
@@ -28,10 +28,10 @@ struct Order {
 class Preprocessing {
  public:
   /// Refuses all that can be refused alone, and reserves a holder's disk space.
-  Preprocessing(const SessionFile& session, RoleId self, Plan plan, const Order& order);
+  Preprocessing(const committee::SessionFile& session, RoleId self, Plan plan, const Order& order);
 
   /// What the roles must agree on besides the plan and the session.
-  std::vector<Term> terms() const;
+  std::vector<committee::Term> terms() const;
 
   const Plan& plan() const { return plan_; }
   std::int64_t batch() const { return batch_; }
@@ -46,7 +46,7 @@ class Preprocessing {
   void store(provider::StoreWriter& writer, net::Mesh& mesh,
              const std::function<void(double)>& on_progress) const;
 
-  session::Roster roster_;
+  runtime::Roster roster_;
   Plan plan_;
   std::int64_t batch_;
   std::int64_t runs_;

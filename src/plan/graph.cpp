@@ -85,7 +85,7 @@ Tensor record(std::string_view name, const std::vector<Tensor>& operands, Attrib
   return result;
 }
 
-Tensor make_input(std::shared_ptr<const Home> home, const Type& type, Place place) {
+Tensor make_input(std::shared_ptr<const TensorOwner> home, const Type& type, Place place) {
   Tensor input = record("input", {}, {}, type);
   TensorAccess::node(input)->home = std::move(home);
   TensorAccess::node(input)->place = place;

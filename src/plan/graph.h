@@ -17,7 +17,7 @@ namespace tercet {
 namespace plan {
 
 /// Stands for one session or plan builder. Tensors of different homes do not mix.
-struct Home {
+struct TensorOwner {
   /// What the bits of a `Place` stand for.
   std::vector<std::string> holders = {};
   /// Given a tensor that waits for a long chain of operations, which it may run.
@@ -32,7 +32,7 @@ struct Node {
   Attributes attributes;
   Type type;
   /// Null if it derives from constants alone.
-  std::shared_ptr<const Home> home;
+  std::shared_ptr<const TensorOwner> home;
   Place place = on_shares;
   /// The longest chain of operations that has to run before it has a value.
   int backlog = 0;
@@ -49,7 +49,8 @@ struct Node {
 Tensor record(std::string_view name, const std::vector<Tensor>& operands,
               Attributes attributes = {}, const Type& wanted = {});
 
-Tensor make_input(std::shared_ptr<const Home> home, const Type& type, Place place = on_shares);
+Tensor make_input(std::shared_ptr<const TensorOwner> home, const Type& type,
+                  Place place = on_shares);
 
 struct Trace {
   Program program;

@@ -131,7 +131,7 @@ Plan Plan::trace(const std::vector<Input>& inputs,
 }
 
 struct PlanBuilder::Draft {
-  std::shared_ptr<const plan::Home> home = std::make_shared<plan::Home>();
+  std::shared_ptr<const plan::TensorOwner> home = std::make_shared<plan::TensorOwner>();
   PlanAccess::Contents contents;
   std::vector<Tensor> inputs, outputs;
   std::set<std::string> input_names, output_names;

@@ -1,5 +1,3 @@
-tercet_layer(provider
-  SOURCES checksum.cpp dealing.cpp links.cpp store.cpp store_file.cpp store_format.cpp
-          store_writer.cpp
+tercet_layer(provider HOT
   LAYERS ring crypto net
   LIBRARIES OpenSSL::Crypto)

@@ -22,7 +22,7 @@ Dealing::Dealing(Links links, RoleId dealer, const std::vector<RoleId>& receiver
   for (const RoleId role : receivers) {
     Receiver& receiver =
         receivers_.emplace_back(Receiver{role, is_dealer() || role == links_.self()});
-    if (!receiver.linked || links_.is_hollow()) continue;
+    if (!receiver.linked || links_.is_sizes_only()) continue;
     receiver.source = Source(stored != nullptr ? stored->stream_key()
                                                : stream_key(links_, is_dealer() ? role : dealer));
   }
@@ -68,8 +68,8 @@ Mask Dealing::draw_mask(const Ring& drawn, const Ring& ring, const Shape& shape,
 RingTensor Dealing::deal(const RingTensor& value) {
   const std::vector<Tile> records = messages_of(value);
   if (records.size() == 1) return deal_record(value);
-  RingTensor share =
-      RingTensor::blank_unless(!is_dealer() && !links_.is_hollow(), value.ring(), value.shape());
+  RingTensor share = RingTensor::blank_unless(!is_dealer() && !links_.is_sizes_only(), value.ring(),
+                                              value.shape());
   for (const Tile tile : records) share.write(tile, deal_record(value[tile]));
   return share;
 }

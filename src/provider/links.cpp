@@ -24,15 +24,16 @@ std::vector<ring::Tile> messages_of(const RingTensor& x) {
   return ring::tiles_of(x.size(), message_bytes / static_cast<std::int64_t>(x.ring().word_size()));
 }
 
-Links Links::hollow(net::Mesh& mesh, std::function<void(RoleId, Envelope)> on_receive) {
+Links Links::sizes_only(net::Mesh& mesh, std::function<void(RoleId, Envelope)> on_receive) {
   Links links(mesh);
-  links.hollow_ = true;
+  links.sizes_only_ = true;
   links.on_receive_ = std::move(on_receive);
   return links;
 }
 
 void Links::send(std::span<const RoleId> to, const RingTensor& x, std::uint64_t label) const {
-  const Buffer message = hollow_ ? Buffer::hollow(packed_size(x.ring(), x.size())) : pack(x);
+  const Buffer message =
+      sizes_only_ ? Buffer::sizes_only(packed_size(x.ring(), x.size())) : pack(x);
   for (const RoleId role : to) mesh_->send(role, message, label);
 }
 
@@ -40,7 +41,7 @@ RingTensor Links::receive(RoleId from, const Ring& ring, const Shape& shape,
                           std::uint64_t label) const {
   const Buffer message = mesh_->receive(from, packed_size(ring, element_count(shape)), label);
   if (on_receive_) on_receive_(from, {message.size(), label});
-  return hollow_ ? RingTensor::blank(ring, shape) : unpack(message, ring, shape);
+  return sizes_only_ ? RingTensor::blank(ring, shape) : unpack(message, ring, shape);
 }
 
 crypto::Key Links::common_key(RoleId peer, std::string_view purpose) const {
@@ -48,7 +49,7 @@ crypto::Key Links::common_key(RoleId peer, std::string_view purpose) const {
 }
 
 Source Links::common_source(RoleId peer, std::string_view purpose) const {
-  return hollow_ ? Source() : Source(common_key(peer, purpose));
+  return sizes_only_ ? Source() : Source(common_key(peer, purpose));
 }
 
 }  // namespace tercet::provider

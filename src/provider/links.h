@@ -47,10 +47,11 @@ class Links {
 
   /// Links on which every tensor is blank and every message is only a size, so that the protocols'
   /// own code gives their rounds and bytes without data. `mesh` must be in memory.
-  static Links hollow(net::Mesh& mesh, std::function<void(RoleId from, Envelope)> on_receive = {});
+  static Links sizes_only(net::Mesh& mesh,
+                          std::function<void(RoleId from, Envelope)> on_receive = {});
 
   RoleId self() const { return mesh_->self(); }
-  bool is_hollow() const { return hollow_; }
+  bool is_sizes_only() const { return sizes_only_; }
 
   /// Does not wait. `x` must not change afterwards.
   void send(std::span<const RoleId> to, const ring::RingTensor& x, std::uint64_t label = 0) const;
@@ -67,7 +68,7 @@ class Links {
  private:
   net::Mesh* mesh_;
   std::string scope_;
-  bool hollow_ = false;
+  bool sizes_only_ = false;
   std::function<void(RoleId, Envelope)> on_receive_;
 };
 

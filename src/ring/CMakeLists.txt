@@ -1,6 +1,5 @@
-tercet_layer(ring
-  SOURCES arithmetic.cpp bilinear.cpp bit_planes.cpp encoding.cpp kernels.cpp limb_kernels.cpp
-          packing.cpp ring.cpp ring_tensor.cpp wide.cpp
+tercet_layer(ring HOT
+  ALONE bit_planes.cpp kernels.cpp wide.cpp
   LAYERS base
   LIBRARIES tercet_highway Boost::headers)
 # Words are read through pointers of several widths.

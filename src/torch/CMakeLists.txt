@@ -6,12 +6,8 @@ add_library(tercet_torch_fmt INTERFACE)
 target_link_libraries(tercet_torch_fmt INTERFACE fmt::fmt-header-only)
 target_compile_definitions(tercet_torch_fmt INTERFACE FMT_DEPRECATED_HEAVY_CORE)
 
-add_library(tercet_torch SHARED
-  adam.cpp arguments.cpp backend.cpp cpu_operands.cpp dispatch.cpp layout.cpp python.cpp
-  storage.cpp tensors.cpp training.cpp
-  kernels/activations.cpp kernels/algebra.cpp kernels/arithmetic.cpp kernels/convolution.cpp
-  kernels/indexing.cpp kernels/losses.cpp kernels/normalization.cpp kernels/pooling.cpp
-  kernels/recurrent.cpp kernels/reductions.cpp)
+add_library(tercet_torch SHARED)
+tercet_sources(tercet_torch)
 add_library(tercet::torch ALIAS tercet_torch)
 target_include_directories(tercet_torch PRIVATE . ${PROJECT_BINARY_DIR}/layers/base)
 target_link_libraries(tercet_torch PUBLIC tercet::tercet tercet_libtorch

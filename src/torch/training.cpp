@@ -20,9 +20,9 @@ using namespace backend;
 namespace optim = ::torch::optim;
 
 /// While it lives, a module and its optimiser work on a trace's tensors.
-class Rehearsal {
+class Tracing {
  public:
-  Rehearsal(const State& state, optim::Optimizer& optimizer, Trace& trace)
+  Tracing(const State& state, optim::Optimizer& optimizer, Trace& trace)
       : optimizer_(optimizer), moments_(std::exchange(optimizer.state(), {})) {
     for (const auto& [name, tensor] : state)
       tensors_.emplace_back(tensor, tensor.variable_data(),
@@ -34,10 +34,10 @@ class Rehearsal {
       group.options().set_lr(group.options().get_lr() / rates_[0]);
     current_trace() = &trace;
   }
-  Rehearsal(const Rehearsal&) = delete;
-  Rehearsal& operator=(const Rehearsal&) = delete;
+  Tracing(const Tracing&) = delete;
+  Tracing& operator=(const Tracing&) = delete;
   // NOLINTNEXTLINE(bugprone-exception-escape): each tensor gets back the data that it had
-  ~Rehearsal() {
+  ~Tracing() {
     current_trace() = nullptr;
     optimizer_.state() = std::move(moments_);
     for (std::size_t i = 0; i < rates_.size(); ++i)
@@ -156,7 +156,7 @@ Plan trace_training(::torch::nn::Module& module, optim::Optimizer& optimizer,
   Trace trace{TrainingBuilder(rate, roles.frac_bits), roles.frac_bits};
   TrainingBuilder& builder = trace.builder;
   const State state = state_of(module);
-  const Rehearsal rehearsal(state, optimizer, trace);
+  const Tracing tracing(state, optimizer, trace);
 
   std::vector<Tensor> before;
   State moments;

@@ -4,9 +4,9 @@
 
 #include "base/files.h"
 #include "base/require.h"
-#include "party/wording.h"
-#include "worker/codec.h"
-#include "worker/sealed.h"
+#include "base/text.h"
+#include "committee/codec.h"
+#include "committee/sealed.h"
 
 // docs/formats.md describes the files.
 
@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int format_version = 1;
+constexpr int average_version = 1;
 
 }  // namespace
 
@@ -24,33 +24,35 @@ Averages::Averages(fs::path folder) : folder_(std::move(folder)) {
     if (file.path().extension() != ".average") continue;
     const std::string contents = read_file(file.path(), "note of an average");
     try {
-      insert(decode<Average>(unseal(contents, "average", format_version,
-                                    "copy that file from another worker of the committee")
-                                 .body));
+      insert(committee::decode<Average>(
+          committee::unseal(contents, "average", average_version,
+                            "copy that file from another worker of the committee")
+              .body));
     } catch (const Error& error) {
       refuse("cannot use {}: {}", file.path().string(), error.what());
     }
   }
 }
 
-void Averages::require_allowed(const Saved& round) const {
+void Averages::require_allowed(const committee::Saved& round) const {
   const std::lock_guard lock(mutex_);
   allowed(round);
 }
 
-void Averages::add(const Saved& round) {
+void Averages::add(const committee::Saved& round) {
   const std::lock_guard lock(mutex_);
   const Average average = allowed(round);
   if (!folder_.empty()) {
     write_file(folder_ / (round.round.value().id + ".average"),
-               seal("average", format_version, encode(average)), Secrecy::owner_only);
+               committee::seal("average", average_version, committee::encode(average)),
+               Secrecy::owner_only);
   }
   insert(average);
 }
 
-Averages::Average Averages::allowed(const Saved& round) const {
+Averages::Average Averages::allowed(const committee::Saved& round) const {
   Average average{{}, round.model_tags};
-  for (const Principal& client : round.round.value().reported)
+  for (const committee::Principal& client : round.round.value().reported)
     average.reporters.insert(client.name);
   for (const std::string& tag : average.model_tags) {
     const auto earlier = reporters_.find(tag);
@@ -62,7 +64,7 @@ Averages::Average Averages::allowed(const Saved& round) const {
         "reports on this model have been averaged before, and a second average over other clients "
         "would give away single changes; close it with the same clients as then, or `erase` it and "
         "open a round on the updated model; the two differ in {}",
-        party::in_words(odd));
+        in_words(odd));
   }
   return average;
 }

@@ -9,7 +9,7 @@
 #include <tuple>
 #include <vector>
 
-#include "worker/saved.h"
+#include "committee/saved.h"
 
 namespace tercet::worker {
 
@@ -25,9 +25,9 @@ class Averages {
   explicit Averages(std::filesystem::path folder);
 
   /// Refuses a round whose average would break the rule.
-  void require_allowed(const Saved& round) const;
+  void require_allowed(const committee::Saved& round) const;
   /// Does the same, and notes the average. When it returns, that is on the disk.
-  void add(const Saved& round);
+  void add(const committee::Saved& round);
 
  private:
   struct Average {
@@ -38,7 +38,7 @@ class Averages {
   };
 
   // These need `mutex_`.
-  Average allowed(const Saved& round) const;
+  Average allowed(const committee::Saved& round) const;
   void insert(const Average& average);
 
   std::filesystem::path folder_;

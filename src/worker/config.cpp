@@ -5,38 +5,39 @@
 #include "base/dtype.h"
 #include "base/files.h"
 #include "base/shapes.h"
+#include "committee/section.h"
 #include "crypto/sha256.h"
 #include "io/array_files.h"
-#include "party/section.h"
-#include "protocols/rehearsal.h"
-#include "session/job.h"
+#include "protocols/clear/shapes_only.h"
+#include "runtime/job.h"
 
 namespace tercet::worker {
 namespace {
 
 namespace fs = std::filesystem;
-using party::Section;
+using committee::Section;
 
 constexpr int config_format = 1;
 constexpr std::size_t longest_description = 4000;
 
-std::vector<Section> sections_of(const Section& file, std::string_view key) {
-  return file.has(key) ? file.sections(key) : std::vector<Section>();
+std::vector<committee::Section> sections_of(const committee::Section& file, std::string_view key) {
+  return file.has(key) ? file.sections(key) : std::vector<committee::Section>();
 }
 
-std::optional<net::Address> address_in(const Section& file, std::string_view key) {
+std::optional<net::Address> address_in(const committee::Section& file, std::string_view key) {
   if (!file.has(key)) return std::nullopt;
   const std::string text = file.token(key);
   return file.at(key, [&] { return net::Address::parse(text); });
 }
 
-std::string plain_name_in(const Section& section, std::string_view key, std::string_view what) {
+std::string plain_name_in(const committee::Section& section, std::string_view key,
+                          std::string_view what) {
   std::string name = section.text(key);
-  section.at(key, [&] { require_plain_name(name, what); });
+  section.at(key, [&] { committee::require_plain_name(name, what); });
   return name;
 }
 
-std::string public_key_in(const Section& section, std::string_view key) {
+std::string public_key_in(const committee::Section& section, std::string_view key) {
   const std::string text = section.token(key);
   return section.at(key, [&] { return crypto::PublicKey::parse(text).to_string(); });
 }
@@ -48,7 +49,7 @@ std::string digest_of(const Array& values) {
                                         to_string(values.shape()), crypto::sha256_hex(bytes)));
 }
 
-Limits read_limits(const std::optional<Section>& section) {
+Limits read_limits(const std::optional<committee::Section>& section) {
   Limits limits;
   if (!section) return limits;
   section->allow_only({"memory_mib", "request_mib", "instructions", "operations",
@@ -70,9 +71,9 @@ Limits read_limits(const std::optional<Section>& section) {
   return limits;
 }
 
-Approvals read_approvals(const Section& file) {
+Approvals read_approvals(const committee::Section& file) {
   Approvals approvals;
-  for (const Section& section : sections_of(file, "approval")) {
+  for (const committee::Section& section : sections_of(file, "approval")) {
     section.allow_only({"plan", "runs"});
     const std::string plan = section.word("plan");
     if (plan.size() != 64 || plan.find_first_not_of("0123456789abcdef") != std::string::npos)
@@ -88,9 +89,9 @@ Approvals read_approvals(const Section& file) {
 template <class Read>
 auto read_from(const fs::path& path, const Read& read) {
   const std::string source = path.string();
-  const toml::table table = party::parse_toml(read_file(path, "worker's file", party::longest_toml),
-                                              source, "a worker's file");
-  const Section file(table, "a worker's file", source);
+  const toml::table table = committee::parse_toml(
+      read_file(path, "worker's file", committee::longest_toml), source, "a worker's file");
+  const committee::Section file(table, "a worker's file", source);
   check_version(
       file, config_format,
       "this is not a worker's file, since it has no `version`; see `tercet worker --help`");
@@ -99,7 +100,8 @@ auto read_from(const fs::path& path, const Read& read) {
 
 class ConfigReader {
  public:
-  ConfigReader(const Section& file, fs::path folder) : file_(file), folder_(std::move(folder)) {}
+  ConfigReader(const committee::Section& file, fs::path folder)
+      : file_(file), folder_(std::move(folder)) {}
 
   Config read() {
     if (file_.has("role"))
@@ -109,9 +111,9 @@ class ConfigReader {
     const fs::path key = path_in(file_, "key");
     crypto::Identity identity = file_.at("key", [&] { return crypto::Identity::load(key); });
     policy_.self.key = identity.public_key().to_string();
-    for (const Section& section : file_.sections("committee")) read_committee(section);
-    for (const Section& section : sections_of(file_, "client")) read_client(section);
-    for (const Section& section : sections_of(file_, "data")) read_data(section);
+    for (const committee::Section& section : file_.sections("committee")) read_committee(section);
+    for (const committee::Section& section : sections_of(file_, "client")) read_client(section);
+    for (const committee::Section& section : sections_of(file_, "data")) read_data(section);
 
     const Membership& first = memberships_.front();
     const net::Address usual = first.file.listen[first.self.index].value_or(
@@ -121,7 +123,7 @@ class ConfigReader {
     Rules rules{policy_, read_limits(file_.section("limits"))};
     for (const Membership& membership : memberships_) {
       rules.committees.insert(membership.committee.digest());
-      rules.shelves.insert(membership.committee.shelf());
+      rules.share_digests.insert(membership.committee.share_digest());
     }
     rules.rotation = read_rotation();
     return {std::move(identity),
@@ -134,16 +136,16 @@ class ConfigReader {
   }
 
  private:
-  fs::path path_in(const Section& section, std::string_view key) const {
+  fs::path path_in(const committee::Section& section, std::string_view key) const {
     return folder_ / section.text(key);
   }
 
-  void read_committee(const Section& section) {
+  void read_committee(const committee::Section& section) {
     section.allow_only({"name", "session"});
     const std::string name = plain_name_in(section, "name", "the name of a committee");
     const fs::path path = path_in(section, "session");
     section.at("session", [&] {
-      party::SessionFile file = party::SessionFile::load(path);
+      committee::SessionFile file = committee::SessionFile::load(path);
       Committee committee = Committee::of(file, path.string());
       RoleId self;
       while (self.index < committee.size() && committee.role(self).key != policy_.self.key)
@@ -161,10 +163,10 @@ class ConfigReader {
     });
   }
 
-  void read_client(const Section& section) {
+  void read_client(const committee::Section& section) {
     section.allow_only({"name", "key"});
     const std::string name = section.text("name");
-    section.at("name", [&] { party::require_role_name(name); });
+    section.at("name", [&] { committee::require_role_name(name); });
     const std::string key = public_key_in(section, "key");
     section.at("name", [&] {
       for (const Principal& other : policy_.clients) {
@@ -192,7 +194,7 @@ class ConfigReader {
         in_use.insert(committee.role(role).key);
     }
     std::map<std::string, std::string> new_keys;
-    for (const Section& section : sections_of(file_, "rotation")) {
+    for (const committee::Section& section : sections_of(file_, "rotation")) {
       section.allow_only({"old", "new"});
       const std::string old_key = public_key_in(section, "old");
       const std::string new_key = public_key_in(section, "new");
@@ -206,7 +208,7 @@ class ConfigReader {
     return {std::move(new_keys), committees};
   }
 
-  void read_data(const Section& section) {
+  void read_data(const committee::Section& section) {
     section.allow_only(
         {"name", "file", "version", "columns", "description", "tags", "readers", "committees"});
     const std::string name = plain_name_in(section, "name", "the name of data");
@@ -234,19 +236,19 @@ class ConfigReader {
       if (!committees_.contains(committee)) {
         section.refuse_at("committees",
                           fmt::format("no [[committee]] is called \"{}\"",
-                                      net::printable(committee, party::longest_quote)));
+                                      printable(committee, committee::longest_quote)));
       }
       dataset.committees.insert(memberships_[committees_.at(committee)].committee.digest());
     }
     for (const Membership& membership : memberships_) {
-      const session::Roster& roster = membership.committee.roster();
+      const runtime::Roster& roster = membership.committee.roster();
       if (!roster.is_holder(membership.self) ||
-          dataset.encoded.contains(membership.committee.shelf()))
+          dataset.encoded.contains(membership.committee.share_digest()))
         continue;
-      const auto rehearsal = protocols::start_rehearsal(roster.ring());
+      const auto shapes_only = protocols::start_shapes_only(roster.ring());
       ops::Guard unused;
-      const ops::Context context = session::context_of(roster, *rehearsal, unused);
-      dataset.encoded[membership.committee.shelf()] = section.at("file", [&] {
+      const ops::Context context = runtime::context_of(roster, *shapes_only, unused);
+      dataset.encoded[membership.committee.share_digest()] = section.at("file", [&] {
         return ops::encode(context, values, ops::home_scale(context, values.dtype()),
                            path.string());
       });
@@ -267,7 +269,7 @@ class ConfigReader {
     return keys.empty() ? policy_.keys_of({reader}) : keys;
   }
 
-  const Section& file_;
+  const committee::Section& file_;
   fs::path folder_;
   Policy policy_;
   std::vector<std::string> remarks_;
@@ -278,8 +280,9 @@ class ConfigReader {
 }  // namespace
 
 Config Config::load(const fs::path& path) {
-  Config config = read_from(
-      path, [&](const Section& file) { return ConfigReader(file, path.parent_path()).read(); });
+  Config config = read_from(path, [&](const committee::Section& file) {
+    return ConfigReader(file, path.parent_path()).read();
+  });
   config.rules.policy.approvals = [path] { return read_from(path, read_approvals); };
   config.rules.policy.approvals();
   return config;

@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
+#include "committee/committee.h"
+#include "committee/session_file.h"
 #include "crypto/identity.h"
-#include "party/session_file.h"
-#include "worker/committee.h"
 #include "worker/rules.h"
 
 namespace tercet::worker {
@@ -14,7 +14,7 @@ namespace tercet::worker {
 /// A committee that this worker is part of.
 struct Membership {
   std::string name;
-  party::SessionFile file;
+  committee::SessionFile file;
   Committee committee;
   RoleId self;
 };

@@ -8,7 +8,7 @@
 
 #include "base/require.h"
 #include "base/shapes.h"
-#include "net/text.h"
+#include "base/text.h"
 #include "net/transport.h"
 #include "plan/contents.h"
 #include "plan/passes.h"
@@ -26,21 +26,21 @@ plan::Type fixed_type(const Port& port) {
 
 }  // namespace
 
-Executor::Executor(Host& host, const Committee& committee, protocols::Protocol& protocol,
+Executor::Executor(WorkerState& state, const Committee& committee, protocols::Protocol& protocol,
                    net::Mesh& mesh, Options options)
-    : host_(host),
+    : state_(state),
       committee_(committee),
       mesh_(mesh),
       options_(std::move(options)),
-      bench_(committee.roster(), protocol, mesh, options_.stand_in) {}
+      runner_(committee.roster(), protocol, mesh, options_.client_holder) {}
 
 Executor::~Executor() {
   while (!tensors_.empty()) drop(tensors_.begin()->first);
 }
 
 Reply Executor::serve(const Request& request, const Data& data, const std::string& digest) {
-  host_.counters.requests += 1;
-  rules_ = host_.rules();
+  state_.counters.requests += 1;
+  rules_ = state_.rules();
   data_ = &data;
   const std::string_view name = request_names.at(request.index());
   if (std::string refusal = look_up(request, digest); !refusal.empty())
@@ -54,10 +54,10 @@ Reply Executor::serve(const Request& request, const Data& data, const std::strin
   } catch (const std::bad_alloc&) {
     objection = "there is not enough memory for the request";
   }
-  if (Vote result = vote({digest, objection}); !result.refusal.empty())
+  if (committee::Vote result = vote({digest, objection}); !result.refusal.empty())
     return refused(name, result.refusal);
 
-  host_.counters.bytes_sent += mesh_.take_traffic().bytes_sent;
+  state_.counters.bytes_sent += mesh_.take_traffic().bytes_sent;
   phase_start_ = Clock::now();
   work();
   enter(Phase::done);
@@ -69,7 +69,7 @@ Reply Executor::serve(const Request& request, const Data& data, const std::strin
 }
 
 Reply Executor::decline(const std::string& objection, const std::string& digest) {
-  host_.counters.requests += 1;
+  state_.counters.requests += 1;
   return refused("be served", vote({digest, objection}).refusal);
 }
 
@@ -77,32 +77,32 @@ void Executor::drop(Id id) {
   const auto found = tensors_.find(id);
   if (found == tensors_.end()) return;
   held_bytes_ -= found->second.bytes;
-  host_.counters.tensors -= 1;
-  host_.counters.tensor_bytes -= static_cast<std::int64_t>(found->second.bytes);
+  state_.counters.tensors -= 1;
+  state_.counters.tensor_bytes -= static_cast<std::int64_t>(found->second.bytes);
   tensors_.erase(found);
 }
 
 Executor::Work Executor::prepare(const Bring& request) {
   const plan::Type type = fixed_type(request.port);
   require_new({request.id});
-  bench_.require_place(request.place);
+  runner_.require_place(request.place);
   limits().require_memory(held_bytes_ + held_bytes(roster(), type.dims));
   require_data({type}, request.place);
-  bench_.blank(type);
+  runner_.blank(type);
   return [this, &request, type] {
-    const Held held = bench_.take(type, request.place, data_->front());
-    keep(request.id, request.then_shared ? bench_.move(held, on_shares) : held, {{client_}});
+    const RoleTensor held = runner_.take(type, request.place, data_->front());
+    keep(request.id, request.then_shared ? runner_.move(held, on_shares) : held, {{client_}});
   };
 }
 
 Executor::Work Executor::prepare(const Open& request) {
   require_new({request.id});
-  bench_.require_place(request.place);
+  runner_.require_place(request.place);
   require(std::has_single_bit(request.place), "published data has one owner");
   limits().require_memory(held_bytes_ + held_bytes(roster(), {}));
   const RoleId owner = plan::first_holder(request.place);
   const Source source{committee_.role(owner), request.port.name, request.version};
-  const Held held = published(source, fixed_type(request.port), owner);
+  const RoleTensor held = published(source, fixed_type(request.port), owner);
   return [this, &request, held, source] { keep(request.id, held, {source}, true); };
 }
 
@@ -116,7 +116,7 @@ Executor::Work Executor::prepare(const Compute& request) {
   for (const plan::Instruction& instruction : program.instructions)
     fixed_type({"", instruction.type.dtype, instruction.type.dims});
 
-  std::vector<Held> inputs;
+  std::vector<RoleTensor> inputs;
   std::vector<Label> labels;
   Label whole;
   Place place = request.inputs.empty() ? on_shares : kept(request.inputs[0]).held.place;
@@ -129,7 +129,7 @@ Executor::Work Executor::prepare(const Compute& request) {
     labels.push_back(input.label);
     whole.insert(input.label.begin(), input.label.end());
   }
-  labels = labels_of(program, labels);
+  labels = committee::labels_of(program, labels);
   // The guard's bit derives from every input, and stays with each result.
   if (roster().settings().guard) std::ranges::fill(labels, whole);
   if (request.reveals) policy().require_reader(labels[0], client_);
@@ -138,18 +138,18 @@ Executor::Work Executor::prepare(const Compute& request) {
   for (const Plan::Output& output : request.plan->outputs())
     bytes += held_bytes(roster(), output.dims);
   limits().require_room(roster(), program, 1, bytes);
-  bench_.rehearse(program, inputs, opened, 1);
+  runner_.rehearse(program, inputs, opened, 1);
 
   return [this, &request, program, inputs, labels, place, opened] {
     enter(Phase::compute);
-    std::vector<Held> results =
-        bench_.evaluate(program, inputs, place, opened, evaluation_of(program, 1));
+    std::vector<RoleTensor> results =
+        runner_.evaluate(program, inputs, place, opened, evaluation_of(program, 1));
     enter(Phase::output);
     if (request.reveals) {
       const plan::Type& type = results[0].type;
       if (place == on_shares || mesh_.self() == plan::first_holder(place))
         release({"reveal", client_, client_, {{"", type.dtype, type.dims}}, labels[0]});
-      reply_.terms = bench_.open({results.data(), 1});
+      reply_.terms = runner_.open({results.data(), 1});
     }
     for (std::size_t i = opened; i < results.size(); ++i)
       keep(request.kept[i - opened], std::move(results[i]), labels[i]);
@@ -158,9 +158,9 @@ Executor::Work Executor::prepare(const Compute& request) {
 
 Executor::Work Executor::prepare(const Move& request) {
   const Kept& source = kept(request.source);
-  const Held& held = source.held;
+  const RoleTensor& held = source.held;
   require_new({request.id});
-  bench_.require_place(request.place);
+  runner_.require_place(request.place);
   require(std::popcount(request.place) <= 1, "a tensor moves to one holder at a time");
   limits().require_memory(held_bytes_ + 2 * held_bytes(roster(), held.type.dims));
   std::optional<Principal> receiver;
@@ -168,7 +168,7 @@ Executor::Work Executor::prepare(const Move& request) {
     policy().require_committee(source.label, committee_);
   } else if ((request.place & held.place) == 0) {
     receiver = committee_.role(plan::first_holder(request.place));
-    policy().require_reader(without(source.label, client_), *receiver);
+    policy().require_reader(committee::without(source.label, client_), *receiver);
   }
   return [this, &request, &source, &held, receiver] {
     if (receiver) {
@@ -177,7 +177,7 @@ Executor::Work Executor::prepare(const Move& request) {
         release(
             {"move", client_, *receiver, {{"", held.type.dtype, held.type.dims}}, source.label});
     }
-    keep(request.id, bench_.move(held, request.place), source.label);
+    keep(request.id, runner_.move(held, request.place), source.label);
   };
 }
 
@@ -199,50 +199,50 @@ void Executor::require_new(const std::vector<Id>& ids) const {
 void Executor::require_data(const std::vector<plan::Type>& types, Place place) const {
   require(data_->size() == types.size(), "the request brings {} tensor(s), not {}", data_->size(),
           types.size());
-  for (std::size_t i = 0; i < types.size(); ++i) bench_.require_data(types[i], place, (*data_)[i]);
+  for (std::size_t i = 0; i < types.size(); ++i) runner_.require_data(types[i], place, (*data_)[i]);
 }
 
 /// Its owner checks what the client says of it, for all.
-Held Executor::published(const Source& source, const plan::Type& type, RoleId owner) const {
-  require_plain_name(source.name, "the name of data");
-  require_plain_name(source.version, "a version");
-  return bench_.own(type, plan::place_of(owner),
-                    owner == mesh_.self()
-                        ? policy().dataset(source, type).encoded.at(committee_.shelf())
-                        : ring::RingTensor::blank(roster().ring(), at_batch(type.dims, 1)));
+RoleTensor Executor::published(const Source& source, const plan::Type& type, RoleId owner) const {
+  committee::require_plain_name(source.name, "the name of data");
+  committee::require_plain_name(source.version, "a version");
+  return runner_.own(type, plan::place_of(owner),
+                     owner == mesh_.self()
+                         ? policy().dataset(source, type).encoded.at(committee_.share_digest())
+                         : ring::RingTensor::blank(roster().ring(), at_batch(type.dims, 1)));
 }
 
 /// What `is_borrowed` lies in memory that the worker has anyway.
-void Executor::keep(Id id, Held held, Label label, bool is_borrowed) {
+void Executor::keep(Id id, RoleTensor held, Label label, bool is_borrowed) {
   const double bytes = held_bytes(roster(), is_borrowed ? Dims() : held.type.dims);
   tensors_[id] = {std::move(held), std::move(label), bytes};
   held_bytes_ += bytes;
-  host_.counters.tensors += 1;
-  host_.counters.tensor_bytes += static_cast<std::int64_t>(bytes);
+  state_.counters.tensors += 1;
+  state_.counters.tensor_bytes += static_cast<std::int64_t>(bytes);
 }
 
 plan::Evaluation Executor::evaluation_of(const plan::Program& program, std::int64_t batch) const {
   plan::Evaluation evaluation{.batch = batch, .on_progress = options_.on_progress};
   if (options_.trace)
-    evaluation.on_step = session::make_tracer(program, batch, mesh_, options_.trace);
+    evaluation.on_step = runtime::make_tracer(program, batch, mesh_, options_.trace);
   return evaluation;
 }
 
 void Executor::release(const Release& release) {
   if (!is_holder()) return;
-  host_.releases.record(release);
-  host_.counters.releases += 1;
+  state_.releases.record(release);
+  state_.counters.releases += 1;
 }
 
 /// Runs a whole plan, opens its outputs to the client, and keeps nothing.
-void Executor::answer(const plan::Program& program, std::vector<Held> inputs,
+void Executor::answer(const plan::Program& program, std::vector<RoleTensor> inputs,
                       const plan::Evaluation& evaluation, const Release& what) {
   enter(Phase::compute);
-  const std::vector<Held> outputs = bench_.evaluate(
+  const std::vector<RoleTensor> outputs = runner_.evaluate(
       program, std::move(inputs), on_shares, static_cast<int>(program.results.size()), evaluation);
   enter(Phase::output);
   release(what);
-  reply_.terms = bench_.open(outputs);
+  reply_.terms = runner_.open(outputs);
 }
 
 /// Ends the phases before it.
@@ -252,14 +252,14 @@ void Executor::enter(Phase phase) {
     const Clock::time_point now = Clock::now();
     const std::chrono::nanoseconds time = now - std::exchange(phase_start_, now);
     reply_.costs.push_back({time.count(), traffic.rounds, traffic.bytes_sent});
-    host_.counters.bytes_sent += traffic.bytes_sent;
+    state_.counters.bytes_sent += traffic.bytes_sent;
   }
 }
 
 Reply Executor::refused(std::string_view request, std::string refusal) {
-  host_.counters.refusals += 1;
-  host_.notice(fmt::format("{} asked to {}, and was refused: {}", client_.name, request,
-                           net::printable(refusal, net::longest_reason)));
+  state_.counters.refusals += 1;
+  state_.notice(fmt::format("{} asked to {}, and was refused: {}", client_.name, request,
+                            printable(refusal, net::longest_reason)));
   finding_ = {};
   rules_.reset();
   return {.refusal = std::move(refusal)};

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "worker/host.h"
-#include "worker/quorum.h"
-#include "worker/workbench.h"
+#include "committee/quorum.h"
+#include "worker/runner.h"
+#include "worker/worker_state.h"
 
 namespace tercet::worker {
 
@@ -23,17 +23,17 @@ class Executor {
  public:
   struct Options {
     Principal client;
-    /// `Workbench`'s.
-    std::optional<RoleId> stand_in = {};
-    session::Log trace = {};
+    /// `Runner`'s.
+    std::optional<RoleId> client_holder = {};
+    runtime::Log trace = {};
     /// Given the part of a computation that is done. For a served plan, whose steps are not the
     /// client's to know, that stays 0.
     std::function<void(double)> on_progress = [](double /*done*/) {};
   };
 
   /// All references must outlive it.
-  Executor(Host& host, const Committee& committee, protocols::Protocol& protocol, net::Mesh& mesh,
-           Options options);
+  Executor(WorkerState& state, const Committee& committee, protocols::Protocol& protocol,
+           net::Mesh& mesh, Options options);
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
   ~Executor();
@@ -50,27 +50,27 @@ class Executor {
   using Work = std::function<void()>;
 
   struct Kept {
-    Held held;
+    RoleTensor held;
     Label label;
     double bytes = 0;
   };
 
   /// A served plan's state in this session, where it keeps its masks from query to query.
   struct Served {
-    Store::Entry saved;
+    committee::ShareStore::Entry saved;
     plan::Program program;
-    std::map<std::string, Held> state;
+    std::map<std::string, RoleTensor> state;
     double bytes;
   };
 
   /// What the workers found under the name that a request concerns.
   struct Finding {
-    Store::Entry saved = {};
+    committee::ShareStore::Entry saved = {};
     /// Why there is none.
     std::string absence = {};
     /// What the holders have of it, whether or not that belongs together.
-    Vote holdings = {};
-    Generation next = {};
+    committee::Vote holdings = {};
+    committee::Generation next = {};
     std::shared_ptr<void> lock = {};
   };
 
@@ -82,42 +82,46 @@ class Executor {
   const Kept& kept(Id id) const;
   void require_new(const std::vector<Id>& ids) const;
   void require_data(const std::vector<plan::Type>& types, Place place) const;
-  Held published(const Source& source, const plan::Type& type, RoleId owner) const;
-  void keep(Id id, Held held, Label label, bool is_borrowed = false);
+  RoleTensor published(const Source& source, const plan::Type& type, RoleId owner) const;
+  void keep(Id id, RoleTensor held, Label label, bool is_borrowed = false);
   plan::Evaluation evaluation_of(const plan::Program& program, std::int64_t batch) const;
   void release(const Release& release);
-  void answer(const plan::Program& program, std::vector<Held> inputs,
+  void answer(const plan::Program& program, std::vector<RoleTensor> inputs,
               const plan::Evaluation& evaluation, const Release& what);
   void enter(Phase phase);
   Reply refused(std::string_view request, std::string refusal);
-  Vote vote(Ballot own) { return worker::vote(mesh_, committee_.size(), std::move(own)); }
-  const session::Roster& roster() const { return committee_.roster(); }
+  committee::Vote vote(committee::Ballot own) {
+    return committee::vote(mesh_, committee_.size(), std::move(own));
+  }
+  const runtime::Roster& roster() const { return committee_.roster(); }
   bool is_holder() const { return roster().is_holder(mesh_.self()); }
   const Policy& policy() const { return rules_->policy; }
   const Limits& limits() const { return rules_->limits; }
 
   // executor_look_up.cpp
   std::string look_up(const Request& request, const std::string& digest);
-  void brief_provider(const Vote& vote, const Generation& generation);
-  Vote take_turn(const std::string& shelf, const std::string& name,
-                 const std::function<Ballot()>& ballot);
-  const Store::Entry& found() const;
-  std::vector<Store::Entry> entries(const std::string& name) const;
-  bool is_stray(const Saved& saved) const { return !rules_->shelves.contains(saved.shelf); }
+  void brief_provider(const committee::Vote& vote, const committee::Generation& generation);
+  committee::Vote take_turn(const std::string& share_digest, const std::string& name,
+                            const std::function<committee::Ballot()>& ballot);
+  const committee::ShareStore::Entry& found() const;
+  std::vector<committee::ShareStore::Entry> entries(const std::string& name) const;
+  bool is_stray(const committee::Saved& saved) const {
+    return !rules_->share_digests.contains(saved.share_digest);
+  }
 
   // executor_runs.cpp
   Work prepare(const Run& request);
-  std::optional<Approval> approval_of(const Run& request, const Label& label) const;
+  std::optional<committee::Approval> approval_of(const Run& request, const Label& label) const;
   std::vector<const Plan::Input*> own_inputs(const Run& request) const;
   void require_same_data(const Run& request) const;
-  std::vector<Header> headers_of(const Run& request) const;
-  bool spend_runs(const std::string& plan, Ballot own);
+  std::vector<committee::Header> headers_of(const Run& request) const;
+  bool spend_runs(const std::string& plan, committee::Ballot own);
 
   // executor_serving.cpp
   Work prepare(const Query& request);
   Work prepare(const Rollback& request);
-  void make_next_version(Saved& saved, bool keeps_readers) const;
-  std::shared_ptr<const Served> served(const Store::Entry& saved) const;
+  void make_next_version(committee::Saved& saved, bool keeps_readers) const;
+  std::shared_ptr<const Served> served(const committee::ShareStore::Entry& saved) const;
 
   // executor_store.cpp
   Work prepare(const List& request);
@@ -125,10 +129,10 @@ class Executor {
   Work prepare(const Load& request);
   Work prepare(const Refresh& request);
   Work prepare(const Erase& request);
-  void require_same_kind(const Saved& saved) const;
-  void require_room_for(Saved& saved) const;
-  void commit(Saved saved, const std::string& change);
-  Ballot ballot_after(const std::function<void()>& writing) const;
+  void require_same_kind(const committee::Saved& saved) const;
+  void require_room_for(committee::Saved& saved) const;
+  void commit(committee::Saved saved, const std::string& change);
+  committee::Ballot ballot_after(const std::function<void()>& writing) const;
 
   // executor_rounds.cpp
   Work prepare(const OpenRound& request);
@@ -137,12 +141,12 @@ class Executor {
   Work prepare(const CloseRound& request);
   const RoundState& found_round(const std::string& id) const;
 
-  Host& host_;
+  WorkerState& state_;
   const Committee& committee_;
   net::Mesh& mesh_;
   const Options options_;
   const Principal& client_ = options_.client;
-  Workbench bench_;
+  Runner runner_;
   std::map<Id, Kept> tensors_;
   std::map<std::string, std::shared_ptr<const Served>> served_;
   double held_bytes_ = 0;

@@ -7,9 +7,9 @@
 
 #include "base/require.h"
 #include "base/shapes.h"
-#include "session/appetite.h"
-#include "session/memory_limit.h"
-#include "session/memory_model.h"
+#include "runtime/memory_limit.h"
+#include "runtime/memory_model.h"
+#include "runtime/work_estimate.h"
 
 namespace tercet::worker {
 namespace {
@@ -33,26 +33,26 @@ void Limits::require_memory(double bytes) const {
       std::ceil(bytes / mebibyte), memory_mib);
 }
 
-void Limits::require_room(const session::Roster& roster, const plan::Program& program,
+void Limits::require_room(const runtime::Roster& roster, const plan::Program& program,
                           std::int64_t batch, double held) const {
   require(static_cast<double>(program.instructions.size()) <= instructions,
           "the request has {} instructions, and the limit instructions is {}; reveal or save "
           "something on the way",
           program.instructions.size(), instructions);
   if (std::isinf(memory_mib) && std::isinf(operations)) return;
-  const double total = session::count_operations(program, batch);
+  const double total = runtime::count_operations(program, batch);
   require(total <= operations,
           "the request takes about {:.1e} operations, and the limit operations is {:.1e}; split it",
           total, operations);
-  require_memory(held + session::largest_bytes(roster, program, batch));
-  const auto peak = static_cast<double>(session::estimate_memory(roster, program, batch).peak);
+  require_memory(held + runtime::largest_bytes(roster, program, batch));
+  const auto peak = static_cast<double>(runtime::estimate_memory(roster, program, batch).peak);
   require_memory(held + peak);
   // The machine may have less than the limit allows.
-  if (peak > large_request) session::require_memory(roster, program, batch, session::Tensors::real);
+  if (peak > large_request) runtime::require_memory(roster, program, batch, runtime::Tensors::real);
 }
 
-double held_bytes(const session::Roster& roster, const Dims& dims) {
-  return bytes_of_a_handle + words_of_a_held_element * session::extent(at_batch(dims, 1)) *
+double held_bytes(const runtime::Roster& roster, const Dims& dims) {
+  return bytes_of_a_handle + words_of_a_held_element * runtime::extent(at_batch(dims, 1)) *
                                  static_cast<double>(roster.ring().word_size());
 }
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "plan/program.h"
-#include "session/roster.h"
+#include "runtime/roster.h"
 
 namespace tercet::worker {
 
@@ -28,12 +28,12 @@ struct Limits {
   void require_memory(double bytes) const;
 
   /// Refuses a program that is too long, too slow or too large beside the `held` bytes.
-  void require_room(const session::Roster& roster, const plan::Program& program, std::int64_t batch,
+  void require_room(const runtime::Roster& roster, const plan::Program& program, std::int64_t batch,
                     double held) const;
 };
 
 /// What a tensor counts for while a session keeps it: its shares, and the mask that it may get.
-double held_bytes(const session::Roster& roster, const Dims& dims);
+double held_bytes(const runtime::Roster& roster, const Dims& dims);
 
 /// Grants up to a second's worth of requests at once, and then at the rate.
 class RateLimit {

@@ -16,7 +16,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::seconds longest_visit{5};
-constexpr std::chrono::milliseconds pulse{100};
+constexpr std::chrono::milliseconds stop_interval{100};
 constexpr std::size_t most_visitors = 32;
 constexpr std::size_t longest_request = 8192;
 /// The health is bad after this many failures in a row, for this long after the last.
@@ -44,17 +44,17 @@ std::string histogram_of(const Latency& latency, std::string_view kind) {
                     kind, static_cast<double>(latency.nanoseconds) / 1e9, count);
 }
 
-std::string metrics_of(const Host& host) {
+std::string metrics_of(const WorkerState& state) {
   std::string text;
   const auto add = [&](std::string_view name, std::int64_t value, std::string_view help) {
     text += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n{0} {3}\n", name, help,
                         name.ends_with("_total") ? "counter" : "gauge", value);
   };
-  const Counters& counters = host.counters;
+  const Counters& counters = state.counters;
   add("tercet_sessions", counters.sessions, "Sessions that are open.");
   add("tercet_tensors", counters.tensors, "Tensors that clients have handles to.");
   add("tercet_tensor_bytes", counters.tensor_bytes, "What those count for against memory_mib.");
-  add("tercet_saved", host.store.size(), "Generations of saved shares.");
+  add("tercet_saved", state.store.size(), "Generations of saved shares.");
   add("tercet_requests_total", counters.requests, "Requests, refused ones included.");
   add("tercet_refusals_total", counters.refusals, "Requests that a worker refused.");
   add("tercet_releases_total", counters.releases, "Lines added to the log of releases.");
@@ -69,31 +69,31 @@ std::string metrics_of(const Host& host) {
 }
 
 /// Empty if there is none. Anyone may ask, so it names no file and no client.
-std::string health_problem(const Host& host) {
+std::string health_problem(const WorkerState& state) {
   try {
-    host.releases.require_writable();
+    state.releases.require_writable();
   } catch (const Error&) {
     return "The store cannot be written. `tercet worker --check` gives the cause.\n";
   }
-  const std::int64_t failures = host.counters.failures_in_a_row;
+  const std::int64_t failures = state.counters.failures_in_a_row;
   if (failures < unhealthy_failures ||
-      Clock::now() - host.counters.last_failure.load() > unhealthy_time)
+      Clock::now() - state.counters.last_failure.load() > unhealthy_time)
     return "";
   return fmt::format("The last {} sessions failed. The log has the cause.\n", failures);
 }
 
-std::string response_to(std::string_view request, const Host& host) {
+std::string response_to(std::string_view request, const WorkerState& state) {
   const auto asks_for = [&](std::string_view path) {
     return request.starts_with(fmt::format("GET {} ", path)) ||
            request.starts_with(fmt::format("GET {}?", path));
   };
   std::string status = "200 OK", body;
   if (asks_for("/metrics")) {
-    body = metrics_of(host);
+    body = metrics_of(state);
   } else if (!asks_for("/health")) {
     status = "404 Not Found";
     body = "Try GET /health or GET /metrics.\n";
-  } else if (body = health_problem(host); body.empty()) {
+  } else if (body = health_problem(state); body.empty()) {
     body = "ok\n";
   } else {
     status = "503 Service Unavailable";
@@ -109,44 +109,45 @@ struct Visitor {
   Clock::time_point deadline;
   std::string request = {};
 
-  /// Returns true when the visit is over. A response always fits the socket's buffer.
-  bool advance(const Host& host) {
+  /// Returns true when the session is over. A response always fits the socket's buffer.
+  bool advance(const WorkerState& state) {
     std::array<char, longest_request> block{};
     const ssize_t size = recv(socket.number(), block.data(), block.size(), 0);
     if (size <= 0) return size == 0 || errno != EAGAIN || Clock::now() >= deadline;
     request.append(block.data(), size);
     if (request.find("\r\n\r\n") == std::string::npos)
       return request.size() > longest_request || Clock::now() >= deadline;
-    const std::string response = response_to(request, host);
+    const std::string response = response_to(request, state);
     send(socket.number(), response.data(), response.size(), MSG_NOSIGNAL);
     return true;
   }
 };
 
-void answer_until(const std::stop_token& stop, net::Listener listener, const Host& host) {
+void answer_until(const std::stop_token& stop, net::Listener listener, const WorkerState& state) {
   net::Switchboard switchboard(std::move(listener));
   std::list<Visitor> visitors;
   while (!stop.stop_requested()) {
     std::vector<pollfd> sockets;
     for (const Visitor& visitor : visitors)
       sockets.push_back({.fd = visitor.socket.number(), .events = POLLIN});
-    for (net::Call& call : switchboard.wait(sockets, Clock::now() + pulse))
+    for (net::Call& call : switchboard.wait(sockets, Clock::now() + stop_interval))
       visitors.push_back({std::move(call.socket), Clock::now() + longest_visit});
-    visitors.remove_if([&](Visitor& visitor) { return visitor.advance(host); });
+    visitors.remove_if([&](Visitor& visitor) { return visitor.advance(state); });
     while (visitors.size() > most_visitors) visitors.pop_front();
   }
 }
 
 }  // namespace
 
-std::jthread serve_metrics(net::Listener listener, const Host& host) {
-  return std::jthread([listener = std::move(listener), &host](const std::stop_token& stop) mutable {
-    try {
-      answer_until(stop, std::move(listener), host);
-    } catch (const std::exception& error) {
-      host.notice(fmt::format("the metrics stopped: {}", error.what()));
-    }
-  });
+std::jthread serve_metrics(net::Listener listener, const WorkerState& state) {
+  return std::jthread(
+      [listener = std::move(listener), &state](const std::stop_token& stop) mutable {
+        try {
+          answer_until(stop, std::move(listener), state);
+        } catch (const std::exception& error) {
+          state.notice(fmt::format("the metrics stopped: {}", error.what()));
+        }
+      });
 }
 
 }  // namespace tercet::worker

@@ -3,12 +3,12 @@
 #include <thread>
 
 #include "net/listener.h"
-#include "worker/host.h"
+#include "worker/worker_state.h"
 
 namespace tercet::worker {
 
 /// Answers GET /health and GET /metrics in plain HTTP, in a thread of its own, until the result is
 /// destroyed. `host` must outlive it.
-std::jthread serve_metrics(net::Listener listener, const Host& host);
+std::jthread serve_metrics(net::Listener listener, const WorkerState& state);
 
 }  // namespace tercet::worker

@@ -1,49 +1,13 @@
 #include "worker/policy.h"
 
 #include <algorithm>
-#include <memory>
 
 #include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
-#include "net/text.h"
+#include "base/text.h"
 
 namespace tercet::worker {
-
-std::string Source::describe() const {
-  return is_published() ? owner.name + '/' + name : "an input of " + owner.name;
-}
-
-std::vector<Label> labels_of(const plan::Program& program, const std::vector<Label>& inputs) {
-  // Most instructions add nothing to their first operand's label, and share it.
-  std::vector<std::shared_ptr<const Label>> labels;
-  labels.reserve(program.instructions.size());
-  for (const Label& input : inputs) labels.push_back(std::make_shared<const Label>(input));
-  const auto nothing = std::make_shared<const Label>();
-  while (labels.size() < program.instructions.size()) {
-    std::shared_ptr<const Label> label = nothing;
-    for (const int operand : program.instructions[labels.size()].operands) {
-      const Label& more = *labels[operand];
-      if (std::includes(more.begin(), more.end(), label->begin(), label->end())) {
-        label = labels[operand];
-      } else if (!std::includes(label->begin(), label->end(), more.begin(), more.end())) {
-        Label both = *label;
-        both.insert(more.begin(), more.end());
-        label = std::make_shared<const Label>(std::move(both));
-      }
-    }
-    labels.push_back(std::move(label));
-  }
-  std::vector<Label> results;
-  results.reserve(program.results.size());
-  for (const int result : program.results) results.push_back(*labels[result]);
-  return results;
-}
-
-Label without(Label label, const Principal& owner) {
-  std::erase_if(label, [&](const Source& source) { return source.owner.key == owner.key; });
-  return label;
-}
 
 const Principal* Policy::client(const std::string& key) const {
   const auto found = std::ranges::find(clients, key, &Principal::key);
@@ -56,7 +20,7 @@ std::set<std::string> Policy::keys_of(const std::vector<std::string>& names) con
     const auto found = std::ranges::find(clients, name, &Principal::name);
     require(name == every_client || found != clients.end(),
             "there is no client \"{}\"; name one that the workers know, or \"*\" for all",
-            net::printable(name, 64));
+            printable(name, 64));
     keys.insert(name == every_client ? name : found->key);
   }
   return keys;

@@ -9,44 +9,20 @@
 #include <tuple>
 #include <vector>
 
+#include "committee/committee.h"
+#include "committee/label.h"
 #include "plan/program.h"
 #include "ring/ring_tensor.h"
-#include "worker/committee.h"
 #include "worker/request.h"
 
 namespace tercet::worker {
 
+using committee::Committee;
+using committee::Label;
+using committee::Source;
+
 /// Among readers: every client that the worker knows.
 inline const std::string every_client = "*";
-
-/// Something that a value derives from: a worker's published data, or a client's input.
-struct Source {
-  Principal owner;
-  /// Of published data, whose readers stand in its owner's configuration.
-  std::string name = {};
-  std::string version = {};
-  /// Of a client's input: the keys that may see it besides its owner's.
-  std::set<std::string> readers = {};
-
-  bool is_published() const { return !name.empty(); }
-  /// "alice/ages", "an input of carol".
-  std::string describe() const;
-
-  static auto fields(auto& x) { return std::tie(x.owner, x.name, x.version, x.readers); }
-  friend bool operator<(const Source& x, const Source& y) {
-    return std::tie(x.owner.key, x.name, x.version, x.readers) <
-           std::tie(y.owner.key, y.name, y.version, y.readers);
-  }
-};
-
-/// All that a value derives from. It follows from the instructions, never from data.
-using Label = std::set<Source>;
-
-/// The label of each result, given those of the inputs.
-std::vector<Label> labels_of(const plan::Program& program, const std::vector<Label>& inputs);
-
-/// What is left to decide once `owner` has consented.
-Label without(Label label, const Principal& owner);
 
 /// Data that this worker publishes.
 struct Dataset {
@@ -59,7 +35,7 @@ struct Dataset {
   std::set<std::string> readers = {};
   /// The digests of those that may hold its shares.
   std::set<std::string> committees = {};
-  /// For each of the worker's committees, by `Committee::shelf`.
+  /// For each of the worker's committees, by `Committee::share_digest`.
   std::map<std::string, ring::RingTensor> encoded = {};
 };
 

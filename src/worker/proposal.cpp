@@ -1,7 +1,7 @@
 #include "worker/proposal.h"
 
 #include "base/require.h"
-#include "net/text.h"
+#include "base/text.h"
 #include "plan/contents.h"
 
 namespace tercet::worker {
@@ -30,7 +30,7 @@ Notes notes_for(const Committee& committee, const Principal& client) {
 }
 
 std::string shown(const Notes& notes, const std::string& key) {
-  return notes.contains(key) ? net::printable(notes.at(key), 200) : "none";
+  return notes.contains(key) ? printable(notes.at(key), 200) : "none";
 }
 
 }  // namespace
@@ -59,7 +59,7 @@ void require_proposed_for(const Plan& plan, const Committee& committee, const Pr
                   wanted.at(key) == plan.notes().at(key),
               "the plan was proposed for another session: its {} is {}, and this one's is {}; "
               "propose it again",
-              net::printable(key.substr(bound_prefix.size()), 64), shown(plan.notes(), key),
+              printable(key.substr(bound_prefix.size()), 64), shown(plan.notes(), key),
               shown(wanted, key));
     }
   }

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "committee/committee.h"
 #include "tercet/plan.h"
-#include "worker/committee.h"
 #include "worker/request.h"
 
 // A proposal is a plan whose notes tie it to a committee, a client, and the version and contents of

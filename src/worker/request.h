@@ -11,28 +11,23 @@
 #include <vector>
 
 #include "base/buffer.h"
+#include "committee/round_state.h"
 #include "plan/place.h"
 #include "tercet/plan.h"
-#include "worker/principal.h"
 
 // What a client asks of all workers at once, and what each answers. A request is public among the
 // workers, and none of it is trusted.
 
 namespace tercet::worker {
 
+using committee::Port;
+using committee::Principal;
+using committee::RoundState;
+using committee::RoundTerms;
 using plan::Place;
 
 /// A client numbers the tensors of its own session, and can name no others.
 using Id = std::int64_t;
-
-struct Port {
-  std::string name;
-  DType dtype = DType::float32;
-  Dims dims;
-
-  static auto fields(auto& x) { return std::tie(x.name, x.dtype, x.dims); }
-  friend bool operator==(const Port&, const Port&) = default;
-};
 
 /// A tensor of the client's, which comes as data: in the clear to each holder at `place`, or in
 /// shares. With `then_shared`, the holder that it came to shares it.
@@ -141,35 +136,6 @@ struct Rollback {
   std::int64_t version = 0;
 
   static auto fields(auto& x) { return std::tie(x.name, x.version); }
-};
-
-/// What a coordinator sets for a federated round.
-struct RoundTerms {
-  std::vector<Port> model;
-  std::vector<std::string> clients;
-  std::int64_t minimum = 0;
-  /// No parameter changes by more than 2 to this power.
-  std::int64_t change_bits = 0;
-  /// Of one report. 0 stands for as many as the sum has room for.
-  std::int64_t most_samples = 0;
-
-  static auto fields(auto& x) {
-    return std::tie(x.model, x.clients, x.minimum, x.change_bits, x.most_samples);
-  }
-};
-
-/// All that is public of a round.
-struct RoundState {
-  RoundTerms terms;
-  std::int64_t number = 0;
-  std::string id;
-  std::string coordinator;
-  std::vector<Principal> reported = {};
-  bool is_open = true;
-
-  static auto fields(auto& x) {
-    return std::tie(x.terms, x.number, x.id, x.coordinator, x.reported, x.is_open);
-  }
 };
 
 /// The model comes as data.

@@ -37,14 +37,15 @@ KeyRotation::KeyRotation(std::map<std::string, std::string> new_keys,
   if (new_keys_.empty()) return;
   for (const Committee& committee : committees) {
     for (Keys& keys : combinations(committee, new_keys_))
-      shelves_[Committee(committee.roster(), std::move(keys)).shelf()] = committee.shelf();
+      share_digests_[Committee(committee.roster(), std::move(keys)).share_digest()] =
+          committee.share_digest();
   }
 }
 
-std::optional<Saved> KeyRotation::apply(const Saved& saved) const {
-  const auto shelf = shelves_.find(saved.shelf);
-  if (shelf == shelves_.end()) return std::nullopt;
-  bool has_changed = shelf->second != saved.shelf;
+std::optional<committee::Saved> KeyRotation::apply(const committee::Saved& saved) const {
+  const auto share_digest = share_digests_.find(saved.share_digest);
+  if (share_digest == share_digests_.end()) return std::nullopt;
+  bool has_changed = share_digest->second != saved.share_digest;
   const auto renew = [&](std::string& key) {
     if (!new_keys_.contains(key)) return;
     key = new_keys_.at(key);
@@ -57,11 +58,11 @@ std::optional<Saved> KeyRotation::apply(const Saved& saved) const {
     }
   };
 
-  Saved renewed = saved;
-  renewed.shelf = shelf->second;
+  committee::Saved renewed = saved;
+  renewed.share_digest = share_digest->second;
   renew(renewed.owner.key);
   renew_all(renewed.readers);
-  for (SavedTensor* tensor : renewed.all_tensors()) {
+  for (committee::SavedTensor* tensor : renewed.all_tensors()) {
     for (Source source : std::exchange(tensor->label, {})) {
       renew(source.owner.key);
       renew_all(source.readers);

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "worker/committee.h"
-#include "worker/saved.h"
+#include "committee/committee.h"
+#include "committee/saved.h"
 
 namespace tercet::worker {
 
@@ -19,12 +19,12 @@ class KeyRotation {
               const std::vector<Committee>& committees);
 
   /// `saved` under today's keys, if it is one of the committees' and names an old key.
-  std::optional<Saved> apply(const Saved& saved) const;
+  std::optional<committee::Saved> apply(const committee::Saved& saved) const;
 
  private:
   std::map<std::string, std::string> new_keys_;
-  /// For each `Committee::shelf` that a committee has had, the one that it has now.
-  std::map<std::string, std::string> shelves_;
+  /// For each `Committee::share_digest` that a committee has had, the one that it has now.
+  std::map<std::string, std::string> share_digests_;
 };
 
 }  // namespace tercet::worker

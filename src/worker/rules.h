@@ -13,9 +13,9 @@ namespace tercet::worker {
 struct Rules {
   Policy policy;
   Limits limits;
-  /// Of the worker's committees: each `Committee::digest`, and each `Committee::shelf`.
+  /// Of the worker's committees: each `Committee::digest`, and each `Committee::share_digest`.
   std::set<std::string> committees = {};
-  std::set<std::string> shelves = {};
+  std::set<std::string> share_digests = {};
   KeyRotation rotation = {};
 };
 

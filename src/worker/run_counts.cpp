@@ -5,16 +5,16 @@
 
 #include "base/files.h"
 #include "base/require.h"
+#include "committee/codec.h"
+#include "committee/sealed.h"
 #include "crypto/sha256.h"
-#include "worker/codec.h"
-#include "worker/sealed.h"
 
 // docs/formats.md describes the file.
 
 namespace tercet::worker {
 namespace {
 
-constexpr int format_version = 2;
+constexpr int runs_version = 2;
 constexpr std::size_t stamp_size = 32;
 constexpr std::string_view heading_1 = "tercet runs 1\n";
 constexpr std::string_view mend =
@@ -41,7 +41,8 @@ RunCounts::RunCounts(const std::filesystem::path& folder, const Policy& policy,
     const std::string text = read_file(path_, "count of approved runs");
     try {
       if (!text.starts_with(heading_1)) {
-        contents_ = decode<Contents>(unseal(text, "runs", format_version, mend).body);
+        contents_ =
+            committee::decode<Contents>(committee::unseal(text, "runs", runs_version, mend).body);
         return;
       }
       contents_.spent = read_version_1(text);
@@ -52,7 +53,7 @@ RunCounts::RunCounts(const std::filesystem::path& folder, const Policy& policy,
   // The file is missing, or has no checksum, so the log of releases may know of more runs.
   for (const auto& [plan, runs] : releases.approved_runs())
     contents_.spent[plan] = std::max(contents_.spent[plan], runs);
-  contents_.secret = random_name();
+  contents_.secret = committee::random_name();
   for (const auto& [name, dataset] : policy.datasets)
     contents_.first_stamps[name] = stamp_of(dataset);
 }
@@ -60,7 +61,8 @@ RunCounts::RunCounts(const std::filesystem::path& folder, const Policy& policy,
 void RunCounts::save() {
   const std::lock_guard lock(mutex_);
   if (!path_.empty())
-    write_file(path_, seal("runs", format_version, encode(contents_)), Secrecy::owner_only);
+    write_file(path_, committee::seal("runs", runs_version, committee::encode(contents_)),
+               Secrecy::owner_only);
 }
 
 std::string RunCounts::stamp_of(const Dataset& dataset) const {

@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "base/require.h"
-#include "net/text.h"
-#include "party/handshake.h"
+#include "base/text.h"
+#include "committee/handshake.h"
 #include "worker/metrics.h"
 
 namespace tercet::worker {
 namespace {
 
-constexpr std::chrono::milliseconds pulse{100};
+constexpr std::chrono::milliseconds poll_interval{100};
 constexpr std::chrono::seconds grace{10};
 /// So that strangers cannot fill the log.
 constexpr double rejections_per_second = 2;
@@ -39,35 +39,36 @@ Server::Server(Config config, Options options)
     : memberships_(std::move(config.memberships)),
       fixed_(fixed_in(config)),
       trace_(std::move(options.trace)),
-      host_(std::move(config.rules), config.store, std::move(options.notice)),
-      tls_(config.identity, host_.rules()->policy.self.name) {
-  const std::shared_ptr<const Rules> rules = host_.rules();
+      state_(std::move(config.rules), config.store, std::move(options.notice)),
+      tls_(config.identity, state_.rules()->policy.self.name) {
+  const std::shared_ptr<const Rules> rules = state_.rules();
   net::Listener listener =
       options.listener ? std::move(*options.listener) : net::Listener::bind(config.listen);
   const net::Address address = listener.address();
   doorway_.emplace(tls_, std::move(listener), pins_of(memberships_, rules->policy),
                    [this](const std::string& text) { report_rejection(text); });
-  if (config.metrics) metrics_ = serve_metrics(net::Listener::bind(*config.metrics), host_);
-  host_.notice(fmt::format("{} listens on {}", rules->policy.self.name, address.to_string()));
+  if (config.metrics) metrics_ = serve_metrics(net::Listener::bind(*config.metrics), state_);
+  state_.notice(fmt::format("{} listens on {}", rules->policy.self.name, address.to_string()));
 }
 
 void Server::run(const std::function<bool()>& should_stop) {
   while (!should_stop()) {
-    std::vector<net::Doorway::Caller> callers = doorway_.value().wait(net::Clock::now() + pulse);
-    visits_.remove_if([](const Visit& visit) { return visit.is_over(); });
+    std::vector<net::Doorway::Caller> callers =
+        doorway_.value().wait(net::Clock::now() + poll_interval);
+    sessions_.remove_if([](const ClientSession& session) { return session.is_over(); });
     for (net::Doorway::Caller& caller : callers) admit(caller.line, caller.text);
   }
   doorway_.reset();
   metrics_.request_stop();
-  for (Visit& visit : visits_) visit.stop(grace);
-  visits_.clear();
+  for (ClientSession& session : sessions_) session.stop(grace);
+  sessions_.clear();
 }
 
 void Server::reload(Config config) {
   for (const auto& [key, value] : fixed_in(config))
     require(value == fixed_.at(key), "`{}` has changed, which takes a restart", key);
   std::vector<crypto::PublicKey> pins = pins_of(config.memberships, config.rules.policy);
-  host_.set_rules(std::move(config.rules));
+  state_.set_rules(std::move(config.rules));
   memberships_ = std::move(config.memberships);
   doorway_.value().pin(std::move(pins));
 }
@@ -82,20 +83,21 @@ void Server::admit(net::Line& line, const std::string& text) try {
           "operator has agreed to");
   if (introduction.client.empty()) return admit_client(line, *membership, std::move(introduction));
 
-  require(introduction.release == party::program_version(),
+  require(introduction.release == committee::program_version(),
           "it runs Tercet {}, not {}; install the same release on all workers",
-          party::program_version(), net::printable(introduction.release, 64));
-  if (std::ranges::none_of(visits_, [&](Visit& visit) { return visit.claim(line, introduction); }))
+          committee::program_version(), printable(introduction.release, 64));
+  if (std::ranges::none_of(
+          sessions_, [&](ClientSession& session) { return session.claim(line, introduction); }))
     fail(Failure::peer, "it has no such session, so it may have restarted; try again");
 } catch (const Error& error) {
-  host_.notice(fmt::format("turned away {}: {}", line.key().to_string(), error.what()));
+  state_.notice(fmt::format("turned away {}: {}", line.key().to_string(), error.what()));
   line.say(refusal_of(error));
 }
 
 void Server::admit_client(net::Line& line, const Membership& membership,
                           Introduction introduction) {
   const std::string key = line.key().to_string();
-  const std::shared_ptr<const Rules> rules = host_.rules();
+  const std::shared_ptr<const Rules> rules = state_.rules();
   const Principal* client = rules->policy.client(key);
   require(client != nullptr, "{} is not one of its clients; ask its operator to add it", key);
   const Committee& committee = membership.committee;
@@ -104,33 +106,33 @@ void Server::admit_client(net::Line& line, const Membership& membership,
           "a provider may not be a client of its own committee");
 
   const Limits& limits = rules->limits;
-  const auto own =
-      std::ranges::count(visits_, key, [](const Visit& visit) { return visit.client().key; });
+  const auto own = std::ranges::count(
+      sessions_, key, [](const ClientSession& session) { return session.client().key; });
   require(static_cast<double>(own) < limits.sessions_per_client,
           "{} has {} session(s) open, which is the limit sessions_per_client; close one",
           client->name, own);
-  require(static_cast<double>(visits_.size()) < limits.sessions,
+  require(static_cast<double>(sessions_.size()) < limits.sessions,
           "it has {} session(s) open, which is the limit sessions; try again later",
-          visits_.size());
+          sessions_.size());
   require_turn(*client);
 
-  session::Log trace;
+  runtime::Log trace;
   if (trace_) {
     trace = [this, who = fmt::format("{} #{}", client->name, ++session_count_)](
                 const std::string& step) { trace_(fmt::format("{}: {}", who, step)); };
   }
   try {
-    visits_.emplace_back(
-        Visit::Setting{host_, tls_, membership, *client, std::move(introduction),
-                       [this, own = *client] { require_turn(own); }, std::move(trace)},
+    sessions_.emplace_back(
+        ClientSession::Setting{state_, tls_, membership, *client, std::move(introduction),
+                               [this, own = *client] { require_turn(own); }, std::move(trace)},
         std::move(line));
   } catch (const std::system_error& error) {
-    host_.notice(fmt::format("cannot start a session of {}: {}", client->name, error.what()));
+    state_.notice(fmt::format("cannot start a session of {}: {}", client->name, error.what()));
   }
 }
 
 void Server::require_turn(const Principal& client) {
-  const double rate = host_.rules()->limits.requests_per_second;
+  const double rate = state_.rules()->limits.requests_per_second;
   const std::lock_guard lock(mutex_);
   require(rates_[client.key].take(rate),
           "{} has passed the limit requests_per_second, which is {}; wait, and try again",
@@ -138,7 +140,7 @@ void Server::require_turn(const Principal& client) {
 }
 
 void Server::report_rejection(const std::string& text) {
-  if (rejections_.take(rejections_per_second)) host_.notice(text);
+  if (rejections_.take(rejections_per_second)) state_.notice(text);
 }
 
 }  // namespace tercet::worker

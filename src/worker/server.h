@@ -9,9 +9,9 @@
 #include <thread>
 
 #include "net/doorway.h"
+#include "worker/client_session.h"
 #include "worker/config.h"
-#include "worker/host.h"
-#include "worker/visit.h"
+#include "worker/worker_state.h"
 
 namespace tercet::worker {
 
@@ -20,8 +20,8 @@ class Server {
  public:
   struct Options {
     /// For the operator, from any thread. So is `trace`, which gets each instruction.
-    session::Log notice;
-    session::Log trace = {};
+    runtime::Log notice;
+    runtime::Log trace = {};
     /// A socket that already listens, in place of the configured address.
     std::optional<net::Listener> listener = {};
   };
@@ -46,8 +46,8 @@ class Server {
   std::vector<Membership> memberships_;
   /// What only a restart can change.
   const std::map<std::string, std::string> fixed_;
-  const session::Log trace_;
-  Host host_;
+  const runtime::Log trace_;
+  WorkerState state_;
   net::TlsContext tls_;
   std::optional<net::Doorway> doorway_;
   std::mutex mutex_;
@@ -55,7 +55,7 @@ class Server {
   RateLimit rejections_;
   std::int64_t session_count_ = 0;
   std::jthread metrics_;
-  std::list<Visit> visits_;  // last, since they use the members above until they end
+  std::list<ClientSession> sessions_;  // last, since they use the members above until they end
 };
 
 }  // namespace tercet::worker

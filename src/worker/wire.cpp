@@ -1,35 +1,35 @@
 #include "worker/wire.h"
 
 #include "base/require.h"
-#include "net/text.h"
+#include "base/text.h"
+#include "committee/codec.h"
 #include "net/transport.h"
-#include "worker/codec.h"
 
 namespace tercet::worker {
 
 Introduction read_introduction(std::string_view text) {
   std::int64_t version = 0;
-  Reader(text).get(version);
+  committee::Reader(text).get(version);
   require(version == wire_version,
           "it speaks version {} of the workers' wire, not {}; install the same release of Tercet",
           wire_version, version);
-  return decode<Introduction>(text);
+  return committee::decode<Introduction>(text);
 }
 
 std::string refusal_of(const Error& error) {
-  return encode(Welcome{static_cast<std::int64_t>(error.failure()), error.what()});
+  return committee::encode(Welcome{static_cast<std::int64_t>(error.failure()), error.what()});
 }
 
 Welcome read_welcome(std::string_view text, const std::string& worker) {
   Welcome start;
-  Reader reader(text);
+  committee::Reader reader(text);
   reader.get(start.failure);
   reader.get(start.message);
-  if (start.failure == 0) return decode<Welcome>(text);
+  if (start.failure == 0) return committee::decode<Welcome>(text);
   const bool is_refusal = start.failure == static_cast<std::int64_t>(Failure::refused);
   fail(is_refusal ? Failure::refused : Failure::peer, "{} {}: {}", worker,
        is_refusal ? "refused" : "could not start the session",
-       net::printable(start.message, net::longest_reason));
+       printable(start.message, net::longest_reason));
 }
 
 }  // namespace tercet::worker

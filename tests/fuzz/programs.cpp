@@ -7,8 +7,8 @@
 #include "base/shapes.h"
 #include "plan/contents.h"
 #include "plan/graph.h"
-#include "protocols/alone.h"
-#include "session/job.h"
+#include "protocols/clear/single_holder.h"
+#include "runtime/job.h"
 #include "worker/limits.h"
 
 namespace tercet::fuzz {
@@ -101,7 +101,7 @@ Plan any_plan(Chooser& choose) {
 
 void run_program(std::string_view choices) try {
   Chooser choose(choices);
-  const auto roster = session::Roster::with_default_names({.guard = choose.below(2) == 1});
+  const auto roster = runtime::Roster::with_default_names({.guard = choose.below(2) == 1});
   const auto batch = static_cast<std::int64_t>(choose.below(3));
   const Plan plan = any_plan(choose);
   worker::Limits{.memory_mib = 32, .operations = 1e8}.require_room(
@@ -110,9 +110,9 @@ void run_program(std::string_view choices) try {
   NamedArrays inputs;
   for (const Plan::Input& input : plan.inputs())
     inputs[input.name] = filled(input.dtype, at_batch(input.dims, batch), 1);
-  session::Job job(roster, RoleId{0}, plan, inputs);
+  runtime::Job job(roster, RoleId{0}, plan, inputs);
   std::vector<net::Mesh> alone = net::connect_in_memory({"alice"});
-  job.run(*protocols::start_alone(roster.ring()), alone[0], job.batch().value_or(1));
+  job.run(*protocols::start_single_holder(roster.ring()), alone[0], job.batch().value_or(1));
 } catch (const Error& error) {
   if (error.failure() == Failure::other) throw std::logic_error(error.what());
   throw;

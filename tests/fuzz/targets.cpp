@@ -9,18 +9,18 @@
 #include "base/descriptor.h"
 #include "base/files.h"
 #include "base/require.h"
+#include "committee/codec.h"
+#include "committee/quorum.h"
+#include "committee/session_file.h"
+#include "committee/share_store.h"
 #include "crypto/sha256.h"
 #include "fuzz/programs.h"
 #include "io/csv.h"
 #include "io/npy.h"
 #include "net/hello.h"
 #include "net/inbox.h"
-#include "party/session_file.h"
-#include "provider/store.h"
+#include "provider/material/material_file.h"
 #include "tercet/tercet.h"
-#include "worker/codec.h"
-#include "worker/quorum.h"
-#include "worker/store.h"
 #include "worker/wire.h"
 
 namespace tercet::fuzz {
@@ -96,7 +96,7 @@ void parse_table(Bytes file) {
 void parse_material(Bytes contents) {
   const MemoryFile memory(contents);
   provider::StoreFile file = provider::StoreFile::open(memory.path());
-  const provider::Store store(file);
+  const provider::MaterialFile store(file);
   if (store.position() < store.runs()) store.verify(store.position());
 }
 
@@ -139,13 +139,13 @@ void parse_message(Bytes bytes) {
       worker::read_welcome(rest, "alice");
       return;
     case 'b':
-      worker::decode<worker::Ballot>(rest);
+      committee::decode<committee::Ballot>(rest);
       return;
     case 'r':
-      worker::decode<worker::Reply>(rest);
+      committee::decode<worker::Reply>(rest);
       return;
     default:
-      worker::decode<worker::Request>(worker::decode<worker::Message>(rest).request);
+      committee::decode<worker::Request>(committee::decode<worker::Message>(rest).request);
   }
 }
 
@@ -160,16 +160,18 @@ Seeds messages() {
       'f' + text(net::encode({net::Kind::message, 1, 3, 0})) + "abc" +
           text(net::encode({net::Kind::stop, 0, 2, 3})) + "no",
       'h' + text(net::encode(net::Hello{1, std::chrono::seconds(1), {{"alice", "key", true}}})),
-      'i' + encode(Introduction()),
-      'w' + encode(Welcome()),
-      'b' + encode(Ballot{"digest", "no", {{1, "id"}}}),
-      'r' +
-          encode(Reply{.terms = {buffer_of("term")}, .ports = {port}, .round = RoundState{terms}})};
+      'i' + committee::encode(Introduction()),
+      'w' + committee::encode(Welcome()),
+      'b' + committee::encode(committee::Ballot{"digest", "no", {{1, "id"}}}),
+      'r' + committee::encode(Reply{.terms = {committee::buffer_of("term")},
+                                    .ports = {port},
+                                    .round = RoundState{terms}})};
   const Plan plan = Plan::from_json(samples("proposal.json").at(0));
   for (const Request& request :
        std::vector<Request>{List(), Bring{0, port}, Compute{plan, {0}, {1}},
                             Query{"q", {port}, {port}}, OpenRound{"r", terms}}) {
-    seeds.push_back('m' + encode(Message{{1}, encode(request), {buffer_of("data")}}));
+    seeds.push_back('m' + committee::encode(Message{
+                              {1}, committee::encode(request), {committee::buffer_of("data")}}));
   }
   return seeds;
 }
@@ -204,10 +206,10 @@ const std::map<std::string, Target>& targets() {
         }}},
       {"program", {run_program, program_seeds}},
       {"session",
-       {[](Bytes text) { party::SessionFile::parse(text, "input"); },
+       {[](Bytes text) { committee::SessionFile::parse(text, "input"); },
         [] { return joined(samples("session.toml"), samples("session-v1.toml")); }}},
       {"shares",
-       {[](Bytes body) { worker::parse_saved(sealed(body), body.starts_with("tercet round")); },
+       {[](Bytes body) { committee::parse_saved(sealed(body), body.starts_with("tercet round")); },
         [] { return unsealed(joined(samples(".shares"), samples(".round"))); }}},
       {"material",
        {parse_material, [] { return joined(samples("beaver.alice"), samples("fss.bob")); }}},

@@ -1,8 +1,8 @@
+#include "base/text.h"
 #include "net/cast.h"
 #include "net/hello.h"
 #include "net/inbox.h"
 #include "net/outbox.h"
-#include "net/text.h"
 
 namespace tercet::net {
 namespace {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
 #include "model_writer.h"
-#include "onnx/loading.h"
-#include "onnx/model_access.h"
+#include "onnx/import/loading.h"
+#include "onnx/import/model_access.h"
 #include "support/errors.h"
 
 namespace tercet::testing {

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "base/files.h"
-#include "onnx/operators.h"
+#include "onnx/operators/operators.h"
 
 namespace tercet::testing {
 namespace {

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "model_writer.h"
-#include "onnx/loading.h"
-#include "onnx/operators.h"
+#include "onnx/import/loading.h"
+#include "onnx/operators/operators.h"
 #include "support/errors.h"
 
 namespace tercet::testing {

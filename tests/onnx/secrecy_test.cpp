@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "model_writer.h"
-#include "onnx/loading.h"
+#include "onnx/import/loading.h"
 #include "support/errors.h"
 
 namespace tercet::testing {

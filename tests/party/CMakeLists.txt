@@ -1,4 +1,3 @@
-tercet_test(party
-  SOURCES handshake_test.cpp party_test.cpp session_file_test.cpp supply_test.cpp
-          training_test.cpp
-  LAYERS training)
+tercet_test(party SOURCES party_test.cpp stored_material_test.cpp training_test.cpp
+  LAYERS party worker)
+set_property(SOURCE stored_material_test.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)

@@ -9,8 +9,8 @@
 #include <set>
 
 #include "base/files.h"
+#include "committee/session_draft.h"
 #include "party/participant.h"
-#include "party/session_draft.h"
 #include "support/errors.h"
 #include "support/trio.h"
 #include "tercet/operations.h"
@@ -83,7 +83,8 @@ TEST_F(ThreeRoles, TellOnlyTheRecipientWhenTheGuardStopsARun) {
 
 TEST_F(ThreeRoles, RunAgainOnOneConnectionWithAnotherBatchSize) {
   // Alice's inherited listener serves one connection. For a second she would need the taken port.
-  const net::Address address = SessionFile::load(options(alice).session).members[0].address.value();
+  const net::Address address =
+      committee::SessionFile::load(options(alice).session).members[0].address.value();
   net::Listener inherited = net::Listener::bind(address);
   const net::Listener taken = net::Listener::bind({"127.0.0.1", 0});
   PartyOptions cornered = options(alice);
@@ -216,9 +217,9 @@ TEST_F(ThreeRoles, CloseTheirLinksBeforeTheyLookAtTheirResults) {
   const Outcomes outcomes = together([&](int role) {
     const auto work = [](protocols::Protocol&, net::Mesh& mesh) {
       const auto nothing = [] {};
-      session::run_phases(mesh, nothing, nothing, nothing);
+      runtime::run_phases(mesh, nothing, nothing, nothing);
       mesh.barrier();
-      return session::JobResult();
+      return runtime::JobResult();
     };
     return Participant(options(role)).cooperate(weighted_relu(), "a test", {}, work).outputs;
   });

@@ -7,12 +7,12 @@
 #include <set>
 
 #include "base/files.h"
+#include "party/training/order.h"
+#include "party/training/trainer.h"
 #include "support/errors.h"
 #include "support/numbers.h"
 #include "support/trio.h"
 #include "tercet/tercet.h"
-#include "training/order.h"
-#include "training/trainer.h"
 
 namespace tercet::testing {
 namespace {

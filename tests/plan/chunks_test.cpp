@@ -6,8 +6,8 @@
 #include "plan/contents.h"
 #include "plan/evaluator.h"
 #include "ring/encoding.h"
-#include "session/job.h"
-#include "session/local_roles.h"
+#include "runtime/job.h"
+#include "runtime/local_roles.h"
 #include "tercet/functions.h"
 
 namespace tercet::testing {
@@ -55,7 +55,7 @@ struct Outcome {
 };
 
 Outcome run(const plan::Program& program, std::int64_t batch, std::int64_t chunk_bytes) {
-  session::LocalRoles roles(session::Roster::with_default_names({.rounding = Rounding::exact}));
+  runtime::LocalRoles roles(runtime::Roster::with_default_names({.rounding = Rounding::exact}));
   Outcome outcome;
   roles.run([&](RoleId role) {
     ops::Guard unused;

@@ -1,10 +1,10 @@
 add_library(views OBJECT harness.cpp views_test.cpp)
 target_include_directories(views PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(views PUBLIC tercet_session GTest::gtest PRIVATE tercet_warnings)
+target_link_libraries(views PUBLIC tercet_runtime GTest::gtest PRIVATE tercet_warnings)
 
 tercet_test(protocols
   SOURCES conformance_test.cpp cost_test.cpp privacy_test.cpp
-  LAYERS session
+  LAYERS runtime
   LIBRARIES views)
 
 # Builds the test of views with one safeguard cut out of a copy of a protocol, and expects it to find

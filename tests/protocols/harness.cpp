@@ -57,7 +57,7 @@ std::string name_of(const ::testing::TestParamInfo<Configuration>& info) {
 }
 
 Harness::Harness(const Configuration& configuration)
-    : roles_(session::Roster::with_default_names(
+    : roles_(runtime::Roster::with_default_names(
           {.protocol = configuration.protocol,
            .holders = configuration.holders,
            .ring_bits = configuration.modulus.empty() ? configuration.bits : Settings().ring_bits,

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "protocols/protocol.h"
-#include "session/local_roles.h"
+#include "runtime/local_roles.h"
 #include "support/integers.h"
 
 namespace tercet::testing {
@@ -55,7 +55,7 @@ class Harness {
   explicit Harness(const Configuration& configuration);
 
   const ring::Ring& ring() const { return ring_; }
-  session::LocalRoles& roles() { return roles_; }
+  runtime::LocalRoles& roles() { return roles_; }
 
   /// Shares the operands, runs the primitive, and reveals its result to the last holder.
   Outcome run(const std::vector<ring::RingTensor>& operands, const Primitive& primitive,
@@ -67,7 +67,7 @@ class Harness {
   std::vector<Message> record(const std::function<void()>& action);
 
  private:
-  session::LocalRoles roles_;
+  runtime::LocalRoles roles_;
   ring::Ring ring_;
 };
 

@@ -7,7 +7,7 @@
 #include "harness.h"
 #include "ring/arithmetic.h"
 #include "ring/packing.h"
-#include "session/job.h"
+#include "runtime/job.h"
 #include "tercet/operations.h"
 
 // What each role sees. The secrets here are all zeros or all one marker, so that any bit of them
@@ -250,10 +250,10 @@ class PlanPrivacy : public ::testing::Test {
   static std::vector<Message> run(Harness& harness) {
     const Array values({64, 64}, std::vector<double>(4096, marker));
     const std::array<NamedArrays, 3> inputs{NamedArrays{{"w", values}}, {{"x", values}}, {}};
-    session::LocalRoles& roles = harness.roles();
+    runtime::LocalRoles& roles = harness.roles();
     return harness.record([&] {
       roles.run([&](RoleId role) {
-        session::Job(roles.roster(), role, network(), inputs.at(role.index))
+        runtime::Job(roles.roster(), role, network(), inputs.at(role.index))
             .run(roles.protocol(role), roles.mesh(role), 64);
       });
     });

@@ -9,7 +9,7 @@
 
 #include "harness.h"
 #include "net/transport.h"
-#include "session/job.h"
+#include "runtime/job.h"
 
 // A role's view is its own randomness and what it receives. Here its randomness stays the same
 // while everyone else's is new in each run, and what it receives must then have one distribution
@@ -73,7 +73,7 @@ struct Watch {
 /// What the watched role receives while a product of the inputs goes through every primitive.
 View view_of_one_run(const Watch& watch, const crypto::Key& kept, const Integers& input) {
   const auto roster =
-      session::Roster::with_default_names({.protocol = watch.protocol, .ring_bits = 8});
+      runtime::Roster::with_default_names({.protocol = watch.protocol, .ring_bits = 8});
   const crypto::Key fresh = crypto::Key::random();
   const ring::RingTensor value = to_tensor(input, roster.ring());
   ChosenKeys::Queues queues;

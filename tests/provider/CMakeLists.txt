@@ -1,1 +1,1 @@
-tercet_test(provider SOURCES dealing_test.cpp store_test.cpp LAYERS provider)
+tercet_test(provider SOURCES dealing_test.cpp material_file_test.cpp LAYERS provider)

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/files.h"
-#include "party/session_draft.h"
+#include "committee/session_draft.h"
 #include "support/scratch_folder.h"
 #include "tercet/party.h"
 
@@ -34,8 +34,9 @@ class Trio {
   }
 
   void give_settings(int role, const Settings& settings,
-                     const party::Timeouts& timeouts = {patience, patience}) {
-    write_file(options(role).session, party::session_text({settings, names_}, drafts_, timeouts));
+                     const committee::Timeouts& timeouts = {timeout, timeout}) {
+    write_file(options(role).session,
+               committee::session_text({settings, names_}, drafts_, timeouts));
   }
 
   PartyOptions options(int role) const {
@@ -62,11 +63,11 @@ class Trio {
   std::filesystem::path path(const std::string& name) const { return folder_ / name; }
 
  private:
-  static constexpr std::chrono::seconds patience{20};
+  static constexpr std::chrono::seconds timeout{20};
 
   ScratchFolder folder_;
   std::vector<std::string> names_ = {"alice", "bob", "provider"};
-  std::vector<party::RoleDraft> drafts_;
+  std::vector<committee::RoleDraft> drafts_;
 };
 
 }  // namespace tercet::testing

@@ -1,8 +1,8 @@
 // Optimisers, the cost of a step, and steps that are traced into plans.
 
+#include "party/training/order.h"
 #include "support/trio.h"
 #include "torch/fixtures.h"
-#include "training/order.h"
 
 namespace tercet_torch_tests {
 namespace {

@@ -7,9 +7,9 @@
 #include "base/require.h"
 #include "client/client.h"
 #include "client/remote_workers.h"
+#include "committee/codec.h"
 #include "ring/encoding.h"
 #include "ring/packing.h"
-#include "worker/codec.h"
 #include "worker/policy_fixture.h"
 
 namespace tercet::testing {
@@ -86,9 +86,9 @@ class Recorder final : public client::Workers {
  public:
   Recorder(const ClientOptions& options, std::string& record) : real_(options), record_(record) {}
 
-  const worker::Committee& committee() const override { return real_.committee(); }
-  const worker::Principal& self() const override { return real_.self(); }
-  std::optional<RoleId> stand_in() const override { return std::nullopt; }
+  const committee::Committee& committee() const override { return real_.committee(); }
+  const committee::Principal& self() const override { return real_.self(); }
+  std::optional<RoleId> client_holder() const override { return std::nullopt; }
   std::string keyed_digest(std::string_view text) const override {
     return real_.keyed_digest(text);
   }
@@ -96,7 +96,7 @@ class Recorder final : public client::Workers {
  private:
   std::vector<worker::Reply> serve(const worker::Request& request, std::vector<worker::Data> data,
                                    std::size_t term_bytes) override {
-    record_ += worker::encode(request);
+    record_ += committee::encode(request);
     std::vector<worker::Reply> replies = real_.exchange(request, std::move(data), term_bytes);
     for (const worker::Reply& reply : replies) {
       for (const worker::Cost& cost : reply.costs) EXPECT_EQ(cost.nanoseconds, 0);

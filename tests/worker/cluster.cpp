@@ -32,7 +32,7 @@ std::vector<std::string> client_names() {
 }  // namespace
 
 Cluster::Cluster(const Settings& settings)
-    : roster_(session::Roster::with_default_names(settings)),
+    : roster_(runtime::Roster::with_default_names(settings)),
       host_(fmt::format("127.{}.{}.{}", 1 + (getpid() >> 16), (getpid() >> 8) & 255,
                         getpid() & 255)) {
   std::string clients;
@@ -68,14 +68,14 @@ ClientOptions Cluster::client(const std::string& name, const std::string& sessio
 
 void Cluster::write_session(const std::string& file, const Settings& settings,
                             const std::map<std::string, std::string>& strangers) const {
-  const auto roster = session::Roster::with_default_names(settings);
-  std::vector<party::RoleDraft> drafts;
+  const auto roster = runtime::Roster::with_default_names(settings);
+  std::vector<committee::RoleDraft> drafts;
   for (const std::string& name : roster.names()) {
     const std::string& holder_of_key = strangers.contains(name) ? strangers.at(name) : name;
     drafts.push_back(
         {.key = crypto::PublicKey::parse(key(holder_of_key)), .address = address(name)});
   }
-  write_file(path(file), party::session_text(roster, drafts));
+  write_file(path(file), committee::session_text(roster, drafts));
 }
 
 void Cluster::configure(const std::string& worker, const std::string& sections) const {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "party/session_draft.h"
+#include "committee/session_draft.h"
 #include "support/scratch_folder.h"
 #include "tercet/session.h"
 
@@ -67,7 +67,7 @@ class Cluster {
   int index_of(const std::string& worker) const;
 
   ScratchFolder folder_;
-  session::Roster roster_;
+  runtime::Roster roster_;
   std::string host_;
   std::map<std::string, pid_t> processes_;
 };

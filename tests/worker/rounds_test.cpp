@@ -9,12 +9,12 @@
 #include "base/files.h"
 #include "client/client.h"
 #include "client/remote_workers.h"
+#include "committee/codec.h"
 #include "ring/encoding.h"
 #include "support/errors.h"
 #include "support/numbers.h"
 #include "tercet/tercet.h"
 #include "worker/cluster.h"
-#include "worker/codec.h"
 #include "worker/wire.h"
 
 namespace tercet::testing {
@@ -167,15 +167,15 @@ TEST_P(RoundRules, NothingButAnAverageOfEnoughClientsLeaves) {
 }
 
 TEST_P(RoundRules, AClientThatReachesOnlySomeWorkersIsLeftOutByAll) {
-  const std::string request = worker::encode(
+  const std::string request = committee::encode(
       worker::Request(worker::Report{"study", round.id, {{"w", DType::float64, {2}}}}));
   const std::vector<std::size_t> sizes{16, 24, 0};  // a seed, a share, and nothing
   for (std::size_t reached = 1; reached < sizes.size(); ++reached) {
     std::vector<Buffer> messages;
     messages.reserve(reached);
     for (std::size_t i = 0; i < reached; ++i)
-      messages.push_back(worker::buffer_of(
-          encode(worker::Message{{}, request, {worker::buffer_of(std::string(sizes[i], 'x'))}})));
+      messages.push_back(committee::buffer_of(committee::encode(
+          worker::Message{{}, request, {committee::buffer_of(std::string(sizes[i], 'x'))}})));
     client::RemoteWorkers workers(cluster.client(clinic(0)));
     EXPECT_THROW(workers.exchange_messages(messages, 0), std::out_of_range);
   }

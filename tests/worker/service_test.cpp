@@ -11,14 +11,14 @@
 #include "base/files.h"
 #include "base/require.h"
 #include "client/remote_workers.h"
+#include "committee/codec.h"
+#include "committee/handshake.h"
 #include "net/line.h"
 #include "net/switchboard.h"
-#include "party/handshake.h"
 #include "support/errors.h"
 #include "support/numbers.h"
 #include "tercet/tercet.h"
 #include "worker/cluster.h"
-#include "worker/codec.h"
 #include "worker/wire.h"
 
 namespace tercet::testing {
@@ -39,13 +39,15 @@ class Rogue {
   /// The refusal. The last worker gets `for_last`, if that is given.
   std::string send(const std::string& request, const worker::Data& data = {},
                    const std::string& for_last = "") {
-    std::vector<Buffer> messages(3, worker::buffer_of(encode(worker::Message{{}, request, data})));
+    std::vector<Buffer> messages(
+        3, committee::buffer_of(committee::encode(worker::Message{{}, request, data})));
     if (!for_last.empty())
-      messages.back() = worker::buffer_of(encode(worker::Message{{}, for_last, data}));
+      messages.back() =
+          committee::buffer_of(committee::encode(worker::Message{{}, for_last, data}));
     return workers_.exchange_messages(messages, 1 << 20).at(0).refusal;
   }
   std::string ask(const worker::Request& request, const worker::Data& data = {}) {
-    return send(worker::encode(request), data);
+    return send(committee::encode(request), data);
   }
   client::RemoteWorkers& workers() { return workers_; }
 
@@ -73,7 +75,8 @@ TEST(Service, RefusesMalformedRequestsAndForeignHandles) {
   const Tensor theirs = honest.share(vector_of({7}));  // its number is 0
   Rogue rogue(cluster);
   const Plan same = function_of({1}, std::identity());
-  const std::string reveal = worker::encode(worker::Request(worker::Compute{same, {0}, {}, true}));
+  const std::string reveal =
+      committee::encode(worker::Request(worker::Compute{same, {0}, {}, true}));
 
   EXPECT_THAT(rogue.send(reveal), HasSubstr("this session has no tensor 0"));
   EXPECT_THAT(rogue.ask(worker::Move{0, 1, 1}), HasSubstr("this session has no tensor 0"));
@@ -85,7 +88,7 @@ TEST(Service, RefusesMalformedRequestsAndForeignHandles) {
   EXPECT_THAT(rogue.ask(worker::Bring{0, {"", DType::int64, {0}}, 4}, {Buffer()}),
               HasSubstr("only to a holder"));
   EXPECT_THAT(rogue.ask(worker::Run{same, {"x"}}), HasSubstr("proposed for another session"));
-  EXPECT_THAT(rogue.send(reveal, {}, worker::encode(worker::Request(worker::Erase{"x"}))),
+  EXPECT_THAT(rogue.send(reveal, {}, committee::encode(worker::Request(worker::Erase{"x"}))),
               HasSubstr("the workers were sent different requests"));
 
   std::mt19937 random(1);
@@ -97,7 +100,7 @@ TEST(Service, RefusesMalformedRequestsAndForeignHandles) {
   }
   EXPECT_EQ(rogue.ask(worker::List()), "");
 
-  const std::vector<Buffer> garbage(3, worker::buffer_of("garbage"));
+  const std::vector<Buffer> garbage(3, committee::buffer_of("garbage"));
   EXPECT_THAT([&] { rogue.workers().exchange_messages(garbage, 0); },
               IsRefused("cannot read a message"));
   EXPECT_THAT(honest.get(theirs), IsNear({7}));
@@ -265,14 +268,15 @@ TEST(Service, FinishesARequestAndStopsCleanlyOnSigterm) {
 TEST(Service, ASessionThatAWorkerHasLostIsAFailureOfThePeer) {
   Cluster cluster;
   cluster.start("alice");
-  const auto file = party::SessionFile::load(cluster.path("session.toml"));
+  const auto file = committee::SessionFile::load(cluster.path("session.toml"));
   const net::TlsContext tls(crypto::Identity::load(cluster.path("bob.key")), "bob");
   const Clock::time_point deadline = Clock::now() + 20s;
   net::Line line = net::Line::dial(tls, file.members[0], deadline);
-  line.say(encode(worker::Introduction{.committee = worker::Committee::of(file, "").digest(),
-                                       .nonce = "lost",
-                                       .client = cluster.key("analyst"),
-                                       .release = std::string(party::program_version())}));
+  line.say(committee::encode(
+      worker::Introduction{.committee = committee::Committee::of(file, "").digest(),
+                           .nonce = "lost",
+                           .client = cluster.key("analyst"),
+                           .release = std::string(committee::program_version())}));
   EXPECT_THAT([&] { worker::read_welcome(line.hear("alice", deadline), "alice"); },
               Fails(Failure::peer, "it may have restarted"));
 }

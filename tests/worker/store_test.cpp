@@ -4,11 +4,11 @@
 
 #include "base/files.h"
 #include "base/require.h"
+#include "committee/share_store.h"
 #include "support/errors.h"
 #include "support/numbers.h"
 #include "tercet/tercet.h"
 #include "worker/cluster.h"
-#include "worker/store.h"
 
 namespace tercet::testing {
 namespace {
@@ -44,11 +44,11 @@ class Stores : public ::testing::TestWithParam<std::string> {
   }
 
   std::vector<std::uint64_t> words_of(const std::string& worker) const {
-    const worker::Store store(cluster.path(worker + ".store"),
-                              [](const std::string& text) { FAIL() << text; });
+    const committee::ShareStore store(cluster.path(worker + ".store"),
+                                      [](const std::string& text) { FAIL() << text; });
     std::vector<std::uint64_t> words;
-    for (const worker::Store::Entry& saved :
-         store.find([](const worker::Saved&) { return true; })) {
+    for (const committee::ShareStore::Entry& saved :
+         store.find([](const committee::Saved&) { return true; })) {
       for (const ring::RingTensor& part : saved->tensors.at(0).parts)
         std::ranges::copy(part.words<std::uint64_t>(), std::back_inserter(words));
     }
@@ -186,11 +186,11 @@ TEST(StoreFormats, Version2StillOpens) {
 }
 
 TEST(Store, TakesNoLongerForANameAmongMany) {
-  worker::Store store;
+  committee::ShareStore store;
   for (int i = 0; i < 1000; ++i)
     store.add({.name = fmt::format("n{}", i), .owner = {"owner", "key"}, .bytes = 10});
   int looks = 0;
-  const auto any = [&](const worker::Saved& /*saved*/) { return ++looks > 0; };
+  const auto any = [&](const committee::Saved& /*saved*/) { return ++looks > 0; };
   EXPECT_THAT(store.find("n7", any), SizeIs(1));
   store.remove("n7", any);
   EXPECT_EQ(looks, 2);

@@ -11,7 +11,7 @@
 #include "tercet/tercet.h"
 
 // tercet._core mirrors the public C++ API, and nothing more. The package's Python gives it its
-// manners, and _core.pyi its types.
+// tensor_methods, and _core.pyi its types.
 
 namespace tercet::python {
 

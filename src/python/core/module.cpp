@@ -15,7 +15,7 @@ bool raise_again() {
   return true;
 }
 
-void on_pulse(double done) {
+void on_progress(double done) {
   const nb::gil_scoped_acquire acquire;
   try {
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
@@ -45,7 +45,7 @@ void translate(const std::exception_ptr& thrown, void* /*unused*/) {
 
 }  // namespace
 
-Released::Released() { thread_local const Watch watch(on_pulse); }
+Released::Released() { thread_local const Watch watch(on_progress); }
 
 }  // namespace tercet::python
 

@@ -57,9 +57,9 @@ class LocalCluster:
         limits: Mapping[str, float] | None = None,
         **settings: Any,
     ) -> None:
-        with Session.local(**settings) as rehearsal:
-            self.holders = rehearsal.holders
-            chosen = rehearsal.settings
+        with Session.local(**settings) as trial:
+            self.holders = trial.holders
+            chosen = trial.settings
         self.workers = self.holders + ([] if chosen.protocol == "replicated" else ["provider"])
         for item in data:
             if item.worker not in self.holders:

@@ -7,23 +7,23 @@
 namespace tercet::backend {
 namespace {
 
-enum class Reduction { none, mean, sum };
+enum class LossReduction { none, mean, sum };
 
 /// LibTorch's default. To leave out labels costs a secret division, and whether that is paid must
 /// not depend on the labels. So with this one, none may be left out.
 constexpr std::int64_t no_ignore_index = -100;
 
-Reduction reduction_of(Call& c) { return static_cast<Reduction>(c.integer("reduction")); }
+LossReduction loss_reduction(Call& c) { return static_cast<LossReduction>(c.integer("reduction")); }
 
 Tensor reduced(Call& c, const Tensor& losses) {
-  if (reduction_of(c) == Reduction::none) return losses;
-  return reduction_of(c) == Reduction::mean ? mean(losses) : sum(losses);
+  if (loss_reduction(c) == LossReduction::none) return losses;
+  return loss_reduction(c) == LossReduction::mean ? mean(losses) : sum(losses);
 }
 
 /// The gradient that reaches each element's loss.
 Tensor incoming(Call& c, const Shape& shape) {
   const auto count = static_cast<double>(count_of(shape));
-  return scaled(c.tensor("grad_output"), reduction_of(c) == Reduction::mean ? 1 / count : 1);
+  return scaled(c.tensor("grad_output"), loss_reduction(c) == LossReduction::mean ? 1 / count : 1);
 }
 
 Tensor weighted(Call& c, const Tensor& x) { return c.has("weight") ? x * c.tensor("weight") : x; }
@@ -86,8 +86,8 @@ Results log_likelihood(Call& c) {
   const Tensor total =
       labels.weights ? sum(*labels.weights) : number(static_cast<double>(count_of(losses.shape())));
   if (labels.weights) losses = losses * *labels.weights;
-  if (reduction_of(c) == Reduction::none) return {sum(losses, {labels.axis}), total};
-  return {reduction_of(c) == Reduction::mean ? sum(losses) / total : sum(losses), total};
+  if (loss_reduction(c) == LossReduction::none) return {sum(losses, {labels.axis}), total};
+  return {loss_reduction(c) == LossReduction::mean ? sum(losses) / total : sum(losses), total};
 }
 
 /// A gradient that is -`factors` at each row's label, and zero elsewhere.
@@ -101,8 +101,8 @@ Tensor log_likelihood_backward(Call& c) {
   c.ignore("ignore_index");
   const Labels labels = c.recall("total_weight", "labels", [&] { return labels_of(c); });
   Tensor factors = c.tensor("grad_output");
-  if (reduction_of(c) == Reduction::none) factors = unsqueezed(factors, labels.axis);
-  if (reduction_of(c) == Reduction::mean) factors = factors / c.tensor("total_weight");
+  if (loss_reduction(c) == LossReduction::none) factors = unsqueezed(factors, labels.axis);
+  if (loss_reduction(c) == LossReduction::mean) factors = factors / c.tensor("total_weight");
   if (labels.weights) factors = factors * *labels.weights;
   c.keep(0, "picked", Picked{labels, factors});
   return masked(labels.marks, -factors);

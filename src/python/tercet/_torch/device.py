@@ -13,7 +13,7 @@ from tercet._array import SecretArray
 from tercet._clear import is_secret_torch_tensor
 from tercet._errors import Error, RefusedError
 from tercet._records import Settings
-from tercet._torch import conversions, manners, optimizers
+from tercet._torch import conversions, optimizers, tensor_methods
 from tercet._torch.library import library
 from tercet._torch.operands import classed
 
@@ -47,7 +47,7 @@ def _load() -> None:
     )
     torch._register_device_module("tercet", module)
     conversions.install(get)
-    manners.install()
+    tensor_methods.install()
     optimizers.install()
 
 

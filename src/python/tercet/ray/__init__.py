@@ -16,10 +16,10 @@ from tercet._errors import RefusedError
 from tercet._party import Party
 from tercet._plan import Plan
 from tercet.ray._cluster import init, ray, room_for
-from tercet.ray._crew import Crew, Placement
 from tercet.ray._results import Results
 from tercet.ray._rows import Rows, rows_in
 from tercet.ray._schedule import Announce, run_shards
+from tercet.ray._shard_pool import Placement, ShardPool
 
 __all__ = ["init", "run"]
 
@@ -77,8 +77,8 @@ def run(
         )
         results.keep_common(announce)
         waiting = sorted(set(range(rows.shards)) - set(results.finished()))
-        with Crew(plan, text, role, rows, arrays, results, placement, allow_plain) as crew:
-            run_shards(waiting, crew, announce, room, attempts, on_event)
+        with ShardPool(plan, text, role, rows, arrays, results, placement, allow_plain) as pool:
+            run_shards(waiting, pool, announce, room, attempts, on_event)
     return rows.joined([results.outputs(shard) for shard in range(rows.shards)])
 
 

@@ -1,0 +1,88 @@
+#include "protocols/common/holders.h"
+
+#include <algorithm>
+
+#include "ring/arithmetic.h"
+
+namespace tercet::protocols {
+
+Holders::Holders(provider::Links links, std::vector<RoleId> members, std::string_view purpose)
+    : links_(std::move(links)),
+      members_(std::move(members)),
+      is_member_(std::ranges::count(members_, self()) > 0) {
+  if (!is_member_) return;
+  for (const RoleId other : members_except(self()))
+    sources_.emplace(other, links_.common_source(other, purpose));
+}
+
+std::vector<RoleId> Holders::members_except(RoleId role) const {
+  std::vector<RoleId> others = members_;
+  std::erase(others, role);
+  return others;
+}
+
+RingTensor Holders::constant(const RingTensor& value) const {
+  if (!has_data()) return RingTensor::blank(value.ring(), value.shape());
+  return is_first() ? value : RingTensor::zeros(value.ring(), value.shape());
+}
+
+void Holders::publish(const RingTensor& share) const {
+  if (is_member_) links_.send(members_except(self()), share);
+}
+
+RingTensor Holders::collect(const RingTensor& share) const {
+  RingTensor sum = share;
+  for (const auto& [other, source] : sources_) {
+    RingTensor theirs = links_.receive(other, share.ring(), share.shape());
+    if (theirs.buffer().is_unshared()) {  // a link in memory hands over the sender's own buffer
+      add_to(theirs, sum);
+      sum = std::move(theirs);
+    } else {
+      sum = sum + theirs;
+    }
+  }
+  return sum;
+}
+
+RingTensor Holders::common_with(RoleId other, const Ring& ring, const Shape& shape) {
+  return is_member_ ? sources_.at(other).draw(ring, shape) : RingTensor::blank(ring, shape);
+}
+
+RingTensor Holders::common(const Ring& ring, const Shape& shape) {
+  return common_with(members_[is_first() ? 1 : 0], ring, shape);
+}
+
+RingTensor Holders::share_from(RoleId owner, const RingTensor& value) {
+  if (self() != owner) return common_with(owner, value.ring(), value.shape());
+  RingTensor rest = value;
+  for (auto& [other, source] : sources_) rest = rest - source.draw(value.ring(), value.shape());
+  return rest;
+}
+
+RingTensor Holders::refresh(const RingTensor& share) {
+  RingTensor fresh = share;
+  for (auto& [other, source] : sources_) {
+    const RingTensor pad = source.draw(share.ring(), share.shape());
+    fresh = self() < other ? fresh + pad : fresh - pad;
+  }
+  return fresh;
+}
+
+std::vector<RingTensor> Holders::reveal(std::span<const Output> outputs) {
+  std::vector<RingTensor> values;
+  for (const Output& output : outputs) {
+    // Fresh shares tell a recipient their sum and nothing else.
+    values.push_back(refresh(output.value.part()));
+    std::vector<RoleId> others = output.recipients;
+    std::erase(others, self());
+    if (is_member_) links_.send(others, values.back());
+  }
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const bool receives = std::ranges::count(outputs[i].recipients, self()) > 0;
+    values[i] =
+        receives ? collect(values[i]) : RingTensor::blank(values[i].ring(), values[i].shape());
+  }
+  return values;
+}
+
+}  // namespace tercet::protocols

@@ -1,0 +1,1 @@
+tercet_layer(analysis LAYERS onnx runtime)

@@ -1,0 +1,225 @@
+#include "onnx/import/masks.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/require.h"
+#include "onnx/fold/axes.h"
+#include "onnx/fold/elementwise.h"
+#include "onnx/fold/folding.h"
+#include "onnx/fold/moves.h"
+#include "onnx/fold/sizes.h"
+
+namespace tercet::onnx {
+namespace {
+
+constexpr double highest_mask = -1e9;
+
+Value real(double value) { return number(value, DType::float32); }
+
+}  // namespace
+
+/// Where a tensor is masked. One mask serves all layers and heads, so it is examined once, in its
+/// own shape, and only as far as something asks.
+class Masks::Pattern {
+ public:
+  /// `witness` is near a stand-in where the tensor is masked, and far above them elsewhere.
+  Pattern(Value witness, bool may_be_infinite)
+      : witness_(std::move(witness)), may_be_infinite_(may_be_infinite) {}
+
+  bool may_be_infinite() const { return may_be_infinite_; }
+
+  Value hidden() {
+    if (!hidden_) hidden_ = less(witness_, real(lowest / 2));
+    return *hidden_;
+  }
+
+  Value infinite() {
+    if (!may_be_infinite_) return number(0, DType::boolean);
+    if (!infinite_) infinite_ = less(witness_, real((lowest + minus_infinity) / 2));
+    return *infinite_;
+  }
+
+  /// The stand-ins, and zero where it is not masked.
+  Value fill() {
+    if (!fill_) {
+      Value depth = cast(hidden(), DType::float32);
+      if (may_be_infinite_) depth = add(depth, cast(infinite(), DType::float32));
+      fill_ = multiply(depth, real(lowest));
+    }
+    return *fill_;
+  }
+
+ private:
+  Value witness_;
+  bool may_be_infinite_;
+  std::optional<Value> hidden_, infinite_, fill_;
+};
+
+Value Masks::Operand::exact() const {
+  if (is_exact) return value;
+  const Value hidden = pattern->hidden();
+  return where(hidden, pattern->fill(), value);
+}
+
+Masks::Masks(const Graph& graph, const Scope& scope)
+    : scope_(scope), paths_(find_mask_paths(graph).nodes) {}
+
+Values Masks::import(const GraphNode& source, Node& node, Values (*rule)(Node&)) {
+  const std::vector<Operand> masked = masked_inputs(source);
+  if (masked.empty() || source.outputs.empty()) return pass_on_undefined(source, rule(node));
+  const MaskUse use = mask_use(source, masked[0].index);
+  if (use == MaskUse::scales) return scale(source, node, masked, rule);
+  for (const Operand& operand : masked) {
+    node.substitute(operand.index,
+                    use == MaskUse::shifts ? cleared(source, operand) : operand.exact());
+  }
+  Values results = rule(node);
+  if (use == MaskUse::shifts) shift(source, masked, results[0]);
+  if (use == MaskUse::copies) copy(source, masked, results);
+  if (use == MaskUse::compares) compare(source, masked, results[0]);
+  if (use == MaskUse::normalizes) normalize(source, masked[0]);
+  return results;
+}
+
+bool Masks::meets_mask(const GraphNode& source) const {
+  const auto is_masked = [&](const std::string& name) { return masked_.contains(name); };
+  const auto may_be_adopted = [&](const std::string& name) {
+    const auto found = scope_.values.find(name);
+    if (found == scope_.values.end()) return false;
+    const Value& elements = found->second.unrepeated();
+    if (!elements.known() || !is_real(elements)) return false;
+    return std::ranges::any_of(elements.known()->array.to_vector<double>(),
+                               [](double number) { return number <= highest_mask; });
+  };
+  return std::ranges::any_of(source.inputs, is_masked) ||
+         (paths_.contains(&source) && std::ranges::any_of(source.inputs, may_be_adopted));
+}
+
+std::vector<Masks::Operand> Masks::masked_inputs(const GraphNode& source) {
+  const auto is_masked = [&](const std::string& name) { return masked_.contains(name); };
+  // Alone, a very low operand of these is no mask, but the lack of a bound.
+  const bool bounds = source.type == "Max" || source.type == "Clip";
+  bool adopts = paths_.contains(&source) && !bounds;
+  for (std::size_t index = 0; index < source.inputs.size(); ++index) {
+    adopts |= is_masked(source.inputs[index]) && mask_use(source, index) != MaskUse::ignores;
+  }
+  std::vector<Operand> masked;
+  for (std::size_t index = 0; adopts && index < source.inputs.size(); ++index) {
+    const MaskUse use = mask_use(source, index);
+    const auto value = scope_.values.find(source.inputs[index]);
+    if (use == MaskUse::none || use == MaskUse::ignores || value == scope_.values.end()) continue;
+    const std::string& name = value->first;
+    if (!is_masked(name) && !adopted_.contains(name)) adopted_.emplace(name, adopt(value->second));
+    std::optional<Operand> operand = is_masked(name) ? masked_.at(name) : adopted_.at(name);
+    if (!operand) continue;
+    operand->index = index;
+    masked.push_back(*operand);
+  }
+  return masked;
+}
+
+std::optional<Masks::Operand> Masks::adopt(const Value& value) {
+  const Value& elements = value.unrepeated();
+  if (!elements.known() || !is_real(elements)) return std::nullopt;
+  bool is_mask = false;
+  bool is_infinite = false;
+  const DType dtype = std::max(elements.dtype(), DType::float32);
+  const Value replaced = fold_reals({elements}, dtype, [&](auto at) {
+    if (!(at[0] <= highest_mask)) return at[0];
+    is_mask = true;
+    is_infinite = is_infinite || std::isinf(at[0]);
+    if (!std::isinf(at[0]) && merged_.size() < 2) merged_.insert(at[0]);
+    return std::isinf(at[0]) ? minus_infinity : lowest;
+  });
+  if (!is_mask) return std::nullopt;
+  const auto pattern = std::make_shared<Pattern>(replaced, is_infinite);
+  return Operand{broadcast_to(replaced, value.dims()), pattern, true};
+}
+
+Value Masks::cleared(const GraphNode& source, const Operand& operand) {
+  if (!operand.is_exact) return operand.value;
+  const std::string& name = source.inputs[operand.index];
+  if (!cleared_.contains(name)) {
+    cleared_.emplace(name, where(operand.pattern->hidden(), real(0), operand.value));
+  }
+  return cleared_.at(name);
+}
+
+void Masks::shift(const GraphNode& source, const std::vector<Operand>& masked,
+                  const Value& result) {
+  std::shared_ptr<Pattern> pattern = masked[0].pattern;
+  for (const Operand& other : std::span(masked).subspan(1)) {
+    const Value first = pattern->fill();
+    pattern = std::make_shared<Pattern>(add(first, other.pattern->fill()), true);
+  }
+  masked_.emplace(source.outputs[0], Operand{result, pattern, false});
+}
+
+/// A masked element keeps its size, and takes the factor's sign.
+Values Masks::scale(const GraphNode& source, Node& node, const std::vector<Operand>& masked,
+                    Values (*rule)(Node&)) {
+  require(masked.size() == 1, "it cannot multiply two attention masks");
+  const Operand& operand = masked[0];
+  node.substitute(operand.index, cleared(source, operand));
+  const Value product = rule(node)[0];
+  const Value factor = node.input(1 - operand.index);
+  // By selections, since a stand-in may be too large for a product.
+  const Value down = operand.pattern->fill();
+  const Value up = multiply(down, real(-1));
+  const Value unless_positive = where(less(factor, real(0)), up, real(0));
+  const Value fill = where(less(real(0), factor), down, unless_positive);
+  const auto pattern = std::make_shared<Pattern>(fill, operand.pattern->may_be_infinite());
+  const Value result = where(operand.pattern->hidden(), fill, product);
+  masked_.emplace(source.outputs[0], Operand{result, pattern, true});
+  return {result};
+}
+
+void Masks::copy(const GraphNode& source, const std::vector<Operand>& masked, Values& results) {
+  const bool may_be_infinite = std::ranges::any_of(
+      masked, [](const Operand& operand) { return operand.pattern->may_be_infinite(); });
+  for (std::size_t i = 0; i < results.size() && i < source.outputs.size(); ++i) {
+    if (results[i].dtype() == DType::boolean) continue;
+    require(is_real(results[i]), "an attention mask cannot become an integer");
+    if (source.type.starts_with("Cast")) {
+      // Half precision cannot hold the stand-ins.
+      results[i] = cast(masked[0].exact(), std::max(results[i].dtype(), DType::float32));
+    }
+    const auto pattern = std::make_shared<Pattern>(results[i], may_be_infinite);
+    masked_.emplace(source.outputs[i], Operand{results[i], pattern, true});
+  }
+}
+
+void Masks::compare(const GraphNode& source, const std::vector<Operand>& masked,
+                    Value& result) const {
+  require(masked.size() == 1 || merged_.size() < 2,
+          "it compares attention masks in a model that has different numbers of -1e9 or less; use "
+          "one number for them all");
+  if (source.type == "IsInf" && integer_attribute(source, "detect_negative") != 0) {
+    result = broadcast_to(masked[0].pattern->infinite(), result.dims());
+  }
+}
+
+void Masks::normalize(const GraphNode& source, const Operand& masked) {
+  if (!masked.pattern->may_be_infinite() || source.type == "Attention") return;
+  const bool flattens = scope_.graph.opset < 13;
+  const std::int64_t rank = masked.value.rank();
+  Axes axes{resolve_axis(integer_attribute(source, "axis").value_or(flattens ? 1 : -1), rank)};
+  while (flattens && axes.back() + 1 < rank) axes.push_back(axes.back() + 1);
+  const Value infinite = masked.pattern->infinite();
+  Dims dims = infinite.dims();
+  dims.insert(dims.begin(), rank - infinite.rank(), 1);
+  undefined_.emplace(source.outputs[0], min(reshape(infinite, dims), axes, KeepDims::yes));
+}
+
+Values Masks::pass_on_undefined(const GraphNode& source, Values results) {
+  const auto found = undefined_.find(source.inputs.empty() ? "" : source.inputs[0]);
+  if (found == undefined_.end() || source.outputs.empty()) return results;
+  if (source.type == "IsNaN") return {broadcast_to(found->second, results[0].dims())};
+  if (source.type == "Cast" || source.type == "Dropout" || source.type == "Identity") {
+    undefined_.emplace(source.outputs[0], found->second);
+  }
+  return results;
+}
+
+}  // namespace tercet::onnx

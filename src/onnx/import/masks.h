@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "onnx/import/node.h"
+#include "onnx/import/uses.h"
+
+namespace tercet::onnx {
+
+/// Carries attention masks, which no ring holds, from where they are stored to a Softmax.
+///
+/// A known number of -1e9 or less is a mask if a node on such a path takes it. -2^24 then stands
+/// for the lowest float and -2^25 for -inf, so that, as with floats, two of the one make the other.
+/// A float that is so large also swallows the score that is added to it. That decides what a row
+/// gives that is all masked, so it is done too, by one selection before the sum is put to use.
+class Masks {
+ public:
+  /// The stand-ins. They are far below any score, and far from the end of the default range.
+  static constexpr double lowest = -0x1p24;
+  static constexpr double minus_infinity = 2 * lowest;
+
+  Masks(const Graph& graph, const Scope& scope);
+
+  /// Runs `rule` on stand-ins for the masks among the node's inputs, and notes those that it makes.
+  Values import(const GraphNode& source, Node& node, Values (*rule)(Node&));
+
+  /// True if one of the node's inputs may hold a mask.
+  bool meets_mask(const GraphNode& source) const;
+
+ private:
+  class Pattern;
+  struct Operand {
+    Value value;
+    std::shared_ptr<Pattern> pattern;
+    /// Else masked elements hold some score, and only `pattern` tells them.
+    bool is_exact;
+    /// Among the inputs of the node at hand.
+    std::size_t index = 0;
+
+    Value exact() const;
+  };
+
+  std::vector<Operand> masked_inputs(const GraphNode& source);
+  /// With stand-ins, if it is known and holds a mask.
+  std::optional<Operand> adopt(const Value& value);
+  /// Without its stand-ins, which would overflow beside a product at a high precision.
+  Value cleared(const GraphNode& source, const Operand& operand);
+
+  // One for each `MaskUse`.
+  void shift(const GraphNode& source, const std::vector<Operand>& masked, const Value& result);
+  Values scale(const GraphNode& source, Node& node, const std::vector<Operand>& masked,
+               Values (*rule)(Node&));
+  void copy(const GraphNode& source, const std::vector<Operand>& masked, Values& results);
+  void compare(const GraphNode& source, const std::vector<Operand>& masked, Value& result) const;
+  void normalize(const GraphNode& source, const Operand& masked);
+
+  Values pass_on_undefined(const GraphNode& source, Values results);
+
+  const Scope& scope_;
+  std::set<const GraphNode*> paths_;
+  /// By name.
+  std::map<std::string, Operand> masked_;
+  /// What `adopt` gave, by name. Nodes that are on no path still take the original.
+  std::map<std::string, std::optional<Operand>> adopted_;
+  /// What `cleared` gave, by name.
+  std::map<std::string, Value> cleared_;
+  /// By the name of a Softmax's result: true where it would be NaN, since a whole row was -inf.
+  std::map<std::string, Value> undefined_;
+  /// Up to two of the finite numbers that became -2^24.
+  std::set<double> merged_;
+};
+
+}  // namespace tercet::onnx

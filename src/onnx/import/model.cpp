@@ -1,0 +1,131 @@
+#include "tercet/model.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "base/dtype.h"
+#include "base/require.h"
+#include "base/shapes.h"
+#include "onnx/import/model_access.h"
+#include "onnx/import/notes.h"
+#include "tercet/operations.h"
+
+namespace tercet {
+namespace {
+
+using onnx::weight_name;
+
+/// Checked here, since the model's plan knows its inputs only by number.
+Tensor as_argument(const Model::Port& port, const Tensor& given) {
+  const auto fits = [](const Dim& wanted, const Dim& dim) {
+    return wanted.batched() || wanted == dim;
+  };
+  require(std::ranges::equal(port.dims, given.dims(), fits),
+          "the model's input {} takes the shape {}, and was given {}", onnx::in_quotes(port.name),
+          to_string(port.dims), to_string(given.dims()));
+  require(casts_safely(given.dtype(), port.dtype),
+          "the model's input {} takes {}, and was given {}", onnx::in_quotes(port.name),
+          name_of(port.dtype), name_of(given.dtype()));
+  return given.dtype() == port.dtype ? given : astype(given, port.dtype);
+}
+
+std::vector<Tensor> placed(const std::vector<onnx::Weight>& weights,
+                           const std::function<Tensor(const Array&)>& place) {
+  std::vector<Tensor> tensors;
+  for (const onnx::Weight& weight : weights) {
+    try {
+      tensors.push_back(place(weight.array));
+    } catch (const Error& error) {
+      fail(error.failure(), "the weight made from {}: {}", onnx::in_quotes(weight.source),
+           error.what());
+    }
+  }
+  return tensors;
+}
+
+}  // namespace
+
+Model Model::load(const std::filesystem::path& path, const ModelOptions& options) {
+  return ModelAccess::make(onnx::read_graph(path), options);
+}
+
+const std::vector<Model::Port>& Model::inputs() const { return contents_->imported.inputs; }
+
+const std::vector<Model::Port>& Model::outputs() const { return contents_->imported.outputs; }
+
+Model Model::share(Session& session) const {
+  const std::string owner = session.holders().at(0);
+  return with_weights(placed(contents_->imported.weights,
+                             [&](const Array& weight) { return session.share(weight, owner); }));
+}
+
+Model Model::send(Session& session, const std::string& worker) const {
+  return with_weights(placed(contents_->imported.weights,
+                             [&](const Array& weight) { return session.send(weight, worker); }));
+}
+
+void Model::serve(Session& session, const std::string& name,
+                  const std::vector<std::string>& clients) const {
+  const std::string owner = "owner", client = "client";
+  PlanBuilder builder;
+  std::vector<Tensor> arguments;
+  for (const Port& port : inputs())
+    arguments.push_back(builder.input(port.name, port.dtype, port.dims, client));
+  const std::vector<Tensor> results = declare(builder, owner)(arguments);
+  for (std::size_t i = 0; i < results.size(); ++i)
+    builder.output(outputs()[i].name, results[i], {client});
+  onnx::note_column_names(builder, *this);
+  const Model shared = share(session);
+  NamedTensors state;
+  for (const Tensor& weight : *shared.weights_)
+    state.emplace(weight_name(owner, state.size()), weight);
+  session.serve(name, builder.build(), state, clients);
+}
+
+Model Model::declare(PlanBuilder& builder, const std::string& owner) const {
+  std::vector<Tensor> tensors;
+  for (const onnx::Weight& weight : contents_->imported.weights) {
+    tensors.push_back(builder.input(weight_name(owner, tensors.size()), weight.array.dtype(),
+                                    to_dims(weight.array.shape()), owner));
+  }
+  onnx::write_note(builder, owner, {contents_->imported.plan.sha256(), contents_->options});
+  return with_weights(std::move(tensors));
+}
+
+NamedArrays Model::weights(const std::string& owner) const {
+  NamedArrays arrays;
+  for (const onnx::Weight& weight : contents_->imported.weights) {
+    arrays.emplace(weight_name(owner, arrays.size()), weight.array);
+  }
+  return arrays;
+}
+
+Tensor Model::operator()(const Tensor& input) const {
+  require(outputs().size() == 1, "the model has {} outputs; call it with a list of inputs",
+          outputs().size());
+  return (*this)(std::vector{input}).front();
+}
+
+std::vector<Tensor> Model::operator()(const std::vector<Tensor>& inputs) const {
+  require(
+      weights_ != nullptr,
+      "the model's weights are not shared yet; call the model that `share` or `declare` returns");
+  const std::vector<Port>& ports = this->inputs();
+  require(inputs.size() == ports.size(), "the model takes {} inputs, and was given {}",
+          ports.size(), inputs.size());
+  std::vector<Tensor> arguments;
+  arguments.reserve(ports.size() + weights_->size());
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    arguments.push_back(as_argument(ports[i], inputs[i]));
+  }
+  arguments.insert(arguments.end(), weights_->begin(), weights_->end());
+  return contents_->imported.plan.apply(arguments);
+}
+
+Model Model::with_weights(std::vector<Tensor> weights) const {
+  Model model = *this;
+  model.weights_ = std::make_shared<const std::vector<Tensor>>(std::move(weights));
+  return model;
+}
+
+}  // namespace tercet

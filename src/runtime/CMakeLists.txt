@@ -1,0 +1,1 @@
+tercet_layer(runtime LAYERS plan)

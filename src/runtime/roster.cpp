@@ -1,0 +1,94 @@
+#include "runtime/roster.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <set>
+
+#include "base/require.h"
+
+namespace tercet::runtime {
+namespace {
+
+ring::Ring ring_of(const Settings& settings) {
+  if (!settings.modulus.empty()) {
+    require(settings.ring_bits == Settings().ring_bits, "give a ring or a modulus, not both");
+    return ring::Ring::modulo(settings.modulus);
+  }
+  if (settings.ring_bits < 1 || settings.ring_bits > ring::Ring::widest) {
+    protocols::refuse_combination(fmt::format("there is no ring of {} bits", settings.ring_bits));
+  }
+  return ring::Ring::bits(settings.ring_bits);
+}
+
+}  // namespace
+
+Roster::Roster(Settings settings, std::vector<std::string> names)
+    : settings_(std::move(settings)),
+      names_(std::move(names)),
+      protocol_(&protocols::protocol_named(settings_.protocol)),
+      ring_(ring_of(settings_)) {
+  const int holders = static_cast<int>(names_.size()) - (protocol_->has_provider() ? 1 : 0);
+  require_combination(*protocol_, ring_, holders);
+  require(settings_.holders == 0 || settings_.holders == holders,
+          "{} holders were asked for, but {} are named", settings_.holders, holders);
+  require(std::set(names_.begin(), names_.end()).size() == names_.size(),
+          "two roles have the same name");
+  require(settings_.frac_bits >= 0 && settings_.frac_bits <= ring::Ring::widest / 2,
+          "{} fractional bits are not possible; a quarter of the ring, --frac-bits {}, is usual",
+          settings_.frac_bits, ring_.width() / 4);
+  require(settings_.max_abs >= 0 && std::isfinite(settings_.max_abs),
+          "--max-abs must be a positive number, such as the one that `tercet check` suggests");
+  settings_.protocol = protocol_->name;
+  settings_.holders = holders;
+  const bool has_modulus = ring_.kind() == ring::Ring::Kind::any_modulus;
+  settings_.modulus = has_modulus ? ring_.size_in_decimal() : "";
+  if (!has_modulus) settings_.ring_bits = ring_.width();
+}
+
+Roster Roster::with_default_names(Settings settings) {
+  constexpr std::array usual{"alice", "bob", "carol", "dave", "erin"};
+  const protocols::ProtocolInfo& protocol = protocols::protocol_named(settings.protocol);
+  if (settings.holders == 0) settings.holders = protocol.fewest_holders;
+  require_combination(protocol, ring_of(settings), settings.holders);
+  std::vector<std::string> names;
+  names.reserve(settings.holders + 1);
+  for (int i = 0; i < settings.holders; ++i) {
+    names.push_back(i < std::ssize(usual) ? usual.at(i) : fmt::format("holder{}", i + 1));
+  }
+  if (protocol.has_provider()) names.emplace_back("provider");
+  return {std::move(settings), std::move(names)};
+}
+
+RoleId Roster::holder(const std::string& name, const std::string& what) const {
+  const std::span holders = std::span(names_).first(settings_.holders);
+  const auto found = std::ranges::find(holders, name);
+  require(found != holders.end(), "{} is \"{}\", {}; name one of the holders: {}", what, name,
+          protocol_->has_provider() && name == names_.back()
+              ? "the provider, which must never see data"
+              : "who is not in the session",
+          fmt::join(holders, ", "));
+  return {static_cast<int>(found - holders.begin())};
+}
+
+std::string Roster::trust_statement() const {
+  const std::span holders = std::span(names_).first(settings_.holders);
+  if (!protocol_->is_private) {
+    return fmt::format("Nothing is secret: under {}, {} sees every input and output.",
+                       settings_.protocol, holders[0]);
+  }
+  if (!protocol_->has_provider())
+    return fmt::format("No two of {} may collude.", fmt::join(holders, ", "));
+  const std::string among_holders =
+      holders.size() == 2 ? fmt::format("{} and {} must not collude", holders[0], holders[1])
+                          : fmt::format("{} must not all collude", fmt::join(holders, ", "));
+  return fmt::format("{}, and {} must not collude with any holder.", among_holders, names_.back());
+}
+
+bool has_provider(const std::string& protocol) {
+  return protocols::protocol_named(protocol).has_provider();
+}
+
+}  // namespace tercet::runtime

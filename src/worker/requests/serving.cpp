@@ -1,0 +1,176 @@
+// Served plans: their versions, and queries.
+
+#include <algorithm>
+
+#include "base/dtype.h"
+#include "base/require.h"
+#include "base/text.h"
+#include "io/columns.h"
+#include "plan/contents.h"
+#include "plan/passes.h"
+#include "worker/executor.h"
+#include "worker/ports.h"
+
+namespace tercet::worker {
+namespace {
+
+/// State is a fixed part of the plan's inputs.
+void require_state_of(const Plan& plan, const std::vector<committee::SavedTensor>& tensors) {
+  std::map<std::string, const Plan::Input*> inputs;
+  for (const Plan::Input& input : plan.inputs()) inputs[input.name] = &input;
+  for (const committee::SavedTensor& tensor : tensors) {
+    const Port& port = tensor.port;
+    require(inputs.contains(port.name), "the plan has no input \"{}\"", port.name);
+    const Plan::Input& input = *inputs.at(port.name);
+    require(input.dtype == port.dtype && input.dims == port.dims,
+            "the state \"{}\" is {} {}, but it must be {} {}", port.name, name_of(port.dtype),
+            to_string(port.dims), name_of(input.dtype), to_string(input.dims));
+    inputs[port.name] = nullptr;
+  }
+  for (const Plan::Output& output : plan.outputs()) {
+    require(!inputs.contains(output.name) || inputs.at(output.name) != nullptr,
+            "the plan changes its state \"{}\", which a served plan may not; use `Plan::call`",
+            output.name);
+  }
+}
+
+std::string describe(const std::vector<Port>& ports) {
+  std::vector<std::string> texts;
+  texts.reserve(ports.size());
+  for (const Port& port : ports)
+    texts.push_back(fmt::format("{}: {} {}", port.name, name_of(port.dtype), to_string(port.dims)));
+  return printable(in_words(texts), 400);
+}
+
+/// Clients name inputs and outputs, so their order is free.
+void require_same_ports(const committee::Saved& old, const char* verb,
+                        const std::vector<Port>& before, const std::vector<Port>& after) {
+  require(std::ranges::is_permutation(before, after),
+          "{0} {1} {2}, which its clients rely on, and the new version {1} {3}; serve it under "
+          "another name, or `erase` {0} first",
+          old.name, verb, describe(before), describe(after));
+}
+
+}  // namespace
+
+/// Gives a plan that is about to be served its version, and the one that it replaces as its
+/// standby.
+void Executor::make_next_version(committee::Saved& saved, bool keeps_readers) const {
+  require_state_of(saved.plan.value(), saved.tensors);
+  const committee::ShareStore::Entry& old = finding_.saved;
+  if (!old) {
+    saved.version = finding_.next.epoch;  // 1, or above any that a store still has
+    return;
+  }
+  require_same_ports(*old, "takes", old->inputs(), saved.inputs());
+  require_same_ports(*old, "gives", old->outputs(), saved.outputs());
+  for (const auto& [input, line] : old->columns()) {
+    const io::Names before = io::parse_names(line);
+    require(std::ranges::equal(before, io::recorded_columns(saved.plan->notes(), input), {},
+                               io::normal_name, io::normal_name),
+            "{0} takes the columns {1}, which its clients rely on; name the same for the new "
+            "version, or serve it under another name, or `erase` {0} first",
+            old->name, io::listed(before));
+  }
+  saved.version = std::max(old->version, old->standby ? old->standby->version : 0) + 1;
+  saved.standby = committee::Standby{old->version, old->plan, old->tensors};
+  if (keeps_readers) saved.readers = old->readers;
+}
+
+Executor::Work Executor::prepare(const Rollback& request) {
+  const committee::Saved& saved = *found();
+  require(saved.plan.has_value(), "{} is {}, and only a served model has versions", saved.name,
+          saved.kind());
+  const std::int64_t other = saved.standby ? saved.standby->version : 0;
+  require(request.version != saved.version, "version {} of {} is served already", saved.version,
+          saved.name);
+  require(request.version == 0 || request.version == other,
+          "the workers do not keep version {} of {}; serve it again", request.version, saved.name);
+  require(other != 0 && (request.version != 0 || other < saved.version),
+          "version {} of {} is served, and the workers keep no earlier one{}", saved.version,
+          saved.name, other == 0 ? "" : fmt::format("; name version {} to serve that", other));
+  return [this, next = saved]() mutable {
+    committee::Standby& standby = next.standby.value();
+    std::swap(next.version, standby.version);
+    std::swap(next.plan, standby.plan);
+    std::swap(next.tensors, standby.tensors);
+    const std::string change = fmt::format("rolled {} back from version {} to version {}",
+                                           next.name, standby.version, next.version);
+    commit(std::move(next), change);
+  };
+}
+
+Executor::Work Executor::prepare(const Query& request) {
+  const committee::ShareStore::Entry& saved = found();
+  require(saved->plan.has_value(), "{} is not served; `load` it instead", request.name);
+  const bool is_owner = saved->owner.key == client_.key;
+  require(is_owner || policy().is_among(saved->readers, client_),
+          "{0} may not query {1}; ask {2} to serve it to {0}", client_.name, request.name,
+          saved->owner.name);
+  require(request.batch >= 0 && request.inputs == saved->inputs() &&
+              request.outputs == saved->outputs(),
+          "{} has other inputs or outputs now", request.name);
+  Label label{{client_}};
+  for (const committee::SavedTensor& tensor : saved->tensors)
+    label.insert(tensor.label.begin(), tensor.label.end());
+  policy().require_committee(label, committee_);
+  policy().require_reader(committee::without(label, saved->owner), client_);
+
+  const auto known = served_.find(request.name);
+  const double known_bytes = known == served_.end() ? 0 : known->second->bytes;
+  const std::shared_ptr<const Served> next =
+      known != served_.end() && known->second->saved == saved ? known->second : served(saved);
+  const Served& model = *next;
+  const double held = held_bytes_ - known_bytes + model.bytes;
+  std::vector<plan::Type> types;
+  std::vector<RoleTensor> inputs;
+  for (const Plan::Input& input : saved->plan->inputs()) {
+    const auto state = model.state.find(input.name);
+    if (state == model.state.end()) types.push_back(type_at(input, request.batch));
+    inputs.push_back(state == model.state.end() ? runner_.blank(types.back()) : state->second);
+  }
+  require_data(types, runner_.entrance());
+  try {
+    limits().require_room(roster(), model.program, request.batch, held);
+    runner_.rehearse(model.program, inputs, static_cast<int>(request.outputs.size()),
+                     request.batch);
+  } catch (const Error& error) {
+    if (is_owner) throw;
+    // The cause tells of the model's size and steps.
+    state_.notice(fmt::format("{} cannot query {}: {}", client_.name, request.name, error.what()));
+    refuse(
+        "{} cannot run on a batch of {} within the workers' limits and settings; try a smaller "
+        "batch, or ask {}, who can see the cause",
+        request.name, request.batch, saved->owner.name);
+  }
+
+  return [this, &request, &model, next, held, inputs, label, is_owner]() mutable {
+    hides_costs_ = !is_owner;
+    reply_.version = model.saved->version;
+    served_[request.name] = next;
+    held_bytes_ = held;
+    const Plan& plan = model.saved->plan.value();
+    auto data = data_->begin();
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (model.state.contains(plan.inputs()[i].name)) continue;
+      inputs[i] = runner_.take_input(inputs[i].type, *data++, Checked::where_it_matters);
+    }
+    plan::Evaluation evaluation = evaluation_of(model.program, request.batch);
+    evaluation.on_progress = [this](double /*done*/) { options_.on_progress(0); };
+    answer(model.program, std::move(inputs), evaluation,
+           {"query", client_, client_, outputs_at(plan, request.batch), label, request.name, false,
+            model.saved->version});
+  };
+}
+
+std::shared_ptr<const Executor::Served> Executor::served(
+    const committee::ShareStore::Entry& saved) const {
+  Served model{saved, plan::optimize(PlanAccess::program(saved->plan.value())), {}, 0};
+  for (const committee::SavedTensor& tensor : saved->tensors) {
+    model.state[tensor.port.name] = runner_.from_store(tensor);
+    model.bytes += held_bytes(roster(), tensor.port.dims);
+  }
+  return std::make_shared<const Served>(std::move(model));
+}
+
+}  // namespace tercet::worker

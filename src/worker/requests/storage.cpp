@@ -1,0 +1,223 @@
+// The requests on saved shares, and the listing.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/require.h"
+#include "base/shapes.h"
+#include "base/text.h"
+#include "worker/executor.h"
+
+namespace tercet::worker {
+namespace {
+
+/// The same at every role, whatever part of it that role has.
+double size_of(const std::optional<Plan>& plan, const std::vector<committee::SavedTensor>& tensors,
+               const ring::Ring& ring) {
+  constexpr double bytes_of_a_file = 4096, bytes_of_a_tensor = 256, most_components = 2;
+  double total = bytes_of_a_file + (plan ? static_cast<double>(plan->to_json().size()) : 0);
+  for (const committee::SavedTensor& tensor : tensors) {
+    const auto elements = static_cast<double>(element_count(at_batch(tensor.port.dims, 1)));
+    total += bytes_of_a_tensor + static_cast<double>(tensor.port.name.size()) +
+             most_components * elements * static_cast<double>(ring.word_size());
+  }
+  return total;
+}
+
+Label shown_to(const Label& label, const Principal& owner, const std::set<std::string>& readers) {
+  Label wider;
+  for (Source source : label) {
+    if (source.owner.key == owner.key && !source.is_published())
+      source.readers.insert(readers.begin(), readers.end());
+    wider.insert(std::move(source));
+  }
+  return wider;
+}
+
+}  // namespace
+
+/// A name keeps its kind until it is erased, so that a slip destroys nothing.
+void Executor::require_same_kind(const committee::Saved& saved) const {
+  std::vector<committee::ShareStore::Entry> olds{finding_.saved};
+  if (is_holder()) olds = entries(saved.name);
+  for (const committee::ShareStore::Entry& old : olds) {
+    if (!old || old->kind() == saved.kind()) continue;
+    refuse("{0} is {1}, which {2} cannot replace; choose another name, or `erase` {0} first",
+           saved.name, old->kind(), saved.kind());
+  }
+}
+
+/// Also sets what it counts for.
+void Executor::require_room_for(committee::Saved& saved) const {
+  double size = size_of(saved.plan, saved.tensors, roster().ring());
+  if (saved.standby) size += size_of(saved.standby->plan, saved.standby->tensors, roster().ring());
+  saved.bytes = static_cast<std::int64_t>(std::min(size, 1e18));
+  double bytes = size + state_.store.bytes_of(client_.key);
+  for (const committee::ShareStore::Entry& old : entries(saved.name))
+    bytes -= static_cast<double>(old->bytes);
+  require(bytes <= limits().store_mib * mebibyte,
+          "{} would have saved {:.0f} MiB{}, and the limit store_mib is {}; erase something",
+          client_.name, std::ceil(bytes / mebibyte),
+          saved.standby ? " with the version that is kept for a rollback" : "", limits().store_mib);
+}
+
+/// The older generations go only when every holder has the new one, so a crash loses nothing.
+/// `change` is for the log.
+void Executor::commit(committee::Saved saved, const std::string& change) {
+  enter(Phase::output);
+  const std::string name = saved.name;
+  saved.generation = finding_.next;
+  const committee::Ballot own = ballot_after([&] {
+    if (is_holder()) return state_.store.add(std::move(saved));
+    state_.store.remember(std::move(saved));
+  });
+  reply_.refusal = vote(own).refusal;
+  state_.store.remove(name, [&](const committee::Saved& other) {
+    return other.share_digest == committee_.share_digest() &&
+           (other.generation == finding_.next) != reply_.refusal.empty();
+  });
+  if (reply_.refusal.empty()) state_.notice(fmt::format("{} {}", client_.name, change));
+}
+
+/// It objects if `writing` fails. The cause names this machine's files, and goes to the log.
+committee::Ballot Executor::ballot_after(const std::function<void()>& writing) const {
+  try {
+    writing();
+    return {};
+  } catch (const Error& error) {
+    state_.notice(error.what());
+    return {.objection = "it cannot write to its store; its own log has the cause"};
+  }
+}
+
+Executor::Work Executor::prepare(const List& /*request*/) {
+  return [this] {
+    if (!is_holder()) return;
+    for (const auto& [name, dataset] : policy().datasets) {
+      Published& listing = reply_.published.emplace_back(dataset.listing);
+      listing.stamp = state_.runs.stamp_of(dataset);
+      if (client_.key == policy().self.key || policy().is_among(dataset.readers, client_))
+        listing.columns = dataset.columns;
+    }
+    for (const committee::ShareStore::Entry& saved :
+         state_.store.find([&](const committee::Saved& any) {
+           return any.share_digest == committee_.share_digest() && !any.round &&
+                  (any.owner.key == client_.key || policy().is_among(any.readers, client_));
+         })) {
+      Stored& stored =
+          reply_.stored.emplace_back(Stored{saved->name, saved->owner.name, saved->generation.epoch,
+                                            saved->inputs(), saved->outputs(), saved->version});
+      stored.columns = saved->columns();
+      if (saved->owner.key == client_.key) stored.readers = policy().names_of(saved->readers);
+    }
+  };
+}
+
+Executor::Work Executor::prepare(const Save& request) {
+  require(request.tensors.size() == request.tensor_names.size() &&
+              std::set(request.tensor_names.begin(), request.tensor_names.end()).size() ==
+                  request.tensors.size(),
+          "each saved tensor needs a name of its own");
+  committee::Saved saved;
+  saved.share_digest = committee_.share_digest();
+  saved.name = request.name;
+  saved.owner = client_;
+  saved.readers = policy().keys_of(request.readers);
+  saved.plan = request.plan;
+  for (const Id id : request.tensors) {
+    const RoleTensor& held = kept(id).held;
+    require(held.place == plan::on_shares, "only shares are saved; `share` what is private first");
+    saved.tensors.push_back(
+        {{request.tensor_names[saved.tensors.size()], held.type.dtype, held.type.dims},
+         {},
+         {},
+         {}});
+  }
+  require_same_kind(saved);
+  if (request.plan) make_next_version(saved, request.readers.empty());
+  require_room_for(saved);
+
+  return [this, &request, saved]() mutable {
+    enter(Phase::compute);
+    for (std::size_t i = 0; i < request.tensors.size(); ++i) {
+      const Kept& tensor = kept(request.tensors[i]);
+      saved.tensors[i] = runner_.to_store(
+          tensor.held, request.tensor_names[i],
+          request.plan ? tensor.label : shown_to(tensor.label, client_, saved.readers));
+    }
+    std::vector<std::string> readers = policy().names_of(saved.readers);
+    std::erase(readers, client_.name);
+    const std::string change =
+        fmt::format("{} {}{}, for {}",
+                    request.plan ? fmt::format("served version {} of", saved.version) : "saved",
+                    saved.name, finding_.saved ? " in place of the one before" : "",
+                    readers.empty() ? "no other client" : in_words(readers));
+    commit(std::move(saved), change);
+  };
+}
+
+Executor::Work Executor::prepare(const Load& request) {
+  const committee::ShareStore::Entry& saved = found();
+  require(!saved->round, "{} is a federated round, which gives only its average", request.name);
+  require(saved->owner.key == client_.key ||
+              (!saved->plan && policy().is_among(saved->readers, client_)),
+          "{} may not load {}, which belongs to {}", client_.name, request.name, saved->owner.name);
+  require(request.first >= 0 && request.first <= most_elements, "the request is malformed");
+  std::vector<Id> ids(saved->tensors.size());
+  std::iota(ids.begin(), ids.end(), request.first);
+  require_new(ids);
+  double bytes = held_bytes_;
+  for (const committee::SavedTensor& tensor : saved->tensors) {
+    policy().require_committee(tensor.label, committee_);
+    bytes += held_bytes(roster(), tensor.port.dims);
+  }
+  limits().require_memory(bytes);
+  return [this, saved, id = request.first]() mutable {
+    for (const committee::SavedTensor& tensor : saved->tensors) {
+      keep(id++, runner_.from_store(tensor), tensor.label);
+      reply_.ports.push_back(tensor.port);
+    }
+  };
+}
+
+Executor::Work Executor::prepare(const Refresh& request) {
+  return [this, &request, saved = *found()]() mutable {
+    enter(Phase::compute);
+    for (committee::SavedTensor* tensor : saved.all_tensors())
+      *tensor = runner_.to_store(runner_.from_store(*tensor), tensor->port.name, tensor->label);
+    commit(std::move(saved), "refreshed " + request.name);
+  };
+}
+
+/// It succeeds only if no worker is left with shares of that name that may be this client's.
+Executor::Work Executor::prepare(const Erase& request) {
+  const std::string& name = request.name;
+  const bool is_known = finding_.next.epoch > 1;  // and so it is the client's
+  const auto is_stray_here = [](const committee::Ballot& ballot) { return ballot.has_strays; };
+  require(!state_.store.has_unreadable(name) || (is_known && rules_->share_digests.size() == 1),
+          "it has a file of {} that it cannot read, and cannot tell whose that is; ask its "
+          "operator to delete the file, and to restart it",
+          name);
+  if (!is_known && std::ranges::none_of(finding_.holdings.ballots, is_stray_here)) found();
+  for (const committee::ShareStore::Entry& stray :
+       state_.store.find(name, [this](const committee::Saved& any) { return is_stray(any); })) {
+    require(stray->owner.key == client_.key || (is_known && stray->owner.name != client_.name),
+            "{} belongs to another key of {}, who alone may erase it; ask them, or ask the "
+            "operators to list that key as a [[rotation]]",
+            name, stray->owner.name);
+  }
+  return [this, &name] {
+    const committee::Ballot own = ballot_after([&] {
+      state_.store.erase(name, [this](const committee::Saved& saved) {
+        return saved.share_digest == committee_.share_digest() ||
+               (is_stray(saved) && saved.owner.key == client_.key);
+      });
+    });
+    if (auto model = served_.extract(name)) held_bytes_ -= model.mapped()->bytes;
+    reply_.refusal = vote(own).refusal;
+    if (own.objection.empty()) state_.notice(fmt::format("{} erased {}", client_.name, name));
+  };
+}
+
+}  // namespace tercet::worker

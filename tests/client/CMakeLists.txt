@@ -1,0 +1,1 @@
+tercet_test(client SOURCES session_test.cpp LAYERS client)

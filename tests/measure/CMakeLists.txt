@@ -1,1 +1,0 @@
-tercet_test(measure SOURCES counts_test.cpp reference_test.cpp LAYERS workloads session)

@@ -1,6 +1,0 @@
-tercet_test(session SOURCES dry_run_test.cpp operations_test.cpp reuse_test.cpp session_test.cpp
-  LAYERS client)
-tercet_test(functions
-  SOURCES choices_test.cpp factors_test.cpp
-          function_costs_test.cpp functions_test.cpp guard_test.cpp max_abs_test.cpp
-  LAYERS client)

@@ -1,0 +1,19 @@
+add_executable(tercet_command)
+tercet_sources(tercet_command)
+target_compile_options(tercet_command PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+target_include_directories(tercet_command PRIVATE .)
+target_link_libraries(tercet_command PRIVATE
+  tercet_analysis tercet_client tercet_party CLI11::CLI11 nlohmann_json::nlohmann_json
+  tercet_warnings)
+set_target_properties(tercet_command PROPERTIES
+  OUTPUT_NAME tercet RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS tercet_command)
+
+set(demo ${PROJECT_SOURCE_DIR}/tools/demo)
+set_source_files_properties(support/demo_files.cpp PROPERTIES
+  COMPILE_DEFINITIONS TERCET_DEMO_FOLDER="${demo}"
+  OBJECT_DEPENDS "${demo}/model.onnx;${demo}/images.npy;${demo}/labels.npy")
+# Optimising CLI11 and the JSON library takes longer than all the time that it could ever save.
+set_source_files_properties(main.cpp worker_commands.cpp check/report_json.cpp
+  measure/bench_report.cpp measure/command_line.cpp measure/cost_report.cpp
+  PROPERTIES COMPILE_OPTIONS -O0)

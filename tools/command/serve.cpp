@@ -1,0 +1,67 @@
+// What a model's owner does at the workers: serve, rollback, refresh and erase.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/require.h"
+#include "base/text.h"
+#include "support/model_files.h"
+#include "support/model_plan.h"
+#include "tercet/session.h"
+#include "worker_arguments.h"
+
+namespace tercet::command {
+
+namespace {
+
+Saved saved_as(Session& session, const std::string& name) {
+  const std::vector<Saved> all = session.saved();
+  const auto found = std::ranges::find(all, name, &Saved::name);
+  require(found != all.end(), "another session has erased {} already", name);
+  return *found;
+}
+
+}  // namespace
+
+void serve(const ServeArguments& arguments) {
+  const Model model = with_columns(
+      Model::load(arguments.model, with_dimensions(arguments.options, arguments.dimensions)),
+      arguments.columns);
+  const std::string name = arguments.name.empty()
+                               ? std::filesystem::path(arguments.model).stem().string()
+                               : arguments.name;
+  Session session = Session::connect({arguments.session, arguments.key});
+  model.serve(session, name, arguments.clients);
+
+  const Saved served = saved_as(session, name);
+  std::vector<std::string> clients = served.clients;
+  std::erase(clients, session.name());
+  clients.insert(clients.begin(), session.name());
+  const bool is_open = std::ranges::count(clients, "*") > 0;
+  fmt::print("{} now hold shares of {}, version {}. {} may query it.\n{}",
+             in_words(session.holders()), name, served.version,
+             is_open ? "Every client" : "Only " + shown(in_words(clients)),
+             describe_public_tensors(model));
+}
+
+void rollback(const RollbackArguments& arguments) {
+  Session session = Session::connect({arguments.session, arguments.key});
+  session.rollback(arguments.name, arguments.version);
+  fmt::print("The workers now serve version {} of {}.\n", saved_as(session, arguments.name).version,
+             arguments.name);
+}
+
+void refresh(const ClientArguments& arguments) {
+  Session::connect({arguments.session, arguments.key}).refresh(arguments.name);
+  fmt::print("The workers have fresh shares of {}, and have deleted the old ones.\n",
+             arguments.name);
+}
+
+void erase(const ClientArguments& arguments) {
+  Session::connect({arguments.session, arguments.key}).erase(arguments.name);
+  fmt::print("The workers have deleted their shares of {}.\n", arguments.name);
+}
+
+}  // namespace tercet::command
