@@ -73,7 +73,7 @@ void measure(benchmark::State& state, const std::string& protocol, const Primiti
 
 [[maybe_unused]] const bool primitives_registered = [] {
   for (const protocols::ProtocolInfo& module : protocols::all_protocols()) {
-    if (!module.is_private) continue;
+    if (!module.is_private()) continue;
     const std::string protocol(module.name);
     for (const Primitive& primitive : primitives) {
       benchmark::RegisterBenchmark((protocol + "/" + primitive.name).c_str(), measure, protocol,

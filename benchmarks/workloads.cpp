@@ -36,7 +36,7 @@ void time_workload(benchmark::State& state, const std::string& protocol,
 [[maybe_unused]] const bool registered = [] {
   for (const StandardWorkload& standard : standard_workloads()) {
     for (const protocols::ProtocolInfo& module : protocols::all_protocols()) {
-      if (!module.is_private) continue;
+      if (!module.is_private()) continue;
       const std::string protocol(module.name);
       const std::string name = "workload/" + std::string(standard.name) + "/" + protocol;
       benchmark::RegisterBenchmark(name.c_str(), time_workload, protocol, standard)

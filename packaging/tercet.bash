@@ -14,7 +14,7 @@ _tercet() {
     choices=$("$command" "${COMP_WORDS[1]}" --help 2>/dev/null | sed -nE 's/^  (-.,)?(--[a-z-]+).*/\2/p')
   else
     case $option in
-    --protocol) choices='beaver snn fss replicated plain' ;;
+    --protocol) choices=$("$command" run --help 2>/dev/null | sed -nE 's/.*One of: ([^.]+).*/\1/p' | tr -d ,) ;;
     --rounding) choices='stochastic exact' ;;
     --link) choices='loopback lan wan' ;;
     --workload) choices='relu multiply matmul mlp lenet lenet1 resnet18' ;;

@@ -7,6 +7,13 @@
 #include "ring/arithmetic.h"
 
 namespace tercet::protocols {
+namespace {
+
+[[noreturn]] void fail_without_shares() {
+  fail(Failure::other, "internal error: a protocol without shares was asked for one");
+}
+
+}  // namespace
 
 int Protocol::width() const {
   return ring_.kind() == Ring::Kind::any_modulus ? ring_.width() - 1 - smallest_modulus_bits(0)
@@ -29,9 +36,13 @@ Share Protocol::steps(const Share& x, int width, const RingTensor& thresholds,
   });
 }
 
-RingTensor Protocol::summand(const Share& /*x*/) {
-  fail(Failure::other, "internal error: a protocol without shares was asked for one");
+std::size_t Protocol::size_from_client(const Shape& /*shape*/) const { fail_without_shares(); }
+
+Share Protocol::from_client(const Buffer& /*part*/, const Shape& /*shape*/) {
+  fail_without_shares();
 }
+
+Buffer Protocol::for_client(const Share& /*x*/) { fail_without_shares(); }
 
 // The first entry, plus each step of the table that the index has reached.
 Share Protocol::look_up(const Share& index, const RingTensor& table) {

@@ -60,7 +60,8 @@ constexpr int smallest_modulus_bits(int width) { return width + statistical_marg
 /// its stated range no call fails by chance; outside it, only `plain` notices.
 class Protocol {
  public:
-  explicit Protocol(const Ring& ring) : ring_(ring) {}
+  /// With `fibers`, it promises to call `Links::next_round` in each round.
+  explicit Protocol(const Ring& ring, Fibers* fibers = nullptr) : ring_(ring), fibers_(fibers) {}
   Protocol(const Protocol&) = delete;
   Protocol& operator=(const Protocol&) = delete;
   virtual ~Protocol() = default;
@@ -69,6 +70,9 @@ class Protocol {
   /// k: the ring's width, or what a modulus leaves beside the statistical margin, which may be
   /// nothing. It bounds truncations and comparisons; sums and products are exact in any ring.
   int width() const;
+
+  /// On which calls may be under way together, and share their rounds. Null if they may not.
+  Fibers* fibers() const { return fibers_; }
 
   /// True if truncating a value costs less than comparing the bits that this drops.
   virtual bool truncates_before_pooling() const { return false; }
@@ -118,18 +122,29 @@ class Protocol {
   /// The same, unless x fits `width` signed bits.
   virtual void assume_width(const Share& /*x*/, int /*width*/, std::string_view /*complaint*/) {}
 
+  /// Throws if a role has cheated so far. It precedes every `reveal`, `for_client` and `save`.
+  virtual void verify() {}
+
   /// Each value, blank unless this role is among its recipients, who learn no one's share.
   virtual std::vector<RingTensor> reveal(std::span<const Output> outputs) = 0;
 
-  /// This holder's term of a fresh sum that gives `x`, for a recipient who is no holder. No
-  /// communication. Only protocols that keep secrets have it.
-  virtual RingTensor summand(const Share& x);
+  /// This role's side of a client's `ProtocolInfo::split` and `join`, which only protocols that
+  /// keep secrets have. The caller holds `part` to its size. At most one round.
+  virtual std::size_t size_from_client(const Shape& shape) const;
+  virtual Share from_client(const Buffer& part, const Shape& shape);
+  /// All holders' parts together give `x`, and nothing of its shares. No communication.
+  virtual Buffer for_client(const Share& x);
+
+  /// What this role must store to have `x` again in another session. It holds no mask and no key.
+  virtual std::vector<RingTensor> save(const Share& x) const { return x.parts(); }
+  virtual Share load(const std::vector<RingTensor>& saved) const { return Share(saved); }
 
   /// The same secret in shares that are independent of these. At most one round.
   virtual Share refresh(const Share& x) { return x; }
 
  private:
   Ring ring_;
+  Fibers* fibers_;
 };
 
 }  // namespace tercet::protocols

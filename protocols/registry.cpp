@@ -4,72 +4,49 @@
 #include <string>
 
 #include "base/require.h"
-#include "protocols/beaver/beaver.h"
-#include "protocols/clear/plain.h"
-#include "protocols/fss/fss.h"
-#include "protocols/replicated/replicated.h"
-#include "protocols/snn/snn.h"
+
+// The registry. For each NAME, a folder beside this file defines `ProtocolInfo NAME_info()`.
+// `plain` stays last.
+// clang-format off
+#define TERCET_PROTOCOLS(each) \
+  each(beaver) \
+  each(snn) \
+  each(fss) \
+  each(replicated) \
+  each(plain)
+// clang-format on
 
 namespace tercet::protocols {
-namespace {
 
-constexpr std::array table{
-    ProtocolInfo{.name = "beaver",
-                 .fewest_holders = 2,
-                 .most_holders = 32,
-                 .provider = Provider::deals,
-                 .widest_ring = Ring::widest,
-                 .takes_any_modulus = true,
-                 .start = start_beaver},
-    ProtocolInfo{.name = "snn",
-                 .fewest_holders = 2,
-                 .most_holders = 2,
-                 .provider = Provider::helps,
-                 .widest_ring = 128,
-                 .start = start_snn},
-    ProtocolInfo{.name = "fss",
-                 .fewest_holders = 2,
-                 .most_holders = 2,
-                 .provider = Provider::deals,
-                 .widest_ring = 128,
-                 .start = start_fss},
-    ProtocolInfo{.name = "replicated",
-                 .other_name = "falcon",
-                 .fewest_holders = 3,
-                 .most_holders = 3,
-                 .provider = Provider::none,
-                 .widest_ring = 128,
-                 .start = start_replicated},
-    ProtocolInfo{.name = "plain",
-                 .fewest_holders = 2,
-                 .most_holders = 32,
-                 .provider = Provider::none,
-                 .widest_ring = Ring::widest,
-                 .is_private = false,
-                 .start = start_plain},
-};
+#define TERCET_DECLARE(name) ProtocolInfo name##_info();
+TERCET_PROTOCOLS(TERCET_DECLARE)
+
+std::span<const ProtocolInfo> all_protocols() {
+#define TERCET_CALL(name) name##_info(),
+  static const std::array all{TERCET_PROTOCOLS(TERCET_CALL)};
+  return all;
+}
+
+std::vector<std::string> protocol_names(const std::function<bool(const ProtocolInfo&)>& chosen) {
+  std::vector<std::string> names;
+  for (const ProtocolInfo& info : all_protocols()) {
+    if (!chosen || chosen(info)) names.emplace_back(info.name);
+  }
+  return names;
+}
 
 std::string describe(const ProtocolInfo& info) {
   const std::string holders = info.fewest_holders == info.most_holders
                                   ? std::to_string(info.most_holders)
                                   : fmt::format("{} to {}", info.fewest_holders, info.most_holders);
-  return fmt::format("\n  {:<11} {} holders{}; rings of {} to {} bits{}{}", info.name, holders,
+  return fmt::format("{:<11} {} holders{}; rings of {} to {} bits{}{}", info.name, holders,
                      info.has_provider() ? " and a provider" : "", narrowest_ring, info.widest_ring,
                      info.takes_any_modulus ? ", or any modulus" : "",
-                     info.is_private ? "" : "; no protection");
+                     info.is_private() ? "" : "; no protection");
 }
-
-}  // namespace
-
-bool ProtocolInfo::takes(const Ring& ring) const {
-  if (ring.kind() == Ring::Kind::any_modulus) return takes_any_modulus;
-  return ring.width() >= narrowest_ring && ring.width() <= widest_ring;
-}
-
-std::span<const ProtocolInfo> all_protocols() { return table; }
 
 const ProtocolInfo& protocol_named(std::string_view name) {
-  for (const ProtocolInfo& info : table) {
+  for (const ProtocolInfo& info : all_protocols()) {
     if (info.name == name || (!name.empty() && info.other_name == name)) return info;
   }
   refuse_combination(fmt::format("there is no protocol \"{}\"", name));
@@ -86,7 +63,7 @@ void require_combination(const ProtocolInfo& info, const Ring& ring, int holders
 
 void refuse_combination(std::string_view what) {
   std::string choices;
-  for (const ProtocolInfo& info : table) choices += describe(info);
+  for (const ProtocolInfo& info : all_protocols()) choices += "\n  " + describe(info);
   refuse("{}. These go together:{}", what, choices);
 }
 

@@ -1,41 +1,23 @@
 #pragma once
 
-#include <memory>
+#include <functional>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
-#include "protocols/protocol.h"
+#include "protocols/info.h"
 
 namespace tercet::protocols {
 
-enum class Provider {
-  none,
-  /// It receives nothing, so it can deal ahead of time and stay away.
-  deals,
-  /// It also receives, so it must be online.
-  helps,
-};
-
-/// What the layers above know of a protocol.
-struct ProtocolInfo {
-  std::string_view name;
-  std::string_view other_name = {};
-  int fewest_holders;
-  int most_holders;
-  Provider provider;
-  int widest_ring;
-  bool takes_any_modulus = false;
-  /// False if it computes in the clear.
-  bool is_private = true;
-  std::unique_ptr<Protocol> (*start)(const Setup& setup);
-
-  bool has_provider() const { return provider != Provider::none; }
-  bool takes(const Ring& ring) const;
-};
-
-constexpr int narrowest_ring = 8;
-
 std::span<const ProtocolInfo> all_protocols();
+
+/// Of those that are `chosen`, for messages and help texts.
+std::vector<std::string> protocol_names(
+    const std::function<bool(const ProtocolInfo&)>& chosen = {});
+
+/// One line with its name, its holders and its rings.
+std::string describe(const ProtocolInfo& info);
 
 /// Refuses an unknown name.
 const ProtocolInfo& protocol_named(std::string_view name);

@@ -22,8 +22,37 @@ using ring::Tile;
 /// components alone, the same way under every protocol.
 class Share {
  public:
-  /// An input that has only been rearranged so far is still known to its owner, which halves the
-  /// work of a product. `clear` is blank at the other roles.
+  using Map = std::function<RingTensor(const RingTensor&)>;
+
+  Share() = default;
+  /// Stands for a share where only its shape matters.
+  static Share blank(const Ring& ring, const Shape& shape) {
+    return Share(RingTensor::blank(ring, shape));
+  }
+
+  const Shape& shape() const { return part().shape(); }
+  std::int64_t size() const { return part().size(); }
+  /// Of an input that has only been rearranged so far: the holder who still knows it.
+  std::optional<RoleId> owner() const {
+    return known_ ? std::optional(known_->owner) : std::nullopt;
+  }
+  /// The secret at that holder, and blank elsewhere.
+  RingTensor owners_value() const;
+  /// True if no other tensor reads its memory.
+  bool is_unshared() const;
+  /// True of copies, and false of anything that is derived.
+  bool is_copy_of(const Share& other) const { return memo_ == other.memo_; }
+
+  /// `map` must be linear.
+  Share linear(const Map& map) const;
+  /// `map` only moves, repeats or drops elements, or adds zeros.
+  Share rearranged(const Map& map) const;
+  Share reshape(const Shape& shape) const;
+  Share rows(std::int64_t start, std::int64_t count) const;
+
+  // The rest is for protocols alone. A test keeps it out of the layers above.
+
+  /// That an owner knows a value halves the work of a product. `clear` is blank at the other roles.
   struct Known {
     RoleId owner;
     RingTensor clear;
@@ -32,29 +61,14 @@ class Share {
     /// Which of this holder's components is zero, if one is.
     std::optional<std::size_t> zero_part;
   };
-  using Map = std::function<RingTensor(const RingTensor&)>;
 
-  Share() = default;
   explicit Share(RingTensor part, std::optional<Known> known = std::nullopt);
   explicit Share(std::vector<RingTensor> parts, std::optional<Known> known = std::nullopt);
 
   const std::vector<RingTensor>& parts() const { return parts_; }
   /// The first component. Summed over the holders, it gives the secret.
   const RingTensor& part() const { return parts_.at(0); }
-  const Shape& shape() const { return part().shape(); }
-  std::int64_t size() const { return part().size(); }
   const std::optional<Known>& known() const { return known_; }
-  /// Of a share that is `known`: the secret at its owner, and blank elsewhere.
-  RingTensor owners_value() const;
-  /// True if no other tensor reads its memory.
-  bool is_unshared() const;
-
-  /// `map` must be linear.
-  Share linear(const Map& map) const;
-  /// `map` only moves, repeats or drops elements, or adds zeros.
-  Share rearranged(const Map& map) const;
-  Share reshape(const Shape& shape) const;
-  Share rows(std::int64_t start, std::int64_t count) const;
 
   /// What the protocol remembers about this version, such as its mask. Copies share it, and every
   /// derived share starts without, so a mask can never pass to another value.

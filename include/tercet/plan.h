@@ -20,10 +20,21 @@ namespace tercet {
 class TERCET_API Plan {
  public:
   struct Input {
+    enum class Kind {
+      /// Its owner brings it to each run.
+      secret,
+      /// Every role is given it, and computes on it in double precision. It has no owner.
+      public_value,
+      /// A secret whose next value is the output of the same name. It starts as its owner's, or
+      /// without one as zeros.
+      state,
+    };
+
     std::string name;
     DType dtype;
     Dims dims;
     std::string owner;
+    Kind kind = Kind::secret;
   };
   struct Output {
     std::string name;
@@ -42,6 +53,8 @@ class TERCET_API Plan {
   static Plan from_json(std::string_view text);
   static Plan load(const std::filesystem::path& path);
 
+  /// In the lowest version of the format that can hold the plan, so that no upgrade changes its
+  /// hash.
   std::string to_json() const;
   /// Writes `to_json()`, whole or not at all.
   void save(const std::filesystem::path& path) const;
@@ -54,9 +67,11 @@ class TERCET_API Plan {
   const std::map<std::string, std::string>& notes() const;
   /// True if each row of the batch is computed without the others, so that rows can run apart.
   bool has_independent_rows() const;
+  /// The same plan with numbers for the open sizes that `sizes` names.
+  Plan with_sizes(const Sizes& sizes) const;
 
   /// Records the plan's instructions on `arguments`, one for each input and in their order, and
-  /// returns its outputs. The arguments settle the batch size, or pass on an open one.
+  /// returns its outputs. The arguments settle the open sizes, or pass on their own.
   std::vector<Tensor> apply(const std::vector<Tensor>& arguments) const;
   /// The same by name. Inputs that are not among `arguments` come from `state`, and an output with
   /// the name of one of those replaces it there instead of being returned.
@@ -80,6 +95,14 @@ class TERCET_API PlanBuilder {
 
   /// A secret that the holder `owner` brings to each run.
   Tensor input(const std::string& name, DType dtype, const Dims& dims, const std::string& owner);
+  /// A value that all roles are given for each run, such as a threshold or a rate.
+  Tensor public_input(const std::string& name, DType dtype, const Dims& dims);
+  /// A secret that `update` gives its next value. Without an `owner` it starts as zeros.
+  Tensor state(const std::string& name, DType dtype, const Dims& dims,
+               const std::string& owner = "");
+  /// An output with the name of a state, which need have no recipient.
+  void update(const std::string& name, const Tensor& next,
+              const std::vector<std::string>& recipients = {});
   /// Only the holders in `recipients` learn `value`.
   void output(const std::string& name, const Tensor& value,
               const std::vector<std::string>& recipients);

@@ -61,6 +61,7 @@ class AnyModulus final : public Additive {
       masked.push_back({team().holders.plus_public(tile + team().dealing.deal(r), lift()), r});
       team().holders.publish(masked.back().opened);
     }
+    team().holders.next_round();
     for (Masked& tile : masked) tile.opened = team().holders.collect(tile.opened);
     return masked;
   }

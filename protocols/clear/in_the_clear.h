@@ -9,6 +9,9 @@ class InTheClear : public Protocol {
  public:
   using Protocol::Protocol;
 
+  /// At the role that computes. Under `plain` its ring is wider, so that it has not wrapped.
+  static const RingTensor& value_of(const Share& x) { return x.part(); }
+
   Share to_integer(const Sign& sign) override {
     return Share(std::any_cast<RingTensor>(sign.bits));
   }

@@ -1,11 +1,10 @@
-#include "protocols/clear/plain.h"
-
 #include <algorithm>
 #include <bit>
 
 #include "base/require.h"
 
 #include "protocols/clear/in_the_clear.h"
+#include "protocols/info.h"
 #include "ring/arithmetic.h"
 
 namespace tercet::protocols {
@@ -129,8 +128,25 @@ class Plain final : public InTheClear {
   provider::Source coins_{crypto::Key::random()};
 };
 
+std::unique_ptr<Protocol> start_plain(const Setup& setup) { return std::make_unique<Plain>(setup); }
+
 }  // namespace
 
-std::unique_ptr<Protocol> start_plain(const Setup& setup) { return std::make_unique<Plain>(setup); }
+/// No privacy: the first holder receives every input and computes in the clear, with the rounding
+/// of the other protocols. It works in a wider ring, and fails with `Failure::range` where they
+/// would be silently wrong.
+ProtocolInfo plain_info() {
+  return {.name = "plain",
+          .fewest_holders = 2,
+          .most_holders = 32,
+          .provider = Provider::none,
+          .collusion = Collusion::first_holder,
+          .widest_ring = Ring::widest,
+          .memory = {.share = 1, .comparison = 1, .operand = 0, .curve = 20},
+          .time = {.holder_byte = 3.2, .provider_byte = 0, .multiply_add = 0.15},
+          .start = start_plain,
+          .split = nullptr,
+          .join = nullptr};
+}
 
 }  // namespace tercet::protocols

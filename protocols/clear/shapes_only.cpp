@@ -57,7 +57,7 @@ class ShapesOnly final : public Protocol {
             smallest_modulus_bits(64));
   }
 
-  Share blank(const Shape& shape) const { return Share(RingTensor::blank(ring(), shape)); }
+  Share blank(const Shape& shape) const { return Share::blank(ring(), shape); }
 };
 
 }  // namespace

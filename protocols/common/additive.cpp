@@ -18,7 +18,7 @@ std::vector<RoleId> first_roles(int count) {
 }  // namespace
 
 Additive::Additive(const Setup& setup, std::unique_ptr<Comparator> comparator)
-    : Protocol(setup.ring),
+    : Protocol(setup.ring, setup.links.fibers()),
       holders_(setup.links, first_roles(setup.holders), "holders"),
       dealing_(setup.links, RoleId{setup.holders}, holders_.members(), setup.stored),
       comparator_(std::move(comparator)) {}

@@ -25,8 +25,14 @@ class Additive : public Protocol {
   Share steps(const Share& x, int width, const RingTensor& thresholds,
               const RingTensor& rises) override;
   std::vector<RingTensor> reveal(std::span<const Output> outputs) override;
-  RingTensor summand(const Share& x) override { return holders_.refresh(x.part()); }
-  Share refresh(const Share& x) override { return Share(summand(x)); }
+  Share refresh(const Share& x) override { return Share(holders_.refresh(x.part())); }
+  std::size_t size_from_client(const Shape& shape) const override {
+    return holders_.size_from_client(ring(), shape);
+  }
+  Share from_client(const Buffer& part, const Shape& shape) override {
+    return refresh(Share(holders_.from_client(part, ring(), shape)));
+  }
+  Buffer for_client(const Share& x) override { return holders_.for_client(x.part()); }
 
  protected:
   const Team& team() const { return team_; }

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "base/require.h"
+#include "base/shapes.h"
 #include "ring/arithmetic.h"
+#include "ring/packing.h"
 
 namespace tercet::protocols {
 
@@ -77,12 +80,50 @@ std::vector<RingTensor> Holders::reveal(std::span<const Output> outputs) {
     std::erase(others, self());
     if (is_member_) links_.send(others, values.back());
   }
+  next_round();
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const bool receives = std::ranges::count(outputs[i].recipients, self()) > 0;
     values[i] =
         receives ? collect(values[i]) : RingTensor::blank(values[i].ring(), values[i].shape());
   }
   return values;
+}
+
+std::size_t Holders::size_from_client(const Ring& ring, const Shape& shape) const {
+  if (!is_member_) return 0;
+  return self() == members_.back() ? packed_size(ring, element_count(shape)) : crypto::Key::size;
+}
+
+RingTensor Holders::from_client(const Buffer& part, const Ring& ring, const Shape& shape) const {
+  if (!is_member_) return RingTensor::blank(ring, shape);
+  if (self() == members_.back()) return unpack(part, ring, shape);
+  return provider::Source(crypto::Key(part.span().first<crypto::Key::size>())).draw(ring, shape);
+}
+
+Buffer Holders::for_client(const RingTensor& share) {
+  return has_data() ? pack(refresh(share)) : Buffer();
+}
+
+std::vector<Buffer> split_into_sum(const RingTensor& value, int holders) {
+  std::vector<Buffer> parts;
+  RingTensor rest = value;
+  while (std::ssize(parts) + 1 < holders) {
+    crypto::Key seed = crypto::Key::random();
+    parts.push_back(Buffer::copy_of(seed.bytes()));
+    rest = rest - provider::Source(std::move(seed)).draw(value.ring(), value.shape());
+  }
+  parts.push_back(pack(rest));  // all other holders' terms are uniform, and hide it
+  return parts;
+}
+
+RingTensor join_sum(std::span<const Buffer> terms, const Ring& ring, const Shape& shape) {
+  RingTensor total = RingTensor::zeros(ring, shape);
+  for (const Buffer& term : terms) {
+    if (term.size() != packed_size(ring, element_count(shape)))
+      fail(Failure::peer, "a worker's answer has the wrong size; check that it runs Tercet");
+    add_to(total, unpack(term, ring, shape));
+  }
+  return total;
 }
 
 }  // namespace tercet::protocols

@@ -34,9 +34,10 @@ class Holders {
     return is_first() ? share + value : share;
   }
 
-  /// An opening is `publish`, which never waits, and later `collect` of the same share. Publishing
-  /// all tiles before collecting any keeps it to one round.
+  /// An opening is `publish`, which never waits, then `next_round`, and then `collect` of the same
+  /// share. Publishing all tiles before collecting any keeps it to one round.
   void publish(const RingTensor& share) const;
+  void next_round() const { links_.next_round(); }
   RingTensor collect(const RingTensor& share) const;
 
   /// Uniform elements that only this role and the member `other` know. No traffic.
@@ -52,11 +53,22 @@ class Holders {
   /// `Protocol::reveal`, from each value's first component. One round.
   std::vector<RingTensor> reveal(std::span<const Output> outputs);
 
+  /// This role's side of `split_into_sum`: the last member gets its term packed, each other member
+  /// the seed of its own, and any other role nothing.
+  std::size_t size_from_client(const Ring& ring, const Shape& shape) const;
+  RingTensor from_client(const Buffer& part, const Ring& ring, const Shape& shape) const;
+  /// A fresh term for `join_sum`. No traffic.
+  Buffer for_client(const RingTensor& share);
+
  private:
   provider::Links links_;
   std::vector<RoleId> members_;
   bool is_member_;
   std::map<RoleId, provider::Source> sources_;  // with each other member
 };
+
+/// A client's side of additive shares, for `ProtocolInfo`.
+std::vector<Buffer> split_into_sum(const RingTensor& value, int holders);
+RingTensor join_sum(std::span<const Buffer> terms, const Ring& ring, const Shape& shape);
 
 }  // namespace tercet::protocols

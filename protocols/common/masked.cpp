@@ -54,6 +54,7 @@ MaskedTiles open_masked(const Team& team, std::vector<RingTensor> shares) {
     masked.push_back({std::exchange(share, {}) + r.share, r.clear});
     team.holders.publish(masked.back().opened);
   }
+  team.holders.next_round();
   for (Masked& tile : masked) tile.opened = team.holders.collect(tile.opened);
   return masked;
 }

@@ -109,6 +109,12 @@ std::vector<Share> multiply_with_triples(const Holders& holders, provider::Deali
     operands.emplace_back(x, &masking.start(product.y, y_way));
   }
 
+  // If another fiber has sent an operand, it is ahead of this one, and will have finished it.
+  const auto is_pending = [](const auto& both) {
+    return both.first->pending || both.second->pending;
+  };
+  if (std::ranges::any_of(operands, is_pending)) holders.next_round();
+
   std::vector<Share> results;
   for (std::size_t i = 0; i < products.size(); ++i) {
     const ring::Bilinear& operation = products[i].operation;

@@ -239,6 +239,7 @@ class TreeComparator final : public Comparator {
         return look_up(c, tables, bits, is_first);
       }));
     }
+    team.holders.next_round();
     while (runs > 1) {
       const Level& current = level(runs);
       runs = static_cast<int>(divide_up(runs, fan_in));
@@ -247,6 +248,7 @@ class TreeComparator final : public Comparator {
         const RingTensor opened = team.holders.collect(tile.message);
         tile = publish(current.merge(tile.wires, opened, tile.masks.share, products, is_first));
       }
+      team.holders.next_round();
     }
     MaskedTiles result;
     for (const Progress& tile : tiles) {

@@ -44,6 +44,7 @@ void divide_between_two(const Team& team, const RingTensor& share, int bits,
     waiting.emplace_back(std::move(h), std::move(message));
   }
 
+  team.holders.next_round();
   for (auto& entry : waiting) {
     const auto [h, message] = std::exchange(entry, {});
     const RingTensor c = convert(team.holders.collect(message), ring);

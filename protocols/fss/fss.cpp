@@ -1,10 +1,9 @@
-#include "protocols/fss/fss.h"
-
 #include <algorithm>
 #include <bit>
 
 #include "protocols/common/additive.h"
 #include "protocols/fss/point_function.h"
+#include "protocols/info.h"
 #include "ring/arithmetic.h"
 #include "ring/bit_planes.h"
 
@@ -114,8 +113,24 @@ class Fss final : public Additive {
   }
 };
 
+std::unique_ptr<Protocol> start_fss(const Setup& setup) { return std::make_unique<Fss>(setup); }
+
 }  // namespace
 
-std::unique_ptr<Protocol> start_fss(const Setup& setup) { return std::make_unique<Fss>(setup); }
+/// Two holders and a provider that only deals. Comparison, equality and look-up are distributed
+/// point functions: one opening, and large keys.
+ProtocolInfo fss_info() {
+  return {.name = "fss",
+          .fewest_holders = 2,
+          .most_holders = 2,
+          .provider = Provider::deals,
+          .collusion = Collusion::all_holders,
+          .widest_ring = 128,
+          .memory = {.share = 1, .comparison = 3, .operand = 2.5, .curve = 14},
+          .time = {.holder_byte = 3.2, .provider_byte = 2.2, .multiply_add = 0.5},
+          .start = start_fss,
+          .split = split_into_sum,
+          .join = join_sum};
+}
 
 }  // namespace tercet::protocols

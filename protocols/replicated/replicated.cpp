@@ -1,11 +1,11 @@
-#include "protocols/replicated/replicated.h"
-
+#include <algorithm>
 #include <array>
 #include <functional>
 
 #include "protocols/common/masked.h"
 #include "protocols/common/tree_comparator.h"
 #include "protocols/common/truncation.h"
+#include "protocols/info.h"
 #include "ring/arithmetic.h"
 
 // x = x0 + x1 + x2, and holder i has the components i and i + 1. A product has only the first of
@@ -25,7 +25,7 @@ RoleId after(RoleId role, int steps) { return {(role.index + steps) % 3}; }
 class Replicated final : public Protocol {
  public:
   explicit Replicated(const Setup& setup)
-      : Protocol(setup.ring),
+      : Protocol(setup.ring, setup.links.fibers()),
         links_(setup.links),
         self_(links_.self()),
         all_(links_, {first, second, third}, "holders"),
@@ -44,11 +44,19 @@ class Replicated final : public Protocol {
       parts[i] = {pad, value - pad};
       links_.send(after(owner, 1), parts[i][1]);
     }
+    const auto receive = [&](bool from_dealer) {
+      for (std::size_t i = 0; i < inputs.size(); ++i) {
+        const auto& [owner, value] = inputs[i];
+        if (self_ == after(owner, 1) && (owner == third) == from_dealer)
+          parts[i] = {links_.receive(owner, ring(), value.shape()), zeros(value.shape())};
+      }
+    };
+    receive(true);
+    links_.next_round();
+    receive(false);
     std::vector<Share> shares;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const auto& [owner, value] = inputs[i];
-      if (self_ == after(owner, 1))
-        parts[i] = {links_.receive(owner, ring(), value.shape()), zeros(value.shape())};
       Share::Known known{owner, blank(value.shape()), self_ == owner};
       if (self_ != owner) known.zero_part = self_ == after(owner, 1) ? 1 : 0;
       shares.emplace_back(parts[i], std::move(known));
@@ -130,7 +138,13 @@ class Replicated final : public Protocol {
     return all_.reveal(outputs);
   }
 
-  RingTensor summand(const Share& x) override { return all_.refresh(x.part()); }
+  std::size_t size_from_client(const Shape& shape) const override {
+    return all_.size_from_client(ring(), shape);
+  }
+  Share from_client(const Buffer& part, const Shape& shape) override {
+    return refresh(Share(all_.from_client(part, ring(), shape)));
+  }
+  Buffer for_client(const Share& x) override { return all_.for_client(x.part()); }
 
   Share refresh(const Share& x) override {
     const Share sum(x.part());
@@ -198,6 +212,7 @@ class Replicated final : public Protocol {
   MaskedTiles open_to_pair(const Share& x) {
     MaskedTiles masked;
     for (const RingTensor& tile : split(x.part())) masked.push_back(publish_to_pair(tile));
+    links_.next_round();
     for (Masked& tile : masked) tile.opened = pair_.collect(tile.opened);
     return masked;
   }
@@ -216,6 +231,11 @@ class Replicated final : public Protocol {
       memo.masked = publish_to_pair(value.part());
       pending.push_back(&memo);
     }
+    // If another fiber has started one, it is ahead of this one, and will have finished it.
+    const auto is_awaited = [](const Share& value) {
+      return value.parts().size() < 2 && value.memo<Memo>().whole.parts().empty();
+    };
+    if (std::ranges::any_of(values, is_awaited)) links_.next_round();
     for (Memo* memo : pending) {
       const auto [own, r] = std::exchange(memo->masked, {});
       const RingTensor x0 =
@@ -253,6 +273,7 @@ class Replicated final : public Protocol {
     const RingTensor y2 = common(second, third, ring(), share.shape());
     subtract_from(share, self_ == first ? y0 : y2);
     pair_.publish(share);
+    links_.next_round();
     return from_components({y0, pair_.collect(share), y2});
   }
 
@@ -261,6 +282,7 @@ class Replicated final : public Protocol {
   Share divide_and_reshare(const Share& x, int bits) {
     MaskedTiles masked;
     for (const RingTensor& tile : split(x.part())) masked.push_back(publish_to_pair(tile));
+    links_.next_round();
     const Ring top = Ring::bits(bits);
     const int m = width() - bits;
     std::array<RingTensor, 3> y;
@@ -288,6 +310,7 @@ class Replicated final : public Protocol {
       y[1].write(tiles[i], (c >> bits) - power_of_two(ring(), m - 2));
       masked[i] = {};
     }
+    links_.next_round();
     for (std::size_t i = 0; i < tiles.size(); ++i) {
       add_to(y[1][tiles[i]], convert(pair_.collect(wraps[i]), ring()) << m);
     }
@@ -303,10 +326,27 @@ class Replicated final : public Protocol {
   Team team_{pair_, dealing_, *comparator_};
 };
 
-}  // namespace
-
 std::unique_ptr<Protocol> start_replicated(const Setup& setup) {
   return std::make_unique<Replicated>(setup);
+}
+
+}  // namespace
+
+/// Three holders with 2-of-3 shares, and no provider. Products need no preprocessing, and the third
+/// holder deals for the other two's truncations and comparisons.
+ProtocolInfo replicated_info() {
+  return {.name = "replicated",
+          .other_name = "falcon",
+          .fewest_holders = 3,
+          .most_holders = 3,
+          .provider = Provider::none,
+          .collusion = Collusion::any_two_holders,
+          .widest_ring = 128,
+          .memory = {.share = 2, .comparison = 4.6, .operand = 1, .curve = 42},
+          .time = {.holder_byte = 3.8, .provider_byte = 0, .multiply_add = 0.45},
+          .start = start_replicated,
+          .split = split_into_sum,
+          .join = join_sum};
 }
 
 }  // namespace tercet::protocols

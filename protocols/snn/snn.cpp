@@ -1,6 +1,5 @@
-#include "protocols/snn/snn.h"
-
 #include "protocols/common/additive.h"
+#include "protocols/info.h"
 #include "protocols/snn/slots.h"
 #include "ring/arithmetic.h"
 #include "ring/bit_planes.h"
@@ -30,6 +29,7 @@ class PrivateCompare final : public Comparator {
       });
       result.push_back({flips, flips});
     }
+    links.next_round();
     for (std::size_t i = 0; i < values.size(); ++i) {
       const Shape shape{slots.count(), values[i].opened.size()};
       const auto from = [&](RoleId holder) {
@@ -58,10 +58,26 @@ class PrivateCompare final : public Comparator {
   }
 };
 
-}  // namespace
-
 std::unique_ptr<Protocol> start_snn(const Setup& setup) {
   return std::make_unique<Additive>(setup, std::make_unique<PrivateCompare>());
+}
+
+}  // namespace
+
+/// Two holders and a helper, who deals like a provider and also takes part in each comparison:
+/// SecureNN's PrivateCompare, fully blinded.
+ProtocolInfo snn_info() {
+  return {.name = "snn",
+          .fewest_holders = 2,
+          .most_holders = 2,
+          .provider = Provider::helps,
+          .collusion = Collusion::all_holders,
+          .widest_ring = 128,
+          .memory = {.share = 1, .comparison = 7, .operand = 2.5, .curve = 24},
+          .time = {.holder_byte = 3.6, .provider_byte = 3.6, .multiply_add = 0.5},
+          .start = start_snn,
+          .split = split_into_sum,
+          .join = join_sum};
 }
 
 }  // namespace tercet::protocols

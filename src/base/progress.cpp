@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/fibers.h"
 #include "tercet/watch.h"
 
 namespace tercet {
@@ -55,7 +56,7 @@ void report_progress() {
   if (state.on_progress == nullptr || !state.is_in_call || Clock::now() < state.due) return;
   state.has_reported = true;
   state.due = Clock::time_point::max();  // a watch that throws is not asked again in this call
-  (*state.on_progress)(state.done);
+  call_on_thread_stack([&] { (*state.on_progress)(state.done); });
   state.due = Clock::now() + progress_interval;
 }
 

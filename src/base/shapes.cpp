@@ -1,6 +1,7 @@
 #include "base/shapes.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include "base/require.h"
 
@@ -24,6 +25,27 @@ std::optional<Sizes> broadcast(const Sizes& x, const Sizes& y) {
 }
 
 }  // namespace
+
+Dim Dim::named(std::string_view name, std::int64_t factor) {
+  const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
+  const auto is_allowed = [&](char c) {
+    return is_letter(c) || (c >= '0' && c <= '9') || c == '_';
+  };
+  require(
+      !name.empty() && name.size() < sizeof(name_) && is_letter(name[0]) &&
+          std::ranges::all_of(name, is_allowed),
+      "{:?} is not a size; name one with a letter and up to 22 more letters, digits or underscores",
+      name.substr(0, 64));
+  return Dim(name, factor);
+}
+
+Dim Dim::parse(std::string_view text) {
+  std::int64_t factor = 1;
+  std::from_chars(text.data(), text.data() + text.size(), factor);
+  const Dim dim = named(text.substr(text.find('*') + 1), factor);
+  require(to_string(dim) == text, "{:?} is not a size", text.substr(0, 64));
+  return dim;
+}
 
 std::int64_t element_count(const Shape& shape) {
   std::int64_t product = 1;  // of the sizes that are not zero
@@ -51,6 +73,8 @@ std::optional<Dims> broadcast_dims(const Dims& x, const Dims& y) { return broadc
 
 bool is_batched(const Dims& dims) { return std::ranges::any_of(dims, &Dim::batched); }
 
+bool has_open_size(const Dims& dims) { return std::ranges::any_of(dims, &Dim::is_open); }
+
 Dims to_dims(const Shape& shape) { return {shape.begin(), shape.end()}; }
 
 Shape at_batch(const Dims& dims, std::int64_t batch) {
@@ -61,9 +85,31 @@ Shape at_batch(const Dims& dims, std::int64_t batch) {
   return shape;
 }
 
+Dims with_sizes(Dims dims, const Sizes& sizes) {
+  for (Dim& dim : dims) {
+    if (!dim.is_open()) continue;
+    const auto size = sizes.find(std::string(dim.name()));
+    if (size != sizes.end()) dim = element_count({dim.factor(), size->second});
+  }
+  return dims;
+}
+
+Shape at_sizes(const Dims& dims, const Sizes& sizes) {
+  const Dims fixed = with_sizes(dims, sizes);
+  for (const Dim& dim : fixed)
+    require(!dim.is_open(), "no input shows the size \"{}\"; fix it with `Plan::with_sizes`",
+            dim.name());
+  return at_batch(fixed, 1);
+}
+
+std::int64_t batch_in(const Sizes& sizes) {
+  return sizes.contains(batch_name) ? sizes.at(batch_name) : 1;
+}
+
 std::string to_string(const Dim& dim) {
-  if (!dim.batched()) return std::to_string(dim.factor());
-  return dim.factor() == 1 ? "batch" : fmt::format("{}*batch", dim.factor());
+  if (!dim.is_open()) return std::to_string(dim.factor());
+  return dim.factor() == 1 ? std::string(dim.name())
+                           : fmt::format("{}*{}", dim.factor(), dim.name());
 }
 
 std::string to_string(const Dims& dims) {

@@ -21,9 +21,19 @@ Shape strides_of(const Shape& shape);
 std::optional<Shape> broadcast_shapes(const Shape& x, const Shape& y);
 std::optional<Dims> broadcast_dims(const Dims& x, const Dims& y);
 
+inline const std::string batch_name = "batch";
+
 bool is_batched(const Dims& dims);
+bool has_open_size(const Dims& dims);
 Dims to_dims(const Shape& shape);
+/// Any other open size counts as 1.
 Shape at_batch(const Dims& dims, std::int64_t batch);
+/// With numbers for the open sizes that `sizes` names.
+Dims with_sizes(Dims dims, const Sizes& sizes);
+/// Refuses an open size that `sizes` lacks.
+Shape at_sizes(const Dims& dims, const Sizes& sizes);
+/// 1 if `sizes` has none.
+std::int64_t batch_in(const Sizes& sizes);
 
 /// "3", "batch", "4*batch".
 std::string to_string(const Dim& dim);

@@ -7,11 +7,8 @@
 #include "base/require.h"
 #include "base/shapes.h"
 #include "plan/contents.h"
-#include "protocols/clear/shapes_only.h"
-#include "ring/arithmetic.h"
-#include "ring/encoding.h"
 #include "ring/packing.h"
-#include "runtime/job.h"
+#include "runtime/runner.h"
 
 namespace tercet::client {
 namespace {
@@ -52,12 +49,16 @@ void add_costs(Statistics& total, const std::vector<Reply>& replies,
   }
 }
 
+[[noreturn]] void fail_by_size() {
+  fail(Failure::peer, "a worker's answer has the wrong size; check that it runs Tercet");
+}
+
 /// The steps of `traced` that a handle, or an operation that is yet to run, still needs.
 std::vector<int> wanted_steps(const plan::Trace& traced) {
-  plan::Program program = traced.program;
+  const plan::Program& program = traced.program;
   const plan::Place place = traced.nodes[program.results[0]]->place;
-  program.results.clear();
-  const std::vector<int> uses = plan::count_uses(program);
+  std::vector<int> uses = plan::count_uses(program);
+  for (const int result : program.results) --uses[result];
   std::vector<int> wanted;
   for (int index = program.input_count; index < std::ssize(traced.nodes); ++index) {
     const std::shared_ptr<plan::Node>& node = traced.nodes[index];
@@ -86,7 +87,7 @@ class Client::Handle {
 };
 
 Client::Client(std::shared_ptr<Workers> workers)
-    : workers_(std::move(workers)), shapes_only_(protocols::start_shapes_only(roster().ring())) {}
+    : workers_(std::move(workers)), encoder_(roster()) {}
 
 std::shared_ptr<Client> Client::start(std::shared_ptr<Workers> workers) {
   std::shared_ptr<Client> client(new Client(std::move(workers)));
@@ -105,8 +106,6 @@ std::shared_ptr<Client> Client::start(std::shared_ptr<Workers> workers) {
       plan::TensorOwner{client->workers().committee().holders(), on_backlog, client});
   return client;
 }
-
-ops::Context Client::context() { return runtime::context_of(roster(), *shapes_only_, idle_guard_); }
 
 std::vector<Reply> Client::ask(const worker::Request& request, std::vector<worker::Data> data,
                                const std::vector<worker::Port>& outputs) {
@@ -185,7 +184,7 @@ Array Client::reveal(const Tensor& tensor) {
 
 std::optional<Array> Client::run(std::span<const Tensor> targets, Aim aim,
                                  std::string_view operation) {
-  plan::Trace traced = plan::trace(targets);
+  plan::Trace traced = plan::trace_with_further(targets);
   const std::vector<int> wanted = wanted_steps(traced);
   plan::Program& program = traced.program;
   const bool reveals = aim == Aim::reveal;
@@ -194,7 +193,7 @@ std::optional<Array> Client::run(std::span<const Tensor> targets, Aim aim,
   worker::Compute request{.reveals = reveals};
   for (int index = 0; index < std::ssize(traced.nodes); ++index) {
     const plan::Node& node = *traced.nodes[index];
-    require(!is_batched(node.type.dims), "{}: the shape {} has an open batch size", operation,
+    require(!has_open_size(node.type.dims), "{}: the shape {} has an open batch size", operation,
             to_string(node.type.dims));
     if (index < program.input_count)
       request.inputs.push_back(std::any_cast<const Reference&>(node.stored)->id());
@@ -221,51 +220,47 @@ std::vector<worker::Data> Client::deal(std::span<const RingTensor> values,
   std::vector<worker::Data> data(roster().names().size(), worker::Data(values.size()));
   const int holders = roster().settings().holders;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    RingTensor rest = values[i];
+    const std::vector<Buffer> parts = place == plan::on_shares
+                                          ? roster().protocol().split(values[i], holders)
+                                          : std::vector(holders, pack(values[i]));
     for (RoleId role; role.index < holders; ++role.index) {
-      Buffer& part = data[role.index][i];
-      if (place == plan::on_shares ? role.index + 1 == holders : plan::is_at(place, role)) {
-        part = pack(rest);  // all other holders' shares are uniform, and hide it
-      } else if (place == plan::on_shares) {
-        crypto::Key seed = crypto::Key::random();
-        part = Buffer::copy_of(seed.bytes());
-        rest = rest - provider::Source(std::move(seed)).draw(rest.ring(), rest.shape());
-      }
+      if (place == plan::on_shares || plan::is_at(place, role))
+        data[role.index][i] = parts[role.index];
     }
   }
   return data;
 }
 
-RingTensor Client::sum_of(const std::vector<Reply>& replies, std::size_t index, std::size_t count,
+RingTensor Client::joined(const std::vector<Reply>& replies, std::size_t index, std::size_t count,
                           const Shape& shape) const {
-  const ring::Ring& ring = roster().ring();
-  std::optional<RingTensor> total;
+  std::vector<Buffer> parts;
   for (const Reply& reply : replies) {
     if (reply.terms.empty()) continue;
-    if (reply.terms.size() != count ||
-        reply.terms[index].size() != packed_size(ring, element_count(shape))) {
-      fail(Failure::peer, "a worker's answer has the wrong size; check that it runs Tercet");
-    }
-    const RingTensor term = unpack(reply.terms[index], ring, shape);
-    total = total ? *total + term : term;
+    if (reply.terms.size() != count) fail_by_size();
+    parts.push_back(reply.terms[index]);
   }
-  if (!total) fail(Failure::peer, "no worker answered with a value; check that they run Tercet");
-  return *total;
+  if (parts.empty())
+    fail(Failure::peer, "no worker answered with a value; check that they run Tercet");
+  const ring::Ring& ring = roster().ring();
+  if (parts.size() > 1) return roster().protocol().join(parts, ring, shape);
+  // One holder has the value whole.
+  if (parts[0].size() != packed_size(ring, element_count(shape))) fail_by_size();
+  return unpack(parts[0], ring, shape);
 }
 
 std::vector<Array> Client::assemble(const std::vector<Reply>& replies,
                                     const std::vector<worker::Port>& outputs) {
   const std::size_t first = roster().settings().guard ? 1 : 0;
-  const auto sum = [&](std::size_t index, const Shape& shape) {
-    return sum_of(replies, index, first + outputs.size(), shape);
+  const auto value = [&](std::size_t index, const Shape& shape) {
+    return joined(replies, index, first + outputs.size(), shape);
   };
-  if (first > 0 && !decode(sum(0, {}), 0, DType::boolean, "the guard").to_vector<bool>()[0])
+  if (first > 0 && !encoder_.decode(value(0, {}), DType::boolean, "the guard").to_vector<bool>()[0])
     runtime::fail_by_guard(roster());
   std::vector<Array> values;
   values.reserve(outputs.size());
   for (const worker::Port& output : outputs) {
-    values.push_back(decode(sum(first + values.size(), at_batch(output.dims, 1)),
-                            ops::home_scale(context(), output.dtype), output.dtype, output.name));
+    values.push_back(encoder_.decode(value(first + values.size(), at_batch(output.dims, 1)),
+                                     output.dtype, output.name));
   }
   return values;
 }

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "client/workers.h"
-#include "ops/guard.h"
 #include "plan/graph.h"
+#include "runtime/inputs.h"
 #include "tercet/session.h"
 #include "tercet/statistics.h"
 
@@ -34,7 +34,7 @@ class Client {
   /// For each federation: the round that was last fetched, and its `Report::model_tag`.
   std::map<std::string, std::pair<std::string, std::string>>& model_tags() { return model_tags_; }
   /// For encoding.
-  ops::Context context();
+  const runtime::Encoder& encoder() const { return encoder_; }
 
   /// Throws the workers' refusal. `outputs` are what the request opens.
   std::vector<worker::Reply> ask(const worker::Request& request,
@@ -59,7 +59,7 @@ class Client {
   /// For each worker, its part of each of `values`.
   std::vector<worker::Data> deal(std::span<const ring::RingTensor> values, plan::Place place) const;
   /// The value with that `index`, of the `count` that the replies have terms of.
-  ring::RingTensor sum_of(const std::vector<worker::Reply>& replies, std::size_t index,
+  ring::RingTensor joined(const std::vector<worker::Reply>& replies, std::size_t index,
                           std::size_t count, const Shape& shape) const;
   /// Adds up the terms of `outputs`, whose names are for messages. Fails if the guard objects.
   std::vector<Array> assemble(const std::vector<worker::Reply>& replies,
@@ -75,8 +75,7 @@ class Client {
 
   std::recursive_mutex mutex_;
   std::shared_ptr<Workers> workers_;
-  std::unique_ptr<protocols::Protocol> shapes_only_;
-  ops::Guard idle_guard_;
+  runtime::Encoder encoder_;
   std::shared_ptr<const plan::TensorOwner> home_;
   worker::Id next_id_ = 0;
   Statistics statistics_;

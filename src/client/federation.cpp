@@ -60,7 +60,7 @@ Round round_of(const RoundState& state) {
 }
 
 RingTensor ask_for(Client& client, const worker::Request& request, const Shape& shape) {
-  return client.sum_of(client.ask(request, {}, {{"", DType::int64, to_dims(shape)}}), 0, 1, shape);
+  return client.joined(client.ask(request, {}, {{"", DType::int64, to_dims(shape)}}), 0, 1, shape);
 }
 
 RingTensor as_elements(const NamedArrays& model, const ring::Ring& ring, const Shape& shape) {

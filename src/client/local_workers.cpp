@@ -43,21 +43,27 @@ NamedArrays LocalWorkers::run_job(const Plan& plan, const NamedArrays& inputs,
   for (const auto& [name, values] : inputs) {
     const auto found = std::ranges::find(plan.inputs(), name, &Plan::Input::name);
     require(found != plan.inputs().end(), "the plan has no input \"{}\"", name);
+    if (found->owner.empty()) {
+      for (NamedArrays& own : owned) own[name] = values;
+      continue;
+    }
     owned[roster.holder(found->owner, "the owner of input \"" + name + '"').index][name] = values;
   }
   std::vector<runtime::Job> jobs;
-  std::optional<std::int64_t> batch;
+  Sizes sizes;
   for (int index = 0; index < roles_.size(); ++index) {
-    const std::optional<std::int64_t> own =
-        jobs.emplace_back(roster, RoleId{index}, plan, owned[index]).batch();
-    if (batch && own && batch != own) refuse("the inputs have batches of {} and {}", *batch, *own);
-    if (own) batch = own;
+    for (const auto& [name, size] :
+         jobs.emplace_back(roster, RoleId{index}, plan, owned[index]).sizes()) {
+      const std::int64_t first = sizes.emplace(name, size).first->second;
+      require(first == size, "the inputs have {} of {} and {}",
+              name == "batch" ? "batches" : "a " + name, first, size);
+    }
   }
 
   std::vector<runtime::JobResult> results(jobs.size());
   roles_.run([&](RoleId role) {
-    results[role.index] = jobs[role.index].run(roles_.protocol(role), roles_.mesh(role),
-                                               batch.value_or(1), roles_.reporter(role));
+    results[role.index] = jobs[role.index].run(roles_.protocol(role), roles_.mesh(role), sizes,
+                                               roles_.reporter(role));
   });
   NamedArrays outputs;
   std::map<std::string, runtime::RunRecord> records;

@@ -25,7 +25,7 @@ Place place_at(const Client& client, const std::string& worker, const std::strin
 }
 
 Tensor bring(Client& client, const Array& value, Place place, bool then_shared, const char* what) {
-  const ops::Context context = client.context();
+  const ops::Context context = client.encoder().context();
   const ring::RingTensor encoded =
       ops::encode(context, value, ops::home_scale(context, value.dtype()), what);
   const plan::Type type{value.dtype(), to_dims(value.shape())};

@@ -22,7 +22,8 @@ using worker::Port;
 struct Brought {
   std::vector<std::string> names;
   std::vector<worker::Data> data;
-  std::optional<std::int64_t> batch;
+  NamedArrays public_inputs;
+  Sizes sizes;
 };
 
 Brought bring(Client& client, const std::vector<Plan::Input>& declared, const NamedArrays& inputs) {
@@ -33,8 +34,12 @@ Brought bring(Client& client, const std::vector<Plan::Input>& declared, const Na
   std::vector<ring::RingTensor> encoded;
   for (const Plan::Input& input : declared) {
     if (!inputs.contains(input.name)) continue;
-    runtime::match_shape(input, inputs.at(input.name).shape(), brought.batch);
-    encoded.push_back(runtime::encode_input(client.context(), input, inputs.at(input.name)));
+    runtime::match_shape(input, inputs.at(input.name).shape(), brought.sizes);
+    if (input.kind == Plan::Input::Kind::public_value) {
+      brought.public_inputs[input.name] = runtime::public_value(input, inputs.at(input.name));
+      continue;
+    }
+    encoded.push_back(client.encoder().encode(input, inputs.at(input.name)));
     brought.names.push_back(input.name);
   }
   const std::optional<RoleId> client_holder = client.workers().client_holder();
@@ -51,7 +56,7 @@ Answer ask_for(Client& client, const worker::Request& request, Brought brought,
   ports.reserve(declared.size());
   for (const Output& output : declared) {
     ports.push_back({fmt::format("output {:?}", output.name), output.dtype,
-                     to_dims(at_batch(output.dims, brought.batch.value_or(1)))});
+                     to_dims(at_sizes(output.dims, brought.sizes))});
   }
   const std::vector<worker::Reply> replies = client.ask(request, std::move(brought.data), ports);
   const std::vector<Array> values = client.assemble(replies, ports);
@@ -78,17 +83,18 @@ std::map<std::string, worker::Published> published_inputs(Client& client, const 
 
 Plan proposal_of(Client& client, const Plan& plan,
                  const std::map<std::string, worker::Published>& published) {
-  std::optional<std::int64_t> batch;
+  Sizes sizes;
   for (const Plan::Input& input : plan.inputs()) {
     if (!published.contains(input.name)) continue;
     const worker::Published& listing = published.at(input.name);
     require(listing.port.dtype == input.dtype, "{} is {} in the plan, but {} publishes it as {}",
             runtime::describe(input), name_of(input.dtype), input.owner,
             name_of(listing.port.dtype));
-    runtime::match_shape(input, at_batch(listing.port.dims, 1), batch);
+    runtime::match_shape(input, at_batch(listing.port.dims, 1), sizes);
   }
-  return worker::propose(plan, client.workers().committee(), client.workers().self(), published,
-                         batch);
+  return worker::propose(
+      plan, client.workers().committee(), client.workers().self(), published,
+      sizes.contains(batch_name) ? std::optional(batch_in(sizes)) : std::nullopt);
 }
 
 void store(Client& client, worker::Save request, const NamedTensors& tensors,
@@ -125,8 +131,7 @@ Answer query_as(Client& client, const worker::Stored& served, const NamedArrays&
     require(inputs.contains(port.name), "{} was not given", runtime::describe(declared.back()));
   }
   Brought brought = bring(client, declared, inputs);
-  const worker::Query request{served.name, served.inputs, served.outputs,
-                              brought.batch.value_or(1)};
+  const worker::Query request{served.name, served.inputs, served.outputs, brought.sizes};
   return ask_for(client, request, std::move(brought), served.outputs);
 }
 
@@ -140,17 +145,18 @@ NamedArrays Session::run(const Plan& plan, const NamedArrays& inputs) {
 
   Brought brought = bring(client, plan.inputs(), inputs);
   std::map<std::string, worker::Published> published;
-  if (brought.names.size() < plan.inputs().size()) published = published_inputs(client, plan);
+  if (inputs.size() < plan.inputs().size()) published = published_inputs(client, plan);
   std::erase_if(published, [&](const auto& entry) { return inputs.contains(entry.first); });
   for (const Plan::Input& input : plan.inputs()) {
     if (inputs.contains(input.name)) continue;
+    require(!input.owner.empty(), "{} was not given", runtime::describe(input));
     require(published.contains(input.name),
             "{} was not given, and {} publishes nothing called {}; `search` lists what there is",
             runtime::describe(input), input.owner, worker::published_name(input));
-    runtime::match_shape(input, at_batch(published.at(input.name).port.dims, 1), brought.batch);
+    runtime::match_shape(input, at_batch(published.at(input.name).port.dims, 1), brought.sizes);
   }
   const worker::Run request{worker::is_proposal(plan) ? plan : proposal_of(client, plan, published),
-                            brought.names, brought.batch.value_or(1)};
+                            brought.names, brought.sizes, brought.public_inputs};
   return ask_for(client, request, std::move(brought), plan.outputs());
 }
 

@@ -11,6 +11,9 @@
 namespace tercet::committee {
 namespace {
 
+/// In place of a size, it says that the size follows as text.
+constexpr std::int64_t named_size = INT64_MIN;
+
 constexpr std::size_t number_size = 8;
 /// Of a list. Even an item of a few bytes takes far more in memory.
 constexpr std::int64_t most_items = 1 << 20;
@@ -36,7 +39,20 @@ void Writer::put(DType dtype) { put(name_of(dtype)); }
 
 void Writer::put(const Dims& dims) {
   put(std::ssize(dims));
-  for (const Dim& dim : dims) put(dim.batched() ? -dim.factor() : dim.factor());
+  for (const Dim& dim : dims) {
+    if (dim.is_open() && !dim.batched()) {
+      put(named_size);
+      put(to_string(dim));
+    } else {
+      put(dim.batched() ? -dim.factor() : dim.factor());
+    }
+  }
+}
+
+void Writer::put(const Array& array) {
+  put(array.dtype());
+  put(array.shape());
+  put(Buffer::copy_of(array.bytes()));
 }
 
 void Writer::put(const ring::RingTensor& tensor) {
@@ -62,12 +78,24 @@ void Reader::get(DType& dtype) {
 }
 
 void Reader::get(Dims& dims) {
-  Shape sizes;
-  get(sizes);
-  for (const std::int64_t size : sizes) {
-    expect(size >= -most_elements);
-    dims.push_back(size < 0 ? Dim::batch(-size) : Dim(size));
+  for (std::int64_t left = count(); left > 0; --left) {
+    std::int64_t size = 0;
+    get(size);
+    expect(size >= -most_elements || size == named_size);
+    dims.push_back(size == named_size ? Dim::parse(bytes())
+                   : size < 0         ? Dim::batch(-size)
+                                      : Dim(size));
   }
+}
+
+void Reader::get(Array& array) {
+  DType dtype{};
+  Shape shape;
+  get(dtype);
+  get(shape);
+  const std::string_view text = bytes();
+  const std::span<const std::byte> elements = std::as_bytes(std::span(text));
+  array = Array(dtype, shape, {elements.begin(), elements.end()});
 }
 
 void Reader::get(std::optional<Plan>& plan) {

@@ -32,6 +32,7 @@ class Writer {
   void put(const Buffer& bytes);
   void put(DType dtype);
   void put(const Dims& dims);
+  void put(const Array& array);
   void put(const Plan& plan) { put(plan.to_json()); }
   /// Of a ring that is a power of two.
   void put(const ring::RingTensor& tensor);
@@ -89,6 +90,7 @@ class Reader {
   void get(Buffer& buffer);
   void get(DType& dtype);
   void get(Dims& dims);
+  void get(Array& array);
   void get(std::optional<Plan>& plan);
   void get(ring::RingTensor& tensor);
 

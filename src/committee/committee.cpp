@@ -30,7 +30,7 @@ Committee::Committee(runtime::Roster roster, std::vector<std::string> keys)
       share_digest_(digest_of(terms_of_shares())) {}
 
 Committee Committee::of(const SessionFile& file, const std::string& source) {
-  require(file.roster.protocol().is_private,
+  require(file.roster.protocol().is_private(),
           "{} has the protocol {}, which would show one worker the others' data; choose another",
           source, file.roster.settings().protocol);
   require(file.roster.settings().modulus.empty(),

@@ -16,13 +16,15 @@
 namespace tercet::committee {
 namespace {
 
-/// Raise it with any change to what roles send each other, from the handshake on.
-constexpr int wire_version = 1;
+/// Raise it with any change to what roles send each other, from the handshake on, or to the
+/// order in which the evaluator starts instructions.
+constexpr int wire_version = 2;
 
 constexpr std::size_t longest_hello = 65536;
 constexpr std::size_t longest_term = 200;
 const std::string version_subject = "version";
-const std::string batch_subject = "batch size";
+/// After the name of an open size, as a subject. No other subject ends so.
+constexpr std::string_view size_suffix = " size";
 
 /// A role's terms, by subject. On the wire each is a line, "subject=value", in every version.
 using Hello = std::map<std::string, std::string>;
@@ -59,7 +61,7 @@ std::string difference_in(const std::string& subject, const std::vector<Hello>& 
   for (RoleId role; role.index < mesh.size(); ++role.index) {
     const auto term = hellos[role.index].find(subject);
     const bool stated = term != hellos[role.index].end();
-    if (!stated && subject == batch_subject) continue;  // only the owners of inputs know it
+    if (!stated && subject.ends_with(size_suffix)) continue;  // only the owners of inputs know it
     const std::string value = stated ? term->second : "none";
     auto camp = std::ranges::find(camps, value, &Camp::first);
     if (camp == camps.end()) camp = camps.insert(camp, {value, {}});
@@ -91,23 +93,30 @@ std::string disagreement(const std::vector<Term>& terms, const std::vector<Hello
     differences += difference_in(term.subject, hellos, mesh);
   }
   if (!differences.empty()) return message(differences, first_mend);
-  differences = difference_in(batch_subject, hellos, mesh);
-  if (!differences.empty()) return message(differences, "Bring the same number of rows.");
+  for (const Hello& hello : hellos) {
+    for (const auto& [subject, value] : hello) {
+      if (subject.ends_with(size_suffix)) differences = difference_in(subject, hellos, mesh);
+      if (differences.empty()) continue;
+      return message(differences, subject == "batch size" ? "Bring the same number of rows."
+                                                          : "Bring inputs of the same size.");
+    }
+  }
   return "";
 }
 
-std::optional<std::int64_t> stated_batch(const std::vector<Hello>& hellos, const net::Mesh& mesh) {
+Sizes stated_sizes(const std::vector<Hello>& hellos, const net::Mesh& mesh) {
+  Sizes sizes;
   for (RoleId role; role.index < mesh.size(); ++role.index) {
-    const auto term = hellos[role.index].find(batch_subject);
-    if (term == hellos[role.index].end()) continue;
-    const char* end = term->second.data() + term->second.size();
-    std::int64_t batch = -1;
-    if (std::from_chars(term->second.data(), end, batch).ptr != end || batch < 0) {
-      fail(Failure::peer, "{} sent a batch size that is not a count", mesh.name(role));
+    for (const auto& [subject, value] : hellos[role.index]) {
+      if (!subject.ends_with(size_suffix)) continue;
+      const char* end = value.data() + value.size();
+      std::int64_t size = -1;
+      if (std::from_chars(value.data(), end, size).ptr != end || size < 0)
+        fail(Failure::peer, "{} sent a {} that is not a count", mesh.name(role), subject);
+      sizes[subject.substr(0, subject.size() - size_suffix.size())] = size;
     }
-    return batch;
   }
-  return std::nullopt;
+  return sizes;
 }
 
 std::string ring_term(const Settings& settings) {
@@ -153,13 +162,13 @@ std::vector<std::string> swap_texts(net::Mesh& mesh, std::string_view own, std::
   return texts;
 }
 
-std::optional<std::int64_t> shake_hands(net::Mesh& mesh, const std::vector<Term>& terms,
-                                        std::optional<std::int64_t> batch) {
+Sizes shake_hands(net::Mesh& mesh, const std::vector<Term>& terms, const Sizes& sizes) {
   Hello own;
   for (const Term& term : terms) {
     if (!term.value.empty()) own[term.subject] = term.value;
   }
-  if (batch) own[batch_subject] = std::to_string(*batch);
+  for (const auto& [name, size] : sizes)
+    own[name + std::string(size_suffix)] = std::to_string(size);
   const std::vector<Hello> hellos = swap_hellos(mesh, own);
   const std::string verdict = disagreement(terms, hellos, mesh);
 
@@ -172,7 +181,7 @@ std::optional<std::int64_t> shake_hands(net::Mesh& mesh, const std::vector<Term>
   }
   require(verdict.empty(), "{}", verdict);
   mesh.take_traffic();  // the handshake belongs to no phase of the run
-  return stated_batch(hellos, mesh);
+  return stated_sizes(hellos, mesh);
 }
 
 }  // namespace tercet::committee

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "committee/session_file.h"
 #include "net/mesh.h"
+#include "tercet/shape.h"
 
 namespace tercet::committee {
 
@@ -31,10 +31,9 @@ std::vector<Term> terms_of(const SessionFile& session, const std::string& plan_s
 /// most `most` bytes long, and otherwise unchecked.
 std::vector<std::string> swap_texts(net::Mesh& mesh, std::string_view own, std::size_t most);
 
-/// Compares `terms` with those of every other role, and returns the batch size if any role's inputs
-/// show one. If anything differs, every role throws `Failure::refused` and says what, and between
-/// whom. When it returns, no message of the handshake is still under way.
-std::optional<std::int64_t> shake_hands(net::Mesh& mesh, const std::vector<Term>& terms,
-                                        std::optional<std::int64_t> batch);
+/// Compares `terms` with those of every other role, and returns the open sizes that any role's
+/// inputs show. If anything differs, every role throws `Failure::refused` and says what, and
+/// between whom. When it returns, no message of the handshake is still under way.
+Sizes shake_hands(net::Mesh& mesh, const std::vector<Term>& terms, const Sizes& sizes = {});
 
 }  // namespace tercet::committee

@@ -14,11 +14,10 @@ constexpr std::string_view opening =
 version = {}
 
 [settings]
-# "beaver" (two or more holders), "snn" and "fss" (two) need a provider; "replicated" (three) has
-# none. "plain" computes in the clear and protects nothing.
-protocol = "{}"
-# Shares are integers modulo 2 to the power ring_bits, or under beaver modulo any number instead,
-# given as modulus = "2^127-1".
+# One of these:
+{}protocol = "{}"
+# Shares are integers modulo 2 to the power ring_bits, or modulo any number instead, given as
+# modulus = "2^127-1".
 {}
 # Fractional bits of a fixed-point number. More of them give finer steps and a smaller range.
 frac_bits = {}
@@ -67,8 +66,11 @@ std::string session_text(const runtime::Roster& roster, const std::vector<RoleDr
   const std::string ring = settings.modulus.empty()
                                ? fmt::format("ring_bits = {}", settings.ring_bits)
                                : fmt::format("modulus = \"{}\"", settings.modulus);
+  std::string choices;
+  for (const protocols::ProtocolInfo& info : protocols::all_protocols())
+    choices += "#   " + describe(info) + '\n';
   std::string text = fmt::format(
-      opening, session_format, settings.protocol, ring, settings.frac_bits,
+      opening, session_format, choices, settings.protocol, ring, settings.frac_bits,
       name_of(settings.rounding), settings.guard ? "" : "# ",
       settings.max_abs > 0 ? fmt::format("max_abs = {}", settings.max_abs) : "# max_abs = 1024",
       seconds_in(timeouts.connect), seconds_in(timeouts.silence));

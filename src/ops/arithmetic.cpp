@@ -99,9 +99,8 @@ Value add(const Context& context, const Value& x, const Value& y) {
 Value add_over(const Context& context, const Value& x, const Value& y) {
   if (!x.is_unshared() || broadcast_shapes(x.shape(), y.shape()) != x.shape())
     return add(context, x, y);
-  const std::byte* const memory = x.secret(context).share.part().data();
   return add_or_subtract(context, x, y, [&](const Share& target, const Share& term) {
-    const bool is_rescaled = target.part().data() != memory;
+    const bool is_rescaled = !target.is_copy_of(x.secret(context).share);
     return is_rescaled ? target + term : protocols::add_over(target, term);
   });
 }

@@ -14,19 +14,25 @@ using ring::Bilinear;
 
 /// Elements that may wait for their check.
 constexpr std::int64_t batch_size = 1 << 16;
+/// Checks that may be under way beside the computation, and their elements.
+constexpr std::int64_t most_running = 64;
+constexpr std::int64_t most_running_size = 1 << 18;
 
 }  // namespace
 
+Guard::~Guard() {
+  if (running_ > 0) fibers_->cancel();
+}
+
 void Guard::require_non_negative(const Context& context, const Share& x) {
-  waiting_[audience_].push_back(x.reshape({x.size()}));
+  waiting_[context.audience].push_back(x.reshape({x.size()}));
   waiting_size_ += x.size();
   if (waiting_size_ > batch_size) flush(context);
 }
 
 void Guard::require_width(const Context& context, const Secret& x, int width) {
-  if (const auto& known = x.share.known()) {
-    return count_own(context, known->owner, x.share.owners_value(), width);
-  }
+  if (const std::optional<RoleId> owner = x.share.owner())
+    return count_own(context, *owner, x.share.owners_value(), width);
   const Ring& ring = context.protocol.ring();
   const RingTensor half = power_of_two(ring, width - 1);
   if (x.share.size() < batch_size / 4) {
@@ -34,7 +40,10 @@ void Guard::require_width(const Context& context, const Secret& x, int width) {
     return require_non_negative(context, unit(context, width - 1) - unit(context, 0) - x.share);
   }
   const Table inside{row_of({-half, half}), table_of(ring, {{0, 1, 0}})};
-  count(context, audience_, read(context, x.share, context.difference_width(x.width), inside)[0]);
+  start(context, x.share.size(), [=, this] {
+    count(context, context.audience,
+          read(context, x.share, context.difference_width(x.width), inside)[0]);
+  });
 }
 
 int Guard::require_factors(const Context& context, const Bilinear& operation, const Value& x,
@@ -69,26 +78,30 @@ void Guard::require_norms(const Context& context, const Value& x, const Runs& ru
           context.protocol.ring().name());
   const Ring& ring = context.protocol.ring();
   const RingTensor root = power_of_two(ring, width - 1 - dropped) - power_of_two(ring, dropped);
-  const auto sums = [&](const RingTensor& squares) {
+  const auto sums = [runs](const RingTensor& squares) {
     return runs.operation.sum_runs(squares, runs.side, runs.other);
   };
 
-  if (const auto& known = bounded.share.known()) {
+  if (const std::optional<RoleId> owner = bounded.share.owner()) {
     const RingTensor lift = power_of_two(ring, width - 1);
     const RingTensor u = ((bounded.share.owners_value() + lift) >> dropped) - (lift >> dropped);
     const RingTensor margins = root * root - sums(u * u);
     const RingTensor centred = margins - power_of_two(ring, context.size_bits());
-    return count_own(context, known->owner, centred, context.widest());
+    return count_own(context, *owner, centred, context.widest());
   }
-  const Share u = shifted(context, bounded.share, dropped);
-  require_non_negative(context,
-                       context.protocol.constant(root * root) - times(context, u, u).linear(sums));
+  start(context, bounded.share.size(), [=, this] {
+    const Share u = shifted(context, bounded.share, dropped);
+    require_non_negative(
+        context, context.protocol.constant(root * root) - times(context, u, u).linear(sums));
+  });
 }
 
 Share Guard::failures(const Context& context) { return failures_for(context, everyone); }
 
 Share Guard::failures_for(const Context& context, Audience audience) {
+  finish_checks(context);
   flush(context);
+  finish_checks(context);
   Share sum = whole(context, 0);
   for (const auto& [concerned, failed] : failures_) {
     if ((concerned & audience) != 0) sum = sum + failed;
@@ -107,6 +120,23 @@ Share Guard::verdicts(const Context& context, std::span<const RoleId> holders) {
   return reached(context, -concatenate(counts, 0), context.ring_bits());
 }
 
+void Guard::start(const Context& context, std::int64_t size, std::function<void()> check) {
+  fibers_ = context.protocol.fibers();
+  if (fibers_ == nullptr || running_ == most_running || running_size_ + size > most_running_size)
+    return check();
+  running_ += 1;
+  running_size_ += size;
+  fibers_->start([this, size, work = std::move(check)] {
+    work();
+    running_ -= 1;
+    running_size_ -= size;
+  });
+}
+
+void Guard::finish_checks(const Context& context) {
+  while (running_ > 0) context.protocol.fibers()->next_round();
+}
+
 void Guard::count(const Context& context, Audience audience, const Share& passed) {
   checked_ += passed.size();
   require(growth_of(checked_) <= context.size_bits(),
@@ -122,7 +152,9 @@ void Guard::count_own(const Context& context, RoleId owner, const RingTensor& cl
   const Ring& ring = context.protocol.ring();
   const protocols::Input answer{
       owner, clear.is_blank() ? RingTensor::blank(ring, {}) : scalar(ring, fits(clear, width))};
-  count(context, audience_, context.protocol.input({&answer, 1})[0]);
+  start(context, 1, [=, this] {
+    count(context, context.audience, context.protocol.input({&answer, 1})[0]);
+  });
 }
 
 void Guard::flush(const Context& context) {
@@ -135,12 +167,14 @@ void Guard::flush(const Context& context) {
   }
   waiting_size_ = 0;
   const Share all = concatenate(std::exchange(margins, {}), 0);
-  const Share passed = reached(context, all, context.ring_bits());
-  std::int64_t start = 0;
-  for (const auto& [audience, size] : sizes) {
-    count(context, audience, passed.rows(start, size));
-    start += size;
-  }
+  start(context, all.size(), [=, this] {
+    const Share passed = reached(context, all, context.ring_bits());
+    std::int64_t first = 0;
+    for (const auto& [audience, size] : sizes) {
+      count(context, audience, passed.rows(first, size));
+      first += size;
+    }
+  });
 }
 
 void require_domain(const Context& context, const Share& margin, std::string_view complaint) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <span>
 #include <string_view>
@@ -11,21 +12,20 @@
 
 namespace tercet::ops {
 
-/// A set of holders: bit i stands for holder i.
-using Audience = std::uint64_t;
-constexpr Audience everyone = ~Audience{0};
-
 /// Counts, on shares, the elements that break what an operation assumes of its operands.
 ///
 /// A result that has wrapped can look like any other, so operands are checked, against bounds
 /// under which the operation cannot wrap. Each check then reads values that the checks before it
 /// have proved to be unwrapped, and so the first that should fail does. A comparison gives 0 or 1
 /// whatever it is given, so nothing later can take that failure off the count.
+///
+/// Nothing waits for a check before the verdict, so each runs on a fiber beside the computation.
 class Guard {
  public:
-  /// The checks from now on count only for `audience`, whose outputs depend on them. The caller
-  /// must keep what they prove from values that others receive.
-  void check_for(Audience audience) { audience_ = audience; }
+  Guard() = default;
+  Guard(const Guard&) = delete;
+  Guard& operator=(const Guard&) = delete;
+  ~Guard();
 
   /// `x` has at most `Context::ring_bits` bits. Small checks wait, to share their rounds.
   void require_non_negative(const Context& context, const Share& x);
@@ -46,7 +46,7 @@ class Guard {
 
  private:
   struct Runs {
-    const ring::Bilinear& operation;
+    ring::Bilinear operation;
     ring::Bilinear::Side side;
     Shape other;
     std::int64_t terms;
@@ -54,6 +54,10 @@ class Guard {
 
   /// Bounds the Euclidean norm of each run to below 2^(`width` - 1).
   void require_norms(const Context& context, const Value& x, const Runs& runs, int width);
+
+  /// Runs a check of `size` elements, on a fiber unless too much is under way already.
+  void start(const Context& context, std::int64_t size, std::function<void()> check);
+  void finish_checks(const Context& context);
 
   /// `passed` holds 0 and 1.
   void count(const Context& context, Audience audience, const Share& passed);
@@ -65,7 +69,9 @@ class Guard {
   /// Of the checks that count for any of `audience`.
   Share failures_for(const Context& context, Audience audience);
 
-  Audience audience_ = everyone;
+  Fibers* fibers_ = nullptr;
+  /// The checks on fibers, and their elements.
+  std::int64_t running_ = 0, running_size_ = 0;
   std::map<Audience, std::vector<Share>> waiting_;
   std::int64_t waiting_size_ = 0;
   std::map<Audience, Share> failures_;

@@ -26,8 +26,17 @@ struct Exponentials {
 };
 
 Exponentials exponentials_of(const Context& context, const Value& x, const Shape& axes) {
+  // It stands in the memo while a fiber is at this work, for which the others then wait.
+  using UnderWay = std::weak_ptr<const Shape>;
+  const auto is_under_way = [&] {
+    const auto* mark = std::any_cast<UnderWay>(x.memo());
+    return mark != nullptr && !mark->expired();
+  };
+  while (is_under_way()) context.protocol.fibers()->next_round();
   const auto* known = std::any_cast<Exponentials>(x.memo());
   if (known != nullptr && known->axes == axes) return *known;
+  const auto mark = std::make_shared<const Shape>();
+  if (!x.is_public()) *x.memo() = UnderWay(mark);
   require_function_room(context, "softmax");
   const Shape view = around(x.shape(), axes);
   const int growth = growth_of(view[1]), fine = fine_scale(context);

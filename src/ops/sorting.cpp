@@ -84,11 +84,10 @@ class Wires {
     }
   }
 
-  /// Of the last lane.
-  Share first(std::int64_t count) const {
+  Share first(std::size_t lane, std::int64_t count) const {
     Shape wires(count);
     std::iota(wires.begin(), wires.end(), 0);
-    return pick(lanes_.back(), wires);
+    return pick(lanes_[lane], wires);
   }
 
  private:
@@ -112,16 +111,16 @@ class Wires {
   Shape rows_;  // for each wire
 };
 
-enum class Wanted { values, indices };
+enum class Wanted { values, both };
 
-Secret run_network(const Context& context, const Value& x, std::int64_t axis, std::int64_t count,
+Sorted run_network(const Context& context, const Value& x, std::int64_t axis, std::int64_t count,
                    Order order, Wanted wanted) {
   const Shape view = around(x.shape(), {axis});
   const std::int64_t size = view[1];
   const Value keys = order == Order::descending ? Value(align(context, x)) : reversed(context, x);
   const Secret rows = axes_first(context, keys, {axis}).secret(context);
   std::vector<Share> lanes{rows.share};
-  if (wanted == Wanted::indices) {
+  if (wanted == Wanted::both) {
     require_indices(context, 2 * size, "argsort");
     Shape indices(size);
     std::iota(indices.begin(), indices.end(), 0);
@@ -139,22 +138,24 @@ Secret run_network(const Context& context, const Value& x, std::int64_t axis, st
   for (std::size_t now = 0; now < steps.size(); ++now) wires.exchange(steps[now], last_use, now);
 
   const Shape stacked{count, view[0], view[2]};
-  const Share result =
-      gather(wires.first(count).reshape(stacked), Gather(stacked).transpose({1, 0, 2}));
-  return wanted == Wanted::values ? rows.with(result) : Secret{result, 0, 0, growth_of(size) + 2};
+  const auto result = [&](std::size_t lane) {
+    return gather(wires.first(lane, count).reshape(stacked), Gather(stacked).transpose({1, 0, 2}));
+  };
+  const Value sorted = rows.with(result(0));
+  return {order == Order::descending ? sorted : reversed(context, sorted),
+          wanted == Wanted::both ? Secret{result(1), 0, 0, growth_of(size) + 2} : Value()};
 }
 
 }  // namespace
 
 Value sort(const Context& context, const Value& x, std::int64_t axis, std::int64_t count,
            Order order) {
-  const Value sorted = run_network(context, x, axis, count, order, Wanted::values);
-  return order == Order::descending ? sorted : reversed(context, sorted);
+  return run_network(context, x, axis, count, order, Wanted::values).values;
 }
 
-Value argsort(const Context& context, const Value& x, std::int64_t axis, std::int64_t count,
-              Order order) {
-  return run_network(context, x, axis, count, order, Wanted::indices);
+Sorted sort_with_indices(const Context& context, const Value& x, std::int64_t axis,
+                         std::int64_t count, Order order) {
+  return run_network(context, x, axis, count, order, Wanted::both);
 }
 
 }  // namespace tercet::ops

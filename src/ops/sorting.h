@@ -12,8 +12,12 @@ namespace tercet::ops {
 Value sort(const Context& context, const Value& x, std::int64_t axis, std::int64_t count,
            Order order);
 
+struct Sorted {
+  Value values, indices;
+};
+
 /// Of equal elements the earlier comes first, for which each step also compares indices.
-Value argsort(const Context& context, const Value& x, std::int64_t axis, std::int64_t count,
-              Order order);
+Sorted sort_with_indices(const Context& context, const Value& x, std::int64_t axis,
+                         std::int64_t count, Order order);
 
 }  // namespace tercet::ops

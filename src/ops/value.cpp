@@ -29,9 +29,7 @@ Secret Value::secret(const Context& context, std::optional<int> scale) const {
   const int home = home_scale(context, clear().dtype());
   const int chosen = scale.value_or(home);
   return {context.protocol.constant(encode(context, clear(), chosen, "a public constant")), home,
-          chosen,
-          std::min(context.widest(),
-                   context.follows_widths() ? width_at(clear(), chosen) : context.widest())};
+          chosen, std::min(context.widest(), width_at(clear(), chosen))};
 }
 
 Value Value::reshape(const Shape& shape) const {
@@ -115,8 +113,7 @@ Secret settle(const Context& context, const Value& value) {
 }
 
 Secret paid(const Context& context, const Secret& x, Share share) {
-  const int width =
-      context.follows_widths() ? context.difference_width(x.width) : context.ring_bits();
+  const int width = context.difference_width(x.width);
   return {std::move(share), x.home, x.home, std::max(width - x.owed(), 2)};
 }
 
@@ -127,7 +124,8 @@ void assume_max_abs(const Context& context, const Value& value) {
     context.protocol.assume_width(value.secret_->share, width,
                                   "a value is out of the range that --max-abs promises; raise it");
   }
-  value.secret_->width = std::min(fitted(context, value, width).width, width);
+  fitted(context, value, width);
+  value.secret_->width = std::min(value.secret_->width, width);
 }
 
 Secret fitted(const Context& context, const Value& value, int width) {
@@ -135,9 +133,9 @@ Secret fitted(const Context& context, const Value& value, int width) {
   if (context.guard == nullptr || x.width <= width) return x;
   require(width >= 2, "the guard has no room in {}; choose a larger --ring or fewer --frac-bits",
           context.protocol.ring().name());
+  if (!value.is_public()) value.secret_->width = width;  // first, so that no other fiber checks it
   context.guard->require_width(context, x, width);
   x.width = width;
-  if (!value.is_public()) *value.secret_ = x;
   return x;
 }
 

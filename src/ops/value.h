@@ -19,6 +19,10 @@ using protocols::Share;
 
 class Guard;
 
+/// A set of holders: bit i stands for holder i.
+using Audience = std::uint64_t;
+constexpr Audience everyone = ~Audience{0};
+
 /// What one role computes with.
 struct Context {
   protocols::Protocol& protocol;
@@ -31,6 +35,9 @@ struct Context {
   Guard* guard = nullptr;
   /// `Settings::max_abs`.
   double max_abs = 0;
+  /// The guard's checks count only for these, whose outputs depend on them. The caller must keep
+  /// what the checks prove from values that others receive.
+  Audience audience = everyone;
 
   int ring_bits() const { return protocol.width(); }
   /// Every shared element stays below 2 to this power in size. The bit to spare is what lets
@@ -41,9 +48,6 @@ struct Context {
 
   /// The width of a result that has `width` bits if its operands passed the guard.
   int if_guarded(int width) const { return guard != nullptr ? width : ring_bits(); }
-  /// False where widths are only what the ring and truncations give, which is what material that
-  /// was stored without these settings is dealt for.
-  bool follows_widths() const { return guard != nullptr || max_abs > 0; }
   /// Holds the difference of two values of `width` bits.
   int difference_width(int width) const { return std::min(width + 1, ring_bits()); }
 };
@@ -83,6 +87,11 @@ class Value {
   Value reshape(const Shape& shape) const;
   Value rows(std::int64_t start, std::int64_t count) const;
 
+  /// True until some copy of it has paid its truncation.
+  bool owes() const { return secret_ && secret_->owed() > 0; }
+  /// The same for all copies of a secret.
+  const void* identity() const { return secret_.get(); }
+
   /// True if it is a secret whose memory nothing else reads.
   bool is_unshared() const { return secret_.use_count() == 1 && secret_->share.is_unshared(); }
 
@@ -116,7 +125,8 @@ Secret from_input(const Context& context, Share share, DType dtype);
 /// The share of a settled result that was put aside. Unlike an input, it may exceed its type.
 Secret from_result(const Context& context, Share share, DType dtype);
 
-/// The values at their home scale. Truncations by the same number of bits share their rounds.
+/// The values at their home scale. Truncations by the same number of bits share their rounds. No
+/// other fiber may be using a value that owes one.
 std::vector<Secret> settle(const Context& context, std::span<const Value> values);
 Secret settle(const Context& context, const Value& value);
 

@@ -44,10 +44,10 @@ std::string recipe_of(const std::vector<std::vector<provider::Envelope>>& dealt)
 void require_offline_phase(const runtime::Roster& roster) {
   const protocols::ProtocolInfo& chosen = roster.protocol();
   if (chosen.provider == protocols::Provider::deals) return;
-  std::vector<std::string> others;
-  for (const protocols::ProtocolInfo& module : protocols::all_protocols()) {
-    if (module.provider == protocols::Provider::deals) others.emplace_back(module.name);
-  }
+  const std::vector<std::string> others =
+      protocols::protocol_names([](const protocols::ProtocolInfo& info) {
+        return info.provider == protocols::Provider::deals;
+      });
   refuse("the protocol {} has no stored material, since {}; {} have it", chosen.name,
          chosen.has_provider() ? "its provider takes part in the computation and must be online"
                                : "it has no provider and needs nothing dealt",

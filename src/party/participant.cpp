@@ -7,6 +7,7 @@
 
 #include "base/progress.h"
 #include "base/require.h"
+#include "base/shapes.h"
 
 namespace tercet::party {
 namespace {
@@ -51,7 +52,7 @@ Participant::Participant(PartyOptions options, Hooks hooks)
       identity_(crypto::Identity::load(options_.key)),
       listen_(options_.listen.empty() ? session_.listen[self_.index]
                                       : net::Address::parse(options_.listen)) {
-  require(roster().protocol().is_private || options_.allow_plain,
+  require(roster().protocol().is_private() || options_.allow_plain,
           "{} chooses the protocol {}, under which {} sees every input in the clear; ask for a "
           "session file with another protocol, or for a test with no secrets give --allow-plain "
           "(allow_plain in a program)",
@@ -81,11 +82,13 @@ runtime::JobResult Participant::run(const Plan& plan, NamedArrays inputs) {
   inputs.clear();
   if (!mesh_ && material_) material_->warn(plan);
   return connected([&](net::Mesh& mesh) {
-    const std::vector<committee::Term> terms =
+    std::vector<committee::Term> terms =
         terms_for(plan.sha256(), material_ ? "a stored run" : "a live run");
-    const std::int64_t batch = committee::shake_hands(mesh, terms, job.batch()).value_or(1);
-    return material_ ? run_stored(job, mesh, plan, batch)
-                     : job.run(go_live(mesh), mesh, batch, options_.on_progress);
+    terms.push_back(
+        {"public inputs", job.public_digest(), "Give every role the same public inputs."});
+    const Sizes sizes = committee::shake_hands(mesh, terms, job.sizes());
+    return material_ ? run_stored(job, mesh, plan, batch_in(sizes))
+                     : job.run(go_live(mesh), mesh, sizes, options_.on_progress);
   });
 }
 
@@ -96,7 +99,7 @@ runtime::JobResult Participant::cooperate(const Plan& plan, std::string mode,
   std::vector<committee::Term> terms = terms_for(plan.sha256(), std::move(mode));
   terms.insert(terms.end(), more.begin(), more.end());
   return connected([&](net::Mesh& mesh) {
-    committee::shake_hands(mesh, terms, std::nullopt);
+    committee::shake_hands(mesh, terms);
     return work(go_live(mesh), mesh);
   });
 }
@@ -106,7 +109,7 @@ std::vector<std::string> Participant::announce(const std::string& text) {
           text.size(), longest_announcement);
   std::vector<std::string> texts;
   connected([&](net::Mesh& mesh) {
-    committee::shake_hands(mesh, terms_for("of nothing", "an announcement"), std::nullopt);
+    committee::shake_hands(mesh, terms_for("of nothing", "an announcement"));
     texts = committee::swap_texts(mesh, text, longest_announcement);
     mesh.barrier();
     return runtime::JobResult();
@@ -126,7 +129,7 @@ runtime::JobResult Participant::connected(
   } catch (const Error& error) {
     // On shares, a range fails only after the last barrier. The roles are still in step, and to
     // end the links with a reason would tell the others what only a recipient may learn.
-    if (error.failure() != Failure::range || !roster().protocol().is_private) {
+    if (error.failure() != Failure::range || !roster().protocol().is_private()) {
       disconnect(public_reason());
     } else if (!hooks_.stays_linked) {
       close();
@@ -144,7 +147,7 @@ void Participant::preprocess(Preprocessing& work) {
   for (committee::Term& term : work.terms()) terms.push_back(std::move(term));
   connect();
   try {
-    committee::shake_hands(*mesh_, terms, std::nullopt);
+    committee::shake_hands(*mesh_, terms);
     if (hooks_.on_agreed) hooks_.on_agreed();
     work.run(*mesh_, options_.on_progress);
   } catch (...) {
@@ -173,7 +176,7 @@ runtime::JobResult Participant::run_stored(runtime::Job& job, net::Mesh& mesh, c
   if (hooks_.on_agreed) hooks_.on_agreed();
   const provider::Links links(mesh, fmt::format("stored run {}", run.number));
   const auto protocol = runtime::start_protocol(roster(), links, run.material.get());
-  runtime::JobResult result = job.run(*protocol, mesh, batch, options_.on_progress);
+  runtime::JobResult result = job.run(*protocol, mesh, {{batch_name, batch}}, options_.on_progress);
   run.material->finish();
   return result;
 }

@@ -36,10 +36,9 @@ std::int64_t peak_row_elements(const Program& program) {
   };
   const auto scratch_elements = [&](int index) {
     const Instruction& instruction = program.instructions[index];
-    if (!instruction.is("look_up")) return instruction.op->traits.scratch * row_elements(index);
-    // It holds a mark for each index and each row of the table.
-    const Dims& table = program.instructions[instruction.operands[0]].type.dims;
-    return row_elements(instruction.operands[1]) * table.end()[-2].factor();
+    const double of_a_row =
+        cost_of(program, instruction, 2).scratch - cost_of(program, instruction, 1).scratch;
+    return static_cast<std::int64_t>(of_a_row);
   };
   std::vector<int> uses = count_uses(program);
   std::int64_t live = 0;

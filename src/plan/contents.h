@@ -27,4 +27,10 @@ struct PlanAccess {
   static const plan::Program& program(const Plan& plan) { return plan.contents_->program; }
 };
 
+namespace plan {
+
+/// As its kind says.
+Tensor declare(PlanBuilder& builder, const Plan::Input& input);
+
+}  // namespace plan
 }  // namespace tercet

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "ops/value.h"
@@ -21,15 +22,14 @@ struct Evaluation {
   std::function<void(double)> on_progress = {};
   /// Called with the index of each instruction when it has run.
   std::function<void(int)> on_step = {};
-  /// Called before that, with its value, which may still owe a truncation.
-  std::function<void(int, const ops::Value&)> on_value = {};
-  /// Gives what an instruction reads in place of an operand's value. It is told both indices.
-  std::function<ops::Value(int instruction, int operand, const ops::Value&)> read = {};
+  /// If it is not empty, the audience of each instruction's checks.
+  std::span<const ops::Audience> audiences = {};
 };
 
-/// Runs a program at one role and gives its results, which may still owe a truncation. A value is
-/// freed after its last use. A large batch runs in chunks of rows, and whatever does not depend on
-/// the rows is then computed, and masked, once.
+/// Runs a program at one role and gives its results, which may still owe a truncation. Instructions
+/// that do not depend on each other share their rounds, as `Schedule` allows. A value is freed
+/// after its last use. A large batch runs in chunks of rows, and whatever does not depend on the
+/// rows is then computed, and masked, once.
 std::vector<ops::Value> evaluate(const ops::Context& context, const Program& program,
                                  std::vector<ops::Value> inputs, const Evaluation& evaluation);
 

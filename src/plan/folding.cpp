@@ -2,46 +2,46 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "base/dtype.h"
+#include "base/matrices.h"
+#include "base/shapes.h"
 
 namespace tercet::plan {
 namespace {
 
-double whole_power(double base, double exponent) {
-  if (exponent < 0 || exponent > 0x1p53 || exponent != std::trunc(exponent)) return NAN;
-  double power = 1;
-  for (auto left = static_cast<std::int64_t>(exponent); left > 0; left /= 2, base *= base) {
-    if (left % 2 == 1) power *= base;
-  }
-  return power;
-}
-
-const std::map<std::string_view, double (*)(double, double)>& rules() {
-  static const std::map<std::string_view, double (*)(double, double)> all{
-      {"add", [](double x, double y) { return x + y; }},
-      {"subtract", [](double x, double y) { return x - y; }},
-      {"multiply", [](double x, double y) { return x * y; }},
-      {"divide", [](double x, double y) { return x / y; }},
-      {"pow", whole_power}};
-  return all;
+double largest_of(const Array& numbers) {
+  double largest = 0;
+  for (const double x : numbers_of(numbers))
+    largest = std::isnan(x) ? HUGE_VAL : std::max(largest, std::fabs(x));
+  return largest;
 }
 
 }  // namespace
 
-std::optional<Array> fold(std::string_view name, const Call& call) {
-  if (!is_floating(call.dtype) || !std::ranges::all_of(call.operands, &ops::Value::is_public))
+std::optional<Array> fold(const Operator& op, const Call& call) {
+  if (call.operands.empty() || !std::ranges::all_of(call.operands, &ops::Value::is_public))
     return std::nullopt;
-  const auto rule = rules().find(name);
-  if (rule == rules().end()) return std::nullopt;
-  const auto numbers = [&](const ops::Value& x) {
-    return Gather(x.shape()).broadcast_to(call.shape).apply(x.clear()).to_vector<double>();
-  };
-  std::vector<double> results = numbers(call.operands[0]);
-  std::ranges::transform(results, numbers(call.operands[1]), results.begin(), rule->second);
-  if (!std::ranges::all_of(results, [](double x) { return std::isfinite(x); })) return std::nullopt;
-  return Array(call.shape, results);
+  const bool is_whole = !is_floating(call.dtype);
+  // A move keeps a public value public by itself, and a modular one wraps where a double does not.
+  if ((op.range.result == Range::Result::moved && call.operands.size() == 1) ||
+      element_count(call.shape) == 0 || (is_whole && call.context.is_modular))
+    return std::nullopt;
+
+  Step step{{}, call.attributes, call.dtype, call.shape, 0};
+  double integer_terms = 1;  // bounds every integer on the way to the result
+  for (const ops::Value& operand : call.operands) {
+    const Array& numbers = step.operands.emplace_back(operand.clear().astype(DType::float64));
+    if (numbers.size() == 0) return std::nullopt;
+    if (!is_floating(operand.clear().dtype()))
+      integer_terms *= (largest_of(numbers) + 1) * static_cast<double>(numbers.size());
+  }
+  if (integer_terms >= 0x1p53 || !op.reference.is_portable(step)) return std::nullopt;
+
+  const Results<Array> results = op.reference.compute(step);
+  if (!results.further.empty() || largest_of(results.first) >= (is_whole ? 0x1p53 : HUGE_VAL))
+    return std::nullopt;
+  return is_whole ? results.first.astype(DType::int64) : results.first;
 }
 
 }  // namespace tercet::plan

@@ -1,15 +1,14 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 
-#include "plan/program.h"
+#include "plan/operator.h"
 
 namespace tercet::plan {
 
-/// Arithmetic on public floating values stays public, and keeps double precision. Every role must
-/// get the same bits, so this uses only what IEEE 754 rounds in one way. Nothing for any other
-/// operator or operands, or if a result is not finite.
-std::optional<Array> fold(std::string_view name, const Call& call);
+/// What is computed from public values alone stays public, in double precision. Nothing if the
+/// operator's reference is not portable, if there are several results or one is not finite, or if
+/// an integer is too large for a double.
+std::optional<Array> fold(const Operator& op, const Call& call);
 
 }  // namespace tercet::plan

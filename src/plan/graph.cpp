@@ -20,7 +20,8 @@ int Tensor::rank() const { return static_cast<int>(dims().size()); }
 const Dims& Tensor::dims() const { return TensorAccess::node(*this)->type.dims; }
 
 Shape Tensor::shape() const {
-  require(!is_batched(dims()), "shape: {} depends on the batch size; use dims()",
+  require(!has_open_size(dims()),
+          "shape: {} depends on the batch size or another open size; use dims()",
           to_string(dims()));
   return at_batch(dims(), 1);
 }
@@ -56,6 +57,8 @@ void Node::store(std::any value) {
   op = &operator_named("input");
   operands.clear();
   attributes = {};
+  further.clear();
+  further_nodes.clear();
   backlog = 0;
   stored = std::move(value);
 }
@@ -75,14 +78,30 @@ Tensor record(std::string_view name, const std::vector<Tensor>& operands, Attrib
             name);
     node->place = common_place(node->place, source->place, node->home->holders, name);
   }
-  node->type = check(*node->op, types, attributes, wanted);
+  Results<Type> inferred =
+      check(*node->op, types, attributes, wanted,
+            operands.empty() ? std::span<const Type>() : node->operands[0]->further);
+  node->type = std::move(inferred.first);
+  node->further = std::move(inferred.further);
   node->attributes = std::move(attributes);
   Tensor result = TensorAccess::wrap(node);
-  if (node->backlog >= longest_backlog && node->home && node->home->on_backlog) {
+  const bool is_whole = node->further.empty() && name != "result";  // or `record_all` is under way
+  if (is_whole && node->backlog >= longest_backlog && node->home && node->home->on_backlog) {
     node->backlog = 0;
     node->home->on_backlog(result);
   }
   return result;
+}
+
+Results<Tensor> record_all(std::string_view name, const std::vector<Tensor>& operands,
+                           Attributes attributes, const Type& wanted) {
+  Results<Tensor> results = record(name, operands, std::move(attributes), wanted);
+  Node& node = *TensorAccess::node(results.first);
+  for (std::int64_t index = 1; index <= std::ssize(node.further); ++index) {
+    results.further.push_back(record("result", {results.first}, {{{"index", {index}}}}));
+    node.further_nodes.push_back(TensorAccess::node(results.further.back()));
+  }
+  return results;
 }
 
 Tensor make_input(std::shared_ptr<const TensorOwner> home, const Type& type, Place place) {
@@ -121,7 +140,7 @@ Trace trace(std::span<const Tensor> results, std::span<const Tensor> inputs) {
   std::unordered_map<const Node*, int> index;
   for (const std::shared_ptr<Node>& node : traced.nodes) {
     index[node.get()] = static_cast<int>(program.instructions.size());
-    Instruction instruction{node->op, {}, node->attributes, node->type};
+    Instruction instruction{node->op, {}, node->attributes, node->type, node->further};
     for (const auto& operand : node->operands)
       instruction.operands.push_back(index.at(operand.get()));
     program.instructions.push_back(std::move(instruction));
@@ -129,6 +148,20 @@ Trace trace(std::span<const Tensor> results, std::span<const Tensor> inputs) {
   for (const Tensor& result : results) {
     program.results.push_back(index.at(TensorAccess::node(result).get()));
   }
+  return traced;
+}
+
+Trace trace_with_further(std::span<const Tensor> results) {
+  Trace traced = trace(results);
+  std::vector<Tensor> all(results.begin(), results.end());
+  for (const std::shared_ptr<Node>& node : traced.nodes) {
+    for (const std::weak_ptr<Node>& further : node->further_nodes) {
+      if (!further.expired()) all.push_back(TensorAccess::wrap(further.lock()));
+    }
+  }
+  if (all.size() == results.size()) return traced;
+  traced = trace(all);
+  traced.program.results.resize(results.size());
   return traced;
 }
 

@@ -31,6 +31,9 @@ struct Node {
   std::vector<std::shared_ptr<Node>> operands;
   Attributes attributes;
   Type type;
+  /// The types of its results after the first, and the nodes that `record_all` made for them.
+  std::vector<Type> further;
+  std::vector<std::weak_ptr<Node>> further_nodes;
   /// Null if it derives from constants alone.
   std::shared_ptr<const TensorOwner> home;
   Place place = on_shares;
@@ -49,6 +52,10 @@ struct Node {
 Tensor record(std::string_view name, const std::vector<Tensor>& operands,
               Attributes attributes = {}, const Type& wanted = {});
 
+/// The same for all its results.
+Results<Tensor> record_all(std::string_view name, const std::vector<Tensor>& operands,
+                           Attributes attributes = {}, const Type& wanted = {});
+
 Tensor make_input(std::shared_ptr<const TensorOwner> home, const Type& type,
                   Place place = on_shares);
 
@@ -60,6 +67,10 @@ struct Trace {
 
 /// The program that computes `results`. Its inputs are `inputs`, then any others that it meets.
 Trace trace(std::span<const Tensor> results, std::span<const Tensor> inputs = {});
+
+/// The same for a session, which forgets an instruction once it has run. So the program also takes
+/// each further result of its instructions that is still in use.
+Trace trace_with_further(std::span<const Tensor> results);
 
 }  // namespace plan
 

@@ -1,21 +1,30 @@
 #include "plan/passes.h"
 
 #include <algorithm>
+#include <map>
+
+#include "base/shapes.h"
 
 namespace tercet::plan {
 namespace {
 
-/// The two commute, and pooling first leaves fewer elements to truncate and to compare with zero.
-void pool_before_relu(Program& program) {
-  const std::vector<int> uses = count_uses(program);
-  for (Instruction& pool : program.instructions) {
-    if (!pool.is("max_pool")) continue;
-    Instruction& relu = program.instructions[pool.operands[0]];
-    if (!relu.is("relu") || uses[pool.operands[0]] != 1) continue;
-    std::swap(pool.op, relu.op);
-    std::swap(pool.attributes, relu.attributes);
-    relu.type = pool.type;
+/// The network that sorts indices also sorts the values, so the later of the two takes its result
+/// from the earlier.
+Program fuse_sorts(Program program) {
+  std::map<std::pair<int, decltype(Attributes::lists)>, int> earlier;
+  for (int index = 0; index < std::ssize(program.instructions); ++index) {
+    Instruction& second = program.instructions[index];
+    if (!second.is("sort") && !second.is("argsort")) continue;
+    const int source =
+        earlier.try_emplace({second.operands[0], second.attributes.lists}, index).first->second;
+    Instruction& first = program.instructions[source];
+    if (first.op == second.op || first.is("top_k")) continue;
+    first.attributes.lists["indices_first"] = {first.is("argsort")};
+    first.op = &operator_named("top_k");
+    first.further = {second.type};
+    second = {&operator_named("result"), {source}, {{{"index", {1}}}}, second.type};
   }
+  return program;
 }
 
 bool swaps_last_axes(const Instruction& instruction) {
@@ -27,6 +36,19 @@ bool swaps_last_axes(const Instruction& instruction) {
 }
 
 }  // namespace
+
+Program pool_before_relu(Program program) {
+  const std::vector<int> uses = count_uses(program);
+  for (Instruction& pool : program.instructions) {
+    if (!pool.is("max_pool")) continue;
+    Instruction& relu = program.instructions[pool.operands[0]];
+    if (!relu.is("relu") || uses[pool.operands[0]] != 1) continue;
+    std::swap(pool.op, relu.op);
+    std::swap(pool.attributes, relu.attributes);
+    relu.type = pool.type;
+  }
+  return program;
+}
 
 Program fuse_transposes(Program program) {
   std::vector<int> uses = count_uses(program);
@@ -48,8 +70,18 @@ Program fuse_transposes(Program program) {
   return program;
 }
 
-Program optimize(Program program) {
-  pool_before_relu(program);
+Program optimize(Program program) { return fuse_sorts(pool_before_relu(std::move(program))); }
+
+Program fix_all_but_batch(Program program, Sizes sizes) {
+  sizes.erase(batch_name);
+  return fix_sizes(std::move(program), sizes);
+}
+
+Program fix_sizes(Program program, const Sizes& sizes) {
+  for (Instruction& instruction : program.instructions) {
+    instruction.type.dims = with_sizes(instruction.type.dims, sizes);
+    for (Type& type : instruction.further) type.dims = with_sizes(type.dims, sizes);
+  }
   return program;
 }
 

@@ -1,4 +1,4 @@
-#include <charconv>
+#include <array>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -9,6 +9,7 @@
 #include "crypto/sha256.h"
 #include "plan/contents.h"
 #include "plan/graph.h"
+#include "plan/version_1.h"
 #include "tercet/operations.h"
 
 // docs/formats.md describes the file.
@@ -19,14 +20,16 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr const char* format_name = "tercet-plan";
-constexpr int format_version = 1;
+constexpr int format_version = 2;
+/// In the order of `Plan::Input::Kind`.
+constexpr std::array<std::string_view, 3> kind_names{"secret", "public", "state"};
 constexpr std::size_t longest_file = 1 << 30;
 constexpr std::size_t deepest_nesting = 8;
 
 Json write_dims(const Dims& dims) {
   Json list = Json::array();
   for (const Dim& dim : dims)
-    list.push_back(dim.batched() ? Json(to_string(dim)) : Json(dim.factor()));
+    list.push_back(dim.is_open() ? Json(to_string(dim)) : Json(dim.factor()));
   return list;
 }
 
@@ -81,12 +84,7 @@ Shape read_integers(const Json& json) {
 }
 
 Dim read_dim(const Json& json) {
-  if (!json.is_string()) return read_integer(json);
-  const auto& text = json.get_ref<const std::string&>();
-  std::int64_t factor = 1;
-  std::from_chars(text.data(), text.data() + text.size(), factor);
-  require(to_string(Dim::batch(factor)) == text, "{} is not a size", json.dump());
-  return Dim::batch(factor);
+  return json.is_string() ? Dim::parse(json.get_ref<const std::string&>()) : read_integer(json);
 }
 
 plan::Type read_type(const Json& entry) {
@@ -112,26 +110,35 @@ class Reader {
   Plan read(const Json& file) {
     require(file.is_object() && file.value("format", Json()) == format_name,
             "it is not a Tercet plan; make one with `tercet compile`");
-    require(file.at("version") == format_version,
-            "it has version {}, and this Tercet reads version {}; upgrade Tercet",
+    const bool is_version_1 = file.at("version") == 1;
+    require(is_version_1 || file.at("version") == format_version,
+            "it has version {}, and this Tercet reads up to version {}; upgrade Tercet",
             file.at("version").dump(), format_version);
     require_keys(file, {"format", "version", "notes", "inputs", "instructions", "outputs"});
-    for (const auto& [key, text] : file.at("notes").get<std::map<std::string, std::string>>()) {
-      builder_.note(key, text);
+    plan::Interface interface { file.at("notes") };
+    for (const Json& entry : as_list(file.at("inputs"))) {
+      require_id(entry, interface.inputs.size());
+      interface.inputs.push_back(read_input(entry, is_version_1));
     }
-    for (const Json& entry : as_list(file.at("inputs"))) read_input(entry);
-    for (const Json& entry : as_list(file.at("instructions"))) read_instruction(entry);
     for (const Json& entry : as_list(file.at("outputs"))) {
       require_keys(entry, {"name", "value", "to"});
-      builder_.output(entry.at("name"), value(read_integer(entry.at("value"))), entry.at("to"));
+      interface.recipients.push_back(entry.at("to"));
     }
+    if (is_version_1) interface = from_version_1(std::move(interface));
+
+    for (const auto& [key, text] : interface.notes) builder_.note(key, text);
+    for (const Plan::Input& input : interface.inputs)
+      values_.push_back(plan::declare(builder_, input));
+    for (const Json& entry : as_list(file.at("instructions"))) read_instruction(entry);
+    for (std::size_t i = 0; const Json& entry : file.at("outputs"))
+      builder_.update(entry.at("name"), value(read_integer(entry.at("value"))),
+                      interface.recipients[i++]);
     return builder_.build();
   }
 
  private:
-  void require_next_id(const Json& entry) const {
-    require(entry.at("id") == values_.size(), "the id {} stands where {} should",
-            entry.at("id").dump(), values_.size());
+  static void require_id(const Json& entry, std::size_t id) {
+    require(entry.at("id") == id, "the id {} stands where {} should", entry.at("id").dump(), id);
   }
 
   const Tensor& value(std::int64_t id) const {
@@ -139,16 +146,19 @@ class Reader {
     return values_[id];
   }
 
-  void read_input(const Json& entry) {
-    require_keys(entry, {"id", "name", "owner", "dtype", "shape"});
-    require_next_id(entry);
+  static Plan::Input read_input(const Json& entry, bool is_version_1) {
+    require_keys(entry, {"id", "name", is_version_1 ? "owner" : "kind", "owner", "dtype", "shape"});
     const plan::Type type = read_type(entry);
-    values_.push_back(builder_.input(entry.at("name"), type.dtype, type.dims, entry.at("owner")));
+    if (is_version_1) return {entry.at("name"), type.dtype, type.dims, entry.at("owner")};
+    const auto* kind = std::ranges::find(kind_names, entry.at("kind").get<std::string>());
+    require(kind != kind_names.end(), "the kind {} is unknown", entry.at("kind").dump());
+    return {entry.at("name"), type.dtype, type.dims, entry.value("owner", ""),
+            static_cast<Plan::Input::Kind>(kind - kind_names.begin())};
   }
 
   void read_instruction(const Json& entry) {
     require_keys(entry, {"id", "op", "of", "with", "values", "dtype", "shape"});
-    require_next_id(entry);
+    require_id(entry, values_.size());
     const std::string name = entry.at("op");
     require(name != "input", "value {} is an input without an owner", values_.size());
     const plan::Type type = read_type(entry);
@@ -242,13 +252,14 @@ Plan Plan::load(const std::filesystem::path& path) {
 std::string Plan::to_json() const try {
   const plan::Program& program = contents_->program;
   std::vector<Json> input_lines, instruction_lines, output_lines;
+  const std::optional<plan::Interface> old = plan::to_version_1(*this);
   int id = 0;
-  for (const Input& input : inputs()) {
-    input_lines.push_back({{"id", id++},
-                           {"name", input.name},
-                           {"owner", input.owner},
-                           {"dtype", name_of(input.dtype)},
-                           {"shape", write_dims(input.dims)}});
+  for (const Input& input : old ? old->inputs : inputs()) {
+    Json& line = input_lines.emplace_back(Json{{"id", id++}, {"name", input.name}});
+    if (!old) line["kind"] = kind_names.at(static_cast<std::size_t>(input.kind));
+    if (!input.owner.empty()) line["owner"] = input.owner;
+    line["dtype"] = name_of(input.dtype);
+    line["shape"] = write_dims(input.dims);
   }
   for (; id < std::ssize(program.instructions); ++id) {
     instruction_lines.push_back(write_instruction(id, program.instructions[id]));
@@ -256,11 +267,11 @@ std::string Plan::to_json() const try {
   for (std::size_t i = 0; i < outputs().size(); ++i) {
     output_lines.push_back({{"name", outputs()[i].name},
                             {"value", program.results[i]},
-                            {"to", outputs()[i].recipients}});
+                            {"to", old ? old->recipients[i] : outputs()[i].recipients}});
   }
   return fmt::format(
       "{{\n  \"format\": \"{}\",\n  \"version\": {},\n  \"notes\": {}{}{}{}\n}}\n", format_name,
-      format_version, Json(notes()).dump(), write_list("inputs", input_lines),
+      old ? 1 : format_version, Json(notes()).dump(), write_list("inputs", input_lines),
       write_list("instructions", instruction_lines), write_list("outputs", output_lines));
 } catch (const Json::type_error&) {
   refuse("a name or note in the plan is not valid UTF-8");

@@ -117,7 +117,8 @@ RingTensor Dealing::receive_record(const RingTensor& blank, std::uint64_t label)
 }
 
 std::uint64_t Dealing::note(Request request, const Ring& ring, std::int64_t count) {
-  const std::int64_t kind = 4 * static_cast<int>(request) + static_cast<int>(ring.kind());
+  const std::int64_t kind =
+      16 * links_.fiber_number() + 4 * static_cast<int>(request) + static_cast<int>(ring.kind());
   for (const std::int64_t fact : {kind, std::int64_t{ring.width()}, count}) {
     digest_ = (digest_ ^ fact) * 0x9e3779b97f4a7c15;
     digest_ ^= digest_ >> 29;

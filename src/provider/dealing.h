@@ -65,8 +65,8 @@ class Dealing {
   ring::RingTensor deal_record(const ring::RingTensor& value);
   void send_record(std::span<const RoleId> to, const ring::RingTensor& value, std::uint64_t label);
   ring::RingTensor receive_record(const ring::RingTensor& blank, std::uint64_t label);
-  /// A digest of every request so far and of their number. It labels each record, so a receiver
-  /// that asks for anything else than was dealt stops at once.
+  /// A digest of every request so far, of its fiber, and of their number. It labels each record, so
+  /// a receiver that asks for anything else than was dealt stops at once.
   std::uint64_t note(Request request, const ring::Ring& ring, std::int64_t count);
 
   Links links_;

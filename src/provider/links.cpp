@@ -31,15 +31,22 @@ Links Links::sizes_only(net::Mesh& mesh, std::function<void(RoleId, Envelope)> o
   return links;
 }
 
+Links Links::one_step_at_a_time() const {
+  Links links = *this;
+  links.fibers_ = nullptr;
+  return links;
+}
+
 void Links::send(std::span<const RoleId> to, const RingTensor& x, std::uint64_t label) const {
   const Buffer message =
       sizes_only_ ? Buffer::sizes_only(packed_size(x.ring(), x.size())) : pack(x);
-  for (const RoleId role : to) mesh_->send(role, message, label);
+  for (const RoleId role : to) mesh_->send(role, message, label != 0 ? label : fiber_number());
 }
 
 RingTensor Links::receive(RoleId from, const Ring& ring, const Shape& shape,
                           std::uint64_t label) const {
-  const Buffer message = mesh_->receive(from, packed_size(ring, element_count(shape)), label);
+  const Buffer message = mesh_->receive(from, packed_size(ring, element_count(shape)),
+                                        label != 0 ? label : fiber_number());
   if (on_receive_) on_receive_(from, {message.size(), label});
   return sizes_only_ ? RingTensor::blank(ring, shape) : unpack(message, ring, shape);
 }

@@ -2,12 +2,14 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/fibers.h"
 #include "base/role.h"
 #include "crypto/stream.h"
 #include "net/mesh.h"
@@ -38,7 +40,7 @@ struct Envelope {
 /// The parts in which to send a large tensor, so that each is handled while it is in the cache.
 std::vector<ring::Tile> messages_of(const ring::RingTensor& x);
 
-/// Tensors over a mesh. Copies use the same mesh.
+/// Tensors over a mesh. Copies use the same mesh and the same fibers.
 class Links {
  public:
   /// Each protocol that is started on a mesh needs a `scope` of its own, so that its keys are new.
@@ -50,10 +52,25 @@ class Links {
   static Links sizes_only(net::Mesh& mesh,
                           std::function<void(RoleId from, Envelope)> on_receive = {});
 
+  /// The same links without fibers, so that each step's rounds and bytes are its own. All roles
+  /// must choose alike.
+  Links one_step_at_a_time() const;
+
   RoleId self() const { return mesh_->self(); }
   bool is_sizes_only() const { return sizes_only_; }
 
-  /// Does not wait. `x` must not change afterwards.
+  /// Null if steps run one at a time.
+  Fibers* fibers() const { return fibers_.get(); }
+  int fiber_number() const { return fibers_ ? fibers_->number() : 0; }
+  /// Every role calls it between the sends of a round and its receives, whether or not it takes
+  /// part, and other fibers then send theirs. A dealer's messages are instead received in the turn
+  /// in which they are sent. Either way, each link is read in the order in which it was written.
+  void next_round() const {
+    if (fibers_) fibers_->next_round();
+  }
+
+  /// Without a `label`, a message has the number of its fiber. Does not wait. `x` must not change
+  /// afterwards.
   void send(std::span<const RoleId> to, const ring::RingTensor& x, std::uint64_t label = 0) const;
   void send(RoleId to, const ring::RingTensor& x) const { send({&to, 1}, x); }
   void wait_for_room(RoleId to) const { mesh_->wait_for_room(to); }
@@ -68,6 +85,7 @@ class Links {
  private:
   net::Mesh* mesh_;
   std::string scope_;
+  std::shared_ptr<Fibers> fibers_ = std::make_shared<Fibers>();
   bool sizes_only_ = false;
   std::function<void(RoleId, Envelope)> on_receive_;
 };

@@ -1,7 +1,6 @@
 #include "runtime/audiences.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace tercet::runtime {
 namespace {
@@ -10,13 +9,12 @@ bool includes(ops::Audience audience, RoleId holder) { return (audience >> holde
 
 }  // namespace
 
-Audiences::Audiences(const plan::Program& program, std::span<const protocols::Output> outputs,
-                     int holders)
+Audiences::Audiences(const plan::Program& program, std::span<const Recipients> outputs, int holders)
     : of_instruction_(program.instructions.size()), group_of_holder_(holders, -1) {
   ops::Audience recipients = 0;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     ops::Audience& audience = of_instruction_[program.results.at(i)];
-    for (const RoleId role : outputs[i].recipients) audience |= ops::Audience{1} << role.index;
+    for (const RoleId role : outputs[i]) audience |= ops::Audience{1} << role.index;
     recipients |= audience;
   }
   for (std::size_t index = of_instruction_.size(); index-- > 0;) {
@@ -33,20 +31,6 @@ Audiences::Audiences(const plan::Program& program, std::span<const protocols::Ou
     group_of_holder_[holder.index] = group - representatives_.begin();
     if (group == representatives_.end()) representatives_.push_back(holder);
   }
-}
-
-void Audiences::separate(const ops::Context& context, plan::Evaluation& evaluation) const {
-  evaluation.read = [this, &context](int instruction, int operand, const ops::Value& value) {
-    context.guard->check_for(of_instruction_[instruction]);
-    if (value.is_public() || of_instruction_[operand] == of_instruction_[instruction]) return value;
-    // Others read this value too, and must not rely on a check whose failure they would not learn.
-    // Its truncation is paid first, so that all of them read the same rounding.
-    return ops::Value(ops::settle(context, value));
-  };
-  evaluation.on_step = [&context, next = std::move(evaluation.on_step)](int instruction) {
-    context.guard->check_for(ops::everyone);
-    if (next) next(instruction);
-  };
 }
 
 }  // namespace tercet::runtime

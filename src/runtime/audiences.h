@@ -4,21 +4,20 @@
 #include <span>
 #include <vector>
 
-#include "ops/guard.h"
-#include "plan/evaluator.h"
+#include "plan/program.h"
 
 namespace tercet::runtime {
+
+using Recipients = std::vector<RoleId>;
 
 /// For each instruction of a program, the holders who receive an output that depends on it. They
 /// alone may learn whether it passed the guard.
 class Audiences {
  public:
-  /// `outputs` has the recipients of each of the program's results.
-  Audiences(const plan::Program& program, std::span<const protocols::Output> outputs, int holders);
+  /// `outputs` has those of each of the program's results.
+  Audiences(const plan::Program& program, std::span<const Recipients> outputs, int holders);
 
-  /// Has each check of `evaluation` count for the audience of its instruction. This object and
-  /// `context` must outlive the evaluation.
-  void separate(const ops::Context& context, plan::Evaluation& evaluation) const;
+  const std::vector<ops::Audience>& of_instructions() const { return of_instruction_; }
 
   /// Recipients who are in the same audiences form a group, and share one verdict. This lists one
   /// of each group.

@@ -48,9 +48,10 @@ std::vector<StepCost> steps_of(const Roster& roster, const plan::Program& progra
   return steps;
 }
 
-}  // namespace
+enum class Steps { together, one_at_a_time };
 
-DryRun dry_run(const Roster& roster, const Plan& plan, std::int64_t batch) {
+/// It gives no steps if any were under way together.
+DryRun count(const Roster& roster, const Plan& plan, std::int64_t batch, Steps order) {
   LocalRoles roles(roster);
   DryRun result;
   result.dealt.resize(roster.settings().holders);
@@ -59,19 +60,36 @@ DryRun dry_run(const Roster& roster, const Plan& plan, std::int64_t batch) {
   std::map<std::string, RunRecord> records;
   for (const std::string& name : roster.names()) records[name];
 
+  bool have_overlapped = false;
   roles.run([&](RoleId role) {
     net::Mesh& mesh = roles.mesh(role);
     const auto on_receive = [&](RoleId from, provider::Envelope envelope) {
       if (!roster.is_holder(from)) result.dealt[role.index].push_back(envelope);
       result.link_bytes[from.index][role.index] += static_cast<std::int64_t>(envelope.size);
     };
-    const auto on_step = [&](int id) { readings[role.index].push_back({id, mesh.traffic()}); };
-    const auto protocol = start_protocol(roster, provider::Links::sizes_only(mesh, on_receive));
+    const provider::Links links = provider::Links::sizes_only(mesh, on_receive);
+    const auto on_step = [&](int id) {
+      readings[role.index].push_back({id, mesh.traffic()});
+      if (role.index == 0 && links.fibers()->size() > 0) have_overlapped = true;
+    };
+    const auto protocol =
+        start_protocol(roster, order == Steps::together ? links : links.one_step_at_a_time());
     records.at(roster.names()[role.index]) =
-        Job::without_data(roster, role, plan).run(*protocol, mesh, batch, {}, on_step).record;
+        Job::without_data(roster, role, plan)
+            .run(*protocol, mesh, {{batch_name, batch}}, {}, on_step)
+            .record;
   });
   add_run(result.statistics, records);
-  result.steps = steps_of(roster, plan::optimize(PlanAccess::program(plan)), batch, readings);
+  if (!have_overlapped)
+    result.steps = steps_of(roster, plan::optimize(PlanAccess::program(plan)), batch, readings);
+  return result;
+}
+
+}  // namespace
+
+DryRun dry_run(const Roster& roster, const Plan& plan, std::int64_t batch) {
+  DryRun result = count(roster, plan, batch, Steps::together);
+  if (result.steps.empty()) result.steps = count(roster, plan, batch, Steps::one_at_a_time).steps;
   return result;
 }
 

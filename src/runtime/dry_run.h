@@ -26,6 +26,7 @@ struct StepCost {
 struct DryRun {
   /// The rounds and bytes of a real run. The seconds mean nothing.
   Statistics statistics;
+  /// Each as if it ran alone, so their rounds may sum to more than those of the run.
   std::vector<StepCost> steps;
   /// For each holder, the records that the provider sends it, in order.
   std::vector<std::vector<provider::Envelope>> dealt;

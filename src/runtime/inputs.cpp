@@ -1,33 +1,82 @@
 #include "runtime/inputs.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "protocols/clear/shapes_only.h"
+#include "ring/encoding.h"
 
 namespace tercet::runtime {
+namespace {
 
-std::string describe(const Plan::Input& input) { return fmt::format("input \"{}\"", input.name); }
-
-void match_shape(const Plan::Input& input, const Shape& shape, std::optional<std::int64_t>& batch) {
-  const bool was_known = batch.has_value() && is_batched(input.dims);
-  for (std::size_t axis = 0; axis < std::min(shape.size(), input.dims.size()) && !batch; ++axis) {
-    if (input.dims[axis].batched()) batch = shape[axis] / input.dims[axis].factor();
-  }
-  require(
-      shape == at_batch(input.dims, batch.value_or(1)), "{} has the shape {}, but it must be {}{}",
-      describe(input), to_string(shape), to_string(input.dims),
-      was_known ? fmt::format(", and the other inputs have a batch of {}", batch.value_or(1)) : "");
-}
-
-ring::RingTensor encode_input(const ops::Context& context, const Plan::Input& input, Array values) {
+Array as_declared(const Plan::Input& input, const Array& values) {
   try {
-    if (!is_floating(input.dtype)) values = values.astype(input.dtype);
+    return is_floating(input.dtype) ? values : values.astype(input.dtype);
   } catch (const Error& error) {
     refuse("{} must have the type {}, but {}", describe(input), name_of(input.dtype), error.what());
   }
-  return ops::encode(context, values, ops::home_scale(context, input.dtype), describe(input));
+}
+
+}  // namespace
+
+std::string describe(const Plan::Input& input) { return fmt::format("input \"{}\"", input.name); }
+
+void match_shape(const Plan::Input& input, const Shape& shape, Sizes& sizes) {
+  std::string known;
+  for (const Dim& dim : input.dims) {
+    const auto size = sizes.find(std::string(dim.name()));
+    if (size != sizes.end())
+      known = fmt::format(", and the other inputs have a {} of {}", dim.name(), size->second);
+  }
+  for (std::size_t axis = 0; axis < std::min(shape.size(), input.dims.size()); ++axis) {
+    const Dim& dim = input.dims[axis];
+    if (dim.is_open()) sizes.emplace(dim.name(), shape[axis] / dim.factor());
+  }
+  require(to_dims(shape) == with_sizes(input.dims, sizes),
+          "{} has the shape {}, but it must be {}{}", describe(input), to_string(shape),
+          to_string(input.dims), known);
+}
+
+Array public_value(const Plan::Input& input, const Array& values) {
+  if (!is_floating(input.dtype)) return as_declared(input, values);
+  Array numbers = values.astype(DType::float64);
+  const std::vector<double> all = numbers.to_vector<double>();
+  require(std::ranges::all_of(all, [](double x) { return std::isfinite(x); }),
+          "{} has NaN or an infinity, which no ring's range holds", describe(input));
+  return numbers;
+}
+
+ops::Context context_of(const Roster& roster, protocols::Protocol& protocol, ops::Guard& guard) {
+  const Settings& settings = roster.settings();
+  return {protocol,
+          settings.frac_bits,
+          settings.rounding,
+          roster.ring().kind() == ring::Ring::Kind::any_modulus && !settings.guard,
+          settings.guard ? &guard : nullptr,
+          settings.max_abs};
+}
+
+Encoder::Encoder(const Roster& roster, std::optional<bool> is_modular)
+    : shapes_only_(protocols::start_shapes_only(roster.ring())),
+      context_(context_of(roster, *shapes_only_, *idle_guard_)) {
+  context_.is_modular = is_modular.value_or(context_.is_modular);
+}
+
+ring::RingTensor Encoder::encode(const Array& values, const std::string& what) const {
+  return ops::encode(context_, values, ops::home_scale(context_, values.dtype()), what);
+}
+
+ring::RingTensor Encoder::encode(const Plan::Input& input, const Array& values) const {
+  return ops::encode(context_, as_declared(input, values), ops::home_scale(context_, input.dtype),
+                     describe(input));
+}
+
+Array Encoder::decode(const ring::RingTensor& elements, DType dtype,
+                      const std::string& what) const {
+  return ring::decode(elements, ops::home_scale(context_, dtype), dtype, what);
 }
 
 }  // namespace tercet::runtime

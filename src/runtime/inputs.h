@@ -1,23 +1,49 @@
 #pragma once
 
-#include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
-#include "ops/value.h"
+#include "ops/guard.h"
+#include "runtime/roster.h"
 #include "tercet/plan.h"
 
-// What the owner of a plan's input does with it, before anything is shared.
+// What a role does with its inputs before anything is shared, and with its outputs afterwards.
 
 namespace tercet::runtime {
 
 /// `input "x"`.
 std::string describe(const Plan::Input& input);
 
-/// Checks the shape, and takes the batch size from it if none is known yet.
-void match_shape(const Plan::Input& input, const Shape& shape, std::optional<std::int64_t>& batch);
+/// Checks the shape, and adds the open sizes that it shows first.
+void match_shape(const Plan::Input& input, const Shape& shape, Sizes& sizes);
 
-/// Any type will do if its values are those of the declared one.
-ring::RingTensor encode_input(const ops::Context& context, const Plan::Input& input, Array values);
+/// As the computation takes a public input. Refuses numbers that are not of its type, or not
+/// finite.
+Array public_value(const Plan::Input& input, const Array& values);
+
+/// It uses `guard` if the settings ask for one, which serves one run.
+ops::Context context_of(const Roster& roster, protocols::Protocol& protocol, ops::Guard& guard);
+
+/// Turns numbers into ring elements and back, as a roster's settings say.
+class Encoder {
+ public:
+  /// `is_modular` is `ops::Context`'s. By default it holds under a modulus without the guard.
+  explicit Encoder(const Roster& roster, std::optional<bool> is_modular = {});
+
+  /// On shapes alone.
+  const ops::Context& context() const { return context_; }
+
+  /// `what` names the value in a refusal.
+  ring::RingTensor encode(const Array& values, const std::string& what) const;
+  /// Any type will do if its values are those of the declared one.
+  ring::RingTensor encode(const Plan::Input& input, const Array& values) const;
+  Array decode(const ring::RingTensor& elements, DType dtype, const std::string& what) const;
+
+ private:
+  std::unique_ptr<protocols::Protocol> shapes_only_;
+  std::unique_ptr<ops::Guard> idle_guard_ = std::make_unique<ops::Guard>();
+  ops::Context context_;
+};
 
 }  // namespace tercet::runtime

@@ -7,7 +7,6 @@
 
 #include "base/progress.h"
 #include "base/require.h"
-#include "runtime/job.h"
 
 namespace tercet::runtime {
 

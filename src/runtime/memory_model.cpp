@@ -1,55 +1,16 @@
 #include "runtime/memory_model.h"
 
 #include <algorithm>
-#include <array>
-#include <string_view>
 #include <vector>
 
-#include "base/require.h"
 #include "base/shapes.h"
 #include "plan/chunks.h"
+#include "plan/schedule.h"
 
 // The constants are fitted to the peak resident memory of real runs.
 
 namespace tercet::runtime {
 namespace {
-
-/// In words for each element.
-struct MemoryCosts {
-  std::string_view protocol;
-  /// Of a live tensor.
-  double share;
-  /// While it is compared: its mask, what is opened, and the messages in flight.
-  double comparison;
-  /// While it is an operand of a product.
-  double operand;
-  /// While it is the argument of a sigmoid: the comparisons that pick a piece, and its polynomial.
-  double curve;
-};
-
-constexpr std::array all_costs{MemoryCosts{"beaver", 1, 5.4, 2.5, 35},
-                               MemoryCosts{"snn", 1, 7, 2.5, 24}, MemoryCosts{"fss", 1, 3, 2.5, 14},
-                               MemoryCosts{"replicated", 2, 4.6, 1, 42},
-                               MemoryCosts{"plain", 1, 1, 0, 20}};
-
-/// What operators need for each element of their largest tensor, in `MemoryCosts`'s units.
-struct Demand {
-  std::vector<std::string_view> operators;
-  double comparisons;
-  double curves;
-};
-
-const std::vector<Demand>& demands() {
-  static const std::vector<Demand> all{
-      {{"relu", "maximum", "minimum", "abs", "sign", "floor", "less", "less_equal"}, 1, 0},
-      {{"equal", "cast", "layer_norm", "one_hot"}, 2, 0},
-      {{"sort", "argsort"}, 3, 0},
-      {{"sigmoid", "tanh", "erf", "gelu", "gelu_tanh", "silu", "softplus", "sin", "cos"}, 0, 1},
-      {{"softmax", "log_softmax"}, 0, 1.3},
-      {{"exp"}, 0, 2.4},
-      {{"reciprocal", "sqrt", "rsqrt", "log", "divide", "trunc_divide", "pow"}, 0, 5.3}};
-  return all;
-}
 
 /// The owner of an input keeps it in the clear beside its share.
 constexpr double input_words = 2;
@@ -58,10 +19,8 @@ constexpr double sharing_words = 2.5;
 constexpr double encoding_words = 1.8;
 /// The dealt term of a product, and its truncation.
 constexpr double result_words = 1.5;
-/// For each share that a maximum rearranges: the stacked candidates, and their differences.
-constexpr double candidate_words = 2.5;
-/// For each share of the marks of a look-up, which has one for each index and row of the table.
-constexpr double mark_words = 2.2;
+/// The most that is needed for each element that counts against `plan::most_bytes_ahead`.
+constexpr double words_ahead = 5;
 
 /// The program, its libraries and the TLS links.
 constexpr double process_bytes = 13e6;
@@ -69,49 +28,33 @@ constexpr double process_bytes = 13e6;
 constexpr double most_idle_bytes = 32e6;
 constexpr double idle_share = 0.5;
 
-const MemoryCosts& costs_of(const Roster& roster) {
-  const auto* found = std::ranges::find(all_costs, roster.protocol().name, &MemoryCosts::protocol);
-  ensure(found != all_costs.end(), "a protocol is missing from the memory model");
-  return *found;
-}
-
 double size_of(const plan::Instruction& instruction, std::int64_t rows) {
   return static_cast<double>(element_count(at_batch(instruction.type.dims, rows)));
 }
 
-/// The words that one instruction needs beside its operands and its result.
-double workspace_of(const plan::Program& program, const plan::Instruction& instruction,
-                    std::int64_t rows, const MemoryCosts& costs) {
-  const double result = size_of(instruction, rows);
-  const auto is_one_of = [&](const std::vector<std::string_view>& names) {
-    return std::ranges::count(names, instruction.op->name) > 0;
-  };
-  double operands = 0;
-  double largest = result;
-  for (const int operand : instruction.operands) {
-    operands += size_of(program.instructions[operand], rows);
-    largest = std::max(largest, size_of(program.instructions[operand], rows));
+/// For each instruction, the words that are needed beside the live tensors while it runs. Those
+/// that are equally far from the inputs are taken to run together, as far as the schedule lets
+/// them.
+std::vector<double> workspaces_of(const plan::Program& program, std::int64_t rows,
+                                  const protocols::MemoryCosts& costs, double word) {
+  const double most_ahead = static_cast<double>(plan::most_bytes_ahead) / word;
+  std::vector<double> own, small, at_depth(program.instructions.size() + 1);
+  std::vector<int> depths;
+  for (const plan::Instruction& instruction : program.instructions) {
+    const plan::Cost cost = cost_of(program, instruction, rows);
+    own.push_back(cost.comparisons * costs.comparison + cost.curves * costs.curve +
+                  cost.copies * costs.share + cost.factors * costs.operand +
+                  cost.products * result_words);
+    small.push_back(elements_in_use(program, instruction, rows) <= most_ahead ? own.back() : 0);
+    int depth = 0;
+    for (const int operand : instruction.operands) depth = std::max(depth, depths[operand]);
+    depths.push_back(depth + (own.back() > 0 ? 1 : 0));
+    at_depth[depths.back()] += small.back();
   }
-  for (const Demand& demand : demands()) {
-    if (!is_one_of(demand.operators)) continue;
-    return (demand.comparisons * costs.comparison + demand.curves * costs.curve) * largest;
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    if (own[i] > 0) own[i] += std::min(at_depth[depths[i]] - small[i], words_ahead * most_ahead);
   }
-  const double contest = candidate_words * costs.share + costs.comparison / 2;
-  if (is_one_of({"max", "argmax", "min", "argmin"})) return contest * operands;
-  if (instruction.is("max_pool")) {
-    const double overlap = static_cast<double>(instruction.attributes.list("kernel")[0]) /
-                           static_cast<double>(instruction.attributes.list("strides")[0]);
-    return contest * overlap * operands;
-  }
-  const double product = costs.operand * operands + result_words * result;
-  if (instruction.is("look_up")) {
-    const Shape table = at_batch(program.instructions[instruction.operands[0]].type.dims, rows);
-    const double indices = size_of(program.instructions[instruction.operands[1]], rows);
-    return product + mark_words * costs.share * indices * static_cast<double>(table.end()[-2]);
-  }
-  const bool multiplies =
-      is_one_of({"multiply", "matmul", "conv", "where", "logical_and", "logical_xor", "scale"});
-  return multiplies ? product : 0;
+  return own;
 }
 
 std::int64_t resident_bytes(double working, double idle) {
@@ -123,7 +66,7 @@ std::int64_t resident_bytes(double working, double idle) {
 
 MemoryEstimate estimate_memory(const Roster& roster, const plan::Program& program,
                                std::int64_t batch) {
-  const MemoryCosts& costs = costs_of(roster);
+  const protocols::MemoryCosts& costs = roster.protocol().memory;
   const std::size_t word_size = roster.ring().word_size();
   const auto word = static_cast<double>(word_size);
   const std::int64_t rows = plan::chunk_rows(program, batch, word_size, plan::default_chunk_bytes);
@@ -148,12 +91,13 @@ MemoryEstimate estimate_memory(const Roster& roster, const plan::Program& progra
     estimate.peak = std::max(estimate.peak, estimate.steps.back());
   };
 
+  const std::vector<double> workspaces = workspaces_of(program, rows, costs, word);
   double live = input_words * inputs;
   std::vector<int> uses = plan::count_uses(program);
   for (int index = program.input_count; index < std::ssize(program.instructions); ++index) {
     const plan::Instruction& instruction = program.instructions[index];
     live += words_of(index);
-    add_step(live + workspace_of(program, instruction, rows, costs));
+    add_step(live + workspaces[index]);
     for (const int operand : instruction.operands) {
       const bool next_chunk_needs_it = rows < batch && operand < program.input_count;
       if (--uses[operand] == 0 && !next_chunk_needs_it) live -= words_of(operand);

@@ -73,18 +73,37 @@ RoleId Roster::holder(const std::string& name, const std::string& what) const {
   return {static_cast<int>(found - holders.begin())};
 }
 
+std::vector<RoleId> Roster::recipients_of(const Plan::Output& output) const {
+  std::vector<RoleId> recipients;
+  recipients.reserve(output.recipients.size());
+  for (const std::string& name : output.recipients)
+    recipients.push_back(holder(name, fmt::format("a recipient of output \"{}\"", output.name)));
+  return recipients;
+}
+
 std::string Roster::trust_statement() const {
   const std::span holders = std::span(names_).first(settings_.holders);
-  if (!protocol_->is_private) {
+  if (!protocol_->is_private()) {
     return fmt::format("Nothing is secret: under {}, {} sees every input and output.",
                        settings_.protocol, holders[0]);
   }
-  if (!protocol_->has_provider())
+  if (protocol_->collusion == protocols::Collusion::any_two_holders)
     return fmt::format("No two of {} may collude.", fmt::join(holders, ", "));
   const std::string among_holders =
       holders.size() == 2 ? fmt::format("{} and {} must not collude", holders[0], holders[1])
                           : fmt::format("{} must not all collude", fmt::join(holders, ", "));
+  if (!protocol_->has_provider()) return among_holders + '.';
   return fmt::format("{}, and {} must not collude with any holder.", among_holders, names_.back());
+}
+
+std::unique_ptr<protocols::Protocol> start_protocol(const Roster& roster, net::Mesh& mesh) {
+  return start_protocol(roster, provider::Links(mesh));
+}
+
+std::unique_ptr<protocols::Protocol> start_protocol(const Roster& roster,
+                                                    const provider::Links& links,
+                                                    provider::Material* stored) {
+  return roster.protocol().start({links, roster.ring(), roster.settings().holders, stored});
 }
 
 bool has_provider(const std::string& protocol) {

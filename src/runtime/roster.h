@@ -1,11 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "base/role.h"
 #include "protocols/registry.h"
 #include "ring/ring.h"
+#include "tercet/plan.h"
 #include "tercet/settings.h"
 
 namespace tercet::runtime {
@@ -31,6 +33,9 @@ class Roster {
   /// Refuses a name that is not a holder's. `what` says where it stands: "the owner of input x".
   RoleId holder(const std::string& name, const std::string& what) const;
 
+  /// Refuses a recipient who is not a holder.
+  std::vector<RoleId> recipients_of(const Plan::Output& output) const;
+
   /// In plain words: who must not collude.
   std::string trust_statement() const;
 
@@ -40,6 +45,15 @@ class Roster {
   const protocols::ProtocolInfo* protocol_;
   ring::Ring ring_;
 };
+
+/// This role's side of the roster's protocol. It lasts as long as the mesh, across jobs, so that
+/// its random streams never start again.
+std::unique_ptr<protocols::Protocol> start_protocol(const Roster& roster, net::Mesh& mesh);
+
+/// The same on any links. With `stored`, they need not reach the provider.
+std::unique_ptr<protocols::Protocol> start_protocol(const Roster& roster,
+                                                    const provider::Links& links,
+                                                    provider::Material* stored = nullptr);
 
 /// Refuses a protocol that does not exist, and lists those that do.
 bool has_provider(const std::string& protocol);

@@ -10,9 +10,6 @@
 
 namespace tercet::runtime {
 
-/// The elements of a shape. An axis of size 0 counts as 1, since tables are made for the others.
-double extent(const Shape& shape);
-
 /// Multiply-adds, and other work as so many of them.
 double count_operations(const plan::Program& program, std::int64_t batch);
 

@@ -20,8 +20,8 @@ using Clock = std::chrono::steady_clock;
 using plan::on_shares;
 
 plan::Type fixed_type(const Port& port) {
-  require(!is_batched(port.dims), "the shape {} has an open batch size", to_string(port.dims));
-  return plan::check(plan::operator_named("input"), {}, {}, {port.dtype, port.dims});
+  require(!has_open_size(port.dims), "the shape {} has an open batch size", to_string(port.dims));
+  return plan::check(plan::operator_named("input"), {}, {}, {port.dtype, port.dims}).first;
 }
 
 }  // namespace
@@ -32,7 +32,8 @@ Executor::Executor(WorkerState& state, const Committee& committee, protocols::Pr
       committee_(committee),
       mesh_(mesh),
       options_(std::move(options)),
-      runner_(committee.roster(), protocol, mesh, options_.client_holder) {}
+      runner_(committee.roster(), protocol, mesh),
+      client_tensors_(committee.roster(), runner_, mesh.self(), options_.client_holder) {}
 
 Executor::~Executor() {
   while (!tensors_.empty()) drop(tensors_.begin()->first);
@@ -85,19 +86,19 @@ void Executor::drop(Id id) {
 Executor::Work Executor::prepare(const Bring& request) {
   const plan::Type type = fixed_type(request.port);
   require_new({request.id});
-  runner_.require_place(request.place);
+  client_tensors_.require_place(request.place);
   limits().require_memory(held_bytes_ + held_bytes(roster(), type.dims));
   require_data({type}, request.place);
-  runner_.blank(type);
+  runtime::Runner::blank(roster(), type);
   return [this, &request, type] {
-    const RoleTensor held = runner_.take(type, request.place, data_->front());
+    const RoleTensor held = client_tensors_.take(type, request.place, data_->front());
     keep(request.id, request.then_shared ? runner_.move(held, on_shares) : held, {{client_}});
   };
 }
 
 Executor::Work Executor::prepare(const Open& request) {
   require_new({request.id});
-  runner_.require_place(request.place);
+  client_tensors_.require_place(request.place);
   require(std::has_single_bit(request.place), "published data has one owner");
   limits().require_memory(held_bytes_ + held_bytes(roster(), {}));
   const RoleId owner = plan::first_holder(request.place);
@@ -138,18 +139,18 @@ Executor::Work Executor::prepare(const Compute& request) {
   for (const Plan::Output& output : request.plan->outputs())
     bytes += held_bytes(roster(), output.dims);
   limits().require_room(roster(), program, 1, bytes);
-  runner_.rehearse(program, inputs, opened, 1);
+  runtime::Runner::check(roster(), program, inputs, {.settled = opened});
 
   return [this, &request, program, inputs, labels, place, opened] {
     enter(Phase::compute);
     std::vector<RoleTensor> results =
-        runner_.evaluate(program, inputs, place, opened, evaluation_of(program, 1));
+        runner_.evaluate(program, inputs, {evaluation_of(program, 1), place, opened});
     enter(Phase::output);
     if (request.reveals) {
       const plan::Type& type = results[0].type;
       if (place == on_shares || mesh_.self() == plan::first_holder(place))
         release({"reveal", client_, client_, {{"", type.dtype, type.dims}}, labels[0]});
-      reply_.terms = runner_.open({results.data(), 1});
+      reply_.terms = client_tensors_.open({results.data(), 1});
     }
     for (std::size_t i = opened; i < results.size(); ++i)
       keep(request.kept[i - opened], std::move(results[i]), labels[i]);
@@ -160,7 +161,7 @@ Executor::Work Executor::prepare(const Move& request) {
   const Kept& source = kept(request.source);
   const RoleTensor& held = source.held;
   require_new({request.id});
-  runner_.require_place(request.place);
+  client_tensors_.require_place(request.place);
   require(std::popcount(request.place) <= 1, "a tensor moves to one holder at a time");
   limits().require_memory(held_bytes_ + 2 * held_bytes(roster(), held.type.dims));
   std::optional<Principal> receiver;
@@ -199,17 +200,19 @@ void Executor::require_new(const std::vector<Id>& ids) const {
 void Executor::require_data(const std::vector<plan::Type>& types, Place place) const {
   require(data_->size() == types.size(), "the request brings {} tensor(s), not {}", data_->size(),
           types.size());
-  for (std::size_t i = 0; i < types.size(); ++i) runner_.require_data(types[i], place, (*data_)[i]);
+  for (std::size_t i = 0; i < types.size(); ++i)
+    client_tensors_.require_data(types[i], place, (*data_)[i]);
 }
 
 /// Its owner checks what the client says of it, for all.
 RoleTensor Executor::published(const Source& source, const plan::Type& type, RoleId owner) const {
   committee::require_plain_name(source.name, "the name of data");
   committee::require_plain_name(source.version, "a version");
-  return runner_.own(type, plan::place_of(owner),
-                     owner == mesh_.self()
-                         ? policy().dataset(source, type).encoded.at(committee_.share_digest())
-                         : ring::RingTensor::blank(roster().ring(), at_batch(type.dims, 1)));
+  return runner_.input_at(plan::place_of(owner),
+                          owner == mesh_.self()
+                              ? policy().dataset(source, type).encoded.at(committee_.share_digest())
+                              : ring::RingTensor::blank(roster().ring(), at_batch(type.dims, 1)),
+                          type.dtype);
 }
 
 /// What `is_borrowed` lies in memory that the worker has anyway.
@@ -238,11 +241,11 @@ void Executor::release(const Release& release) {
 void Executor::answer(const plan::Program& program, std::vector<RoleTensor> inputs,
                       const plan::Evaluation& evaluation, const Release& what) {
   enter(Phase::compute);
-  const std::vector<RoleTensor> outputs = runner_.evaluate(
-      program, std::move(inputs), on_shares, static_cast<int>(program.results.size()), evaluation);
+  const std::vector<RoleTensor> outputs =
+      runner_.evaluate(program, std::move(inputs), {evaluation});
   enter(Phase::output);
   release(what);
-  reply_.terms = runner_.open(outputs);
+  reply_.terms = client_tensors_.open(outputs);
 }
 
 /// Ends the phases before it.

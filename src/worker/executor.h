@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "committee/quorum.h"
-#include "worker/runner.h"
+#include "worker/client_tensors.h"
 #include "worker/worker_state.h"
 
 namespace tercet::worker {
@@ -23,7 +23,7 @@ class Executor {
  public:
   struct Options {
     Principal client;
-    /// `Runner`'s.
+    /// `ClientTensors`'s.
     std::optional<RoleId> client_holder = {};
     runtime::Log trace = {};
     /// Given the part of a computation that is done. For a served plan, whose steps are not the
@@ -98,7 +98,7 @@ class Executor {
   const Policy& policy() const { return rules_->policy; }
   const Limits& limits() const { return rules_->limits; }
 
-  // executor_look_up.cpp
+  // requests/look_up.cpp
   std::string look_up(const Request& request, const std::string& digest);
   void brief_provider(const committee::Vote& vote, const committee::Generation& generation);
   committee::Vote take_turn(const std::string& share_digest, const std::string& name,
@@ -109,7 +109,7 @@ class Executor {
     return !rules_->share_digests.contains(saved.share_digest);
   }
 
-  // executor_runs.cpp
+  // requests/runs.cpp
   Work prepare(const Run& request);
   std::optional<committee::Approval> approval_of(const Run& request, const Label& label) const;
   std::vector<const Plan::Input*> own_inputs(const Run& request) const;
@@ -117,13 +117,13 @@ class Executor {
   std::vector<committee::Header> headers_of(const Run& request) const;
   bool spend_runs(const std::string& plan, committee::Ballot own);
 
-  // executor_serving.cpp
+  // requests/serving.cpp
   Work prepare(const Query& request);
   Work prepare(const Rollback& request);
   void make_next_version(committee::Saved& saved, bool keeps_readers) const;
   std::shared_ptr<const Served> served(const committee::ShareStore::Entry& saved) const;
 
-  // executor_store.cpp
+  // requests/storage.cpp
   Work prepare(const List& request);
   Work prepare(const Save& request);
   Work prepare(const Load& request);
@@ -134,7 +134,7 @@ class Executor {
   void commit(committee::Saved saved, const std::string& change);
   committee::Ballot ballot_after(const std::function<void()>& writing) const;
 
-  // executor_rounds.cpp
+  // requests/rounds.cpp
   Work prepare(const OpenRound& request);
   Work prepare(const FetchRound& request);
   Work prepare(const Report& request);
@@ -146,7 +146,8 @@ class Executor {
   net::Mesh& mesh_;
   const Options options_;
   const Principal& client_ = options_.client;
-  Runner runner_;
+  runtime::Runner runner_;
+  ClientTensors client_tensors_;
   std::map<Id, Kept> tensors_;
   std::map<std::string, std::shared_ptr<const Served>> served_;
   double held_bytes_ = 0;

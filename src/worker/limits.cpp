@@ -52,7 +52,7 @@ void Limits::require_room(const runtime::Roster& roster, const plan::Program& pr
 }
 
 double held_bytes(const runtime::Roster& roster, const Dims& dims) {
-  return bytes_of_a_handle + words_of_a_held_element * runtime::extent(at_batch(dims, 1)) *
+  return bytes_of_a_handle + words_of_a_held_element * plan::extent(at_batch(dims, 1)) *
                                  static_cast<double>(roster.ring().word_size());
 }
 

@@ -75,9 +75,10 @@ struct Move {
 struct Run {
   std::optional<Plan> plan;
   std::vector<std::string> brought;
-  std::int64_t batch = 1;
+  Sizes sizes = {};
+  NamedArrays public_inputs = {};
 
-  static auto fields(auto& x) { return std::tie(x.plan, x.brought, x.batch); }
+  static auto fields(auto& x) { return std::tie(x.plan, x.brought, x.sizes, x.public_inputs); }
 };
 
 /// Asks what is published, and what the client may load or query.
@@ -113,9 +114,9 @@ struct Query {
   std::string name;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
-  std::int64_t batch = 1;
+  Sizes sizes = {};
 
-  static auto fields(auto& x) { return std::tie(x.name, x.inputs, x.outputs, x.batch); }
+  static auto fields(auto& x) { return std::tie(x.name, x.inputs, x.outputs, x.sizes); }
 };
 
 struct Refresh {

@@ -45,7 +45,7 @@ void require_terms(const RoundTerms& terms, const ring::Ring& ring) {
   std::set<std::string> names;
   std::int64_t total = 0;
   for (const Port& port : terms.model) {
-    require(!is_batched(port.dims) && names.insert(port.name).second,
+    require(!has_open_size(port.dims) && names.insert(port.name).second,
             "each array of a model needs a fixed shape, and a name of its own");
     total += count_of(port);
     require(total <= most_elements, "the model is too large");

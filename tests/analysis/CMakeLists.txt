@@ -1,1 +1,1 @@
-tercet_test(analysis SOURCES counts_test.cpp reference_test.cpp LAYERS analysis)
+tercet_test(analysis SOURCES counts_test.cpp LAYERS analysis)

@@ -5,8 +5,8 @@
 #include <string>
 #include <utility>
 
-#include "analysis/reference.h"
 #include "analysis/workloads.h"
+#include "plan/reference.h"
 #include "runtime/dry_run.h"
 
 namespace tercet::measure {
@@ -30,7 +30,7 @@ const std::map<std::string_view, std::array<Counts, protocols.size()>> recorded{
 };
 
 Counts counts_of(const Workload& workload, const std::string& protocol) {
-  const std::int64_t batch = batch_of(workload.plan, workload.inputs);
+  const std::int64_t batch = plan::batch_of(workload.plan, workload.inputs);
   const auto roster = runtime::Roster::with_default_names({.protocol = protocol});
   const auto compute = runtime::dry_run(roster, workload.plan, batch).statistics.compute;
   Counts counts{compute.rounds, 0};

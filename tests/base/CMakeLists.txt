@@ -1,1 +1,1 @@
-tercet_test(base SOURCES base_test.cpp LAYERS base)
+tercet_test(base SOURCES base_test.cpp fibers_test.cpp LAYERS base)

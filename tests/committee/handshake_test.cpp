@@ -14,20 +14,18 @@ using ::testing::AllOf;
 using testing::IsRefused;
 using ::testing::Not;
 
-using Batch = std::optional<std::int64_t>;
-
 struct Stand {
   std::vector<Term> terms;
-  Batch batch = {};
+  Sizes sizes = {};
 };
 
 /// Each role closes its links as soon as it has its verdict.
-std::vector<std::shared_future<Batch>> shake(const std::vector<Stand>& stands) {
+std::vector<std::shared_future<Sizes>> shake(const std::vector<Stand>& stands) {
   std::vector<net::Mesh> meshes = net::connect_in_memory({"alice", "bob", "provider"});
-  std::vector<std::shared_future<Batch>> verdicts;
+  std::vector<std::shared_future<Sizes>> verdicts;
   for (std::size_t i = 0; i < stands.size(); ++i) {
     const auto role = [](net::Mesh mesh, const Stand& stand) {
-      return shake_hands(mesh, stand.terms, stand.batch);
+      return shake_hands(mesh, stand.terms, stand.sizes);
     };
     verdicts.push_back(std::async(std::launch::async, role, std::move(meshes[i]), stands[i]));
   }
@@ -36,14 +34,16 @@ std::vector<std::shared_future<Batch>> shake(const std::vector<Stand>& stands) {
 
 const std::vector<Term> usual = {{"version", "1"}, {"ring", "64 bits"}};
 
-TEST(Handshake, TellsEveryRoleTheOwnersBatchSize) {
-  for (const auto& verdict : shake({{usual}, {usual, 17}, {usual}})) EXPECT_EQ(verdict.get(), 17);
-  for (const auto& verdict : shake({{usual}, {usual}, {usual}})) EXPECT_EQ(verdict.get(), Batch());
+TEST(Handshake, TellsEveryRoleTheOwnersSizes) {
+  for (const auto& verdict : shake({{usual, {{"length", 3}}}, {usual, {{"batch", 17}}}, {usual}}))
+    EXPECT_EQ(verdict.get(), (Sizes{{"batch", 17}, {"length", 3}}));
+  for (const auto& verdict : shake({{usual}, {usual}, {usual}})) EXPECT_EQ(verdict.get(), Sizes());
 }
 
-TEST(Handshake, RefusesTwoBatchSizes) {
-  for (const auto& verdict : shake({{usual, 4}, {usual, 8}, {usual}})) {
-    EXPECT_THAT([&] { verdict.get(); }, IsRefused("batch size: alice has 4; bob has 8\n"));
+TEST(Handshake, RefusesTwoNumbersForOneSize) {
+  for (const std::string name : {"batch", "length"}) {
+    for (const auto& verdict : shake({{usual, {{name, 4}}}, {usual, {{name, 8}}}, {usual}}))
+      EXPECT_THAT([&] { verdict.get(); }, IsRefused(name + " size: alice has 4; bob has 8\n"));
   }
 }
 

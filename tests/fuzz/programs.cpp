@@ -64,11 +64,11 @@ Array filled(DType dtype, const Shape& shape, double value) {
 Tensor record_any(Chooser& choose, const std::vector<Tensor>& values) {
   const plan::Operator& op = choose.among(plan::operators().subspan(1));  // all but "input"
   std::vector<Tensor> operands;
-  const bool is_open = op.operand_count == plan::Operator::any_number;
-  for (auto left = is_open ? 1 + choose.below(3) : op.operand_count; left > 0; --left)
+  const bool is_open = op.operands.operand_count == plan::Operator::Signature::any_number;
+  for (auto left = is_open ? 1 + choose.below(3) : op.operands.operand_count; left > 0; --left)
     operands.push_back(choose.among(values));
   plan::Attributes attributes;
-  for (const std::string_view name : op.attribute_names)
+  for (const std::string_view name : op.operands.attribute_names)
     attributes.lists.emplace(name, choose.list());
   const plan::Type wanted = choose.type();
   if (op.name == "constant") {
@@ -112,7 +112,7 @@ void run_program(std::string_view choices) try {
     inputs[input.name] = filled(input.dtype, at_batch(input.dims, batch), 1);
   runtime::Job job(roster, RoleId{0}, plan, inputs);
   std::vector<net::Mesh> alone = net::connect_in_memory({"alice"});
-  job.run(*protocols::start_single_holder(roster.ring()), alone[0], job.batch().value_or(1));
+  job.run(*protocols::start_single_holder(roster.ring()), alone[0], job.sizes());
 } catch (const Error& error) {
   if (error.failure() == Failure::other) throw std::logic_error(error.what());
   throw;

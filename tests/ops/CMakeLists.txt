@@ -1,4 +1,4 @@
 tercet_test(ops
-  SOURCES choices_test.cpp factors_test.cpp function_costs_test.cpp functions_test.cpp
+  SOURCES choices_test.cpp factors_test.cpp functions_test.cpp
           guard_test.cpp max_abs_test.cpp operations_test.cpp reuse_test.cpp
   LAYERS client)

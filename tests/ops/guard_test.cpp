@@ -116,7 +116,7 @@ std::vector<View> views_of_a_run(const Settings& settings, const Plan& plan, con
     if (role.index == 1) inputs["x"] = Array({2}, x);
     try {
       view.outputs = runtime::Job(roles.roster(), role, plan, inputs)
-                         .run(roles.protocol(role), roles.mesh(role), 1)
+                         .run(roles.protocol(role), roles.mesh(role), {})
                          .outputs;
     } catch (const Error& error) {
       EXPECT_EQ(error.failure(), Failure::range) << error.what();
@@ -218,7 +218,7 @@ TEST_P(Guard, OpensABitAndNotACountAndThenOnlyZerosAndOnlyToTheRecipient) {
     NamedArrays inputs;
     if (role.index == 1) inputs["x"] = Array({3}, Wholes{-1, -2, -3});
     const auto run = [&] {
-      runtime::Job(roles.roster(), role, plan, inputs).run(protocol, roles.mesh(role), 1);
+      runtime::Job(roles.roster(), role, plan, inputs).run(protocol, roles.mesh(role), {});
     };
     if (role.index == 1) {
       EXPECT_THROW(run(), Error);

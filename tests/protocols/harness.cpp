@@ -7,47 +7,37 @@ namespace tercet::testing {
 using ring::RingTensor;
 
 std::vector<Configuration> configurations() {
-  return {{"plain", 8, 2},
-          {"plain", 32, 3},
-          {"plain", 64, 2},
-          {"beaver", 8, 2},
-          {"beaver", 8, 3},
-          {"beaver", 8, 5},
-          {"beaver", 8, 10},
-          {"beaver", 13, 2},
-          {"beaver", 13, 3},
-          {"beaver", 32, 2},
-          {"beaver", 32, 3},
-          {"beaver", 32, 5},
-          {"beaver", 47, 2},
-          {"beaver", 47, 4},
-          {"beaver", 64, 2},
-          {"beaver", 64, 3},
-          {"beaver", 64, 5},
-          {"beaver", 64, 10},
-          {"beaver", 100, 3},
-          {"beaver", 128, 2},
-          {"beaver", 256, 2},
-          {"beaver", 200, 3},
-          {"plain", 128, 2},
-          {"beaver", 8, 2, "2^49+69"},
-          {"beaver", 19, 3, "2^61-1"},
-          {"beaver", 85, 2, "2^127-1"},
-          {"snn", 8, 2},
-          {"snn", 13, 2},
-          {"snn", 32, 2},
-          {"snn", 64, 2},
-          {"snn", 128, 2},
-          {"fss", 8, 2},
-          {"fss", 13, 2},
-          {"fss", 32, 2},
-          {"fss", 64, 2},
-          {"fss", 128, 2},
-          {"replicated", 8, 3},
-          {"replicated", 13, 3},
-          {"replicated", 32, 3},
-          {"replicated", 64, 3},
-          {"replicated", 128, 3}};
+  std::vector<Configuration> all = with_each_ring({8, 13, 32, 64, 128});
+  all.insert(all.end(), {{"plain", 32, 3},
+                         {"beaver", 8, 3},
+                         {"beaver", 8, 5},
+                         {"beaver", 8, 10},
+                         {"beaver", 13, 3},
+                         {"beaver", 32, 3},
+                         {"beaver", 32, 5},
+                         {"beaver", 47, 2},
+                         {"beaver", 47, 4},
+                         {"beaver", 64, 3},
+                         {"beaver", 64, 5},
+                         {"beaver", 64, 10},
+                         {"beaver", 100, 3},
+                         {"beaver", 256, 2},
+                         {"beaver", 200, 3},
+                         {"beaver", 8, 2, "2^49+69"},
+                         {"beaver", 19, 3, "2^61-1"},
+                         {"beaver", 85, 2, "2^127-1"}});
+  return all;
+}
+
+std::vector<Configuration> with_each_ring(const std::vector<int>& widths) {
+  std::vector<Configuration> all;
+  for (const protocols::ProtocolInfo& info : protocols::all_protocols()) {
+    for (const int bits : widths) {
+      if (bits <= info.widest_ring)
+        all.push_back({std::string(info.name), bits, info.fewest_holders});
+    }
+  }
+  return all;
 }
 
 std::string name_of(const ::testing::TestParamInfo<Configuration>& info) {

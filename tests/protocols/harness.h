@@ -28,6 +28,8 @@ struct Configuration {
 
 /// Each protocol with each word size, an odd width, and its holder counts and moduli.
 std::vector<Configuration> configurations();
+/// Each protocol of the registry, with its fewest holders.
+std::vector<Configuration> with_each_ring(const std::vector<int>& widths);
 
 std::string name_of(const ::testing::TestParamInfo<Configuration>& info);
 

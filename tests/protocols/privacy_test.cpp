@@ -195,27 +195,16 @@ TEST_P(Privacy, OnlyTheRecipientGetsAnOutputAndItLearnsNoShare) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Privacy,
-                         ::testing::ValuesIn(std::vector<Configuration>{
-                             {"beaver", 8, 2},
-                             {"beaver", 32, 5},
-                             {"beaver", 64, 2},
-                             {"beaver", 64, 3},
-                             {"beaver", 128, 2},
-                             {"beaver", 85, 2, "2^127-1"},
-                             {"snn", 8, 2},
-                             {"snn", 32, 2},
-                             {"snn", 64, 2},
-                             {"snn", 128, 2},
-                             {"fss", 8, 2},
-                             {"fss", 32, 2},
-                             {"fss", 64, 2},
-                             {"fss", 128, 2},
-                             {"replicated", 8, 3},
-                             {"replicated", 32, 3},
-                             {"replicated", 64, 3},
-                             {"replicated", 128, 3}}),
-                         name_of);
+std::vector<Configuration> private_configurations() {
+  std::vector<Configuration> all = with_each_ring({8, 32, 64, 128});
+  std::erase_if(all, [](const Configuration& c) {
+    return !protocols::protocol_named(c.protocol).is_private();
+  });
+  all.insert(all.end(), {{"beaver", 32, 5}, {"beaver", 64, 3}, {"beaver", 85, 2, "2^127-1"}});
+  return all;
+}
+
+INSTANTIATE_TEST_SUITE_P(, Privacy, ::testing::ValuesIn(private_configurations()), name_of);
 
 TEST(StatisticalMasks, AreFortyBitsWiderThanTheValuesAndUniform) {
   Harness harness({"beaver", 85, 2, "2^127-1"});
@@ -254,7 +243,7 @@ class PlanPrivacy : public ::testing::Test {
     return harness.record([&] {
       roles.run([&](RoleId role) {
         runtime::Job(roles.roster(), role, network(), inputs.at(role.index))
-            .run(roles.protocol(role), roles.mesh(role), 64);
+            .run(roles.protocol(role), roles.mesh(role), {{"batch", 64}});
       });
     });
   }

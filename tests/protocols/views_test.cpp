@@ -157,25 +157,23 @@ TEST_P(Views, HaveOneDistributionForTwoInputs) {
   }
 }
 
-// The third replicated holder receives nothing at all unless the second owns an input.
-INSTANTIATE_TEST_SUITE_P(, Views,
-                         ::testing::ValuesIn(std::vector<Watch>{{"snn", 2, 0},
-                                                                {"snn", 0, 1},
-                                                                {"snn", 1, 0},
-                                                                {"replicated", 0, 1},
-                                                                {"replicated", 0, 2},
-                                                                {"replicated", 1, 0},
-                                                                {"replicated", 1, 2},
-                                                                {"replicated", 2, 1},
-                                                                {"beaver", 0, 1},
-                                                                {"beaver", 1, 0},
-                                                                {"fss", 0, 1},
-                                                                {"fss", 1, 0}}),
-                         [](const auto& test) {
-                           const Watch& watch = test.param;
-                           return watch.protocol + "_role_" + std::to_string(watch.role) +
-                                  "_owner_" + std::to_string(watch.owner);
-                         });
+/// Under each protocol that keeps secrets, the first two holders watch each other's input.
+std::vector<Watch> watches() {
+  // The third replicated holder receives nothing at all unless the second owns an input.
+  std::vector<Watch> all{{"replicated", 0, 2}, {"replicated", 1, 2}, {"replicated", 2, 1}};
+  for (const protocols::ProtocolInfo& info : protocols::all_protocols()) {
+    const std::string name(info.name);
+    if (info.is_private()) all.insert(all.end(), {{name, 0, 1}, {name, 1, 0}});
+    if (info.provider == protocols::Provider::helps) all.push_back({name, info.fewest_holders, 0});
+  }
+  return all;
+}
+
+INSTANTIATE_TEST_SUITE_P(, Views, ::testing::ValuesIn(watches()), [](const auto& test) {
+  const Watch& watch = test.param;
+  return watch.protocol + "_role_" + std::to_string(watch.role) + "_owner_" +
+         std::to_string(watch.owner);
+});
 
 }  // namespace
 }  // namespace tercet::testing

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "protocols/registry.h"
 #include "tercet/functions.h"
 #include "tercet/session.h"
 
@@ -85,22 +86,25 @@ inline std::string name_of_settings(const ::testing::TestParamInfo<Settings>& in
          (s.holders > 0 ? "_holders" + std::to_string(s.holders) : "");
 }
 
+inline std::vector<Settings> every_protocol() {
+  std::vector<Settings> all;
+  for (const std::string& name : protocols::protocol_names()) all.push_back({.protocol = name});
+  return all;
+}
+
 /// Every protocol at the defaults, and the extremes of precision in each size of word.
 inline std::vector<Settings> various_settings() {
-  return {{.protocol = "plain"},
-          {.protocol = "beaver"},
-          {.protocol = "snn"},
-          {.protocol = "fss"},
-          {.protocol = "replicated"},
-          {.holders = 3, .rounding = Rounding::exact},
-          {.protocol = "plain", .ring_bits = 32, .frac_bits = 10},
-          {.ring_bits = 32, .frac_bits = 8},
-          {.protocol = "plain", .ring_bits = 47, .frac_bits = 4},
-          {.protocol = "plain", .frac_bits = 26},
-          {.protocol = "replicated", .frac_bits = 22},
-          {.ring_bits = 128, .frac_bits = 32},
-          {.ring_bits = 160, .frac_bits = 48},
-          {.modulus = "2^127-1"}};
+  std::vector<Settings> all = every_protocol();
+  all.insert(all.end(), {{.holders = 3, .rounding = Rounding::exact},
+                         {.protocol = "plain", .ring_bits = 32, .frac_bits = 10},
+                         {.ring_bits = 32, .frac_bits = 8},
+                         {.protocol = "plain", .ring_bits = 47, .frac_bits = 4},
+                         {.protocol = "plain", .frac_bits = 26},
+                         {.protocol = "replicated", .frac_bits = 22},
+                         {.ring_bits = 128, .frac_bits = 32},
+                         {.ring_bits = 160, .frac_bits = 48},
+                         {.modulus = "2^127-1"}});
+  return all;
 }
 
 }  // namespace tercet::testing

@@ -38,6 +38,35 @@ TEST_P(Policy, AnApprovedPlanReleasesExactlyItsOutputs) {
   EXPECT_THAT(cluster->releases("bob"), SizeIs(2));
 }
 
+TEST_P(Policy, ASizeThatTheClientChoosesTakesThatManyRuns) {
+  start();
+  PlanBuilder builder;
+  const Tensor ages =
+      builder.input("alice/secret", DType::float64, {Dim::named("people")}, "alice");
+  const Tensor limits =
+      builder.input("limits", DType::float64, {Dim::named("tries"), 1}, "analyst");
+  builder.output("older",
+                 sum(greater(ages * builder.public_input("rate", DType::float64, {}), limits), {1}),
+                 {"analyst"});
+  const Plan plan = session->propose(builder.build());
+  approve(plan, 3);
+  const NamedArrays inputs{{"limits", Array({2, 1}, std::vector{20.0, 25.0})},
+                           {"rate", Array::scalar(0.5)}};
+  EXPECT_THAT(session->run(plan, inputs).at("older").to_vector<std::int64_t>(), ElementsAre(2, 1));
+  EXPECT_THAT([&] { session->run(plan, inputs); }, IsRefused("has 1 left"));
+}
+
+TEST_P(Policy, AServedPlanTakesAnyNamedSize) {
+  start();
+  PlanBuilder builder;
+  const Tensor x = builder.input("x", DType::float64, {Dim::named("length")}, "analyst");
+  builder.output("y", cumsum(x, 0) * builder.input("w", DType::float64, {}, "analyst"),
+                 {"analyst"});
+  session->serve("running", builder.build(), {{"w", session->share(Array::scalar(2.0))}});
+  EXPECT_THAT(session->query("running", {{"x", vector_of({1, 2, 3})}}).at("y"), IsNear({2, 6, 12}));
+  EXPECT_THAT(session->query("running", {{"x", vector_of({4})}}).at("y"), IsNear({8}));
+}
+
 TEST_P(Policy, AnApprovalCoversNoOtherPlanInputOrClient) {
   start();
   const Plan plan = joint_mean(), for_bob = joint_mean("alice/secret", "bob");

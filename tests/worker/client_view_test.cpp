@@ -121,7 +121,8 @@ TEST_P(Policy, WorkersCannotTellTheGuardsBitAndSendNoTimes) {
     const auto client =
         client::Client::start(std::make_shared<Recorder>(cluster->client("analyst"), record));
     const Tensor x = client->new_tensor({DType::float64, {}}, plan::on_shares);
-    const ring::RingTensor encoded = ops::encode(client->context(), Array::scalar(value), 16, "");
+    const ring::RingTensor encoded =
+        ops::encode(client->encoder().context(), Array::scalar(value), 16, "");
     client->ask(worker::Bring{client::Client::id_of(x), {"", DType::float64, {}}},
                 client->deal({&encoded, 1}, plan::on_shares));
     const Tensor square = x * x, result = square + 1;
@@ -172,7 +173,7 @@ TEST_P(Policy, AnElementOutsideItsTypeCountsAsZero) {
     }
     for (const worker::Request& request : requests) {
       const ring::RingTensor got =
-          client->sum_of(client->ask(request, client->deal({&elements, 1}, plan::on_shares), {y}),
+          client->joined(client->ask(request, client->deal({&elements, 1}, plan::on_shares), {y}),
                          0, 1, elements.shape());
       EXPECT_EQ(ring::decode(got, 0, DType::int64, "").to_vector<std::int64_t>(), wanted)
           << name_of(dtype);

@@ -9,12 +9,14 @@
 #include <vector>
 
 #include "committee/session_draft.h"
+#include "protocols/registry.h"
 #include "support/scratch_folder.h"
 #include "tercet/session.h"
 
 namespace tercet::testing {
 
-inline const std::vector<std::string> private_protocols{"beaver", "snn", "fss", "replicated"};
+inline const std::vector<std::string> private_protocols =
+    protocols::protocol_names(&protocols::ProtocolInfo::is_private);
 
 /// `tercet worker` processes on a loopback address of this test's own, with the default names.
 /// They know the clients "analyst", "owner", "mallory" and "clinic0" to "clinic7", and call their

@@ -106,7 +106,7 @@ void init(const InitArguments& arguments) {
       unfinished.empty()
           ? ""
           : fmt::format("replace the placeholders of {}, then ", in_words(unfinished))));
-  if (!roster.protocol().is_private)
+  if (!roster.protocol().is_private())
     print_message("this protocol protects nothing, so each role must give --allow-plain");
 }
 

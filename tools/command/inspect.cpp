@@ -58,6 +58,9 @@ void print_inputs(const Plan& plan) {
     fmt::print("  #{} {}, {}\n", id++, describe_tensor(input.name, input.dtype, input.dims),
                version ? fmt::format("which {} publishes as {}, version {}", shown(input.owner),
                                      shown(worker::published_name(input)), shown(*version))
+               : input.kind == Plan::Input::Kind::public_value
+                   ? "which is public, and is given for each run"
+               : input.owner.empty() ? "which starts as zeros"
                : training::is_step(plan)
                    ? "from " + shown(input.owner)
                    : fmt::format("which {} chooses for each run", shown(input.owner)));
@@ -68,7 +71,9 @@ void print_inputs(const Plan& plan) {
 void print_outputs(const Plan& plan) {
   const plan::Program& program = PlanAccess::program(plan);
   std::vector<committee::Label> owners;
-  for (const Plan::Input& input : plan.inputs()) owners.push_back({{{input.owner, input.owner}}});
+  for (const Plan::Input& input : plan.inputs())
+    owners.push_back(input.owner.empty() ? committee::Label()
+                                         : committee::Label{{{input.owner, input.owner}}});
   const std::vector<committee::Label> labels = committee::labels_of(program, owners);
   fmt::print("\nOutputs\n");
   for (std::size_t i = 0; i < labels.size(); ++i) {
@@ -76,8 +81,9 @@ void print_outputs(const Plan& plan) {
     std::vector<std::string> sources;
     for (const committee::Source& source : labels[i]) sources.push_back(shown(source.owner.name));
     fmt::print("  {} learn{} #{} as {}, which derives from {}\n",
-               shown(in_words(output.recipients)), output.recipients.size() == 1 ? "s" : "",
-               program.results[i], describe_tensor(output.name, output.dtype, output.dims),
+               output.recipients.empty() ? "nobody" : shown(in_words(output.recipients)),
+               output.recipients.size() <= 1 ? "s" : "", program.results[i],
+               describe_tensor(output.name, output.dtype, output.dims),
                sources.empty() ? "no input" : "the inputs of " + in_words(sources));
   }
   if (plan.notes().contains(worker::bound_prefix + "guard"))
@@ -100,6 +106,16 @@ void print_binding(const Plan& plan) {
   const auto has_batch = [](const Plan::Input& input) { return is_batched(input.dims); };
   if (!worker::batch_of(plan) && std::ranges::any_of(plan.inputs(), has_batch))
     fmt::print("\nThe client chooses the batch size, so each row of a batch takes one run.\n");
+  std::set<std::string_view> named;
+  for (const Plan::Input& input : plan.inputs()) {
+    for (const Dim& dim : input.dims) {
+      if (dim.is_open() && !dim.batched() && named.insert(dim.name()).second)
+        fmt::print(
+            "\nUnless your data shows the size {}, the client chooses it, and it multiplies the "
+            "runs that are taken.\n",
+            dim.name());
+    }
+  }
   fmt::print(
       "\nTo approve it, add this to your worker's file:\n\n"
       "[[approval]]\nplan = \"{}\"\nruns = 1\n",

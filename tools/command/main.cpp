@@ -181,8 +181,10 @@ void add_preprocess(CLI::App& app) {
       ->type_name("N");
   command.add_option("--material", arguments.material, "A holder's new store; never replaced")
       ->type_name("FILE");
-  command.footer(
-      R"(For beaver and fss. Every role runs it, and needs no model or input. Afterwards the holders
+  command.footer("For " + protocols_that([](const auto& info) {
+                   return info.provider == protocols::Provider::deals;
+                 }) +
+                 R"(. Every role runs it, and needs no model or input. Afterwards the holders
 alone run `tercet party --material FILE`, once for each run.
 
 Example, on three machines:

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 #include <memory>
 #include <string>
@@ -7,6 +9,7 @@
 #include <vector>
 
 #include "base/require.h"
+#include "base/text.h"
 #include "committee/session_file.h"
 #include "tercet/model.h"
 #include "tercet/settings.h"
@@ -60,6 +63,19 @@ inline void add_trace(CLI::App& command, bool& trace) {
 }
 
 /// Every setting but the protocol.
+/// Of those that keep secrets.
+inline std::string protocols_that(
+    const std::function<bool(const protocols::ProtocolInfo&)>& are_chosen) {
+  return in_words(protocols::protocol_names(
+      [&](const auto& info) { return info.is_private() && are_chosen(info); }));
+}
+
+/// The shell's completion reads the names from this text.
+inline std::string protocol_choices() {
+  return fmt::format("One of: {}. The last protects nothing.",
+                     fmt::join(protocols::protocol_names(), ", "));
+}
+
 inline void add_common_settings(CLI::App& command, Settings& settings) {
   command
       .add_option_function<int>(
@@ -72,11 +88,15 @@ inline void add_common_settings(CLI::App& command, Settings& settings) {
       ->type_name("N");
   command
       .add_option("--ring", settings.ring_bits,
-                  "Compute modulo 2^BITS: 8 to 128, or up to 1024 under beaver (default 64)")
+                  "Compute modulo 2^BITS: 8 to 128, or up to 1024 under " +
+                      protocols_that([](const auto& info) { return info.widest_ring >= 1024; }) +
+                      " (default 64)")
       ->type_name("BITS");
   command
       .add_option("--modulus", settings.modulus,
-                  "Compute modulo Q instead, under beaver: 97, 0x61 or 2^127-1")
+                  "Compute modulo Q instead, under " +
+                      protocols_that(&protocols::ProtocolInfo::takes_any_modulus) +
+                      ": 97, 0x61 or 2^127-1")
       ->type_name("Q")
       ->excludes("--ring");
   command.add_option("--frac-bits", settings.frac_bits, "Fractional bits of a number (default 16)")
@@ -100,7 +120,7 @@ inline void add_common_settings(CLI::App& command, Settings& settings) {
 inline void add_settings(CLI::App& command, Settings& settings) {
   command
       .add_option("--protocol", settings.protocol,
-                  "beaver (default), snn, fss, replicated or falcon, or plain: no protection")
+                  protocol_choices() + " The default is " + Settings().protocol)
       ->type_name("NAME");
   add_common_settings(command, settings);
 }

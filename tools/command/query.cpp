@@ -44,10 +44,11 @@ void propose(const ProposeArguments& arguments) {
   Session session = Session::connect({arguments.session, arguments.key});
   const Plan proposal = session.propose(plan);
   for (const Plan::Input& input : plan.inputs()) {
-    require(input.owner == session.name() || worker::version_of(proposal, input),
-            "{} publishes nothing called {}; `search` lists what there is, and an input that you "
-            "bring must belong to {}",
-            input.owner, worker::published_name(input), session.name());
+    require(
+        input.owner.empty() || input.owner == session.name() || worker::version_of(proposal, input),
+        "{} publishes nothing called {}; `search` lists what there is, and an input that you "
+        "bring must belong to {}",
+        input.owner, worker::published_name(input), session.name());
   }
   proposal.save(arguments.proposal);
   fmt::print("Wrote {}. Give it to the owners of its inputs, for `tercet inspect`.\nSHA-256: {}\n",

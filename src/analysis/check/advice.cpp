@@ -38,7 +38,7 @@ Settings with(Settings settings, int ring_bits, int frac_bits) {
 std::optional<double> largest_compared(const Sample& sample, const Findings& findings) {
   std::optional<double> largest;
   for (const plan::Instruction& instruction : sample.program.instructions) {
-    if (!instruction.op->traits.compares) continue;
+    if (!instruction.op->range.takes_max_abs) continue;
     for (const int operand : instruction.operands) {
       const Reading& reading = findings.readings[operand];
       if (!is_floating(sample[operand].type.dtype) || !reading.limit) continue;

@@ -62,7 +62,7 @@ std::string causes_of(const Sample& sample, const Findings& findings, int source
   for (const int operand : sample[source].operands) {
     const int index = before_moves(sample, operand);
     const Reading& reading = findings.readings[index];
-    if (!sample[index].is("input") || !reading.drifts) continue;
+    if (index >= sample.program.input_count || !reading.drifts) continue;
     text += fmt::format(". Its {} has numbers of up to {:.3g}, in steps of {:.3g}",
                         sample.layer_of(index).title(), reading.size(),
                         std::ldexp(1.0, -findings.settings.frac_bits));
@@ -79,7 +79,8 @@ void mark_drift(const Sample& sample, double tolerance, std::vector<Reading>& re
   for (int index = 0; index < sample.size(); ++index) {
     Reading& reading = readings[index];
     // A probability may be near 0 in the whole sample, and is still measured against 1.
-    const bool is_probability = sample[before_moves(sample, index)].is("sigmoid");
+    const bool is_probability =
+        sample[before_moves(sample, index)].op->range.result == plan::Range::Result::probability;
     reading.yardstick = reading.size() == 0 || is_probability ? 1 : reading.size();
     const double allowed = is_floating(sample[index].type.dtype) ? tolerance : resolution;
     reading.drifts = reading.error > allowed * reading.yardstick;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "plan/evaluator.h"
+#include "protocols/clear/in_the_clear.h"
 #include "ring/arithmetic.h"
 #include "ring/encoding.h"
 #include "runtime/job.h"
@@ -43,14 +44,15 @@ ops::Value FixedPoint::run(int index, std::vector<ops::Value> operands, std::int
 Array FixedPoint::read(const ops::Value& value) const {
   if (value.is_public()) return value.clear().astype(DType::float64);
   const ops::Secret secret = value.secret(context_);
-  ring::RingTensor elements = secret.share.part();
+  ring::RingTensor elements = protocols::InTheClear::value_of(secret.share);
   if (fits(elements, 64)) elements = convert(elements, ring::Ring::bits(64));  // much faster
   return ring::decode(elements, secret.scale, DType::float64, "a value");
 }
 
 bool FixedPoint::guard_objects() const {
   if (context_.guard == nullptr) return false;
-  return !fits(context_.guard->failures(context_).part(), 1);  // one bit holds no count but 0
+  return !fits(protocols::InTheClear::value_of(context_.guard->failures(context_)),
+               1);  // one bit holds no count but 0
 }
 
 }  // namespace tercet::check

@@ -9,7 +9,7 @@
 
 namespace tercet::check {
 
-/// A program's arithmetic under a protocol that one role can run alone: `plain`, or a rehearsal.
+/// A program's arithmetic under a protocol that one role can run alone: `plain`, or one on shapes alone.
 class FixedPoint {
  public:
   FixedPoint(const plan::Program& program, const runtime::Roster& roster,

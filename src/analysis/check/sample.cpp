@@ -7,13 +7,13 @@
 #include <unordered_map>
 #include <utility>
 
-#include "analysis/reference.h"
 #include "base/dtype.h"
 #include "base/require.h"
 #include "base/text.h"
 #include "onnx/import/model_access.h"
 #include "plan/graph.h"
 #include "plan/passes.h"
+#include "plan/reference.h"
 
 namespace tercet::check {
 namespace {
@@ -119,7 +119,7 @@ std::string Layer::title() const {
 Sample::Sample(const Model& model, const NamedArrays& data) {
   const onnx::Imported& imported = ModelAccess::imported(model);
   const plan::Trace trace = plan::trace(imported.recording.outputs, imported.recording.inputs);
-  program = plan::optimize(trace.program);
+  program = plan::pool_before_relu(trace.program);
   layers = layers_of(imported, trace, program);
 
   for (const Model::Port& port : model.inputs()) {
@@ -130,7 +130,7 @@ Sample::Sample(const Model& model, const NamedArrays& data) {
   for (const Plan::Input& input : imported.plan.inputs()) {
     numbered.emplace(input.name, inputs.at(numbered.size()));
   }
-  batch = measure::batch_of(imported.plan, numbered);
+  batch = plan::batch_of(imported.plan, numbered);
   for (const Model::Port& port : model.outputs()) {
     output_names.push_back(printable(port.name, longest_name));
   }
@@ -148,15 +148,12 @@ Sample::Sample(const Model& model, const NamedArrays& data) {
 }
 
 bool is_move(const plan::Instruction& instruction) {
-  constexpr std::array<std::string_view, 10> moves{"input",     "constant",     "astype", "reshape",
-                                                   "transpose", "broadcast_to", "slice",  "take",
-                                                   "pad",       "concatenate"};
-  return std::ranges::count(moves, instruction.op->name) > 0;
+  return instruction.op->range.result == plan::Range::Result::moved;
 }
 
 bool decides(const plan::Program& program, const plan::Instruction& instruction) {
-  const bool jumps =
-      !is_floating(instruction.type.dtype) || instruction.is("floor") || instruction.is("sign");
+  const bool jumps = !is_floating(instruction.type.dtype) ||
+                     instruction.op->range.result == plan::Range::Result::whole;
   return jumps && std::ranges::any_of(instruction.operands, [&](int operand) {
            return is_floating(program.instructions[operand].type.dtype);
          });

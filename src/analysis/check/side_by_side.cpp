@@ -6,21 +6,20 @@
 #include "analysis/check/drift.h"
 #include "analysis/check/fixed_point.h"
 #include "analysis/check/limits.h"
-#include "analysis/reference.h"
-#include "analysis/reference_step.h"
 #include "base/dtype.h"
+#include "base/matrices.h"
 #include "base/require.h"
 #include "base/shapes.h"
 #include "net/mesh.h"
 #include "plan/chunks.h"
+#include "plan/reference.h"
 #include "ring/encoding.h"
 
 namespace tercet::check {
 namespace {
 
 using Kind = Fault::Kind;
-using measure::reference::numbers_of;
-using measure::reference::Run;
+using Run = std::span<const double>;
 
 /// The bytes that a live element has in both evaluations together, in the 64-bit ring.
 constexpr std::size_t element_bytes = 24;
@@ -143,7 +142,7 @@ class SideBySide {
   Array compute(int index, const std::function<Array(int)>& value_of) const {
     std::vector<Array> operands;
     for (const int operand : sample_[index].operands) operands.push_back(value_of(operand));
-    return measure::evaluate_in_double(sample_.program, sample_[index], operands, chunk_.count);
+    return plan::evaluate_in_double(sample_.program, sample_[index], operands, chunk_.count).first;
   }
 
   /// An instruction's value in floating point, which is added to its reading.
@@ -154,8 +153,9 @@ class SideBySide {
     if (first_not_finite(numbers) && !is_move(sample_[index])) {
       add_hopeless({Kind::domain, index,
                     fmt::format("leaves the domain of {}: {}, and floating point has no finite "
-                                "result either",
-                                sample_[index].op->name, operands_of(index))});
+                                "result either; its domain is: {}",
+                                sample_[index].op->name, operands_of(index),
+                                sample_[index].op->range.domain)});
     }
     return value;
   }

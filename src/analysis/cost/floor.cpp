@@ -8,11 +8,12 @@
 #include <future>
 
 #include "analysis/cost/forecast.h"
-#include "analysis/reference.h"
 #include "base/shapes.h"
 #include "base/tally.h"
 #include "base/threads.h"
 #include "net/connect.h"
+#include "plan/contents.h"
+#include "plan/reference.h"
 #include "provider/links.h"
 #include "ring/bilinear.h"
 #include "tercet/operations.h"
@@ -84,8 +85,7 @@ double sent_byte_seconds() {
 /// Its input and output phases do the same work.
 Plan without_computing(const Plan& plan, std::int64_t batch) {
   PlanBuilder builder;
-  for (const Plan::Input& input : plan.inputs())
-    builder.input(input.name, input.dtype, input.dims, input.owner);
+  for (const Plan::Input& input : plan.inputs()) plan::declare(builder, input);
   for (const Plan::Output& output : plan.outputs()) {
     const Dims dims = to_dims(at_batch(output.dims, batch));
     builder.output(output.name, broadcast_to(constant(Array::scalar(0)), dims), output.recipients);
@@ -110,8 +110,8 @@ Floor floor_of(const Workload& workload, const Settings& settings, const Rates& 
                       static_cast<double>(total_bytes(session.statistics().compute))};
   };
   const std::array whole = run(workload.plan),
-                   around = run(
-                       without_computing(workload.plan, batch_of(workload.plan, workload.inputs)));
+                   around = run(without_computing(workload.plan,
+                                                  plan::batch_of(workload.plan, workload.inputs)));
   const auto seconds = [&](std::size_t kind, double rate) {
     return (whole.at(kind) - around.at(kind)) * rate / core_count();
   };

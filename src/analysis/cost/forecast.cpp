@@ -29,7 +29,9 @@ Names people_in(const Plan& plan) {
   for (const Plan::Input& input : plan.inputs()) {
     if (onnx::has_model(plan, input.owner)) add_once(people, input.owner);
   }
-  for (const Plan::Input& input : plan.inputs()) add_once(people, input.owner);
+  for (const Plan::Input& input : plan.inputs()) {
+    if (!input.owner.empty()) add_once(people, input.owner);
+  }
   for (const Plan::Output& output : plan.outputs()) {
     for (const std::string& recipient : output.recipients) add_once(people, recipient);
   }
@@ -39,22 +41,22 @@ Names people_in(const Plan& plan) {
 /// A person with a holder's default name keeps that seat, and the others take the free ones.
 runtime::Roster roster_for(const Plan& plan, Settings settings) {
   const Names people = people_in(plan);
-  const protocols::ProtocolInfo& module = protocols::protocol_named(settings.protocol);
+  const protocols::ProtocolInfo& info = protocols::protocol_named(settings.protocol);
   const int count = static_cast<int>(people.size());
-  const int seats = settings.holders > 0 ? settings.holders : module.most_holders;
+  const int seats = settings.holders > 0 ? settings.holders : info.most_holders;
   require(count <= seats, "the plan's owners and recipients ({}) need {} holders, but {} has {}",
-          printable(fmt::format("{}", fmt::join(people, ", ")), 200), count, module.name, seats);
-  if (settings.holders == 0) settings.holders = std::max(count, module.fewest_holders);
+          printable(fmt::format("{}", fmt::join(people, ", ")), 200), count, info.name, seats);
+  if (settings.holders == 0) settings.holders = std::max(count, info.fewest_holders);
 
   Names names = runtime::Roster::with_default_names(settings).names();
-  if (module.has_provider()) names.pop_back();
+  if (info.has_provider()) names.pop_back();
   const auto is_free = [&](const std::string& seat) {
     return std::ranges::count(people, seat) == 0;
   };
   for (const std::string& person : people) {
     if (std::ranges::count(names, person) == 0) *std::ranges::find_if(names, is_free) = person;
   }
-  if (module.has_provider()) {
+  if (info.has_provider()) {
     names.emplace_back("provider");
     while (!is_free(names.back())) names.back() += '_';
   }
@@ -63,16 +65,8 @@ runtime::Roster roster_for(const Plan& plan, Settings settings) {
 
 double multiply_adds_in(const plan::Program& program, std::int64_t batch) {
   double total = 0;
-  for (const plan::Instruction& instruction : program.instructions) {
-    const bool looks_up = instruction.is("look_up");  // a matrix of marks times the table
-    if (!looks_up && !instruction.is("matmul") && !instruction.is("conv")) continue;
-    const Shape right =
-        at_batch(program.instructions[instruction.operands[looks_up ? 0 : 1]].type.dims, batch);
-    const std::int64_t inner =
-        instruction.is("conv") ? element_count({right.begin() + 1, right.end()}) : right.end()[-2];
-    total += static_cast<double>(inner) *
-             static_cast<double>(element_count(at_batch(instruction.type.dims, batch)));
-  }
+  for (const plan::Instruction& instruction : program.instructions)
+    total += cost_of(program, instruction, batch).multiply_adds;
   return total;
 }
 
@@ -113,11 +107,7 @@ Names protocols_among(const Names& chosen) {
   for (const std::string& name : chosen) {
     add_once(names, std::string(protocols::protocol_named(name).name));
   }
-  if (!names.empty()) return names;
-  for (const protocols::ProtocolInfo& module : protocols::all_protocols()) {
-    if (module.is_private) names.emplace_back(module.name);
-  }
-  return names;
+  return names.empty() ? protocols::protocol_names(&protocols::ProtocolInfo::is_private) : names;
 }
 
 }  // namespace

@@ -9,20 +9,6 @@
 namespace tercet::measure {
 namespace {
 
-/// Processor time of all roles together, in nanoseconds, fitted to the standard workloads on a
-/// 2.6 GHz Xeon. A byte's price covers TLS and the work that made the byte.
-struct Prices {
-  std::string_view protocol;
-  double holder_byte;
-  double provider_byte;
-  /// For a multiply-add of the plan, in 64-bit words.
-  double multiply_add;
-};
-
-constexpr std::array price_list{Prices{"beaver", 3.2, 3.2, 0.5}, Prices{"snn", 3.6, 3.6, 0.5},
-                                Prices{"fss", 3.2, 2.2, 0.5}, Prices{"replicated", 3.8, 0, 0.45},
-                                Prices{"plain", 3.2, 0, 0.15}};
-
 /// Under every protocol the first two holders wait for each other. Any other role may be a dealer.
 constexpr int roles_in_step = 2;
 
@@ -31,13 +17,6 @@ constexpr double nanosecond = 1e-9;
 
 /// With stored material the holders still read and use each byte, but nobody makes or encrypts it.
 constexpr double stored_share = 0.5;
-
-const Prices& prices_of(const Forecast& forecast) {
-  const auto* found =
-      std::ranges::find(price_list, forecast.roster.protocol().name, &Prices::protocol);
-  ensure(found != price_list.end(), "a protocol has no prices in the time model");
-  return *found;
-}
 
 /// The bytes on the busiest link that leaves one of the first `senders` roles.
 double busiest_link(const Forecast& forecast, const PhaseCost& phase, int senders) {
@@ -49,13 +28,13 @@ double busiest_link(const Forecast& forecast, const PhaseCost& phase, int sender
   return most;
 }
 
-double processor_seconds(const Forecast& forecast, Supply supply) {
-  const Prices& prices = prices_of(forecast);
+double processor_seconds(const Forecast& forecast, Dealt dealt) {
+  const protocols::TimeCosts& prices = forecast.roster.protocol().time;
   const auto provided = static_cast<double>(forecast.provider_bytes());
   const double words = static_cast<double>(forecast.roster.ring().word_size()) / 8;
   const double work =
       (static_cast<double>(forecast.bytes()) - provided) * prices.holder_byte +
-      provided * prices.provider_byte * (supply == Supply::stored ? stored_share : 1) +
+      provided * prices.provider_byte * (dealt == Dealt::stored ? stored_share : 1) +
       forecast.multiply_adds * prices.multiply_add * words * words;
   return work * nanosecond / cores;
 }
@@ -70,13 +49,13 @@ double TimeEstimate::seconds() const {
   return std::max(busiest_link, latency + transfer + processor);
 }
 
-TimeEstimate estimate_time(const Forecast& forecast, const net::LinkShape& link, Supply supply) {
+TimeEstimate estimate_time(const Forecast& forecast, const net::LinkShape& link, Dealt dealt) {
   const PhaseCost& phase = forecast.statistics.compute;
-  const int senders = supply == Supply::live ? static_cast<int>(forecast.roster.names().size())
-                                             : forecast.roster.settings().holders;
+  const int senders = dealt == Dealt::live ? static_cast<int>(forecast.roster.names().size())
+                                           : forecast.roster.settings().holders;
   return {.latency = latency_of(phase, link),
           .transfer = link.seconds_for(busiest_link(forecast, phase, roles_in_step)),
-          .processor = processor_seconds(forecast, supply),
+          .processor = processor_seconds(forecast, dealt),
           .busiest_link = link.seconds_for(busiest_link(forecast, phase, senders))};
 }
 
@@ -84,7 +63,8 @@ double seconds_around(const Forecast& forecast, const net::LinkShape& link) {
   double seconds = 0;
   for (const PhaseCost* phase : {&forecast.statistics.input, &forecast.statistics.output}) {
     const double barrier = link.round_trip_seconds / 2;
-    const double work = static_cast<double>(total_bytes(*phase)) * prices_of(forecast).holder_byte;
+    const double work =
+        static_cast<double>(total_bytes(*phase)) * forecast.roster.protocol().time.holder_byte;
     seconds += latency_of(*phase, link) + barrier + work * nanosecond / cores +
                link.seconds_for(busiest_link(forecast, *phase, forecast.roster.settings().holders));
   }

@@ -6,7 +6,7 @@
 namespace tercet::measure {
 
 /// Where the holders get the provider's material from.
-enum class Supply { live, stored };
+enum class Dealt { live, stored };
 
 /// An estimate of the compute phase. A role that deals runs ahead of the others, so its links
 /// are busy beside their work. All else adds up:
@@ -26,7 +26,7 @@ struct TimeEstimate {
 };
 
 TimeEstimate estimate_time(const Forecast& forecast, const net::LinkShape& link,
-                           Supply supply = Supply::live);
+                           Dealt dealt = Dealt::live);
 
 /// An estimate of what the input and output phases add.
 double seconds_around(const Forecast& forecast, const net::LinkShape& link);

@@ -11,8 +11,8 @@ namespace tercet {
 using namespace training;
 
 TrainingBuilder::TrainingBuilder(double learning_rate, int frac_bits)
-    : learning_rate_(builder_.input(rate_input, DType::float64, {}, everyone)),
-      step_(builder_.input(step_input, DType::float64, {}, everyone)) {
+    : learning_rate_(builder_.public_input(rate_input, DType::float64, {})),
+      step_(builder_.public_input(step_input, DType::float64, {})) {
   builder_.note(version_note, step_version);
   builder_.note(precision_note, fmt::to_string(frac_bits));
   builder_.note(rate_note, fmt::to_string(learning_rate));
@@ -35,12 +35,12 @@ void TrainingBuilder::require_labels(const std::string& name, std::int64_t class
 Tensor TrainingBuilder::state(const std::string& name, DType dtype, const Shape& shape,
                               const std::string& owner) {
   if (!owner.empty()) committee::require_role_name(owner);
-  return builder_.input(name, dtype, to_dims(shape), owner.empty() ? zeros : owner);
+  return builder_.state(name, dtype, to_dims(shape), owner);
 }
 
 void TrainingBuilder::update(const std::string& name, const Tensor& next,
                              const std::vector<std::string>& recipients) {
-  builder_.output(name, next, recipients.empty() ? std::vector{nobody} : recipients);
+  builder_.update(name, next, recipients);
 }
 
 void TrainingBuilder::report(const std::string& name, const Tensor& value,
@@ -51,7 +51,7 @@ void TrainingBuilder::report(const std::string& name, const Tensor& value,
 Tensor TrainingBuilder::coins(const Shape& shape, double chance) {
   const std::string name = fmt::format("coins {}", ++coin_count_);
   builder_.note(chance_note + name, fmt::to_string(chance));
-  return builder_.input(name, DType::boolean, to_dims(shape), everyone);
+  return builder_.public_input(name, DType::boolean, to_dims(shape));
 }
 
 Plan TrainingBuilder::build() const { return Step(builder_.build()).plan; }

@@ -53,7 +53,7 @@ NamedShares Checkpoints::load(const committee::Generation& generation) const {
       store_.find([&](const Saved& any) { return any.generation == generation; }).at(0);
   NamedShares shares;
   for (const committee::SavedTensor& tensor : saved->tensors)
-    shares[tensor.port.name] = protocols::Share(tensor.parts);
+    shares[tensor.port.name] = tensor.parts;
   return shares;
 }
 
@@ -63,11 +63,11 @@ void Checkpoints::save(const committee::Generation& generation, const NamedShare
   saved.share_digest = provenance_.text(generation.epoch);
   saved.name = "checkpoint";
   saved.generation = generation;
-  for (const auto& [name, share] : shares) {
+  for (const auto& [name, parts] : shares) {
     committee::SavedTensor& tensor = saved.tensors.emplace_back();
     tensor.port.name = name;
-    tensor.port.dims = to_dims(share.shape());
-    tensor.parts = share.parts();
+    tensor.port.dims = to_dims(parts.at(0).shape());
+    tensor.parts = parts;
   }
   try {
     store_.add(std::move(saved));

@@ -9,11 +9,11 @@
 #include "committee/share_store.h"
 #include "net/mesh.h"
 #include "party/training/provenance.h"
-#include "protocols/share.h"
 
 namespace tercet::training {
 
-using NamedShares = std::map<std::string, protocols::Share>;
+/// What `Runner::save` gave.
+using NamedShares = std::map<std::string, std::vector<ring::RingTensor>>;
 
 /// One holder's checkpoints, which are saved shares like a worker's. A generation's epoch is the
 /// number of steps that are done. One of epoch 0 has no shares, and only marks the folder as used.

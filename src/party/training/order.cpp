@@ -43,8 +43,8 @@ std::vector<std::int64_t> Order::rows_of(std::int64_t step) {
 }
 
 Array Order::value_of(const Step::Input& input, std::int64_t step) const {
-  if (input.kind == Step::Kind::step_number) return Array::scalar(static_cast<double>(step));
-  if (input.kind == Step::Kind::learning_rate) {
+  if (input.use == Step::Use::step_number) return Array::scalar(static_cast<double>(step));
+  if (input.use == Step::Use::learning_rate) {
     const auto later = schedule_.learning_rates.upper_bound(step);
     const double rate =
         later == schedule_.learning_rates.begin() ? step_.learning_rate : std::prev(later)->second;

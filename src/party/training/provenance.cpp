@@ -96,8 +96,7 @@ void Provenance::require_same(const std::string& stored, std::int64_t done,
     require(old.digests[i] == digests_[i],
             "the checkpoints in {} were trained on other {}values of {:?}; go on with those, or "
             "give every holder a new folder to start again",
-            folder, step_.inputs[i].kind == Step::Kind::state ? "first " : "",
-            step_.inputs[i].name);
+            folder, step_.inputs[i].use == Step::Use::state ? "first " : "", step_.inputs[i].name);
   }
   require(old.rates == rates_until(done),
           "the checkpoints in {} have done {} steps at the learning rate {}; keep that, and start "

@@ -27,7 +27,7 @@ void agree_on_rows(Start& start, const runtime::Roster& roster, const Step& step
   for (const Step::Input& input : step.inputs) {
     const std::size_t index = start.owned_rows.size();
     std::vector<std::int64_t>& counts = start.owned_rows.emplace_back();
-    if (input.kind != Step::Kind::data) continue;
+    if (input.use != Step::Use::data) continue;
     for (const std::string& owner : input.owners) {
       const std::vector<std::int64_t>& rows = positions[roster.holder(owner, "").index].rows;
       require(rows.size() == step.inputs.size() && rows[index] >= 0 && rows[index] <= most_rows,
@@ -39,7 +39,7 @@ void agree_on_rows(Start& start, const runtime::Roster& roster, const Step& step
             total, step.batch);
     for (std::size_t other = 0; other < index; ++other) {
       const Step::Input& earlier = step.inputs[other];
-      if (earlier.kind != Step::Kind::data) continue;
+      if (earlier.use != Step::Use::data) continue;
       require(total == start.rows &&
                   (earlier.owners != input.owners || start.owned_rows[other] == counts),
               "the rows do not pair up: {:?} has {} from {}, and {:?} has {} from {}", earlier.name,

@@ -14,7 +14,7 @@
 namespace tercet::training {
 namespace {
 
-using Kind = Step::Kind;
+using Use = Step::Use;
 
 template <class T>
 std::optional<T> optional_note(const Plan& plan, const std::string& key) {
@@ -45,20 +45,18 @@ const Plan& checked(const Plan& plan) {
 
 void read_public(const Plan& plan, Step::Input& input) {
   if (input.name == rate_input || input.name == step_input) {
-    input.kind = input.name == rate_input ? Kind::learning_rate : Kind::step_number;
+    input.use = input.name == rate_input ? Use::learning_rate : Use::step_number;
     require(input.dtype == DType::float64 && input.shape.empty(), "the {} must be one float64",
             input.name);
     return;
   }
-  input.kind = Kind::coins;
+  input.use = Use::coins;
   input.chance = note_of<double>(plan, chance_note + input.name);
   require(input.dtype == DType::boolean && input.chance >= 0 && input.chance <= 1,
           "{:?} must be bool, with a chance from 0 to 1", input.name);
 }
 
 void read_data(const Plan& plan, Step::Input& input) {
-  require(input.owner != zeros, "the state {:?} has no next value; give it one with `update`",
-          input.name);
   std::istringstream names(input.owner);
   for (std::string name; getline(names, name, owner_separator);) input.owners.push_back(name);
   require(std::set(input.owners.begin(), input.owners.end()).size() == input.owners.size(),
@@ -75,7 +73,7 @@ void require_tables_of_labels(const Step& step) {
     if (!key.starts_with(classes_note)) continue;
     const std::string name = key.substr(classes_note.size());
     const auto table = std::ranges::find(step.inputs, name, &Step::Input::name);
-    require(table != step.inputs.end() && table->kind == Kind::data,
+    require(table != step.inputs.end() && table->use == Use::data,
             "labels are required of {:?}, but the step has no such table", name);
   }
 }
@@ -84,31 +82,29 @@ void require_tables_of_labels(const Step& step) {
 
 bool is_step(const Plan& plan) {
   return plan.notes().contains(version_note) &&
-         std::ranges::count(plan.inputs(), everyone, &Plan::Input::owner) > 0;
+         std::ranges::count(plan.inputs(), Plan::Input::Kind::public_value, &Plan::Input::kind) > 0;
 }
 
 Step::Step(const Plan& source)
     : plan(checked(source)),
       frac_bits(note_of<int>(plan, precision_note)),
       learning_rate(note_of<double>(plan, rate_note)) {
-  for (const Plan::Output& output : plan.outputs()) {
-    std::erase(outputs.emplace_back(Output{output}).recipients, nobody);
-  }
+  for (const Plan::Output& output : plan.outputs()) outputs.push_back({output});
   for (const Plan::Input& declared : plan.inputs()) {
-    require(!is_batched(declared.dims), "a training step needs a fixed batch size");
-    Input& input = inputs.emplace_back(Input{declared, Kind::data, at_batch(declared.dims, 1)});
+    require(!has_open_size(declared.dims), "a training step needs a fixed batch size");
+    Input& input = inputs.emplace_back(Input{declared, Use::data, at_batch(declared.dims, 1)});
     const auto next = std::ranges::find(outputs, input.name, &Output::name);
     if (next != outputs.end()) {
-      require(input.owner != everyone && next->dtype == input.dtype && next->dims == input.dims,
+      require(input.kind == Plan::Input::Kind::state,
               "the state {:?} is {} {}, but its next value is {} {}", input.name,
               name_of(input.dtype), to_string(input.dims), name_of(next->dtype),
               to_string(next->dims));
-      input.kind = Kind::state;
+      input.use = Use::state;
       next->state = inputs.size() - 1;
-      if (input.owner != zeros) input.owners = {input.owner};
+      if (!input.owner.empty()) input.owners = {input.owner};
       if (!input.owners.empty() || !next->recipients.empty())  // it names a file
         committee::require_plain_name(input.name, "the name of a state");
-    } else if (input.owner == everyone) {
+    } else if (input.kind == Plan::Input::Kind::public_value) {
       read_public(plan, input);
     } else {
       read_data(plan, input);

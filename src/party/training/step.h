@@ -7,8 +7,8 @@
 
 #include "tercet/plan.h"
 
-// A training step is a plan. Its notes and the owners below, which no role can be called, say what
-// each input stands for. docs/formats.md describes them.
+// A training step is a plan. Its notes say what each input stands for. docs/formats.md describes
+// them.
 
 namespace tercet::training {
 
@@ -21,9 +21,6 @@ inline const std::string classes_note = "classes of ";
 inline const std::string ignored_note = "ignored label of ";
 inline const std::string chance_note = "chance of ";
 
-inline const std::string everyone = "(everyone)";
-inline const std::string zeros = "(zeros)";
-inline const std::string nobody = "(nobody)";
 constexpr char owner_separator = '+';
 
 inline const std::string rate_input = "learning rate";
@@ -32,10 +29,10 @@ inline const std::string step_input = "step number";
 bool is_step(const Plan& plan);
 
 struct Step {
-  enum class Kind { data, state, learning_rate, step_number, coins };
+  enum class Use { data, state, learning_rate, step_number, coins };
 
   struct Input : Plan::Input {
-    Kind kind;
+    Use use;
     Shape shape;
     /// Of data, in the order of their rows. Of a state, one or none.
     std::vector<std::string> owners = {};
@@ -50,7 +47,7 @@ struct Step {
     std::optional<std::size_t> state = {};
   };
 
-  /// Refuses a plan that is not a whole step. Outputs for nobody get no recipients.
+  /// Refuses a plan that is not a whole step.
   explicit Step(const Plan& source);
 
   Plan plan;

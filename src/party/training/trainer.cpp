@@ -6,17 +6,13 @@
 
 #include "base/require.h"
 #include "base/shapes.h"
-#include "ops/pieces.h"
 #include "party/party_state.h"
 #include "party/training/checkpoints.h"
 #include "party/training/order.h"
 #include "party/training/start.h"
 #include "plan/contents.h"
 #include "plan/passes.h"
-#include "protocols/clear/shapes_only.h"
 #include "ring/arithmetic.h"
-#include "ring/encoding.h"
-#include "runtime/inputs.h"
 #include "runtime/memory_limit.h"
 
 namespace tercet::training {
@@ -25,7 +21,8 @@ namespace {
 using protocols::Protocol;
 using protocols::Share;
 using ring::RingTensor;
-using Kind = Step::Kind;
+using runtime::RoleTensor;
+using Use = Step::Use;
 
 /// In a checkpoint, beside the outputs. No output can have this name.
 const std::string guard_name = "\nguard";
@@ -62,17 +59,17 @@ class Trainer {
               own_name(), name);
     }
     runtime::require_memory(roster_, program_, 1, runtime::Tensors::real);
-    const auto shapes_only = protocols::start_shapes_only(roster_.ring());
-    rehearse(*shapes_only);
+    check_step();
     for (const Step::Input& input : step_.inputs) {
-      encoded_.push_back(is_own(input) ? encode(*shapes_only, input, inputs) : RingTensor());
-      position_.rows.push_back(
-          is_own(input) && input.kind == Kind::data ? encoded_.back().shape()[0] : 0);
+      encoded_.push_back(is_own(input) ? encode(input, inputs) : RingTensor());
+      position_.rows.push_back(is_own(input) && input.use == Use::data ? encoded_.back().shape()[0]
+                                                                       : 0);
     }
     if (!schedule.checkpoints.empty()) open_checkpoints();
   }
 
   runtime::JobResult run(Protocol& protocol, net::Mesh& mesh, const Headers& headers) {
+    runner_.emplace(roster_, protocol, mesh);
     start_ = agree_on_start(mesh, roster_, step_, schedule_, position_, headers);
     Order order(step_, schedule_, start_.rows);
     const std::int64_t done = start_.checkpoint ? start_.checkpoint->epoch : 0;
@@ -85,20 +82,18 @@ class Trainer {
     std::optional<std::vector<RingTensor>> opened;
     runtime::JobResult result;
     result.record = runtime::run_phases(
-        mesh, [&] { done > 0 ? restore(protocol, done) : begin(protocol); },
+        mesh, [&] { done > 0 ? restore(done) : begin(); },
         [&] {
           for (std::int64_t number = done + 1; number <= order.step_count(); ++number) {
-            take_step(protocol, mesh, order, number);
+            take_step(mesh, order, number);
             const bool is_due =
                 number % schedule_.steps_between_checkpoints == 0 || number == order.step_count();
-            if (start_.keeps_checkpoints && is_due) save(protocol, mesh, number);
+            if (start_.keeps_checkpoints && is_due) save(mesh, number);
           }
         },
-        [&] {
-          opened = runtime::open(roster_, protocol, {outputs_of(whole_outputs()), passed_});
-        });
+        [&] { opened = runner_->open(outputs_of(whole_outputs()), verdict_); });
     if (!opened) runtime::fail_by_guard(roster_);
-    result.outputs = decoded(protocol, *opened, [](const Step::Output&) { return true; });
+    result.outputs = decoded(*opened, [](const Step::Output&) { return true; });
     return result;
   }
 
@@ -115,37 +110,33 @@ class Trainer {
     if (participant_.options().on_notice) participant_.options().on_notice(text);
   }
 
-  void rehearse(Protocol& shapes_only) const {
-    ops::Guard guard;
-    const ops::Context context = runtime::context_of(roster_, shapes_only, guard);
+  void check_step() const {
     const Order order(step_, schedule_, step_.batch);
-    std::vector<ops::Value> values;
+    std::vector<RoleTensor> inputs;
     for (const Step::Input& input : step_.inputs) {
       for (std::size_t i = 0; i < input.owners.size(); ++i) owner_of(input, i);
-      if (input.kind == Kind::data || input.kind == Kind::state) {
-        values.emplace_back(ops::from_result(context, Share(blank(input.shape)), input.dtype));
-      } else {
-        values.emplace_back(order.value_of(input, 1));
-      }
+      inputs.push_back(input.kind == Plan::Input::Kind::public_value
+                           ? public_input(order, input, 1)
+                           : runtime::Runner::blank(roster_, {input.dtype, input.dims}));
     }
-    std::vector<Share> results;
-    for (const ops::Secret& x : ops::settle(context, plan::evaluate(context, program_, values, {})))
-      results.push_back(x.share);
-    outputs_of(results);
+    for (const Step::Output& output : step_.outputs) roster_.recipients_of(output);
+    runtime::Runner::check(roster_, program_, inputs, {});
   }
 
-  RingTensor encode(Protocol& shapes_only, const Step::Input& input,
-                    const NamedArrays& given) const {
+  static RoleTensor public_input(const Order& order, const Step::Input& input,
+                                 std::int64_t number) {
+    return {{input.dtype, input.dims}, plan::on_shares, order.value_of(input, number)};
+  }
+
+  RingTensor encode(const Step::Input& input, const NamedArrays& given) const {
     const auto found = given.find(input.name);
     require(found != given.end(), "{} belongs to {}, and was not given", runtime::describe(input),
             own_name());
     Plan::Input declared = input;
-    if (input.kind == Kind::data) declared.dims[0] = Dim::batch();
-    std::optional<std::int64_t> rows;
+    if (input.use == Use::data) declared.dims[0] = Dim::batch();
+    Sizes rows;
     runtime::match_shape(declared, found->second.shape(), rows);
-    ops::Guard unused;
-    RingTensor encoded = runtime::encode_input(runtime::context_of(roster_, shapes_only, unused),
-                                               declared, found->second);
+    RingTensor encoded = encoder_.encode(declared, found->second);
     if (input.classes) require_labels(input, found->second);
     return encoded;
   }
@@ -160,45 +151,46 @@ class Trainer {
     position_.checkpoints = checkpoints_->generations();
   }
 
-  void begin(Protocol& protocol) {
+  void begin() {
     for (std::size_t i = 0; i < step_.outputs.size(); ++i) {
       if (!step_.outputs[i].state) continue;
       const std::size_t index = *step_.outputs[i].state;
       const Step::Input& input = step_.inputs[index];
       if (input.owners.empty()) {
-        kept_[i] = {protocol.constant(RingTensor::zeros(roster_.ring(), input.shape))};
+        kept_[i] = {runner_->zeros(input.shape)};
         continue;
       }
       const protocols::Input first{owner_of(input, 0), is_own(input)
                                                            ? std::exchange(encoded_[index], {})
                                                            : blank(input.shape)};
-      kept_[i] = protocol.input({&first, 1});
+      kept_[i] = {runner_->share_of(runner_->input_rows({&first, 1}, input.dtype))};
     }
   }
 
   /// The shares carry no mask, so whatever is opened from here on has a new one.
-  void restore(Protocol& protocol, std::int64_t done) {
+  void restore(std::int64_t done) {
     const NamedShares shares =
         checkpoints_ ? checkpoints_->load(start_.checkpoint.value()) : NamedShares();
     const auto share_of = [&](const std::string& name, const Shape& shape) {
-      if (!checkpoints_) return protocol.constant(RingTensor::zeros(roster_.ring(), shape));
-      ensure(shares.contains(name) && shares.at(name).shape() == shape,
-             "a checkpoint does not suit its plan");
-      return shares.at(name);
+      if (!checkpoints_) return runner_->zeros(shape);
+      ensure(shares.contains(name), "a checkpoint does not suit its plan");
+      Share share = runner_->load(shares.at(name));
+      ensure(share.shape() == shape, "a checkpoint does not suit its plan");
+      return share;
     };
     for (std::size_t i = 0; i < step_.outputs.size(); ++i) {
       Shape shape = at_batch(step_.outputs[i].dims, 1);
       if (!step_.outputs[i].state) shape.insert(shape.begin(), done);
       kept_[i] = {share_of(step_.outputs[i].name, shape)};
     }
-    if (roster_.settings().guard) passed_ = share_of(guard_name, {});
+    if (roster_.settings().guard) verdict_ = {share_of(guard_name, {})};
   }
 
-  void save(Protocol& protocol, net::Mesh& mesh, std::int64_t done) {
+  void save(net::Mesh& mesh, std::int64_t done) {
     NamedShares shares;
     for (const Share& share : whole_outputs())
-      shares[step_.outputs[shares.size()].name] = protocol.refresh(share);
-    if (passed_) shares[guard_name] = protocol.refresh(*passed_);
+      shares[step_.outputs[shares.size()].name] = runner_->save(share);
+    if (verdict_) shares[guard_name] = runner_->save(verdict_->bits);
     if (!checkpoints_) return;
     // Under the guard this run may have failed unknown to this holder, so earlier runs' results
     // stay.
@@ -208,7 +200,7 @@ class Trainer {
   }
 
   /// Each owner shares those of `rows` that are its own.
-  Share batch_of(Protocol& protocol, std::size_t index, const std::vector<std::int64_t>& rows) {
+  RoleTensor batch_of(std::size_t index, const std::vector<std::int64_t>& rows) {
     const Step::Input& input = step_.inputs[index];
     std::vector<protocols::Input> parts;
     std::int64_t first = 0;
@@ -228,54 +220,45 @@ class Trainer {
                                        ? gather(table, Gather(table.shape()).take(0, own))
                                        : blank(shape)});
     }
-    return concatenate(protocol.input(parts), 0);
+    return runner_->input_rows(parts, input.dtype);
   }
 
-  std::vector<ops::Value> inputs_of(const ops::Context& context, Order& order,
-                                    std::int64_t number) {
+  /// Each has the verdict of the steps before.
+  std::vector<RoleTensor> inputs_of(Order& order, std::int64_t number) {
     const std::vector<std::int64_t> rows = order.rows_of(number);
-    std::vector<ops::Value> values(step_.inputs.size());
-    for (std::size_t i = 0; i < values.size(); ++i) {
+    std::vector<RoleTensor> inputs(step_.inputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
       const Step::Input& input = step_.inputs[i];
-      if (input.kind == Kind::data) {
-        values[i] = ops::from_input(context, batch_of(context.protocol, i, rows), input.dtype);
-      } else if (input.kind != Kind::state) {
-        values[i] = order.value_of(input, number);
-      }
+      if (input.use != Use::state)
+        inputs[i] = input.use == Use::data ? batch_of(i, rows) : public_input(order, input, number);
     }
     for (std::size_t i = 0; i < step_.outputs.size(); ++i) {
       const Step::Output& output = step_.outputs[i];
       if (output.state)
-        values[*output.state] =
-            ops::from_result(context, std::exchange(kept_[i], {}).at(0), output.dtype);
+        inputs[*output.state] = runner_->as_result(std::exchange(kept_[i], {}).at(0), output.dtype);
     }
-    return values;
+    for (RoleTensor& input : inputs) input.verdict = verdict_;
+    return inputs;
   }
 
-  void take_step(Protocol& protocol, const net::Mesh& mesh, Order& order, std::int64_t number) {
-    ops::Guard guard;
-    const ops::Context context = runtime::context_of(roster_, protocol, guard);
-    if (passed_) guard.require_non_negative(context, *passed_ - ops::whole(context, 1));
-    const plan::Evaluation evaluation{
-        .on_step = runtime::make_tracer(program_, 1, mesh, participant_.hooks().trace)};
+  void take_step(const net::Mesh& mesh, Order& order, std::int64_t number) {
+    const runtime::Run run{
+        {.on_step = runtime::make_tracer(program_, 1, mesh, participant_.hooks().trace)}};
     std::vector<Share> results;
-    for (const ops::Secret& result : ops::settle(
-             context,
-             plan::evaluate(context, program_, inputs_of(context, order, number), evaluation))) {
-      Shape shape = result.share.shape();
-      if (!step_.outputs[results.size()].state) shape.insert(shape.begin(), 1);
-      kept_[results.size()].push_back(result.share.reshape(shape));
-      results.push_back(result.share);
+    for (const RoleTensor& result : runner_->evaluate(program_, inputs_of(order, number), run)) {
+      const Share& share = results.emplace_back(runner_->share_of(result));
+      Shape shape = share.shape();
+      if (!step_.outputs[results.size() - 1].state) shape.insert(shape.begin(), 1);
+      kept_[results.size() - 1].push_back(share.reshape(shape));
+      verdict_ = result.verdict;  // it is opened at the end, before any output
     }
 
     NamedArrays reports;
-    if (context.guard != nullptr) {
-      passed_ = guard.verdict(context);  // its one bit is opened at the end, before any output
-    } else {
+    if (!verdict_) {
       const auto is_report = [](const Step::Output& output) { return !output.state; };
-      const std::vector<RingTensor> opened = protocol.reveal(outputs_of(results, is_report));
+      const std::vector<RingTensor> opened = runner_->open(outputs_of(results, is_report)).value();
       try {
-        reports = decoded(protocol, opened, is_report);
+        reports = decoded(opened, is_report);
       } catch (const Error& error) {
         notice(error.what());  // it does not fit its type. To stop now would tell the others.
       }
@@ -304,34 +287,29 @@ class Trainer {
     for (std::size_t i = 0; i < shares.size(); ++i) {
       const Step::Output& output = step_.outputs[i];
       if (output.recipients.empty() || (chosen && !chosen(output))) continue;
-      outputs.push_back({shares[i], {}});
-      for (const std::string& name : output.recipients) {
-        outputs.back().recipients.push_back(
-            roster_.holder(name, fmt::format("a recipient of output \"{}\"", output.name)));
-      }
+      outputs.push_back({shares[i], roster_.recipients_of(output)});
     }
     return outputs;
   }
 
   /// What was `opened` of such outputs, if it was opened to this role.
-  NamedArrays decoded(Protocol& protocol, const std::vector<RingTensor>& opened,
-                      const Filter& chosen) const {
-    ops::Guard unused;
-    const ops::Context context = runtime::context_of(roster_, protocol, unused);
+  NamedArrays decoded(const std::vector<RingTensor>& opened, const Filter& chosen) const {
     NamedArrays arrays;
     auto next = opened.begin();
     for (const Step::Output& output : step_.outputs) {
       if (output.recipients.empty() || !chosen(output)) continue;
       const RingTensor& value = *next++;
       if (value.is_blank()) continue;
-      arrays[output.name] = decode(value, ops::home_scale(context, output.dtype), output.dtype,
-                                   fmt::format("output \"{}\"", output.name));
+      arrays[output.name] =
+          encoder_.decode(value, output.dtype, fmt::format("output \"{}\"", output.name));
     }
     return arrays;
   }
 
   const party::Participant& participant_;
   const runtime::Roster& roster_;
+  const runtime::Encoder encoder_{roster_};
+  std::optional<runtime::Runner> runner_;
   const Step step_;
   const plan::Program program_;
   const Schedule& schedule_;
@@ -341,8 +319,8 @@ class Trainer {
   Start start_;
   /// For each output: a state, or pieces of a report's rows.
   std::vector<std::vector<Share>> kept_{step_.outputs.size()};
-  /// The guard's bit for all steps so far.
-  std::optional<Share> passed_;
+  /// For all steps so far.
+  std::optional<runtime::Verdict> verdict_;
 };
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "base/require.h"
 #include "base/shapes.h"
 #include "base/text.h"
+#include "ring/encoding.h"
 #include "worker/executor.h"
 #include "worker/round.h"
 
@@ -88,10 +89,10 @@ Executor::Work Executor::prepare(const OpenRound& request) {
   require_room_for(saved);
 
   return [this, saved, model]() mutable {
-    const auto zeros = ring::RingTensor::zeros(roster().ring(), report_shape(saved.round->terms));
-    saved.tensors = {
-        runner_.to_store(runner_.take(model, on_shares, data_->front()), "model", {{client_}}),
-        runner_.to_store(runner_.held(runner_.unguarded().protocol.constant(zeros)), "sum", {})};
+    const protocols::Share zeros = runner_.zeros(report_shape(saved.round->terms));
+    saved.tensors = {client_tensors_.save(client_tensors_.take(model, on_shares, data_->front()),
+                                          "model", {{client_}}),
+                     client_tensors_.save(runner_.as_result(zeros, DType::int64), "sum", {})};
     reply_.round = saved.round;
     const std::string change =
         fmt::format("opened round {} of {}", saved.round->number, saved.name);
@@ -109,8 +110,8 @@ Executor::Work Executor::prepare(const FetchRound& request) {
     if (request.id.empty()) return;
     enter(Phase::output);
     release({"fetch", client_, client_, round.terms.model, model.label, request.name});
-    const RoleTensor held = runner_.from_store(model);
-    reply_.terms = runner_.open({&held, 1});
+    const RoleTensor held = client_tensors_.load(model);
+    reply_.terms = client_tensors_.open({&held, 1});
   };
 }
 
@@ -131,18 +132,22 @@ Executor::Work Executor::prepare(const Report& request) {
 
   return [this, &request, &round, saved = *found(), type]() mutable {
     committee::SavedTensor& sum = saved.tensors.at(sum_index);
-    const protocols::Share report = runner_.share_of(runner_.take(type, on_shares, data_->front()));
+    const protocols::Share report =
+        runner_.share_of(client_tensors_.take(type, on_shares, data_->front()));
     enter(Phase::compute);
     // The first holder learns one bit, which is 1 for every report that the library makes.
     committee::Ballot own;
-    if (!runner_.tell(is_valid_report(runner_.unguarded(), round.terms, report), RoleId{0})) {
+    const protocols::Output validity{is_valid_report(runner_.unguarded(), round.terms, report),
+                                     {RoleId{0}}};
+    const ring::RingTensor bit = runner_.open({&validity, 1}).value()[0];
+    if (!bit.is_blank() && !ring::decode(bit, 0, DType::boolean, "a bit").to_vector<bool>()[0]) {
       own.objection = fmt::format(
           "the report's samples are not from 1 to {}, or a change is past the round's limit",
           most_samples(round.terms));
     }
     reply_.refusal = vote(own).refusal;
     if (!reply_.refusal.empty()) return;
-    sum.parts = (protocols::Share(sum.parts) + report).parts();
+    sum.parts = runner_.unguarded().protocol.save(runner_.load(sum.parts) + report);
     sum.label.insert({client_});
     saved.round->reported.push_back(client_);
     saved.model_tags.push_back(request.model_tag);
@@ -168,9 +173,9 @@ Executor::Work Executor::prepare(const CloseRound& request) {
     if (round.is_open) {
       // The average takes the sum's place on every disk before any of it is opened.
       enter(Phase::compute);
-      const RoleTensor average =
-          runner_.held(average_of(runner_.unguarded(), protocols::Share(result.parts)));
-      result = runner_.to_store(average, "average", result.label);
+      const RoleTensor average = runner_.as_result(
+          average_of(runner_.unguarded(), runner_.load(result.parts)), DType::int64);
+      result = client_tensors_.save(average, "average", result.label);
       saved.round->is_open = false;
       commit(saved, fmt::format("closed round {} of {}", round.number, request.name));
       if (!reply_.refusal.empty()) return;
@@ -180,8 +185,8 @@ Executor::Work Executor::prepare(const CloseRound& request) {
     enter(Phase::output);
     release({"average", client_, client_, parameters_of(round.terms.model), result.label,
              request.name});
-    const RoleTensor held = runner_.from_store(result);
-    reply_.terms = runner_.open({&held, 1});
+    const RoleTensor held = client_tensors_.load(result);
+    reply_.terms = client_tensors_.open({&held, 1});
   };
 }
 

@@ -41,21 +41,32 @@ std::string mismatch_of_headers(const committee::Vote& vote) {
 }  // namespace
 
 Executor::Work Executor::prepare(const Run& request) {
-  require(request.plan && request.batch >= 0, "the request is malformed");
+  require(request.plan.has_value(), "the request is malformed");
   const Plan& plan = *request.plan;
   require_proposed_for(plan, committee_, client_);
-  const plan::Program program = plan::optimize(PlanAccess::program(plan));
-  limits().require_room(roster(), program, request.batch, held_bytes_);
+  const std::int64_t batch = batch_in(request.sizes);
+  const plan::Program program =
+      plan::fix_all_but_batch(plan::optimize(PlanAccess::program(plan)), request.sizes);
+  limits().require_room(roster(), program, batch, held_bytes_);
 
   const std::set<std::string> brought(request.brought.begin(), request.brought.end());
   std::vector<plan::Type> brought_types;
   std::vector<RoleTensor> inputs;  // those that are brought are blank, and on shares
   Label label;
   for (const Plan::Input& input : plan.inputs()) {
-    const plan::Type type = type_at(input, request.batch);
+    const plan::Type type = type_at(input, request.sizes);
+    if (input.kind == Plan::Input::Kind::public_value) {
+      const auto given = request.public_inputs.find(input.name);
+      require(given != request.public_inputs.end() && to_dims(given->second.shape()) == type.dims,
+              "the request is malformed");
+      inputs.push_back({type, on_shares, runtime::public_value(input, given->second)});
+      continue;
+    }
+    require(!input.owner.empty(),
+            "the state \"{}\" has no owner, and a run keeps nothing; use `Plan::call`", input.name);
     if (brought.contains(input.name)) {
       brought_types.push_back(type);
-      inputs.push_back(runner_.blank(type));
+      inputs.push_back(runtime::Runner::blank(roster(), type));
       label.insert({client_});
       continue;
     }
@@ -67,22 +78,24 @@ Executor::Work Executor::prepare(const Run& request) {
     inputs.push_back(published(source, type, owner));
     label.insert(source);
   }
-  require_data(brought_types, runner_.entrance());
+  require_data(brought_types, client_tensors_.entrance());
   policy().require_committee(label, committee_);
   const committee::Ballot own{.approval = approval_of(request, label),
                               .headers = headers_of(request)};
   require_same_data(request);
-  runner_.rehearse(program, inputs, static_cast<int>(plan.outputs().size()), request.batch);
+  runtime::Runner::check(roster(), program, inputs, {{.batch = batch}});
 
-  return [this, &request, &plan, program, inputs, label, own]() mutable {
+  return [this, &request, &plan, program, inputs, label, own, batch]() mutable {
     if (!spend_runs(plan.sha256(), own)) return;
     auto data = data_->begin();
     for (RoleTensor& input : inputs) {
-      input = input.place == on_shares ? runner_.take_input(input.type, *data++, Checked::always)
-                                       : runner_.move(input, on_shares);
+      if (input.value.is_public()) continue;
+      input = input.place == on_shares
+                  ? client_tensors_.take_input(input.type, *data++, Checked::always)
+                  : runner_.move(input, on_shares);
     }
-    answer(program, std::move(inputs), evaluation_of(program, request.batch),
-           {"run", client_, client_, outputs_at(plan, request.batch), label, plan.sha256(),
+    answer(program, std::move(inputs), evaluation_of(program, batch),
+           {"run", client_, client_, outputs_at(plan, request.sizes), label, plan.sha256(),
             own.approval.has_value()});
   };
 }
@@ -120,12 +133,20 @@ std::optional<committee::Approval> Executor::approval_of(const Run& request,
   }
 
   // Each row of a batch gets an answer of its own, so it is a run unless the owner knew their
-  // number.
-  const bool is_open = std::ranges::any_of(plan.inputs(), is_batched, &Plan::Input::dims);
-  const bool is_fixed =
-      batch_of(plan) || std::ranges::any_of(own_inputs(request), is_batched, &Plan::Input::dims);
-  return committee::Approval{approval->second,
-                             is_open && !is_fixed ? std::max<std::int64_t>(request.batch, 1) : 1};
+  // number. The same holds for any other open size.
+  Sizes chosen;
+  for (const Plan::Input& input : plan.inputs()) {
+    for (const Dim& dim : input.dims) {
+      if (dim.is_open()) chosen.emplace(dim.name(), request.sizes.at(std::string(dim.name())));
+    }
+  }
+  if (batch_of(plan)) chosen.erase(batch_name);
+  for (const Plan::Input* input : own_inputs(request)) {
+    for (const Dim& dim : input->dims) chosen.erase(std::string(dim.name()));
+  }
+  Shape rows;
+  for (const auto& [name, size] : chosen) rows.push_back(std::max<std::int64_t>(size, 1));
+  return committee::Approval{approval->second, element_count(rows)};
 }
 
 /// Those that stand for this worker's published data.
@@ -171,9 +192,9 @@ void Executor::require_same_data(const Run& request) const {
             input->owner, name);
   }
   const std::optional<std::string> batch = batch_of(plan);
-  require(!batch || batch == std::to_string(request.batch),
+  require(!batch || batch == std::to_string(batch_in(request.sizes)),
           "the plan was proposed for a batch of {}, not {}; propose it again",
-          printable(batch.value_or(""), 20), request.batch);
+          printable(batch.value_or(""), 20), batch_in(request.sizes));
 }
 
 /// Every worker counts every approved run, and the highest count holds. So one store that is lost

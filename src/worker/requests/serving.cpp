@@ -17,7 +17,13 @@ namespace {
 /// State is a fixed part of the plan's inputs.
 void require_state_of(const Plan& plan, const std::vector<committee::SavedTensor>& tensors) {
   std::map<std::string, const Plan::Input*> inputs;
-  for (const Plan::Input& input : plan.inputs()) inputs[input.name] = &input;
+  for (const Plan::Input& input : plan.inputs()) {
+    require(
+        input.kind != Plan::Input::Kind::public_value,
+        "input \"{}\" is public, which a served plan's may not be; make it a constant or a secret",
+        input.name);
+    inputs[input.name] = &input;
+  }
   for (const committee::SavedTensor& tensor : tensors) {
     const Port& port = tensor.port;
     require(inputs.contains(port.name), "the plan has no input \"{}\"", port.name);
@@ -107,8 +113,7 @@ Executor::Work Executor::prepare(const Query& request) {
   require(is_owner || policy().is_among(saved->readers, client_),
           "{0} may not query {1}; ask {2} to serve it to {0}", client_.name, request.name,
           saved->owner.name);
-  require(request.batch >= 0 && request.inputs == saved->inputs() &&
-              request.outputs == saved->outputs(),
+  require(request.inputs == saved->inputs() && request.outputs == saved->outputs(),
           "{} has other inputs or outputs now", request.name);
   Label label{{client_}};
   for (const committee::SavedTensor& tensor : saved->tensors)
@@ -126,14 +131,16 @@ Executor::Work Executor::prepare(const Query& request) {
   std::vector<RoleTensor> inputs;
   for (const Plan::Input& input : saved->plan->inputs()) {
     const auto state = model.state.find(input.name);
-    if (state == model.state.end()) types.push_back(type_at(input, request.batch));
-    inputs.push_back(state == model.state.end() ? runner_.blank(types.back()) : state->second);
+    if (state == model.state.end()) types.push_back(type_at(input, request.sizes));
+    inputs.push_back(state == model.state.end() ? runtime::Runner::blank(roster(), types.back())
+                                                : state->second);
   }
-  require_data(types, runner_.entrance());
+  require_data(types, client_tensors_.entrance());
+  const std::int64_t batch = batch_in(request.sizes);
+  const plan::Program program = plan::fix_all_but_batch(model.program, request.sizes);
   try {
-    limits().require_room(roster(), model.program, request.batch, held);
-    runner_.rehearse(model.program, inputs, static_cast<int>(request.outputs.size()),
-                     request.batch);
+    limits().require_room(roster(), program, batch, held);
+    runtime::Runner::check(roster(), program, inputs, {{.batch = batch}});
   } catch (const Error& error) {
     if (is_owner) throw;
     // The cause tells of the model's size and steps.
@@ -141,10 +148,10 @@ Executor::Work Executor::prepare(const Query& request) {
     refuse(
         "{} cannot run on a batch of {} within the workers' limits and settings; try a smaller "
         "batch, or ask {}, who can see the cause",
-        request.name, request.batch, saved->owner.name);
+        request.name, batch, saved->owner.name);
   }
 
-  return [this, &request, &model, next, held, inputs, label, is_owner]() mutable {
+  return [this, &request, &model, next, held, inputs, label, is_owner, program, batch]() mutable {
     hides_costs_ = !is_owner;
     reply_.version = model.saved->version;
     served_[request.name] = next;
@@ -153,12 +160,12 @@ Executor::Work Executor::prepare(const Query& request) {
     auto data = data_->begin();
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       if (model.state.contains(plan.inputs()[i].name)) continue;
-      inputs[i] = runner_.take_input(inputs[i].type, *data++, Checked::where_it_matters);
+      inputs[i] = client_tensors_.take_input(inputs[i].type, *data++, Checked::where_it_matters);
     }
-    plan::Evaluation evaluation = evaluation_of(model.program, request.batch);
+    plan::Evaluation evaluation = evaluation_of(program, batch);
     evaluation.on_progress = [this](double /*done*/) { options_.on_progress(0); };
-    answer(model.program, std::move(inputs), evaluation,
-           {"query", client_, client_, outputs_at(plan, request.batch), label, request.name, false,
+    answer(program, std::move(inputs), evaluation,
+           {"query", client_, client_, outputs_at(plan, request.sizes), label, request.name, false,
             model.saved->version});
   };
 }
@@ -167,7 +174,7 @@ std::shared_ptr<const Executor::Served> Executor::served(
     const committee::ShareStore::Entry& saved) const {
   Served model{saved, plan::optimize(PlanAccess::program(saved->plan.value())), {}, 0};
   for (const committee::SavedTensor& tensor : saved->tensors) {
-    model.state[tensor.port.name] = runner_.from_store(tensor);
+    model.state[tensor.port.name] = client_tensors_.load(tensor);
     model.bytes += held_bytes(roster(), tensor.port.dims);
   }
   return std::make_shared<const Served>(std::move(model));

@@ -142,7 +142,7 @@ Executor::Work Executor::prepare(const Save& request) {
     enter(Phase::compute);
     for (std::size_t i = 0; i < request.tensors.size(); ++i) {
       const Kept& tensor = kept(request.tensors[i]);
-      saved.tensors[i] = runner_.to_store(
+      saved.tensors[i] = client_tensors_.save(
           tensor.held, request.tensor_names[i],
           request.plan ? tensor.label : shown_to(tensor.label, client_, saved.readers));
     }
@@ -175,7 +175,7 @@ Executor::Work Executor::prepare(const Load& request) {
   limits().require_memory(bytes);
   return [this, saved, id = request.first]() mutable {
     for (const committee::SavedTensor& tensor : saved->tensors) {
-      keep(id++, runner_.from_store(tensor), tensor.label);
+      keep(id++, client_tensors_.load(tensor), tensor.label);
       reply_.ports.push_back(tensor.port);
     }
   };
@@ -185,7 +185,8 @@ Executor::Work Executor::prepare(const Refresh& request) {
   return [this, &request, saved = *found()]() mutable {
     enter(Phase::compute);
     for (committee::SavedTensor* tensor : saved.all_tensors())
-      *tensor = runner_.to_store(runner_.from_store(*tensor), tensor->port.name, tensor->label);
+      *tensor =
+          client_tensors_.save(client_tensors_.load(*tensor), tensor->port.name, tensor->label);
     commit(std::move(saved), "refreshed " + request.name);
   };
 }

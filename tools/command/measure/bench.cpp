@@ -4,13 +4,13 @@
 #include <utility>
 
 #include "analysis/cost/time_model.h"
-#include "analysis/reference.h"
 #include "base/files.h"
 #include "base/require.h"
 #include "measure/bench_report.h"
 #include "measure/subcommands.h"
 #include "measure/table.h"
 #include "plan/contents.h"
+#include "plan/reference.h"
 #include "runtime/memory_limit.h"
 #include "support/console.h"
 #include "support/named_values.h"
@@ -68,7 +68,7 @@ std::vector<Entry> entries_of(const BenchArguments& arguments) {
   std::vector<Entry> entries;
   for (Subject& subject : subjects_of(arguments)) {
     const Workload& workload = subject.workload;
-    const std::int64_t batch = batch_of(workload.plan, workload.inputs);
+    const std::int64_t batch = plan::batch_of(workload.plan, workload.inputs);
     Comparison comparison =
         compare_protocols(workload.plan, batch, arguments.settings, arguments.protocols);
     // The answer key is worked out before any role could refuse.

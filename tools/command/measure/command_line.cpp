@@ -13,8 +13,7 @@ void add_list(CLI::App& command, const std::string& name, std::vector<std::strin
 }
 
 void add_protocols(CLI::App& command, std::vector<std::string>& protocols, Settings& settings) {
-  add_list(command, "--protocol", protocols,
-           "beaver, snn, fss, replicated or plain (default: all but plain)");
+  add_list(command, "--protocol", protocols, protocol_choices() + " The default is all the others");
   add_common_settings(command, settings);
 }
 

@@ -23,10 +23,10 @@ constexpr int cost_format = 1;
 /// One way to run the plan.
 struct Choice {
   const Forecast* forecast;
-  Supply supply;
+  Dealt dealt;
   TimeEstimate time;
 
-  bool is_stored() const { return supply == Supply::stored; }
+  bool is_stored() const { return dealt == Dealt::stored; }
   const std::string& protocol() const { return forecast->roster.settings().protocol; }
   std::string name() const { return protocol() + (is_stored() ? ", stored" : ""); }
   std::int64_t bytes() const {
@@ -37,19 +37,19 @@ struct Choice {
 std::vector<Choice> choices_in(const CostReport& report) {
   std::vector<Choice> choices;
   for (const Forecast& forecast : report.comparison.forecasts) {
-    for (const Supply supply : {Supply::live, Supply::stored}) {
-      if (supply == Supply::stored && !forecast.can_store()) continue;
-      choices.push_back({&forecast, supply, estimate_time(forecast, report.link.shape, supply)});
+    for (const Dealt dealt : {Dealt::live, Dealt::stored}) {
+      if (dealt == Dealt::stored && !forecast.can_store()) continue;
+      choices.push_back({&forecast, dealt, estimate_time(forecast, report.link.shape, dealt)});
     }
   }
   return choices;
 }
 
-/// Null if no choice with that supply keeps secrets.
-const Choice* fastest(const std::vector<Choice>& choices, Supply supply) {
+/// Null if no choice with that dealt keeps secrets.
+const Choice* fastest(const std::vector<Choice>& choices, Dealt dealt) {
   const Choice* best = nullptr;
   for (const Choice& choice : choices) {
-    if (choice.supply != supply || !choice.forecast->roster.protocol().is_private) continue;
+    if (choice.dealt != dealt || !choice.forecast->roster.protocol().is_private()) continue;
     if (best == nullptr || choice.time.seconds() < best->time.seconds()) best = &choice;
   }
   return best;
@@ -84,11 +84,11 @@ std::string breakdown(const TimeEstimate& time) {
 
 std::string recommendation(const std::vector<Choice>& choices) {
   std::string text;
-  if (const Choice* live = fastest(choices, Supply::live)) {
+  if (const Choice* live = fastest(choices, Dealt::live)) {
     text += fmt::format("\nRecommended: {}, about {} ({}).\n", live->protocol(),
                         in_time(live->time.seconds()), breakdown(live->time));
   }
-  if (const Choice* stored = fastest(choices, Supply::stored)) {
+  if (const Choice* stored = fastest(choices, Dealt::stored)) {
     text += fmt::format(
         "With material from `tercet preprocess`: {}, about {}; a holder stores up to {} a run.\n",
         stored->protocol(), in_time(stored->time.seconds()),
@@ -200,16 +200,16 @@ std::string totals_text(const CostReport& report) {
 
 std::string json_of(const CostReport& report) {
   const std::vector<Choice> choices = choices_in(report);
-  const auto best = [&](Supply supply) {
-    const Choice* choice = fastest(choices, supply);
+  const auto best = [&](Dealt dealt) {
+    const Choice* choice = fastest(choices, dealt);
     return choice != nullptr ? Json(choice->protocol()) : Json();
   };
   Json json = {{"version", cost_format},
                {"plan_sha256", report.plan_sha256},
                {"batch", report.batch},
                {"link", link_json(report.link)},
-               {"recommended", best(Supply::live)},
-               {"recommended_stored", best(Supply::stored)},
+               {"recommended", best(Dealt::live)},
+               {"recommended_stored", best(Dealt::stored)},
                {"refused", report.comparison.refusals}};
   for (const Choice& choice : choices) {
     Json& entry = json["protocols"][choice.protocol()];

@@ -29,7 +29,7 @@ std::string describe_training(const training::Step& step) {
   for (const training::Step::Input& input : step.inputs) {
     if (input.owners.empty()) continue;
     const std::string owners = shown(in_words(input.owners));
-    if (input.kind == training::Step::Kind::state) {
+    if (input.use == training::Step::Use::state) {
       numbers[owners + " brings the first"] += element_count(input.shape);
       continue;
     }
@@ -98,7 +98,8 @@ bool brings_weights(const Plan& plan, const std::string& owner) {
 std::vector<Plan::Input> data_inputs(const Plan& plan, const std::string& owner) {
   std::vector<Plan::Input> inputs;
   std::ranges::copy_if(plan.inputs(), std::back_inserter(inputs), [&](const Plan::Input& input) {
-    return input.owner == owner && !is_weight(plan, input);
+    return input.kind == Plan::Input::Kind::public_value ||
+           (input.owner == owner && !is_weight(plan, input));
   });
   return inputs;
 }
@@ -129,7 +130,11 @@ std::string describe_flow(const Plan& plan) {
       models[input.owner].tensors += 1;
       models[input.owner].numbers += element_count(at_batch(input.dims, 1));
     } else {
-      data += fmt::format("  {} brings {}\n", shown(input.owner),
+      const bool is_public = input.kind == Plan::Input::Kind::public_value;
+      data += fmt::format("  {} brings {}\n",
+                          is_public             ? "every role"
+                          : input.owner.empty() ? "nobody"
+                                                : shown(input.owner),
                           describe_tensor(input.name, input.dtype, input.dims));
     }
   }

@@ -63,7 +63,7 @@ std::vector<Plan::Input> inputs_in_files(const Plan& plan, const std::string& ro
   for (const Step step(plan); const Step::Input& input : step.inputs) {
     if (!names(input.owners, role)) continue;
     inputs.push_back(input);
-    if (input.kind == Step::Kind::data) inputs.back().dims[0] = Dim::batch();
+    if (input.use == Step::Use::data) inputs.back().dims[0] = Dim::batch();
   }
   return inputs;
 }

@@ -27,7 +27,7 @@ class Human final : public PartyReporter {
         settings.max_abs > 0 ? fmt::format(", compared values up to {}", settings.max_abs) : "",
         settings.guard ? ", with the guard" : "", plan.sha256(),
         describe_flow(plan) + describe_columns(plan), roster.trust_statement()));
-    if (!roster.protocol().is_private) {
+    if (!roster.protocol().is_private()) {
       print_message(
           "WARNING: the protocol \"plain\" PROTECTS NOTHING. The other roles will see this role's "
           "inputs in the clear.");
