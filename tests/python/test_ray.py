@@ -26,7 +26,7 @@ from command_support import Deployment, parent_of, unshare
 
 import tercet
 import tercet.ray
-from tercet.ray._cluster import room_for
+from tercet.ray._cluster import capacity_for
 from tercet.ray._results import Results
 from tercet.ray._rows import Rows, rows_in
 
@@ -222,9 +222,9 @@ def test_shards_are_counted_node_by_node(monkeypatch):
     nodes = [{"Alive": True, "Resources": {"CPU": count}} for count in (3.0, 3.0, 1.0)]
     nodes += [{"Alive": True, "Resources": {}}, {"Alive": False, "Resources": {"CPU": 64.0}}]
     monkeypatch.setattr(tercet.ray.ray, "nodes", lambda: nodes)
-    assert [room_for(cpus) for cpus in (0.1, 1, 2, 3)] == [70, 7, 2, 2]
+    assert [capacity_for(cpus) for cpus in (0.1, 1, 2, 3)] == [70, 7, 2, 2]
     with pytest.raises(tercet.RefusedError, match="fits no node .* has 3; lower `cpus`"):
-        room_for(4)
+        capacity_for(4)
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one core has no threads to spare")
@@ -245,17 +245,33 @@ def test_a_shard_computes_with_no_more_threads_than_its_cpus():
     assert helpers == [0, 1]
 
 
-def test_version_1_of_a_folder_still_opens(tmp_path):
-    """The sample has four shards: one done, one out of range, one cut short and one missing."""
-    folder = shutil.copytree(HERE.parent / "data/formats/shards-v1", tmp_path / "job")
+def test_a_shard_without_a_stamp_is_refused_and_left_as_it_is(tmp_path):
+    sample = HERE.parent / "data/formats/shards-v1"
+    folder = shutil.copytree(sample, tmp_path / "job")
     plan, inputs = tercet.Plan.load(folder / "plan.json"), {"x": np.ones((4, 2))}
-    results = Results(folder, "bob", plan, Rows(plan, 4, 4), inputs)
+    with pytest.raises(tercet.RefusedError, match="shard-0.npz has no stamp"):
+        Results(folder, "bob", plan, Rows(plan, 4, 4), inputs)
+    assert all((folder / x.name).read_bytes() == x.read_bytes() for x in sample.iterdir())
+
+
+def test_version_1_of_a_folder_still_resumes(tmp_path):
+    """Of four shards, one is done, one out of range, one cut short and one missing."""
+    formats = HERE.parent / "data/formats"
+    folder = shutil.copytree(formats / "shards-v1.stamped", tmp_path / "job")
+    shutil.copy(formats / "shards-v1/shard-2.npz", folder)
+    plan, settings = (
+        tercet.Plan.load(formats / "shards-v1/plan.json"),
+        {"protocol": "beaver", "guard": True},
+    )
+    results = Results(folder, "bob", plan, Rows(plan, 4, 4), {"x": np.ones((4, 2))}, settings)
     assert results.finished() == [0, 1]
-    assert results.outputs(0)["y"].tolist() == [1.5]
     with pytest.raises(tercet.RangeError, match="shard 1: the guard"):
         results.outputs(1)
+    results.keep_common(lambda _: {"alice": {"0": "5d41402abc4b", "1": "another attempt"}})
+    assert results.finished() == [0]
+    assert results.outputs(0)["y"].tolist() == [1.5]
     with pytest.raises(tercet.RefusedError, match="differs in its inputs"):
-        Results(folder, "bob", plan, Rows(plan, 4, 4), {"x": np.zeros((4, 2))})
+        Results(folder, "bob", plan, Rows(plan, 4, 4), {"x": np.zeros((4, 2))}, settings)
 
 
 def test_a_folder_keeps_only_shards_of_its_settings_and_of_everyones_attempt(tmp_path):

@@ -20,7 +20,7 @@ using Real = boost::multiprecision::cpp_bin_float_50;
 using Reals = std::vector<Real>;
 using Function = std::function<Real(const Real&)>;
 
-/// RoleTensor while `Real`s are in use. Boost computes its constants on first use, without a lock,
+/// Held while `Real`s are in use. Boost computes its constants on first use, without a lock,
 /// and roles that are threads of one process ask for the same table at the same time.
 [[nodiscard]] inline std::unique_lock<std::mutex> lock_reals() {
   static std::mutex mutex;

@@ -15,7 +15,7 @@ from tercet._clear import Array, File, to_arrays
 from tercet._errors import RefusedError
 from tercet._party import Party
 from tercet._plan import Plan
-from tercet.ray._cluster import init, ray, room_for
+from tercet.ray._cluster import capacity_for, init, ray
 from tercet.ray._results import Results
 from tercet.ray._rows import Rows, rows_in
 from tercet.ray._schedule import Announce, run_shards
@@ -62,13 +62,13 @@ def run(
     own_rows = rows_in(plan, role, arrays)
     if not ray.is_initialized():
         init()
-    room = parallel or room_for(cpus)
+    capacity = parallel or capacity_for(cpus)
     terms = {"plan": plan.sha256, "shards": shards, "attempts": attempts}
     placement = Placement(cpus, host, list(ports), dial_only)
 
     with Party(session, role, key, listen=listen, allow_plain=allow_plain) as party:
         announce = party._announce
-        count, room = _agree(announce, terms, own_rows, min(room, len(ports) or room))
+        count, capacity = _agree(announce, terms, own_rows, min(capacity, len(ports) or capacity))
         rows = Rows(plan, count, shards)
         text = Path(session).read_bytes()
         settings = tomllib.loads(text.decode("utf-8-sig")).get("settings")
@@ -78,16 +78,16 @@ def run(
         results.keep_common(announce)
         waiting = sorted(set(range(rows.shards)) - set(results.finished()))
         with ShardPool(plan, text, role, rows, arrays, results, placement, allow_plain) as pool:
-            run_shards(waiting, pool, announce, room, attempts, on_event)
+            run_shards(waiting, pool, announce, capacity, attempts, on_event)
     return rows.joined([results.outputs(shard) for shard in range(rows.shards)])
 
 
 def _agree(
-    announce: Announce, terms: dict[str, Any], rows: int | None, room: int
+    announce: Announce, terms: dict[str, Any], rows: int | None, capacity: int
 ) -> tuple[int, int]:
     """The number of rows, and how many shards all roles can run at a time."""
     nodes = [hashlib.sha256(node["NodeID"].encode()).hexdigest()[:16] for node in ray.nodes()]
-    heard = announce({**terms, "rows": rows, "room": room, "nodes": nodes})
+    heard = announce({**terms, "rows": rows, "capacity": capacity, "nodes": nodes})
     for subject in [*terms, "rows"]:
         stated = {name: x[subject] for name, x in heard.items() if x[subject] is not None}
         if len(set(stated.values())) != 1:
@@ -99,4 +99,4 @@ def _agree(
             "its own"
         )
     count: int = next(x["rows"] for x in heard.values() if x["rows"] is not None)
-    return count, min(x["room"] for x in heard.values())
+    return count, min(x["capacity"] for x in heard.values())

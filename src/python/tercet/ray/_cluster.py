@@ -34,7 +34,7 @@ def quiet_environment() -> dict[str, str]:
     return environment
 
 
-def room_for(cpus: float) -> int:
+def capacity_for(cpus: float) -> int:
     """How many shards can run at a time. Each must fit on one node."""
     sizes = [node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]]
     if 0 < (largest := max(sizes, default=0)) < cpus:

@@ -45,10 +45,15 @@ class Results:
         for shard in range(rows.shards):
             try:
                 with np.load(self._path(shard)) as file:
-                    stamp = str(file.get("stamp", ""))
-                    self._outcomes[shard], self._stamps[shard] = self._read(file), stamp
+                    outcome, stamp = self._read(file), file.get("stamp")
             except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
                 continue  # it is missing or damaged, and so is run again
+            if stamp is None:
+                raise RefusedError(
+                    f"{self._path(shard)} has no stamp, so the roles cannot tell whether it fits "
+                    "their own results; give another folder, or move that file away"
+                )
+            self._outcomes[shard], self._stamps[shard] = outcome, str(stamp)
 
     def finished(self) -> list[int]:
         return sorted(self._outcomes)

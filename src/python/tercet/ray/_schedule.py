@@ -33,14 +33,14 @@ def run_shards(
     waiting: list[int],
     shards: Shards,
     announce: Announce,
-    room: int,
+    capacity: int,
     attempts: int,
     on_event: Callable[[int, str], None],
 ) -> None:
     active: list[int] = []
     failures: Counter[int] = Counter()
     while waiting or active:
-        while waiting and len(active) < room:
+        while waiting and len(active) < capacity:
             active.append(waiting.pop(0))
             shards.prepare(active[-1])
         own = shards.states()

@@ -23,8 +23,8 @@ from tercet.ray._results import Results
 from tercet.ray._rows import Rows
 from tercet.ray._schedule import Contact, State
 
-TURN = 0.05  # seconds
-TIME_TO_PREPARE = 300  # seconds, which may include starting a node
+POLL_INTERVAL = 0.05  # seconds
+PREPARE_TIMEOUT = 300  # seconds, which may include starting a node
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ class ShardPool:
         taken = {attempt.port for attempt in self._attempts.values()}
         port = next((port for port in self._placement.ports if port not in taken), 0)
         call = actor.prepare.remote(self._placement, port)
-        self._attempts[shard] = _Attempt(actor, port, call, time.monotonic() + TIME_TO_PREPARE)
+        self._attempts[shard] = _Attempt(actor, port, call, time.monotonic() + PREPARE_TIMEOUT)
 
     def launch(self, shard: int, contacts: dict[str, Contact]) -> None:
         attempt = self._attempts[shard]
@@ -139,7 +139,7 @@ class ShardPool:
     def states(self) -> dict[int, State]:
         calls = {x.call: shard for shard, x in self._attempts.items() if x.call is not None}
         if calls:
-            ray.wait(list(calls), timeout=TURN)
+            ray.wait(list(calls), timeout=POLL_INTERVAL)
             for call in ray.wait(list(calls), num_returns=len(calls), timeout=0)[0]:
                 self._collect(calls[call])
         for shard, attempt in self._attempts.items():
@@ -183,6 +183,6 @@ class ShardPool:
 
     def _fail(self, shard: int, cause: Exception) -> None:
         self._attempts[shard].state = "failed"
-        may_be_an_echo = isinstance(cause, PeerError)
-        if not may_be_an_echo or shard not in self._causes:
+        may_be_a_consequence = isinstance(cause, PeerError)
+        if not may_be_a_consequence or shard not in self._causes:
             self._causes[shard] = cause

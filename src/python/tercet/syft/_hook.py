@@ -14,7 +14,7 @@ from tercet._errors import RefusedError
 from tercet._torch import device
 from tercet._torch.operands import classed
 from tercet.syft._fixed import FixedPrecisionTensor, Precision, mark_in_place, marked, unmarked
-from tercet.syft._workers import VirtualWorker, bits_for, committee_of, home_of, worker_with
+from tercet.syft._workers import VirtualWorker, bits_for, committee_of, session_of, worker_with
 
 
 class TorchHook:
@@ -80,8 +80,8 @@ def _precision_after_get(tensor: Any) -> Precision | None:
 def _sent(tensor: Any, worker: VirtualWorker) -> Any:
     if _is_shared(tensor):
         raise RefusedError("a shared tensor cannot be sent; `get` it first")
-    home = home_of(worker)
-    return home.send(_value_of(tensor), home.holders[0])
+    session = session_of(worker)
+    return session.send(_value_of(tensor), session.holders[0])
 
 
 def _shared(

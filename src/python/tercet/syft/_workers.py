@@ -13,7 +13,7 @@ from tercet._records import Settings
 from tercet._session import Session
 
 DEFAULT_BITS = Settings().frac_bits
-ROOM = 20  # bits that a ring must leave beside a product's fractional ones
+SPARE_BITS = 20  # bits that a ring must leave beside a product's fractional ones
 WORD_BITS = {None: 64, "long": 64, "int": 32}
 
 
@@ -47,19 +47,19 @@ def _require_workers(workers: Sequence[Any]) -> None:
             raise TypeError(f"this takes a VirtualWorker, not a {type(worker).__name__}")
 
 
-_homes: dict[VirtualWorker, Session] = {}
+_worker_sessions: dict[VirtualWorker, Session] = {}
 
 
-def home_of(worker: VirtualWorker) -> Session:
+def session_of(worker: VirtualWorker) -> Session:
     """Where a worker computes alone. Its numbers are wide enough to pass for floating point."""
     _require_workers([worker])
-    if worker not in _homes:
-        _homes[worker] = Session.local("beaver", ring_bits=128, frac_bits=40)
-    return _homes[worker]
+    if worker not in _worker_sessions:
+        _worker_sessions[worker] = Session.local("beaver", ring_bits=128, frac_bits=40)
+    return _worker_sessions[worker]
 
 
 def worker_with(session: Any) -> VirtualWorker | None:
-    return next((worker for worker, home in _homes.items() if home._core == session), None)
+    return next((worker for worker, own in _worker_sessions.items() if own._core == session), None)
 
 
 def bits_for(precision_fractional: int, base: int) -> int:
@@ -90,8 +90,10 @@ def committee_of(
     if bits is None and field is not None and field != 1 << ring:
         return _session(frozenset(owners), "beaver", modulus=field, ring_bits=64, frac_bits=0)
     if bits is not None:
-        ring = next(size for size in (ring, 64, 128, 2 * bits + ROOM) if size >= 2 * bits + ROOM)
-    fraction = bits or (DEFAULT_BITS if ring >= 2 * DEFAULT_BITS + ROOM else ring // 4)
+        ring = next(
+            size for size in (ring, 64, 128, 2 * bits + SPARE_BITS) if size >= 2 * bits + SPARE_BITS
+        )
+    fraction = bits or (DEFAULT_BITS if ring >= 2 * DEFAULT_BITS + SPARE_BITS else ring // 4)
     return _session(frozenset(owners), protocol, modulus=None, ring_bits=ring, frac_bits=fraction)
 
 
