@@ -1,4 +1,5 @@
-# The package tercet. A wheel gets it from the component "python". For developers it is also laid
+# The package tercet, as the target tercet_python_package.
+# A wheel gets it from the component "python". For developers it is also laid
 # out in the build folder, as links: put that folder's python/ on PYTHONPATH.
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
@@ -13,7 +14,21 @@ target_compile_definitions(tercet_python PRIVATE TERCET_VERSION="${PROJECT_VERSI
 target_compile_options(tercet_python PRIVATE -O1)  # it only passes calls on
 set_target_properties(tercet_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/native)
-add_dependencies(tercet_python tercet_command)
+
+# The links of an earlier run may lead to files that are gone.
+file(GLOB links ${package}/*)
+foreach(link IN LISTS links)
+  if(IS_SYMLINK ${link})
+    file(REMOVE ${link})
+  endif()
+endforeach()
+file(REMOVE_RECURSE ${package}/native)
+
+# The module is imported without its package, so that building needs no NumPy.
+nanobind_add_stub(tercet_python_package MODULE _core OUTPUT ${package}/_core.pyi
+  PYTHON_PATH ${package} DEPENDS tercet_python)
+add_dependencies(tercet_python_package tercet_command)
+install(FILES ${package}/_core.pyi DESTINATION tercet COMPONENT python EXCLUDE_FROM_ALL)
 
 # Puts a file or folder at `place` in the package.
 function(tercet_package source place)
@@ -37,14 +52,13 @@ foreach(module IN LISTS modules)
 endforeach()
 install(TARGETS tercet_python LIBRARY DESTINATION tercet COMPONENT python EXCLUDE_FROM_ALL)
 
-file(REMOVE_RECURSE ${package}/native)
 set(executable PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE
   WORLD_READ WORLD_EXECUTE)
 tercet_package(${PROJECT_BINARY_DIR}/tercet native/tercet ${executable})
 tercet_package(${PROJECT_BINARY_DIR}/libtercet.so.${PROJECT_VERSION}
   native/libtercet.so.${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
-# The LibTorch device fits one version of PyTorch. For any but this one, the package builds it.
+# The LibTorch device fits one version of PyTorch. The package has its sources for any other.
 if(TARGET tercet_torch)
   file(STRINGS ${TERCET_LIBTORCH}/include/torch/headeronly/version.h numbers
     REGEX "^#define TORCH_VERSION_(MAJOR|MINOR|PATCH) ")
@@ -52,7 +66,10 @@ if(TARGET tercet_torch)
   list(JOIN numbers . torch_version)
   tercet_package(${PROJECT_BINARY_DIR}/src/torch/libtercet_torch.so.${PROJECT_VERSION}
     native/libtercet_torch-${torch_version}.so)
-  add_dependencies(tercet_python tercet_torch)
+  add_dependencies(tercet_python_package tercet_torch)
+  if(SKBUILD)  # All that it needs is loaded before it is, and the build's folders do not last.
+    set_target_properties(tercet_torch PROPERTIES SKIP_BUILD_RPATH ON)
+  endif()
 endif()
 tercet_package(${PROJECT_SOURCE_DIR}/src/torch native/device)
 tercet_package(${PROJECT_SOURCE_DIR}/include native/include)

@@ -46,8 +46,13 @@ def test_an_install_runs_without_pytorch_and_then_with_it(source, tmp_path):
     (package,) = tmp_path.glob("venv/lib/*/site-packages/tercet")
     assert {"py.typed", "_core.pyi"} <= {path.name for path in package.iterdir()}
 
-    run(pip, "install", "--no-compile", "torch")
+    run(pip, "install", "--no-compile", "tercet[torch]")
     example = "\n".join(snippets("README.md", "python"))
+    assert "tensor([[" in run("env", "CXX=false", python, "-c", example)
+
+    # The device is then missing, as it is for another version of PyTorch.
+    (device,) = package.glob("native/libtercet_torch-*.so")
+    device.unlink()
     for is_first in (True, False):
         text = run(python, "-c", example)
         assert "tensor([[" in text

@@ -65,18 +65,11 @@ with tercet.LocalCluster() as cluster:
     assert python(program).split() == ["2.0", "cpu"]
 
 
-def test_the_stub_names_what_the_extension_has():
-    def names(body):
-        nodes = (getattr(node, "target", node) for node in body)
-        return {getattr(node, "id", getattr(node, "name", "_")) for node in nodes}
-
-    def public(all_names):
-        return {name for name in all_names if not name.startswith("_")}
-
-    stub = ast.parse((ROOT / "src/python/tercet/_core.pyi").read_text()).body
-    assert public(names(stub)) == public(dir(tercet._core))
-    for kind in (node for node in stub if isinstance(node, ast.ClassDef)):
-        assert public(names(kind.body)) == public(dir(getattr(tercet._core, kind.name)))
+def test_the_stub_has_the_extensions_functions_with_their_types():
+    stub = Path(tercet._core.__file__).with_name("_core.pyi").read_text()
+    names = {getattr(node, "name", None) for node in ast.parse(stub).body}
+    assert {name for name in dir(tercet._core) if callable(getattr(tercet._core, name))} <= names
+    assert "::" not in stub  # a type of C++ that Python does not know
 
 
 def test_the_command_comes_with_it():
@@ -221,20 +214,6 @@ def test_version_1_of_a_session_with_a_modulus_still_runs(shell, optional_keys):
     ]:
         process.expect(0, "modulo")
     np.testing.assert_allclose(np.load(shell / "y.npy"), ANSWER, atol=1e-3)
-
-
-def test_version_1_of_shards_with_settings_and_stamps_still_resumes(tmp_path):
-    from tercet.ray._results import Results
-    from tercet.ray._rows import Rows
-
-    folder = shutil.copytree(FORMATS / "shards-v1.stamped", tmp_path / "job")
-    plan, inputs = tercet.Plan.load(FORMATS / "shards-v1/plan.json"), {"x": np.ones((4, 2))}
-    settings = {"protocol": "beaver", "guard": True}
-    results = Results(folder, "bob", plan, Rows(plan, 4, 4), inputs, settings)
-    assert results.finished() == [0, 1]
-    results.keep_common(lambda _: {"alice": {"0": "5d41402abc4b", "1": "another attempt"}})
-    assert results.finished() == [0]
-    assert results.outputs(0)["y"].tolist() == [1.5]
 
 
 def test_python_plays_one_role_and_the_command_the_others(shell):

@@ -10,8 +10,8 @@
 
 #include "tercet/tercet.h"
 
-// tercet._core mirrors the public C++ API, and nothing more. The package's Python gives it its
-// tensor_methods, and _core.pyi its types.
+// tercet._core mirrors the public C++ API, and nothing more. The package's Python adapts it to
+// each framework. The build generates its stub, _core.pyi, from the signatures here.
 
 namespace tercet::python {
 
@@ -26,6 +26,9 @@ class Released {
   nb::gil_scoped_release release_;
 };
 constexpr nb::call_guard<Released> released;
+
+/// For the stub, since `==` takes any object.
+inline const nb::sig equality("def __eq__(self, other: object, /) -> bool");
 
 void bind_values(nb::module_& module);
 void bind_operations(nb::module_& module);
@@ -46,10 +49,19 @@ nb::object write_dims(const Dims& dims);
 
 namespace nanobind::detail {
 
+/// The type that the stub gives to each of them.
+template <class T>
+constexpr auto annotation = const_name("str");
+template <>
+inline constexpr auto annotation<tercet::Array> = const_name("numpy.typing.NDArray[typing.Any]");
+template <>
+inline constexpr auto annotation<tercet::Dims> = io_name("collections.abc.Sequence[int | Batch]",
+                                                         "tuple[typing.Any, ...]");
+
 /// From such a pair of functions.
 template <class T, auto Read, auto Write>
 struct TercetCaster {
-  NB_TYPE_CASTER(T, const_name("object"))
+  NB_TYPE_CASTER(T, annotation<T>)
 
   bool from_python(handle object, std::uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
     try {

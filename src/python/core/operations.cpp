@@ -12,55 +12,68 @@ KeepDims keep_if(bool keeps) { return keeps ? KeepDims::yes : KeepDims::no; }
 template <class Function>
 using Table = std::initializer_list<std::pair<const char*, Function*>>;
 
+/// A line here is all that a function needs. The package offers it as NumPy's ufunc of that name,
+/// or in tercet.nn if NumPy has none.
 void bind_elementwise(nb::module_& module) {
-  const Table<Tensor(X)> unary{{"negative", negative},
-                               {"relu", relu},
-                               {"abs", abs},
-                               {"sign", sign},
-                               {"floor", floor},
-                               {"ceil", ceil},
-                               {"logical_not", logical_not},
-                               {"reciprocal", reciprocal},
-                               {"sqrt", sqrt},
-                               {"exp", exp},
-                               {"log", log},
-                               {"sin", sin},
-                               {"cos", cos},
-                               {"sigmoid", sigmoid},
-                               {"tanh", tanh},
-                               {"erf", erf},
-                               {"softplus", softplus},
-                               {"silu", silu}};
-  for (const auto& [name, function] : unary) module.def(name, function, released);
+  std::vector<std::string> names;
+  const auto unary = [&](const char* name, Tensor (*function)(X)) {
+    module.def(name, function, released);
+    names.emplace_back(name);
+  };
+  const auto binary = [&](const char* name, Tensor (*function)(X, X)) {
+    module.def(name, function, released);
+    names.emplace_back(name);
+  };
 
-  const Table<Tensor(X, X)> binary{{"add", add},
-                                   {"subtract", subtract},
-                                   {"multiply", multiply},
-                                   {"divide", divide},
-                                   {"trunc_divide", trunc_divide},
-                                   {"pow", pow},
-                                   {"matmul", matmul},
-                                   {"maximum", maximum},
-                                   {"minimum", minimum},
-                                   {"less", less},
-                                   {"less_equal", less_equal},
-                                   {"greater", greater},
-                                   {"greater_equal", greater_equal},
-                                   {"equal", equal},
-                                   {"not_equal", not_equal},
-                                   {"logical_and", logical_and},
-                                   {"logical_or", logical_or},
-                                   {"logical_xor", logical_xor}};
-  for (const auto& [name, function] : binary) module.def(name, function, released);
+  unary("negative", negative);
+  unary("relu", relu);
+  unary("abs", abs);
+  unary("sign", sign);
+  unary("floor", floor);
+  unary("ceil", ceil);
+  unary("logical_not", logical_not);
+  unary("reciprocal", reciprocal);
+  unary("sqrt", sqrt);
+  unary("exp", exp);
+  unary("log", log);
+  unary("sin", sin);
+  unary("cos", cos);
+  unary("sigmoid", sigmoid);
+  unary("tanh", tanh);
+  unary("erf", erf);
+  unary("softplus", softplus);
+  unary("silu", silu);
+  unary("gelu", [](X x) { return gelu(x); });
 
+  binary("add", add);
+  binary("subtract", subtract);
+  binary("multiply", multiply);
+  binary("divide", divide);
+  binary("pow", pow);
+  binary("maximum", maximum);
+  binary("minimum", minimum);
+  binary("less", less);
+  binary("less_equal", less_equal);
+  binary("greater", greater);
+  binary("greater_equal", greater_equal);
+  binary("equal", equal);
+  binary("not_equal", not_equal);
+  binary("logical_and", logical_and);
+  binary("logical_or", logical_or);
+  binary("logical_xor", logical_xor);
+
+  module.def("elementwise_names", [names] { return names; });
+}
+
+void bind_arithmetic(nb::module_& module) {
+  module.def("matmul", nb::overload_cast<X, X>(matmul), released);
+  module.def("trunc_divide", trunc_divide, released);
   module.def("constant", constant, released);
   module.def("cast", tercet::cast, released);
   module.def("where", where, released);
   module.def("factor_digits", factor_digits, released);
   module.def("scale", scale, released);
   module.def("pow_number", nb::overload_cast<X, double>(pow), released);
-  module.def(
-      "gelu", [](X x) { return gelu(x); }, released);
 }
 
 void bind_axes(nb::module_& module) {
@@ -116,6 +129,7 @@ void bind_operations(nb::module_& module) {
       .def_prop_ro("dims", &Tensor::dims)
       .def_prop_ro("address", [](X x) { return reinterpret_cast<std::intptr_t>(&x); });
   bind_elementwise(module);
+  bind_arithmetic(module);
   bind_axes(module);
   bind_moves(module);
 }

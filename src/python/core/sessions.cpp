@@ -68,7 +68,7 @@ void bind_session(nb::module_& module) {
           },
           released)
       .def_static("of", Session::of)
-      .def("__eq__", &Session::operator==, nb::is_operator())
+      .def("__eq__", &Session::operator==, nb::is_operator(), equality)
       .def("settings", &Session::settings)
       .def("holders", &Session::holders)
       .def("name", &Session::name, released)

@@ -103,7 +103,7 @@ void bind_values(nb::module_& module) {
       .def("__rmul__", times, nb::is_operator())
       .def(
           "__eq__", [](const Batch& x, const Batch& y) { return x.factor == y.factor; },
-          nb::is_operator())
+          nb::is_operator(), equality)
       .def("__hash__", [](const Batch& x) { return x.factor; })
       .def("__repr__", [](const Batch& x) {
         return x.factor == 1 ? "batch" : std::to_string(x.factor) + "*batch";

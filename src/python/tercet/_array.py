@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
@@ -10,7 +11,8 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin as Operators
 
 from tercet import _core
-from tercet._clear import Array, to_numpy
+from tercet._clear import Array, Dims, to_numpy
+from tercet._dispatch import FUNCTIONS, call_function, call_ufunc
 from tercet._errors import RefusedError
 
 
@@ -42,7 +44,7 @@ class SecretArray(Operators):
         return np.dtype(self._tensor.dtype)
 
     @property
-    def shape(self) -> _core.Dims:
+    def shape(self) -> Dims:
         """In a plan, an axis may be a multiple of the batch size."""
         return self._tensor.dims
 
@@ -90,19 +92,14 @@ class SecretArray(Operators):
     diagonal, trace = map(_method, (np.diagonal, np.trace))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
-        from tercet._numpy.table import call_ufunc
-
         return call_ufunc(ufunc, method, inputs, options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        from tercet._numpy.table import call_function
-
         return call_function(function, args, options)
 
     def __getitem__(self, index: Any) -> SecretArray:
-        from tercet._numpy.indexing import index_into
-
-        return index_into(self, index)
+        part: SecretArray = FUNCTIONS[operator.getitem](self, index)
+        return part
 
     def __setitem__(self, index: Any, value: Any) -> NoReturn:
         raise TypeError(

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Dims = tuple[Any, ...]  # of int and `_core.Batch`
 File = str | os.PathLike[str]
 
 

@@ -26,7 +26,7 @@ from tercet._plan import Plan
 from tercet._records import Settings
 from tercet._session import Session
 
-_PATIENCE = 60  # seconds for a worker to start
+_START_TIMEOUT = 60  # seconds for a worker to start
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +93,7 @@ class LocalCluster:
                 self.processes[worker] = _spawn(
                     [COMMAND, "worker", f"{worker}.toml"], self.folder, log
                 )
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _START_TIMEOUT
         for worker in workers:
             while "listens on" not in (text := (self.folder / f"{worker}.log").read_text()):
                 if self.processes[worker].poll() is not None or time.monotonic() > deadline:

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from tercet import _core
-from tercet._clear import Array
+from tercet._array import SecretArray
+from tercet._clear import Array, Dims
 from tercet._errors import RefusedError
-
-if TYPE_CHECKING:
-    from tercet._array import SecretArray
 
 
 @dataclass(frozen=True)
@@ -98,7 +96,7 @@ class Port:
 
     name: str
     dtype: np.dtype[Any]
-    shape: _core.Dims
+    shape: Dims
     roles: tuple[str, ...] = ()
     """In a plan: its owner, or its recipients."""
 

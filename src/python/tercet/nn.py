@@ -1,46 +1,15 @@
 """Functions of neural networks that NumPy lacks, on secret arrays.
 
-docs/numerics.md gives the domain, error and cost of each.
+Beside those below, it has each of the engine's element-wise functions, such as `relu(x)` and
+`sigmoid(x)`. docs/numerics.md gives the domain, error and cost of each.
 """
+
+import functools
+from collections.abc import Callable
 
 from tercet import _core
 from tercet._array import SecretArray, apply
-
-__all__ = [
-    "erf",
-    "gelu",
-    "log_softmax",
-    "one_hot",
-    "relu",
-    "sigmoid",
-    "silu",
-    "softmax",
-    "softplus",
-]
-
-
-def relu(x: SecretArray) -> SecretArray:
-    return apply(_core.relu, x)
-
-
-def sigmoid(x: SecretArray) -> SecretArray:
-    return apply(_core.sigmoid, x)
-
-
-def gelu(x: SecretArray) -> SecretArray:
-    return apply(_core.gelu, x)
-
-
-def silu(x: SecretArray) -> SecretArray:
-    return apply(_core.silu, x)
-
-
-def softplus(x: SecretArray) -> SecretArray:
-    return apply(_core.softplus, x)
-
-
-def erf(x: SecretArray) -> SecretArray:
-    return apply(_core.erf, x)
+from tercet._dispatch import is_ufunc_name
 
 
 def softmax(x: SecretArray, axis: int = -1) -> SecretArray:
@@ -54,3 +23,24 @@ def log_softmax(x: SecretArray, axis: int = -1) -> SecretArray:
 def one_hot(labels: SecretArray, classes: int) -> SecretArray:
     """Booleans along a new last axis. Each label must be from 0 to `classes` - 1."""
     return apply(_core.one_hot, labels, classes)
+
+
+_ELEMENTWISE = _core.elementwise_names()
+__all__ = ["log_softmax", "one_hot", "softmax"]
+__all__ += [name for name in _ELEMENTWISE if not is_ufunc_name(name)]
+
+
+@functools.cache
+def __getattr__(name: str) -> Callable[..., SecretArray]:
+    if name not in _ELEMENTWISE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def function(x: SecretArray, *others: SecretArray) -> SecretArray:
+        return apply(getattr(_core, name), x, *others)
+
+    function.__name__ = function.__qualname__ = name
+    return function
+
+
+def __dir__() -> list[str]:
+    return __all__

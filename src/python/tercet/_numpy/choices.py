@@ -6,7 +6,8 @@ import numpy as np
 
 from tercet import _core
 from tercet._array import SecretArray, apply, converted, operands
-from tercet._numpy.table import along, as_number, implements
+from tercet._dispatch import implements
+from tercet._numpy.arguments import along, as_number
 
 
 def common_type(*values: Any) -> np.dtype[Any]:

@@ -18,8 +18,9 @@ from tercet._array import (
     operands,
 )
 from tercet._clear import Array, to_numpy
+from tercet._dispatch import implements
 from tercet._errors import RefusedError
-from tercet._numpy.table import along, fixed, implements
+from tercet._numpy.arguments import along, fixed
 
 LAST = 2**63 - 1
 MOST_PAIRS = 2**26  # of an element and a place, in a move that clear arrays steer
@@ -108,6 +109,7 @@ def _sliced(x: SecretArray, axis: int, item: slice) -> SecretArray:
     return apply(_core.slice, x, axis, start, stop, step)
 
 
+@implements(operator.getitem)
 def index_into(x: SecretArray, index: Any) -> SecretArray:
     items = list(index) if isinstance(index, tuple) else [index]
     picks = [i for i in items if not (i is None or i is ... or isinstance(i, slice))]

@@ -8,8 +8,9 @@ import numpy as np
 
 from tercet import _core
 from tercet._array import apply, operands
+from tercet._dispatch import implements
+from tercet._numpy.arguments import axes_of
 from tercet._numpy.choices import common_type
-from tercet._numpy.table import axes_of, implements
 
 
 @implements(np.matmul)

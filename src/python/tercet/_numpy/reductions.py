@@ -7,7 +7,8 @@ import numpy as np
 
 from tercet import _core
 from tercet._array import SecretArray, apply
-from tercet._numpy.table import Function, along, as_number, axes_of, fixed, implements
+from tercet._dispatch import Function, implements
+from tercet._numpy.arguments import along, as_number, axes_of, fixed
 
 
 def reduce(function: Function, x: SecretArray, axis: Any, keepdims: bool, *more: Any) -> Any:

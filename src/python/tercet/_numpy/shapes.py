@@ -16,9 +16,10 @@ from tercet._array import (
     is_number,
     operands,
 )
+from tercet._dispatch import Function, implements
+from tercet._numpy.arguments import along, as_number, axes_of, fixed
 from tercet._numpy.choices import common_type
 from tercet._numpy.indexing import rearranged
-from tercet._numpy.table import Function, along, as_number, axes_of, fixed, implements
 
 
 def _dims(shape: Any) -> list[Any]:

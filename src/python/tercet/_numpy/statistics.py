@@ -6,8 +6,9 @@ import numpy as np
 
 from tercet import _core
 from tercet._array import SecretArray, clear_of, derived, operands
+from tercet._dispatch import implements
+from tercet._numpy.arguments import axes_of, fixed
 from tercet._numpy.reductions import kept, last_axis_of, reduce
-from tercet._numpy.table import axes_of, fixed, implements
 
 
 def _real(x: SecretArray, dtype: Any = None) -> Any:

@@ -15,7 +15,7 @@ from tercet._array import (
     operands,
     sharing_session,
 )
-from tercet._numpy.table import FUNCTIONS, Function, implements
+from tercet._dispatch import FUNCTIONS, Function, implements, is_ufunc_name
 
 
 def _kind(value: Any) -> Any:
@@ -167,10 +167,11 @@ _FORMULAS: dict[Any, Function] = {
     np.bitwise_or: _on_bools("logical_or"),
     np.bitwise_xor: _on_bools("logical_xor"),
 }
-for _name in "subtract divide negative sign floor ceil sqrt exp log sin cos tanh".split():
-    _FORMULAS[getattr(np, _name)] = _engine(_name)
+for _name in filter(is_ufunc_name, _core.elementwise_names()):
+    _FORMULAS.setdefault(getattr(np, _name), _engine(_name))
 FUNCTIONS.update({ufunc: _typed(ufunc, formula) for ufunc, formula in _FORMULAS.items()})
 
+# These take operands of any two types as they are.
 for _name in "less less_equal greater greater_equal equal not_equal".split():
     FUNCTIONS[getattr(np, _name)] = _comparison(_name)
 for _name in "logical_not logical_and logical_or logical_xor".split():

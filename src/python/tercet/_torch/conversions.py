@@ -15,7 +15,7 @@ from typing import Any
 
 import torch
 
-from tercet._torch.manners import on_secrets
+from tercet._torch.tensor_methods import on_secrets
 
 _LIBRARIES = torch.__path__[0], Path(__file__).parents[1], sysconfig.get_path("stdlib")
 

@@ -1,4 +1,7 @@
-"""Finds or builds the device's library. It uses PyTorch's internals, and so fits one version."""
+"""The device's library, which uses PyTorch's internals and so fits one version.
+
+The package comes with it for the PyTorch that it was installed for. For another it is built here.
+"""
 
 import fcntl
 import hashlib
@@ -69,7 +72,7 @@ def _compiler(version: str) -> list[str]:
 
 def _build(compiler: list[str], version: str, target: Path) -> None:
     print(
-        f"tercet: building the device for PyTorch {version}, once; it takes a minute or two",
+        f"tercet: building the device for PyTorch {version}, once; it takes about a minute",
         file=sys.stderr,
     )
     root = Path(torch.__file__).parent
@@ -86,11 +89,16 @@ def _build(compiler: list[str], version: str, target: Path) -> None:
     options = ["-std=c++20", "-O1", "-fPIC", "-fvisibility=hidden", "-w", "-c"]
     options += ["-DFMT_HEADER_ONLY", "-DFMT_DEPRECATED_HEAVY_CORE"]
     options += [f"-I{x}" for x in (NATIVE, NATIVE / "device", NATIVE / "include", root / "include")]
-    sources = [x for x in (NATIVE / "device").rglob("*.cpp") if x.name not in FOR_CPP_ALONE]
+    sources = [x for x in sorted((NATIVE / "device").rglob("*.cpp")) if x.name not in FOR_CPP_ALONE]
     with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-        objects = [Path(folder, f"{number}.o") for number in range(len(sources))]
-        with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), 8)) as pool:
-            list(pool.map(lambda source, made: run(*options, source, "-o", made), sources, objects))
+        # The files of a folder are compiled as one, so that PyTorch's headers are read once.
+        units = [Path(folder, f"{name}.cpp") for name in {x.parent.name for x in sources}]
+        for unit in units:
+            own = [x.relative_to(NATIVE) for x in sources if x.parent.name == unit.stem]
+            unit.write_text("".join(f"#include <{source}>\n" for source in own))
+        objects = [unit.with_suffix(".o") for unit in units]
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda unit, made: run(*options, unit, "-o", made), units, objects))
         # It needs no search path, since all three are loaded before it is.
         needed = [
             *NATIVE.glob("libtercet.so.*"),

@@ -1,13 +1,13 @@
-"""Which of NumPy's functions take secret arrays, and how their calls arrive."""
+"""Which of NumPy's functions take secret arrays, and how their calls arrive.
+
+The package `_numpy` fills the table. Indexing is its entry for `operator.getitem`.
+"""
 
 import inspect
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
-
-from tercet._array import SecretArray
 
 Function = Callable[..., Any]
 
@@ -32,6 +32,10 @@ def implements(*functions: Any) -> Callable[[Function], Function]:
         return implementation
 
     return register
+
+
+def is_ufunc_name(name: str) -> bool:
+    return isinstance(getattr(np, name, None), np.ufunc)
 
 
 def call_function(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
@@ -59,23 +63,3 @@ def call_ufunc(ufunc: np.ufunc, method: str, args: tuple[Any, ...], options: dic
         x, y = args
         return ufunc(np.reshape(x, np.shape(x) + (1,) * np.ndim(y)), y, **options)
     raise TypeError(f"numpy.{ufunc.__name__}.{method} is not supported on secret arrays")
-
-
-def axes_of(x: SecretArray, axis: Any) -> tuple[int, ...]:
-    """From the front. None is all of them."""
-    return tuple(range(x.ndim)) if axis is None else tuple(normalize_axis_tuple(axis, x.ndim))
-
-
-def along(x: SecretArray, axis: int | None) -> tuple[Any, int]:
-    """For functions that flatten an array if they get no axis."""
-    return (x.ravel(), 0) if axis is None else (x, axes_of(x, axis)[0])
-
-
-def as_number(x: SecretArray) -> Any:
-    return x.astype(np.int8) if x.dtype == bool else x
-
-
-def fixed(size: Any) -> int:
-    if not isinstance(size, int):
-        raise TypeError("this needs a fixed size, and the axis is a plan's open batch")
-    return size
