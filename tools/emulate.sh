@@ -25,14 +25,17 @@ run_tests() {
 
 # Unpacks Debian's AArch64 libraries into $1, and leaves the system's packages as they are.
 unpack_arm_libraries() {
-  [[ -f $1/complete ]] && return
+  [[ $1/complete -nt tools/emulate.sh ]] && return
   mkdir -p "$1"/{lists/partial,cache,packages}
   local apt=(apt-get -qq -o "Dir::State::Lists=$1/lists" -o "Dir::Cache=$1/cache" -o APT::Sandbox::User=root
     -o Dir::State::Status=/dev/null -o APT::Architecture=arm64 -o APT::Architectures=arm64) package
+  local boost # the host's version, whose headers are used
+  boost=$(dpkg-query -W -f='${Version}' libboost-dev | cut -d. -f1,2)
   "${apt[@]}" update
   (cd "$1/packages" && "${apt[@]}" download libssl3 libssl-dev libfmt9 libfmt-dev libhwy1 libhwy-dev \
     libtomlplusplus3 libtomlplusplus-dev libgtest-dev libgmock-dev librapidcheck-dev \
-    libzip-dev libspng-dev libjpeg62-turbo-dev libexif-dev)
+    libzip-dev libspng-dev libjpeg62-turbo-dev libexif-dev \
+    "libboost-context$boost-dev" "libboost-context$boost.0")
   for package in "$1"/packages/*.deb; do dpkg-deb --extract "$package" "$1"; done
   touch "$1/complete"
 }
@@ -53,6 +56,7 @@ arm)
   cmake -S . -B build/arm64 -G Ninja --log-level=WARNING -DTERCET_TESTS=ON -DTERCET_WERROR=ON \
     -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ \
     -DCMAKE_PREFIX_PATH="$root/usr" "${headers[@]/#/-D}" \
+    -Dboost_context_DIR="$(echo "$root"/usr/lib/aarch64-linux-gnu/cmake/boost_context-*)" \
     -DCMAKE_CXX_FLAGS="-isystem $root/usr/include -isystem $root/usr/include/aarch64-linux-gnu"
   run_tests build/arm64 qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu \
     -E "LD_LIBRARY_PATH=$root/usr/lib/aarch64-linux-gnu"

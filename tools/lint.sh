@@ -2,9 +2,9 @@
 # Installs what is missing, and checks the format and lint of all C++ and Python.
 source "$(dirname "$0")/setup.sh"
 
-need_packages clang-format-14 clang-tidy-22
+need_packages clang-format-14
 configure_everything
-build
+build --target tercet_python_package # mypy reads its generated stub
 
 folders=(include src protocols tools tests benchmarks examples)
 find "${folders[@]}" \( -name '*.h' -o -name '*.cpp' \) -print0 |
@@ -12,6 +12,5 @@ find "${folders[@]}" \( -name '*.h' -o -name '*.cpp' \) -print0 |
 build/venv/bin/ruff check .
 build/venv/bin/ruff format --check .
 build/venv/bin/mypy
-find "${folders[@]}" -name '*.cpp' -print0 |
-  xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 -p build --quiet 2> >(grep -v 'warnings\? generated' >&2)
+tools/tidy.sh "${folders[@]}"
 echo "Format and lint are clean."

@@ -23,29 +23,38 @@ need_packages() {
 }
 
 need_tools_and_libraries() {
-  need_packages g++ cmake ninja-build ccache libssl-dev libboost-dev libfmt-dev libhwy-dev \
-    libprotozero-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev \
+  need_packages g++ cmake ninja-build ccache libssl-dev libboost-dev libboost-context-dev \
+    libfmt-dev libhwy-dev libprotozero-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev \
     libzip-dev libspng-dev libjpeg-dev libexif-dev
 }
 
-# Configures build/ with the given CMake options.
-configure() {
-  need_tools_and_libraries
-  local generator=()
-  [[ -f build/CMakeCache.txt ]] || generator=(-G Ninja)
-  cmake -S . -B build "${generator[@]}" --log-level=WARNING "$@"
+need_test_packages() {
+  need_packages libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev zlib1g-dev python3-dev \
+    dataset-fashion-mnist dpkg-dev file iproute2 "$@"
 }
 
-# Configures build/ for developers: with LibTorch, Python, tests and benchmarks, and warnings as
-# errors. LibTorch is that of build/venv's PyTorch, unless TERCET_LIBTORCH names another.
-configure_everything() {
-  need_packages libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev zlib1g-dev python3-dev
-  need_python
-  local packages
-  packages=$(build/venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
-  configure -DTERCET_TESTS=ON -DTERCET_BENCHMARKS=ON -DTERCET_WERROR=ON -DTERCET_PYTHON=ON \
-    -DPython_EXECUTABLE="$PWD/build/venv/bin/python" -DTERCET_LIBTORCH="${TERCET_LIBTORCH:-$packages/torch}"
+# Configures the folder $1 with the CMake options that follow.
+configure_in() {
+  need_tools_and_libraries
+  local generator=()
+  [[ -f $1/CMakeCache.txt ]] || generator=(-G Ninja)
+  cmake -S . -B "$1" "${generator[@]}" --log-level=WARNING "${@:2}"
 }
+
+# The folder of build/venv's PyTorch, unless TERCET_LIBTORCH names another LibTorch.
+libtorch() { echo "${TERCET_LIBTORCH:-$(echo "$PWD"/build/venv/lib/python3*/site-packages)/torch}"; }
+
+# Configures the folder $1 for developers: with LibTorch, Python, tests and benchmarks, warnings as
+# errors, and the CMake options that follow.
+configure_everything_in() {
+  need_test_packages
+  need_python
+  configure_in "$@" -DTERCET_TESTS=ON -DTERCET_BENCHMARKS=ON -DTERCET_WERROR=ON -DTERCET_PYTHON=ON \
+    -DPython_EXECUTABLE="$PWD/build/venv/bin/python" -DTERCET_LIBTORCH="$(libtorch)"
+}
+
+configure() { configure_in build "$@"; }
+configure_everything() { configure_everything_in build; }
 
 # Configures the folder $1 with the tests, Clang, and the sanitizers that $2 lists.
 # Clang finds deprecated calls inside libstdc++ 12 itself, so that warning is off.
@@ -69,4 +78,18 @@ need_python() {
   build/venv/bin/pip install --quiet --no-compile -r tests/python/requirements.txt
   echo "$PWD/build/python" >"$(echo build/venv/lib/python3*/site-packages)/tercet.pth"
   cp tests/python/requirements.txt build/venv/
+}
+
+# Builds the command while installing what the tests need, and the Debian packages that are given.
+# Installing mostly waits for downloads and the disk.
+build_while_installing() {
+  need_packages python3 python3-dev python3-venv ca-certificates
+  configure -DTERCET_WERROR=ON
+  need_test_packages "$@" &
+  local debian=$!
+  need_python &
+  local python=$!
+  build --target tercet_command
+  wait "$debian"
+  wait "$python"
 }

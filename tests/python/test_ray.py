@@ -32,7 +32,7 @@ from tercet.ray._rows import Rows, rows_in
 
 HERE = Path(__file__).parent
 ROLES = ["alice", "bob", "provider"]
-PATIENCE = 120
+TIMEOUT = 120
 # Its first process takes all others with it, Ray's too.
 ISOLATE = "--net --pid --fork --kill-child --mount-proc".split()
 
@@ -87,7 +87,7 @@ class Organisations:
             print(json.dumps({"shards": 8, **job}), file=jobs)
         events, ends = [], {}
         while len(ends) < len(ROLES):
-            line = self.lines.get(timeout=PATIENCE)
+            line = self.lines.get(timeout=TIMEOUT)
             assert line is not None, "the organisations have gone"
             if not line.startswith("@"):
                 continue
@@ -179,7 +179,7 @@ def test_a_head_node_that_the_command_starts_calls_nobody_and_takes_the_users_to
     with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as scratch:
         words = [*unshare(*ISOLATE), "sh", "-ec", script, sys.executable]
         snmp = subprocess.check_output(
-            words, env=environment_in(scratch), text=True, timeout=PATIENCE
+            words, env=environment_in(scratch), text=True, timeout=TIMEOUT
         )
     assert attempts_to_leave(snmp) == 0
 
@@ -231,7 +231,7 @@ def test_shards_are_counted_node_by_node(monkeypatch):
 def test_a_shard_computes_with_no_more_threads_than_its_cpus():
     program = """if True:
         import os, sys, numpy as np, tercet
-        from tercet.ray._crew import Shard
+        from tercet.ray._shard_pool import Shard
 
         Shard(None, b"", "bob", {}, float(sys.argv[1]), False)
         before = len(os.listdir("/proc/self/task"))
@@ -255,18 +255,19 @@ def test_a_shard_without_a_stamp_is_refused_and_left_as_it_is(tmp_path):
 
 
 def test_version_1_of_a_folder_still_resumes(tmp_path):
-    """Of four shards, one is done, one out of range, one cut short and one missing."""
+    """Of four shards, two are done, one is cut short and one is out of range."""
     formats = HERE.parent / "data/formats"
     folder = shutil.copytree(formats / "shards-v1.stamped", tmp_path / "job")
     shutil.copy(formats / "shards-v1/shard-2.npz", folder)
+    np.savez(folder / "shard-3.npz", **np.load(formats / "shards-v1/shard-1.npz"), stamp="3")
     plan, settings = (
         tercet.Plan.load(formats / "shards-v1/plan.json"),
         {"protocol": "beaver", "guard": True},
     )
     results = Results(folder, "bob", plan, Rows(plan, 4, 4), {"x": np.ones((4, 2))}, settings)
-    assert results.finished() == [0, 1]
-    with pytest.raises(tercet.RangeError, match="shard 1: the guard"):
-        results.outputs(1)
+    assert results.finished() == [0, 1, 3]
+    with pytest.raises(tercet.RangeError, match="shard 3: the guard"):
+        results.outputs(3)
     results.keep_common(lambda _: {"alice": {"0": "5d41402abc4b", "1": "another attempt"}})
     assert results.finished() == [0]
     assert results.outputs(0)["y"].tolist() == [1.5]
