@@ -5,14 +5,16 @@ target_compile_options(tercet_warnings INTERFACE
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-stringop-overread>
   $<$<BOOL:${TERCET_WERROR}>:-Werror>)
 
-# tercet_sources(TARGET [ALONE ...])
+# tercet_sources(TARGET [ALONE ...] [EXCEPT ...])
 #
 # Gives the target every source file in and under the current folder. Under CMAKE_UNITY_BUILD the
 # files of one folder are compiled as one, so the standard library's templates are instantiated once
-# for all of them. Their private names must therefore differ. ALONE lists files that stay apart.
+# for all of them. Their private names must therefore differ. ALONE lists files that stay apart,
+# and EXCEPT those that another target has.
 function(tercet_sources target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" ALONE)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "ALONE;EXCEPT")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  list(REMOVE_ITEM sources ${arg_EXCEPT})
   target_sources(${target} PRIVATE ${sources})
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   list(REMOVE_ITEM sources ${arg_ALONE})

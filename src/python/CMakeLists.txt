@@ -67,8 +67,8 @@ if(TARGET tercet_torch)
   tercet_package(${PROJECT_BINARY_DIR}/src/torch/libtercet_torch.so.${PROJECT_VERSION}
     native/libtercet_torch-${torch_version}.so)
   add_dependencies(tercet_python_package tercet_torch)
-  if(SKBUILD)  # All that it needs is loaded before it is, and the build's folders do not last.
-    set_target_properties(tercet_torch PROPERTIES SKIP_BUILD_RPATH ON)
+  if(SKBUILD)  # It must not search the build's temporary folders. PyTorch is loaded before it.
+    set_target_properties(tercet_torch PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
   endif()
 endif()
 tercet_package(${PROJECT_SOURCE_DIR}/src/torch native/device)
