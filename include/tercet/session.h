@@ -89,6 +89,8 @@ class TERCET_API Session {
   Settings settings() const;
   /// The holders' names. In a local session they are "alice", "bob", "carol" and so on.
   std::vector<std::string> holders() const;
+  /// The same, and then the provider's if the protocol has one.
+  std::vector<std::string> roles() const;
   /// What the workers call this client.
   std::string name() const;
 

@@ -74,6 +74,8 @@ std::optional<Session> Session::of(const Tensor& value) {
 
 Settings Session::settings() const { return state_->client->roster().settings(); }
 
+std::vector<std::string> Session::roles() const { return state_->client->roster().names(); }
+
 std::vector<std::string> Session::holders() const {
   return state_->client->workers().committee().holders();
 }

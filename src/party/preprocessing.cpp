@@ -94,7 +94,7 @@ void Preprocessing::deal(net::Mesh& mesh, const std::function<void(double)>& on_
   for (std::int64_t run = 0; run < runs_; ++run) {
     const auto protocol = runtime::start_protocol(roster_, links_for(mesh, run));
     runtime::Job::without_data(roster_, mesh.self(), plan_)
-        .run(*protocol, alone.front(), batch_, [&](double done) {
+        .run(*protocol, alone.front(), {{batch_name, batch_}}, [&](double done) {
           on_progress((static_cast<double>(run) + done) / static_cast<double>(runs_));
         });
   }

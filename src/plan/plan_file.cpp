@@ -133,7 +133,9 @@ class Reader {
     for (std::size_t i = 0; const Json& entry : file.at("outputs"))
       builder_.update(entry.at("name"), value(read_integer(entry.at("value"))),
                       interface.recipients[i++]);
-    return builder_.build();
+    Plan read = builder_.build();
+    require(!is_version_1 || plan::to_version_1(read), "it says version 1, but needs version 2");
+    return read;
   }
 
  private:
@@ -147,9 +149,14 @@ class Reader {
   }
 
   static Plan::Input read_input(const Json& entry, bool is_version_1) {
-    require_keys(entry, {"id", "name", is_version_1 ? "owner" : "kind", "owner", "dtype", "shape"});
+    require_keys(entry, {"id", "name", "kind", "owner", "dtype", "shape"});
     const plan::Type type = read_type(entry);
-    if (is_version_1) return {entry.at("name"), type.dtype, type.dims, entry.at("owner")};
+    if (is_version_1) {
+      require(!entry.contains("kind"), "the key \"kind\" is unknown in version 1");
+      for (const Dim& dim : type.dims)
+        require(!dim.is_open() || dim.batched(), "{:?} is not a size in version 1", dim.name());
+      return {entry.at("name"), type.dtype, type.dims, entry.at("owner")};
+    }
     const auto* kind = std::ranges::find(kind_names, entry.at("kind").get<std::string>());
     require(kind != kind_names.end(), "the kind {} is unknown", entry.at("kind").dump());
     return {entry.at("name"), type.dtype, type.dims, entry.value("owner", ""),

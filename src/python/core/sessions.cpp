@@ -71,6 +71,7 @@ void bind_session(nb::module_& module) {
       .def("__eq__", &Session::operator==, nb::is_operator(), equality)
       .def("settings", &Session::settings)
       .def("holders", &Session::holders)
+      .def("roles", &Session::roles)
       .def("name", &Session::name, released)
       .def("share", nb::overload_cast<const Array&, Text>(&Session::share), released)
       .def("share_private", nb::overload_cast<const Tensor&>(&Session::share), released)
@@ -109,11 +110,13 @@ void bind_plans(nb::module_& module) {
       .def("sha256", &Plan::sha256, released)
       .def("inputs", &Plan::inputs)
       .def("outputs", &Plan::outputs)
+      .def("with_sizes", &Plan::with_sizes)
       .def("has_independent_rows", &Plan::has_independent_rows)
       .def("apply", &Plan::apply, released);
   nb::class_<PlanBuilder>(module, "PlanBuilder")
       .def(nb::init<>())
       .def("input", &PlanBuilder::input)
+      .def("public_input", &PlanBuilder::public_input)
       .def("output", &PlanBuilder::output)
       .def("build", &PlanBuilder::build, released);
   nb::class_<Model>(module, "Model")

@@ -11,7 +11,7 @@ namespace tercet::python {
 namespace {
 
 struct Batch {
-  std::int64_t factor;
+  Dim dim;
 };
 
 struct ElementType {
@@ -78,7 +78,7 @@ nb::object write_array(const Array& array) {
 bool read_dims(nb::handle object, Dims& dims) {
   dims.clear();
   for (const nb::handle size : object) {
-    dims.push_back(nb::isinstance<Batch>(size) ? Dim::batch(nb::cast<Batch>(size).factor)
+    dims.push_back(nb::isinstance<Batch>(size) ? nb::cast<Batch>(size).dim
                                                : Dim(nb::cast<std::int64_t>(size)));
   }
   return true;
@@ -87,26 +87,30 @@ bool read_dims(nb::handle object, Dims& dims) {
 nb::object write_dims(const Dims& dims) {
   nb::list sizes;
   for (const Dim& dim : dims)
-    sizes.append(dim.batched() ? nb::cast(Batch{dim.factor()}) : nb::cast(dim.factor()));
+    sizes.append(dim.is_open() ? nb::cast(Batch{dim}) : nb::cast(dim.factor()));
   return nb::tuple(sizes);
 }
 
 void bind_values(nb::module_& module) {
   const auto times = [](const Batch& batch, std::int64_t factor) {
-    return factor == 0 ? nb::cast(0) : nb::cast(Batch{batch.factor * factor});
+    return factor == 0 ? nb::cast(0)
+                       : nb::cast(Batch{batch.dim.with_factor(batch.dim.factor() * factor)});
   };
   nb::class_<Batch>(module, "Batch",
-                    "A multiple of the batch size, which is open until a plan runs.")
-      .def(nb::init<std::int64_t>())
-      .def_ro("factor", &Batch::factor)
+                    "A multiple of the batch size, or of another that is open until a plan runs.")
+      .def("__init__",
+           [](Batch* self, const std::string& text) { new (self) Batch{Dim::parse(text)}; })
+      .def_prop_ro("name", [](const Batch& x) { return std::string(x.dim.name()); })
+      .def_prop_ro("factor", [](const Batch& x) { return x.dim.factor(); })
       .def("__mul__", times, nb::is_operator())
       .def("__rmul__", times, nb::is_operator())
       .def(
-          "__eq__", [](const Batch& x, const Batch& y) { return x.factor == y.factor; },
+          "__eq__", [](const Batch& x, const Batch& y) { return x.dim == y.dim; },
           nb::is_operator(), equality)
-      .def("__hash__", [](const Batch& x) { return x.factor; })
+      .def("__hash__", [](const Batch& x) { return x.dim.factor(); })
       .def("__repr__", [](const Batch& x) {
-        return x.factor == 1 ? "batch" : std::to_string(x.factor) + "*batch";
+        return (x.dim.factor() == 1 ? "" : std::to_string(x.dim.factor()) + '*') +
+               std::string(x.dim.name());
       });
 }
 

@@ -10,7 +10,7 @@ from tercet._cluster import LocalCluster, Published
 from tercet._errors import Error, PeerError, RangeError, RefusedError
 from tercet._model import Model
 from tercet._party import Party
-from tercet._plan import Input, Plan, plan
+from tercet._plan import Input, Plan, PublicInput, plan
 from tercet._progress import show_progress
 from tercet._records import Answer, Dataset, PhaseCost, Port, Settings, Statistics
 from tercet._session import Session
@@ -30,6 +30,7 @@ __all__ = [
     "PhaseCost",
     "Plan",
     "Port",
+    "PublicInput",
     "Published",
     "RangeError",
     "RefusedError",

@@ -60,7 +60,7 @@ class LocalCluster:
         with Session.local(**settings) as trial:
             self.holders = trial.holders
             chosen = trial.settings
-        self.workers = self.holders + ([] if chosen.protocol == "replicated" else ["provider"])
+            self.workers = trial._core.roles()
         for item in data:
             if item.worker not in self.holders:
                 raise RefusedError(

@@ -25,13 +25,25 @@ current_builder: ContextVar[_core.PlanBuilder | None] = ContextVar("builder", de
 
 @dataclass(frozen=True)
 class Input:
-    """A secret that `owner` brings to a plan. A size of None is the batch, which stays open."""
+    """A secret that `owner` brings to a plan.
 
-    shape: Sequence[int | None]
+    A size of None is the batch, and a text such as "length" names another size that stays open.
+    """
+
+    shape: Sequence[int | str | None]
     owner: str
     dtype: Any = "float32"
     name: str | None = None
     """By default that of the function's parameter."""
+
+
+@dataclass(frozen=True)
+class PublicInput:
+    """A value that every role is given for each run of a plan, such as a threshold or a rate."""
+
+    shape: Sequence[int | str | None] = ()
+    dtype: Any = "float64"
+    name: str | None = None
 
 
 class Plan:
@@ -63,11 +75,15 @@ class Plan:
 
     @property
     def inputs(self) -> list[Port]:
-        return [Port._of(port, port.owner) for port in self._core.inputs()]
+        return [Port._of(port, *filter(None, [port.owner])) for port in self._core.inputs()]
 
     @property
     def outputs(self) -> list[Port]:
         return [Port._of(port, *port.recipients) for port in self._core.outputs()]
+
+    def with_sizes(self, **sizes: int) -> Plan:
+        """The same plan with numbers for some of its open sizes."""
+        return Plan(self._core.with_sizes(sizes))
 
     def __call__(self, *args: Any, **named: Any) -> Any:
         """Records it on secrets. It gives its one output, or else a dictionary of them."""
@@ -120,7 +136,9 @@ def call(
     return results[0] if len(results) == 1 else by_name
 
 
-def plan(*inputs: Input, recipients: str | Sequence[str]) -> Callable[[Callable[..., Any]], Plan]:
+def plan(
+    *inputs: Input | PublicInput, recipients: str | Sequence[str]
+) -> Callable[[Callable[..., Any]], Plan]:
     """Makes a `Plan` of a function on secret arrays, which it calls once.
 
     There is an `Input` for each parameter. The function returns a dictionary of outputs, or one
@@ -130,12 +148,18 @@ def plan(*inputs: Input, recipients: str | Sequence[str]) -> Callable[[Callable[
 
     def record(function: Callable[..., Any]) -> Plan:
         parameters = inspect.signature(function).bind(*inputs).arguments
-        names = [name for name, given in parameters.items() if isinstance(given, Input)]
+        names = [
+            name for name, given in parameters.items() if isinstance(given, Input | PublicInput)
+        ]
         names += [f"input{i}" for i in range(len(names), len(inputs))]  # those that *args takes
         builder, owners, arrays = _core.PlanBuilder(), {}, []
         for name, given in zip(names, inputs, strict=True):
-            dims = [_core.Batch(1) if size is None else size for size in given.shape]
+            sizes = ["batch" if size is None else size for size in given.shape]
+            dims = [_core.Batch(size) if isinstance(size, str) else size for size in sizes]
             name, dtype = given.name or name, np.dtype(given.dtype).name
+            if isinstance(given, PublicInput):
+                arrays.append(SecretArray(builder.public_input(name, dtype, dims)))
+                continue
             arrays.append(SecretArray(builder.input(name, dtype, dims, given.owner)))
             owners[name] = [given.owner]
         token = current_builder.set(builder)

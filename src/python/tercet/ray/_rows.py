@@ -14,7 +14,11 @@ from tercet._records import Port
 def _factors(ports: list[Port]) -> dict[str, int]:
     """For each port that has the batch's rows, how many of its own make one."""
     firsts = {port.name: port.shape[0] for port in ports if port.shape}
-    return {name: size.factor for name, size in firsts.items() if isinstance(size, _core.Batch)}
+    return {
+        name: size.factor
+        for name, size in firsts.items()
+        if isinstance(size, _core.Batch) and size.name == "batch"
+    }
 
 
 def rows_in(plan: Plan, role: str, inputs: Mapping[str, Array]) -> int | None:
