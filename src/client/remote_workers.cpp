@@ -4,8 +4,8 @@
 #include "base/require.h"
 #include "base/text.h"
 #include "committee/codec.h"
-#include "net/line.h"
-#include "net/socket_transport.h"
+#include "net/connect/line.h"
+#include "net/tls/socket_transport.h"
 #include "worker/wire.h"
 
 namespace tercet::client {

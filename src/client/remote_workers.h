@@ -3,7 +3,7 @@
 #include "client/workers.h"
 #include "committee/session_file.h"
 #include "net/mesh.h"
-#include "net/tls.h"
+#include "net/tls/stream.h"
 #include "tercet/session.h"
 
 namespace tercet::client {

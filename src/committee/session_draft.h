@@ -7,7 +7,7 @@
 
 #include "committee/session_file.h"
 #include "crypto/identity.h"
-#include "net/address.h"
+#include "net/connect/address.h"
 #include "runtime/roster.h"
 
 namespace tercet::committee {

@@ -9,8 +9,8 @@
 
 #include "base/role.h"
 #include "crypto/identity.h"
-#include "net/address.h"
-#include "net/connect.h"
+#include "net/connect/address.h"
+#include "net/connect/connect.h"
 #include "runtime/roster.h"
 #include "tercet/settings.h"
 

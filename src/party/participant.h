@@ -13,7 +13,7 @@
 #include "committee/handshake.h"
 #include "committee/session_file.h"
 #include "crypto/identity.h"
-#include "net/connect.h"
+#include "net/connect/connect.h"
 #include "party/preprocessing.h"
 #include "party/stored_material.h"
 #include "runtime/job.h"

@@ -8,7 +8,7 @@
 #include "committee/codec.h"
 #include "committee/handshake.h"
 #include "crypto/sha256.h"
-#include "net/socket_transport.h"
+#include "net/tls/socket_transport.h"
 #include "runtime/job.h"
 
 namespace tercet::worker {

@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "net/line.h"
+#include "net/connect/line.h"
 #include "worker/config.h"
 #include "worker/executor.h"
 #include "worker/wire.h"

@@ -8,16 +8,16 @@
 #include <fstream>
 #include <list>
 
-#include "net/switchboard.h"
+#include "net/connect/tcp_connector.h"
 
 namespace tercet::worker {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr std::chrono::seconds longest_visit{5};
+constexpr std::chrono::seconds request_timeout{5};
 constexpr std::chrono::milliseconds stop_interval{100};
-constexpr std::size_t most_visitors = 32;
+constexpr std::size_t most_connections = 32;
 constexpr std::size_t longest_request = 8192;
 /// The health is bad after this many failures in a row, for this long after the last.
 constexpr std::int64_t unhealthy_failures = 3;
@@ -104,7 +104,7 @@ std::string response_to(std::string_view request, const WorkerState& state) {
       status, body.size(), body);
 }
 
-struct Visitor {
+struct HttpConnection {
   Descriptor socket;
   Clock::time_point deadline;
   std::string request = {};
@@ -124,16 +124,16 @@ struct Visitor {
 };
 
 void answer_until(const std::stop_token& stop, net::Listener listener, const WorkerState& state) {
-  net::Switchboard switchboard(std::move(listener));
-  std::list<Visitor> visitors;
+  net::TcpConnector tcp(std::move(listener));
+  std::list<HttpConnection> connections;
   while (!stop.stop_requested()) {
     std::vector<pollfd> sockets;
-    for (const Visitor& visitor : visitors)
-      sockets.push_back({.fd = visitor.socket.number(), .events = POLLIN});
-    for (net::Call& call : switchboard.wait(sockets, Clock::now() + stop_interval))
-      visitors.push_back({std::move(call.socket), Clock::now() + longest_visit});
-    visitors.remove_if([&](Visitor& visitor) { return visitor.advance(state); });
-    while (visitors.size() > most_visitors) visitors.pop_front();
+    for (const HttpConnection& connection : connections)
+      sockets.push_back({.fd = connection.socket.number(), .events = POLLIN});
+    for (net::TcpConnection& call : tcp.wait(sockets, Clock::now() + stop_interval))
+      connections.push_back({std::move(call.socket), Clock::now() + request_timeout});
+    connections.remove_if([&](HttpConnection& connection) { return connection.advance(state); });
+    while (connections.size() > most_connections) connections.pop_front();
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "net/listener.h"
+#include "net/connect/listener.h"
 #include "worker/worker_state.h"
 
 namespace tercet::worker {

@@ -8,7 +8,7 @@
 #include <string>
 #include <thread>
 
-#include "net/doorway.h"
+#include "net/connect/doorway.h"
 #include "worker/client_session.h"
 #include "worker/config.h"
 #include "worker/worker_state.h"

@@ -1,4 +1,4 @@
-#include "net/connect.h"
+#include "net/connect/connect.h"
 
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -8,7 +8,7 @@
 #include <set>
 #include <thread>
 
-#include "net/cast.h"
+#include "net/loopback_roles.h"
 #include "net/proxy.h"
 
 namespace tercet::net {
@@ -43,10 +43,10 @@ auto outcome_of(std::future<Mesh> role) {
 TEST(Connect, RolesStartInAnyOrder) {
   std::array order{alice, bob, carol};
   do {
-    const Cast cast;
+    const LoopbackRoles roles;
     std::array<std::future<Mesh>, 3> started;
     for (const RoleId role : order) {
-      started.at(role.index) = cast.start(role);
+      started.at(role.index) = roles.start(role);
       std::this_thread::sleep_for(15ms);
     }
     expect_linked(std::move(started[0]), std::move(started[1]), std::move(started[2]));
@@ -54,33 +54,34 @@ TEST(Connect, RolesStartInAnyOrder) {
 }
 
 TEST(Connect, LinksElevenRoles) {
-  expect_linked(Cast({"a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k"}).connect_all());
+  expect_linked(
+      LoopbackRoles({"a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k"}).connect_all());
 }
 
 TEST(Connect, AnyOneRoleMayOnlyDialOut) {
   for (const RoleId role : {alice, bob, carol}) {
-    Cast cast;
-    cast.members[role.index].address.reset();
-    expect_linked(cast.connect_all());
+    LoopbackRoles roles;
+    roles.members[role.index].address.reset();
+    expect_linked(roles.connect_all());
   }
 }
 
 TEST(Connect, ListensElsewhereThanItIsDialled) {
-  Cast cast({"alice", "bob"});
-  const Proxy proxy(cast.address(alice));
-  cast.members[0].address = proxy.address();
-  ConnectOptions options = cast.options(alice);
-  options.listen = cast.address(alice);
-  expect_linked(cast.start(alice, std::move(options)), cast.start(bob));
+  LoopbackRoles roles({"alice", "bob"});
+  const Proxy proxy(roles.address(alice));
+  roles.members[0].address = proxy.address();
+  ConnectOptions options = roles.options(alice);
+  options.listen = roles.address(alice);
+  expect_linked(roles.start(alice, std::move(options)), roles.start(bob));
 }
 
 TEST(Connect, TakesABoundDescriptorAndDialsAName) {
-  Cast cast({"alice", "bob"});
+  LoopbackRoles roles({"alice", "bob"});
   const Listener bound = Listener::bind({"127.0.0.1", 0});
-  cast.members[0].address = {"localhost", bound.address().port};
-  ConnectOptions options = cast.options(alice);
+  roles.members[0].address = {"localhost", bound.address().port};
+  ConnectOptions options = roles.options(alice);
   options.listener = Listener::adopt(dup(bound.descriptor()));
-  expect_linked(cast.start(alice, std::move(options)), cast.start(bob));
+  expect_linked(roles.start(alice, std::move(options)), roles.start(bob));
 }
 
 TEST(Connect, DescriptorsCloseOnExecAndSocketsDoNotDelay) {
@@ -91,9 +92,9 @@ TEST(Connect, DescriptorsCloseOnExecAndSocketsDoNotDelay) {
     }
     return numbers;
   };
-  const Cast cast;
+  const LoopbackRoles roles;
   const std::set<int> before = open_descriptors();
-  std::vector<Mesh> meshes = cast.connect_all();
+  std::vector<Mesh> meshes = roles.connect_all();
   int sockets = 0;
   for (const int number : open_descriptors()) {
     if (before.contains(number)) continue;
@@ -108,11 +109,11 @@ TEST(Connect, DescriptorsCloseOnExecAndSocketsDoNotDelay) {
 }
 
 TEST(Connect, RefusesWhatCanNeverWork) {
-  const Cast cast;
+  const LoopbackRoles roles;
   const auto with = [&](const std::function<void(ConnectOptions&)>& change) {
-    ConnectOptions options = cast.options(alice);
+    ConnectOptions options = roles.options(alice);
     change(options);
-    return outcome_of(cast.start(alice, std::move(options)));
+    return outcome_of(roles.start(alice, std::move(options)));
   };
   EXPECT_THAT(with([](auto& o) { o.members[0].address = o.members[2].address = std::nullopt; }),
               IsRefused("neither alice nor carol has an address"));
@@ -121,27 +122,27 @@ TEST(Connect, RefusesWhatCanNeverWork) {
   EXPECT_THAT(with([](auto& o) { o.members[2].name = "bob"; }),
               IsRefused("two roles are named bob"));
   EXPECT_THAT(with([](auto& o) { o.self = bob; }), IsRefused("not that of bob"));
-  const Listener taken = Listener::bind(cast.address(alice));
+  const Listener taken = Listener::bind(roles.address(alice));
   EXPECT_THAT(with([](auto&) {}), IsRefused("address already in use; check that no other process"));
   EXPECT_THAT([] { Listener::adopt(-1); }, IsRefused("not a listening socket"));
 }
 
 TEST(Connect, NamesAnAbsentRoleThatItDials) {
-  Cast cast({"alice", "bob"});
-  cast.connect_timeout = 300ms;
+  LoopbackRoles roles({"alice", "bob"});
+  roles.connect_timeout = 300ms;
   EXPECT_THAT(
-      outcome_of(cast.start(bob)),
-      Fails(Failure::peer, "alice could not be reached at " + cast.address(alice).to_string() +
+      outcome_of(roles.start(bob)),
+      Fails(Failure::peer, "alice could not be reached at " + roles.address(alice).to_string() +
                                " within 0.3 s (connection refused)"));
-  const Listener mute = Listener::bind(cast.address(alice));
-  EXPECT_THAT(outcome_of(cast.start(bob)), Fails(Failure::peer, "did not finish the handshake"));
+  const Listener silent = Listener::bind(roles.address(alice));
+  EXPECT_THAT(outcome_of(roles.start(bob)), Fails(Failure::peer, "did not finish the handshake"));
 }
 
 TEST(Connect, TheFirstDeadlineTellsTheLinkedRolesWhoIsAbsent) {
-  const Cast cast;
-  ConnectOptions hasty = cast.options(alice);
-  hasty.connect_timeout = 500ms;
-  std::array started{cast.start(alice, std::move(hasty)), cast.start(bob)};
+  const LoopbackRoles roles;
+  ConnectOptions brief = roles.options(alice);
+  brief.connect_timeout = 500ms;
+  std::array started{roles.start(alice, std::move(brief)), roles.start(bob)};
   for (std::future<Mesh>& role : started) {
     EXPECT_THAT(outcome_of(std::move(role)),
                 Fails(Failure::peer, "carol did not connect within 0.5 s"));
@@ -149,12 +150,12 @@ TEST(Connect, TheFirstDeadlineTellsTheLinkedRolesWhoIsAbsent) {
 }
 
 TEST(Connect, AWrongKeyAtAnAddressStopsTheDiallerAndThoseItReaches) {
-  const Cast cast;
-  Cast other;
-  other.members[1].address = cast.address(bob);
+  const LoopbackRoles roles;
+  LoopbackRoles other;
+  other.members[1].address = roles.address(bob);
   other.connect_timeout = 1s;
   std::future<Mesh> impostor = other.start(bob);
-  std::array started{cast.start(alice), cast.start(carol)};
+  std::array started{roles.start(alice), roles.start(carol)};
   for (std::future<Mesh>& role : started) {
     EXPECT_THAT(outcome_of(std::move(role)),
                 IsRefused("the address of bob: it is " + other.members[1].key.to_string()));
@@ -163,11 +164,11 @@ TEST(Connect, AWrongKeyAtAnAddressStopsTheDiallerAndThoseItReaches) {
 }
 
 TEST(Connect, ARejectedDiallerStopsAndTheDeadlineSaysWhoItClaimedToBe) {
-  Cast cast({"alice", "bob"});
-  Cast other({"alice", "bob"});
-  other.members[0] = cast.members[0];
-  cast.connect_timeout = 700ms;
-  std::future<Mesh> waiting = cast.start(alice);
+  LoopbackRoles roles({"alice", "bob"});
+  LoopbackRoles other({"alice", "bob"});
+  other.members[0] = roles.members[0];
+  roles.connect_timeout = 700ms;
+  std::future<Mesh> waiting = roles.start(alice);
   EXPECT_THAT(outcome_of(other.start(bob)), IsRefused("alice rejected the key of bob"));
   EXPECT_THAT(error_of([&] { waiting.get(); }).what(),
               AllOf(HasSubstr("bob did not connect"), HasSubstr("claimed to be bob"),
@@ -176,43 +177,43 @@ TEST(Connect, ARejectedDiallerStopsAndTheDeadlineSaysWhoItClaimedToBe) {
 
 TEST(Connect, AWrongKeyAtEitherEndStopsTheDialledRoleToo) {
   for (const RoleId changed : {alice, bob}) {
-    const Cast cast({"alice", "bob"});
-    Cast other({"alice", "bob"});
+    const LoopbackRoles roles({"alice", "bob"});
+    LoopbackRoles other({"alice", "bob"});
     const RoleId same{1 - changed.index};
-    other.members[same.index] = cast.members[same.index];
-    other.members[changed.index].address = cast.address(changed);
-    std::array started{cast.start(same), other.start(changed)};
-    const std::string& name = cast.members[changed.index].name;
+    other.members[same.index] = roles.members[same.index];
+    other.members[changed.index].address = roles.address(changed);
+    std::array started{roles.start(same), other.start(changed)};
+    const std::string& name = roles.members[changed.index].name;
     EXPECT_THAT(outcome_of(std::move(started[0])), IsRefused("the address of " + name + ": it is"));
     EXPECT_THAT(outcome_of(std::move(started[1])), IsRefused("rejected the key of " + name));
   }
 }
 
 TEST(Connect, AStrangersClaimStopsNobody) {
-  const Cast cast;
-  Cast stranger({"alice", "bob"});
-  stranger.members[0] = cast.members[0];
+  const LoopbackRoles roles;
+  LoopbackRoles stranger({"alice", "bob"});
+  stranger.members[0] = roles.members[0];
   stranger.members[1].address.reset();
   const auto claim_to_be_bob = [&] {
     EXPECT_THAT(outcome_of(stranger.start(bob)), IsRefused("alice rejected the key of bob"));
   };
-  std::future<Mesh> first = cast.start(alice);
+  std::future<Mesh> first = roles.start(alice);
   {
-    Cast unrelated({"database", "its client"});
-    unrelated.members[0].address = cast.address(bob);
+    LoopbackRoles unrelated({"database", "its client"});
+    unrelated.members[0].address = roles.address(bob);
     unrelated.connect_timeout = 500ms;
     std::future<Mesh> server = unrelated.start(RoleId{0});
-    dial(cast.address(bob));
+    dial(roles.address(bob));
     claim_to_be_bob();
     EXPECT_THAT(outcome_of(std::move(server)), Fails(Failure::peer, "did not connect"));
   }
   Notices notices;
-  ConnectOptions watched = cast.options(bob);
+  ConnectOptions watched = roles.options(bob);
   watched.on_notice = notices.sink();
-  std::future<Mesh> second = cast.start(bob, std::move(watched));
+  std::future<Mesh> second = roles.start(bob, std::move(watched));
   claim_to_be_bob();
   EXPECT_TRUE(notices.come_to_include("dropped a connection"));  // alice's probe
-  expect_linked(std::move(first), std::move(second), cast.start(carol));
+  expect_linked(std::move(first), std::move(second), roles.start(carol));
 }
 
 TEST(Connect, SessionFilesThatDifferStopEveryone) {
@@ -221,10 +222,11 @@ TEST(Connect, SessionFilesThatDifferStopEveryone) {
       {[](auto& o) { o.members[2].name = "carl"; }, "has alice, bob, carl"},
       {[](auto& o) { o.members[2].address.reset(); }, "gives carol an address"}};
   for (const auto& [change, text] : cases) {
-    const Cast cast;
-    ConnectOptions changed = cast.options(carol);
+    const LoopbackRoles roles;
+    ConnectOptions changed = roles.options(carol);
     change(changed);
-    std::array started{cast.start(alice), cast.start(bob), cast.start(carol, std::move(changed))};
+    std::array started{roles.start(alice), roles.start(bob),
+                       roles.start(carol, std::move(changed))};
     for (std::future<Mesh>& role : started) {
       const Error error = error_of([&] { role.get(); });
       EXPECT_EQ(error.failure(), Failure::refused);
@@ -234,22 +236,22 @@ TEST(Connect, SessionFilesThatDifferStopEveryone) {
 }
 
 TEST(Connect, TwoDiallersInOneRoleStopEveryone) {
-  Cast cast;
-  cast.members[1].address.reset();
-  std::array started{cast.start(alice), cast.start(bob), cast.start(bob)};
+  LoopbackRoles roles;
+  roles.members[1].address.reset();
+  std::array started{roles.start(alice), roles.start(bob), roles.start(bob)};
   for (std::future<Mesh>& role : started) {
     EXPECT_THAT(outcome_of(std::move(role)), IsRefused("two processes are running as bob"));
   }
 }
 
 TEST(Connect, TwoListenersInOneRoleStopEveryoneThoughNobodyMeetsBoth) {
-  const Cast cast;
+  const LoopbackRoles roles;
   const ReservedPort elsewhere;
-  ConnectOptions twin = cast.options(alice);
-  ConnectOptions misled = cast.options(carol);
-  twin.members[0].address = misled.members[0].address = elsewhere.address;
-  std::array started{cast.start(alice), cast.start(alice, std::move(twin)), cast.start(bob),
-                     cast.start(carol, std::move(misled))};
+  ConnectOptions duplicate = roles.options(alice);
+  ConnectOptions misled = roles.options(carol);
+  duplicate.members[0].address = misled.members[0].address = elsewhere.address;
+  std::array started{roles.start(alice), roles.start(alice, std::move(duplicate)), roles.start(bob),
+                     roles.start(carol, std::move(misled))};
   for (std::future<Mesh>& role : started) {
     EXPECT_THAT(outcome_of(std::move(role)), IsRefused("two processes are running as alice"));
   }

@@ -1,7 +1,7 @@
 #include <ctime>
 #include <thread>
 
-#include "net/cast.h"
+#include "net/loopback_roles.h"
 #include "net/proxy.h"
 
 namespace tercet::net {
@@ -13,11 +13,12 @@ using Fault = Proxy::Fault;
 class FaultTest : public ::testing::Test {
  protected:
   void connect_all(std::chrono::milliseconds silence_timeout) {
-    cast.silence_timeout = silence_timeout;
-    ConnectOptions options = cast.options(carol);
+    roles.silence_timeout = silence_timeout;
+    ConnectOptions options = roles.options(carol);
     options.members[0].address = to_alice.address();
     options.members[1].address = to_bob.address();
-    std::array started{cast.start(alice), cast.start(bob), cast.start(carol, std::move(options))};
+    std::array started{roles.start(alice), roles.start(bob),
+                       roles.start(carol, std::move(options))};
     for (std::future<Mesh>& role : started) meshes.push_back(role.get());
   }
 
@@ -28,10 +29,10 @@ class FaultTest : public ::testing::Test {
 
   Mesh& at(RoleId role) { return meshes[role.index]; }
 
-  Cast cast;
+  LoopbackRoles roles;
   std::vector<Mesh> meshes;
-  Proxy to_alice{cast.address(alice)};
-  Proxy to_bob{cast.address(bob)};
+  Proxy to_alice{roles.address(alice)};
+  Proxy to_bob{roles.address(bob)};
 };
 
 TEST_F(FaultTest, ADeadPeerIsNamedAtOnceEvenByARoleThatWaitsForAnother) {
@@ -104,10 +105,10 @@ TEST_F(FaultTest, AlteredDataIsNeverDelivered) {
 }
 
 TEST(Silence, APeerThatComputesOrDoesNotReadIsNotTakenForDeadAndNobodySpins) {
-  const Cast cast;
-  ConnectOptions impatient = cast.options(carol);
-  impatient.silence_timeout = 400ms;
-  std::array started{cast.start(alice), cast.start(bob), cast.start(carol, std::move(impatient))};
+  const LoopbackRoles roles;
+  ConnectOptions brief = roles.options(carol);
+  brief.silence_timeout = 400ms;
+  std::array started{roles.start(alice), roles.start(bob), roles.start(carol, std::move(brief))};
   std::vector<Mesh> meshes;
   meshes.reserve(started.size());
   for (std::future<Mesh>& role : started) meshes.push_back(role.get());

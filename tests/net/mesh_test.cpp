@@ -4,7 +4,7 @@
 #include <set>
 #include <thread>
 
-#include "net/cast.h"
+#include "net/loopback_roles.h"
 #include "net/transport.h"
 
 namespace tercet::net {
@@ -18,7 +18,8 @@ enum class Medium { memory, tls };
 class MeshTest : public ::testing::TestWithParam<Medium> {
  protected:
   static std::vector<Mesh> connect_three() {
-    return GetParam() == Medium::memory ? connect_in_memory(three_names) : Cast().connect_all();
+    return GetParam() == Medium::memory ? connect_in_memory(three_names)
+                                        : LoopbackRoles().connect_all();
   }
 
   Mesh& at(RoleId role) { return meshes[role.index]; }

@@ -7,7 +7,7 @@
 #include <atomic>
 #include <thread>
 
-#include "net/cast.h"
+#include "net/loopback_roles.h"
 
 namespace tercet::net {
 

@@ -8,8 +8,8 @@
 #include <atomic>
 #include <cerrno>
 
-#include "net/line.h"
-#include "net/listener.h"
+#include "net/connect/line.h"
+#include "net/connect/listener.h"
 #include "support/errors.h"
 
 namespace {

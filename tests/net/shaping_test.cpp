@@ -4,7 +4,7 @@
 #include <chrono>
 #include <thread>
 
-#include "net/cast.h"
+#include "net/loopback_roles.h"
 #include "net/transport.h"
 
 // A lower bound on a time is exact. An upper bound leaves room for a busy machine.
@@ -28,8 +28,8 @@ class ShapingTest : public ::testing::TestWithParam<Carrier> {
   Mesh& at(RoleId role) { return meshes[role.index]; }
   double elapsed() const { return std::chrono::duration<double>(Stopwatch::now() - start).count(); }
 
-  std::vector<Mesh> meshes =
-      GetParam() == Carrier::memory ? connect_in_memory(three_names) : Cast().connect_all();
+  std::vector<Mesh> meshes = GetParam() == Carrier::memory ? connect_in_memory(three_names)
+                                                           : LoopbackRoles().connect_all();
   Stopwatch::time_point start;
 };
 

@@ -1,8 +1,8 @@
 #include "base/text.h"
-#include "net/cast.h"
-#include "net/hello.h"
-#include "net/inbox.h"
-#include "net/outbox.h"
+#include "net/connect/hello.h"
+#include "net/loopback_roles.h"
+#include "net/tls/inbox.h"
+#include "net/tls/outbox.h"
 
 namespace tercet::net {
 namespace {

@@ -12,7 +12,7 @@
 
 #include "base/files.h"
 #include "base/require.h"
-#include "net/switchboard.h"
+#include "net/connect/tcp_connector.h"
 
 namespace tercet::testing {
 namespace {
@@ -175,13 +175,12 @@ std::vector<fs::path> Cluster::share_files(const std::string& worker) const {
 }
 
 std::string Cluster::http_get(const std::string& worker, const std::string& target) const {
-  net::Switchboard switchboard(std::nullopt);
-  switchboard.dial({}, {host_, static_cast<std::uint16_t>(first_metrics_port + index_of(worker))},
-                   {});
-  std::vector<net::Call> calls;
-  while (calls.empty()) calls = switchboard.wait({}, Clock::now() + std::chrono::seconds(1));
-  const int socket = calls[0].socket.number();
-  if (socket < 0) return calls[0].problem;
+  net::TcpConnector tcp(std::nullopt);
+  tcp.dial({}, {host_, static_cast<std::uint16_t>(first_metrics_port + index_of(worker))}, {});
+  std::vector<net::TcpConnection> connections;
+  while (connections.empty()) connections = tcp.wait({}, Clock::now() + std::chrono::seconds(1));
+  const int socket = connections[0].socket.number();
+  if (socket < 0) return connections[0].problem;
   fcntl(socket, F_SETFL, 0);
   const std::string request = fmt::format("GET {} HTTP/1.1\r\nHost: test\r\n\r\n", target);
   send(socket, request.data(), request.size(), MSG_NOSIGNAL);

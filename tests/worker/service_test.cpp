@@ -13,8 +13,8 @@
 #include "client/remote_workers.h"
 #include "committee/codec.h"
 #include "committee/handshake.h"
-#include "net/line.h"
-#include "net/switchboard.h"
+#include "net/connect/line.h"
+#include "net/connect/tcp_connector.h"
 #include "support/errors.h"
 #include "support/numbers.h"
 #include "tercet/tercet.h"
@@ -203,11 +203,11 @@ TEST(Service, FreesWhatIsDroppedAndAllOfAClientThatVanishes) {
 TEST(Service, StrangersNeitherStopNorStallIt) {
   Cluster cluster;
   cluster.start();
-  net::Switchboard switchboard(std::nullopt);
-  std::vector<net::Call> strangers;
-  for (int i = 0; i < 400; ++i) switchboard.dial({}, cluster.address("alice"), {});
+  net::TcpConnector tcp(std::nullopt);
+  std::vector<net::TcpConnection> strangers;
+  for (int i = 0; i < 400; ++i) tcp.dial({}, cluster.address("alice"), {});
   while (strangers.size() < 400)
-    std::ranges::move(switchboard.wait({}, Clock::now() + 1s), std::back_inserter(strangers));
+    std::ranges::move(tcp.wait({}, Clock::now() + 1s), std::back_inserter(strangers));
   for (int i = 0; i < 400; i += 10)
     send(strangers[i].socket.number(), "GET / HTTP/1.0\r\n\r\n", 18, MSG_NOSIGNAL);
   const Clock::time_point start = Clock::now();
@@ -264,7 +264,7 @@ TEST(Service, FinishesARequestAndStopsCleanlyOnSigterm) {
   expect_service(idle);
 }
 
-/// As when alice restarts between a client's call and bob's.
+/// As when alice restarts between a client's connection and bob's.
 TEST(Service, ASessionThatAWorkerHasLostIsAFailureOfThePeer) {
   Cluster cluster;
   cluster.start("alice");

@@ -12,7 +12,7 @@
 #include "base/shapes.h"
 #include "base/tally.h"
 #include "base/threads.h"
-#include "net/connect.h"
+#include "net/connect/connect.h"
 #include "provider/links.h"
 #include "ring/bilinear.h"
 #include "tercet/operations.h"

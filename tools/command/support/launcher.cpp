@@ -16,7 +16,7 @@
 #include "base/require.h"
 #include "committee/session_draft.h"
 #include "crypto/identity.h"
-#include "net/listener.h"
+#include "net/connect/listener.h"
 #include "support/child_process.h"
 #include "support/console.h"
 #include "support/report.h"

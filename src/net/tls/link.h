@@ -10,9 +10,9 @@
 
 #include "crypto/key.h"
 #include "net/frame.h"
-#include "net/inbox.h"
-#include "net/outbox.h"
-#include "net/tls.h"
+#include "net/tls/inbox.h"
+#include "net/tls/outbox.h"
+#include "net/tls/stream.h"
 #include "tercet/error.h"
 
 namespace tercet::net {
@@ -20,10 +20,10 @@ namespace tercet::net {
 using Clock = std::chrono::steady_clock;
 
 /// Links are read to their end, and idle ones get a keep-alive, at least this often.
-constexpr std::chrono::milliseconds longest_pulse{200};
+constexpr std::chrono::milliseconds longest_keep_alive_interval{200};
 
 /// How long a role that fails tries to tell the others.
-constexpr std::chrono::milliseconds farewell_time{1000};
+constexpr std::chrono::milliseconds stop_timeout{1000};
 
 struct Ending {
   enum class Cause {
@@ -63,23 +63,23 @@ class Link {
   pollfd interest();
 
   /// Reads, sends a keep-alive if the link is idle, and ends it if the peer has been silent for too
-  /// long. Call it every `pulse()`.
+  /// long. Call it every `keep_alive_interval()`.
   void tick(Clock::time_point now);
-  std::chrono::milliseconds pulse() const { return pulse_; }
+  std::chrono::milliseconds keep_alive_interval() const { return keep_alive_interval_; }
   /// The latest tick that found something new from the peer.
   Clock::time_point heard_at() const { return heard_at_; }
 
   /// Each drops what is queued and sends a last signal. The link ends when the peer has read it.
-  void say_leave();
-  void say_stop(const Error& error);
+  void send_leave();
+  void send_stop(const Error& error);
 
   const std::optional<Ending>& ending() const { return ending_; }
   const crypto::Key& secret() const { return secret_; }
 
  private:
   void write(const Frame& frame);
-  void obey(const Frame& signal);
-  void say_last(const Frame& frame);
+  void handle(const Frame& signal);
+  void send_last(const Frame& frame);
   void end(Ending::Cause cause, const Error& error);
   bool needs_credit() const { return !outbox_.empty() && !outbox_.is_ready(); }
 
@@ -92,7 +92,7 @@ class Link {
   std::optional<Ending> ending_;
 
   std::chrono::milliseconds silence_timeout_;
-  std::chrono::milliseconds pulse_;
+  std::chrono::milliseconds keep_alive_interval_;
   Clock::time_point ticked_at_ = Clock::now();
   Clock::time_point heard_at_ = ticked_at_;
   Clock::duration silence_{};

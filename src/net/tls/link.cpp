@@ -1,4 +1,4 @@
-#include "net/link.h"
+#include "net/tls/link.h"
 
 #include <algorithm>
 #include <array>
@@ -36,8 +36,8 @@ Link::Link(std::string peer, std::unique_ptr<TlsStream> stream, milliseconds sil
       stream_(std::move(stream)),
       secret_(stream_->export_secret()),
       silence_timeout_(silence_timeout),
-      pulse_(std::clamp(std::min(silence_timeout, peer_silence_timeout) / 10, milliseconds(1),
-                        longest_pulse)) {}
+      keep_alive_interval_(std::clamp(std::min(silence_timeout, peer_silence_timeout) / 10,
+                                      milliseconds(1), longest_keep_alive_interval)) {}
 
 void Link::send(Frame message) {
   if (ending_) return;
@@ -81,7 +81,7 @@ bool Link::advance() {
   }
   read_ += size;
   try {
-    if (const std::optional<Frame> signal = inbox_.fill(size)) obey(*signal);
+    if (const std::optional<Frame> signal = inbox_.fill(size)) handle(*signal);
   } catch (const Error& error) {
     end(Cause::lost,
         {Failure::peer, fmt::format("{} sent {}; check that it runs the same version of Tercet",
@@ -97,7 +97,7 @@ void Link::drain() {
   while (read_ < enough && advance()) continue;
 }
 
-void Link::obey(const Frame& signal) {
+void Link::handle(const Frame& signal) {
   const Kind kind = signal.header.kind;
   if (kind == Kind::credit && !outbox_.add_credit(signal.header.label)) {
     fail(Failure::peer, "credit for bytes that it never got");
@@ -114,7 +114,7 @@ void Link::give_credit() {
 
 pollfd Link::interest() {
   const SocketBuffer& socket = stream_->socket();
-  if (needs_credit() && !socket.is_dry()) drain();
+  if (needs_credit() && !socket.would_block()) drain();
   if (ending_) return {.fd = -1};
   int events = POLLRDHUP;
   if (socket.unsent() > 0 || outbox_.is_ready()) events |= POLLOUT;
@@ -146,16 +146,16 @@ void Link::tick(Clock::time_point now) {
   }
 }
 
-void Link::say_leave() { say_last({{.kind = Kind::leave}}); }
+void Link::send_leave() { send_last({{.kind = Kind::leave}}); }
 
-void Link::say_stop(const Error& error) {
+void Link::send_stop(const Error& error) {
   const std::string text = printable(error.what(), longest_reason);
   const auto failure = static_cast<std::uint64_t>(error.failure());
-  say_last({{.kind = Kind::stop, .size = text.size(), .label = failure},
-            Buffer::copy_of(std::as_bytes(std::span(text)))});
+  send_last({{.kind = Kind::stop, .size = text.size(), .label = failure},
+             Buffer::copy_of(std::as_bytes(std::span(text)))});
 }
 
-void Link::say_last(const Frame& frame) {
+void Link::send_last(const Frame& frame) {
   outbox_.clear();
   write(frame);
   stream_->finish();
@@ -168,7 +168,7 @@ void Link::end(Cause cause, const Error& error) {
   // lose its last bytes. A lost link stays open, so that a frozen peer can still be told why.
   if (cause != Cause::lost) {
     stream_->finish();
-    stream_->socket().hang_up();
+    stream_->socket().shut_down();
   }
 }
 

@@ -1,4 +1,4 @@
-#include "net/tls.h"
+#include "net/tls/stream.h"
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>
@@ -22,7 +22,7 @@ SocketBuffer& socket_of(BIO* bio) { return *static_cast<SocketBuffer*>(BIO_get_d
 int read_from_socket(BIO* bio, char* bytes, std::size_t size, std::size_t* done) {
   *done = socket_of(bio).read(std::as_writable_bytes(std::span(bytes, size)));
   BIO_clear_retry_flags(bio);
-  if (*done == 0 && socket_of(bio).is_dry()) BIO_set_retry_read(bio);
+  if (*done == 0 && socket_of(bio).would_block()) BIO_set_retry_read(bio);
   return *done > 0 ? 1 : 0;
 }
 
@@ -149,7 +149,7 @@ void TlsStream::finish() {
 }
 
 void TlsStream::end_unless_waiting() {
-  if (SSL_want_read(ssl_.get()) && socket_.is_dry()) return;
+  if (SSL_want_read(ssl_.get()) && socket_.would_block()) return;
   end_ = explain_end();
   ERR_clear_error();
   socket_.flush();  // an alert may be waiting to go out

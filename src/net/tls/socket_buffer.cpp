@@ -1,4 +1,4 @@
-#include "net/socket_buffer.h"
+#include "net/tls/socket_buffer.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -30,11 +30,11 @@ std::size_t SocketBuffer::read(std::span<std::byte> bytes) {
 
 void SocketBuffer::refill() {
   const ssize_t size = recv(descriptor(), input_.get(), input_size, MSG_DONTWAIT);
-  dry_ = size < 0 && (errno == EAGAIN || errno == EINTR);
+  would_block_ = size < 0 && (errno == EAGAIN || errno == EINTR);
   if (size > 0) {
     unread_ = {input_.get(), static_cast<std::size_t>(size)};
     total_read_ += size;
-  } else if (!dry_) {
+  } else if (!would_block_) {
     input_end_ = size == 0 ? 0 : errno;
   }
 }
@@ -51,13 +51,13 @@ bool SocketBuffer::flush() {
       output_sent_ += size;
       total_written_ += size;
     } else if (errno != EAGAIN && errno != EINTR) {
-      hang_up();
+      shut_down();
     }
     if (unsent() > 0) return false;
   }
   output_.clear();
   output_sent_ = 0;
-  if (finishing_) hang_up();
+  if (finishing_) shut_down();
   return true;
 }
 
@@ -66,7 +66,7 @@ void SocketBuffer::finish() {
   flush();
 }
 
-void SocketBuffer::hang_up() {
+void SocketBuffer::shut_down() {
   if (!output_ended_) shutdown(descriptor(), SHUT_WR);
   output_ended_ = true;
   output_sent_ = output_.size();

@@ -12,7 +12,7 @@
 #include "base/descriptor.h"
 #include "crypto/identity.h"
 #include "crypto/key.h"
-#include "net/socket_buffer.h"
+#include "net/tls/socket_buffer.h"
 
 struct ssl_ctx_st;
 struct ssl_st;

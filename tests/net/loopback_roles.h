@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "net/connect.h"
+#include "net/connect/connect.h"
 #include "support/errors.h"
 
 namespace tercet::net {
@@ -35,9 +35,9 @@ struct ReservedPort {
 Descriptor dial(const Address& address);
 
 /// Keys and loopback addresses for some roles.
-class Cast {
+class LoopbackRoles {
  public:
-  explicit Cast(const std::vector<std::string>& names = three_names);
+  explicit LoopbackRoles(const std::vector<std::string>& names = three_names);
 
   ConnectOptions options(RoleId role) const;
   /// Connects in a thread of its own, with the key of `role`.

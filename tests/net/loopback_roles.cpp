@@ -1,4 +1,4 @@
-#include "net/cast.h"
+#include "net/loopback_roles.h"
 
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -52,26 +52,26 @@ Descriptor dial(const Address& address) {
   return socket;
 }
 
-Cast::Cast(const std::vector<std::string>& names) : ports_(names.size()) {
+LoopbackRoles::LoopbackRoles(const std::vector<std::string>& names) : ports_(names.size()) {
   for (std::size_t i = 0; i < names.size(); ++i) {
     identities.push_back(crypto::Identity::generate());
     members.push_back({names[i], identities[i].public_key(), ports_[i].address});
   }
 }
 
-ConnectOptions Cast::options(RoleId role) const {
+ConnectOptions LoopbackRoles::options(RoleId role) const {
   return {.self = role,
           .members = members,
           .connect_timeout = connect_timeout,
           .silence_timeout = silence_timeout};
 }
 
-std::future<Mesh> Cast::start(RoleId role, ConnectOptions options) const {
+std::future<Mesh> LoopbackRoles::start(RoleId role, ConnectOptions options) const {
   return std::async(std::launch::async, connect, std::cref(identities[role.index]),
                     std::move(options));
 }
 
-std::vector<Mesh> Cast::connect_all() const {
+std::vector<Mesh> LoopbackRoles::connect_all() const {
   std::vector<std::future<Mesh>> started;
   for (RoleId role; role.index < std::ssize(members); ++role.index) started.push_back(start(role));
   std::vector<Mesh> meshes;

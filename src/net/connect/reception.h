@@ -9,10 +9,10 @@
 #include <string>
 #include <vector>
 
-#include "net/connect.h"
-#include "net/greeting.h"
-#include "net/link.h"
-#include "net/switchboard.h"
+#include "net/connect/connect.h"
+#include "net/connect/greeting.h"
+#include "net/connect/tcp_connector.h"
+#include "net/tls/link.h"
 
 namespace tercet::net {
 
@@ -55,7 +55,7 @@ class Reception {
   };
 
   bool dials(RoleId role) const;
-  void take(Call call);
+  void take(TcpConnection call);
   void make_room();
   bool advance(Greeting& greeting, std::vector<Arrival>& arrivals);
   void probe(RoleId role, std::chrono::milliseconds delay = {});
@@ -67,7 +67,7 @@ class Reception {
   const ConnectOptions& options_;
   const Introduction introduction_;
   const Clock::time_point started_at_ = Clock::now();
-  Switchboard switchboard_;
+  TcpConnector tcp_;
   std::list<Greeting> greetings_;  // oldest first
   std::vector<Sighting> sightings_;
   std::string rejected_by_;  // the latest caller that did not accept this role's key

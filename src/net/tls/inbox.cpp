@@ -1,4 +1,4 @@
-#include "net/inbox.h"
+#include "net/tls/inbox.h"
 
 #include <algorithm>
 #include <utility>

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "net/link.h"
+#include "net/tls/link.h"
 
 namespace tercet::net {
 
@@ -16,9 +16,9 @@ namespace tercet::net {
 /// to, or 0. It sends it again whenever it changes. A role is ready when its own view is full and
 /// every peer's latest view is the same, so no two roles start with different processes in one
 /// role.
-class RollCall {
+class PeerAgreement {
  public:
-  RollCall(RoleId self, std::vector<std::string> names, std::uint64_t nonce);
+  PeerAgreement(RoleId self, std::vector<std::string> names, std::uint64_t nonce);
 
   void add(RoleId role, std::unique_ptr<Link> link, std::uint64_t nonce);
 
@@ -29,7 +29,7 @@ class RollCall {
   std::vector<pollfd> interests();
   Clock::time_point next_tick() const { return next_tick_; }
 
-  bool has(RoleId role) const { return seats_[role.index].holder.link != nullptr; }
+  bool has(RoleId role) const { return roles_[role.index].current.link != nullptr; }
   bool is_ready() const;
   /// Says what holds things up when every role has a link.
   std::string explain_delay() const;
@@ -37,12 +37,12 @@ class RollCall {
   /// By role, with null where there is no link.
   std::vector<std::unique_ptr<Link>> take_links();
   /// The links of second processes.
-  std::vector<std::unique_ptr<Link>> take_rivals();
+  std::vector<std::unique_ptr<Link>> take_duplicates();
 
  private:
   using View = std::vector<std::uint64_t>;
 
-  struct Contact {
+  struct Process {
     std::unique_ptr<Link> link;
     std::uint64_t nonce = 0;
     View sent = {};
@@ -50,22 +50,22 @@ class RollCall {
 
   /// A second process in a role may be a restart, with the first one's end not yet seen. It waits
   /// until the first is either lost or heard from.
-  struct Seat {
-    Contact holder;
-    Contact rival;
-    Clock::time_point rival_since;
+  struct RoleLinks {
+    Process current;
+    Process duplicate;
+    Clock::time_point duplicate_since;
   };
 
-  bool serve(Contact& contact, bool ticks);
+  bool serve(Process& process, bool ticks);
   View own_view() const;
-  View view_of(const Seat& seat) const;
+  View view_of(const RoleLinks& links) const;
   void send_view();
   void require_one_process_each();
 
   std::vector<std::string> names_;
-  std::vector<Seat> seats_;
+  std::vector<RoleLinks> roles_;
   Clock::time_point next_tick_ = Clock::now();
-  std::optional<Clock::time_point> disputed_since_;
+  std::optional<Clock::time_point> conflict_since_;
 };
 
 }  // namespace tercet::net

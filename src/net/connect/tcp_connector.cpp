@@ -1,6 +1,6 @@
 // The only file that includes Asio, which is slow to compile. So `Listener` is defined here too.
 
-#include "net/switchboard.h"
+#include "net/connect/tcp_connector.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -54,10 +54,11 @@ error_code open_socket(auto& socket, const tcp& protocol) {
 /// One attempt to reach one address. Its handlers keep it alive.
 class Dial : public std::enable_shared_from_this<Dial> {
  public:
-  Dial(asio::io_context& context, RoleId role, Address address, std::vector<Call>& calls)
+  Dial(asio::io_context& context, RoleId role, Address address,
+       std::vector<TcpConnection>& connections)
       : role_(role),
         address_(std::move(address)),
-        calls_(calls),
+        connections_(connections),
         timer_(context),
         resolver_(context),
         socket_(context) {}
@@ -85,7 +86,8 @@ class Dial : public std::enable_shared_from_this<Dial> {
   }
 
   void try_next() {
-    if (endpoints_.empty()) return calls_.push_back({role_, address_, Descriptor(), problem_});
+    if (endpoints_.empty())
+      return connections_.push_back({role_, address_, Descriptor(), problem_});
     const tcp::endpoint endpoint = endpoints_.front();
     endpoints_.pop_front();
     if (const error_code error = open_socket(socket_, endpoint.protocol())) return finish(error);
@@ -100,7 +102,7 @@ class Dial : public std::enable_shared_from_this<Dial> {
 
   void finish(error_code error) {
     timer_.cancel();
-    if (!error) return calls_.push_back({role_, address_, Descriptor(socket_.release())});
+    if (!error) return connections_.push_back({role_, address_, Descriptor(socket_.release())});
     problem_ = error == asio::error::operation_aborted ? "no answer" : as_clause(error.message());
     socket_.close(error);
     try_next();
@@ -108,7 +110,7 @@ class Dial : public std::enable_shared_from_this<Dial> {
 
   RoleId role_;
   Address address_;
-  std::vector<Call>& calls_;
+  std::vector<TcpConnection>& connections_;
   asio::steady_timer timer_;
   tcp::resolver resolver_;
   tcp::socket socket_;
@@ -117,14 +119,14 @@ class Dial : public std::enable_shared_from_this<Dial> {
 };
 
 /// Has Asio wait for a socket that it does not own.
-class Watch {
+class SocketWait {
  public:
-  Watch(asio::io_context& context, const pollfd& interest) : socket_(context, interest.fd) {
+  SocketWait(asio::io_context& context, const pollfd& interest) : socket_(context, interest.fd) {
     const auto wake = [](error_code) {};
     if ((interest.events & POLLIN) != 0) socket_.async_wait(socket_.wait_read, wake);
     if ((interest.events & POLLOUT) != 0) socket_.async_wait(socket_.wait_write, wake);
   }
-  ~Watch() { socket_.release(); }
+  ~SocketWait() { socket_.release(); }
 
  private:
   asio::posix::stream_descriptor socket_;
@@ -186,7 +188,7 @@ Address Listener::address() const {
   return address_of(endpoint);
 }
 
-struct Switchboard::State {
+struct TcpConnector::State {
   void accept() {
     for (int count = 0; count < accepts_per_turn; ++count) {
       tcp::endpoint remote;
@@ -200,43 +202,44 @@ struct Switchboard::State {
         }
         return;
       }
-      calls.push_back({std::nullopt, address_of(remote), std::move(socket)});
+      connections.push_back({std::nullopt, address_of(remote), std::move(socket)});
     }
   }
 
   std::optional<Listener> listener;
   Clock::time_point accept_from;
-  std::vector<Call> calls;
+  std::vector<TcpConnection> connections;
   asio::io_context context{1};
 };
 
-Switchboard::Switchboard(std::optional<Listener> listener) : state_(std::make_unique<State>()) {
+TcpConnector::TcpConnector(std::optional<Listener> listener) : state_(std::make_unique<State>()) {
   state_->listener = std::move(listener);
 }
 
-Switchboard::~Switchboard() = default;
+TcpConnector::~TcpConnector() = default;
 
-void Switchboard::dial(RoleId role, const Address& address, std::chrono::milliseconds delay) {
-  std::make_shared<Dial>(state_->context, role, address, state_->calls)->start(delay);
+void TcpConnector::dial(RoleId role, const Address& address, std::chrono::milliseconds delay) {
+  std::make_shared<Dial>(state_->context, role, address, state_->connections)->start(delay);
 }
 
-std::vector<Call> Switchboard::wait(std::span<const pollfd> sockets, Clock::time_point deadline) {
+std::vector<TcpConnection> TcpConnector::wait(std::span<const pollfd> sockets,
+                                              Clock::time_point deadline) {
   asio::io_context& context = state_->context;
   const auto stays_open = asio::make_work_guard(context);
   context.restart();
 
-  std::list<Watch> watches;
+  std::list<SocketWait> waits;
   for (const pollfd& socket : sockets) {
-    if (socket.fd >= 0) watches.emplace_back(context, socket);
+    if (socket.fd >= 0) waits.emplace_back(context, socket);
   }
   const bool accepts = state_->listener && Clock::now() >= state_->accept_from;
-  if (accepts) watches.emplace_back(context, pollfd{state_->listener->descriptor(), POLLIN, 0});
+  if (accepts) waits.emplace_back(context, pollfd{state_->listener->descriptor(), POLLIN, 0});
   context.run_one_until(deadline);
-  watches.clear();
-  context.poll();  // or else the cancelled watches would end the next wait at once
+  waits.clear();
+  context.poll();  // or else the cancelled waits would end the next wait at once
 
   if (accepts) state_->accept();
-  return std::exchange(state_->calls, {});
+  return std::exchange(state_->connections, {});
 }
 
 }  // namespace tercet::net

@@ -1,4 +1,4 @@
-#include "net/connect.h"
+#include "net/connect/connect.h"
 
 #include <algorithm>
 #include <set>
@@ -6,9 +6,9 @@
 #include "base/progress.h"
 #include "base/require.h"
 #include "base/text.h"
-#include "net/reception.h"
-#include "net/roll_call.h"
-#include "net/socket_transport.h"
+#include "net/connect/peer_agreement.h"
+#include "net/connect/reception.h"
+#include "net/tls/socket_transport.h"
 
 namespace tercet::net {
 namespace {
@@ -24,44 +24,44 @@ std::vector<std::string> names_of(const std::vector<Member>& members) {
 }
 
 /// One role's way from no links to all of them, or to a failure that the others have heard of.
-class Connector {
+class MeshBuilder {
  public:
-  Connector(const crypto::Identity& identity, ConnectOptions& options)
+  MeshBuilder(const crypto::Identity& identity, ConnectOptions& options)
       : options_(options),
         reception_(identity, options),
-        roll_call_(options.self, names_of(options.members), reception_.nonce()) {
+        agreement_(options.self, names_of(options.members), reception_.nonce()) {
     for (RoleId role; role.index < std::ssize(options.members); ++role.index) {
-      if (role != options.self) untold_.insert(role);
+      if (role != options.self) unnotified_.insert(role);
     }
   }
 
   std::vector<std::unique_ptr<Link>> run() {
     try {
-      gather();
-      return roll_call_.take_links();
+      link_all();
+      return agreement_.take_links();
     } catch (const Error& error) {
-      tell_everyone(error, farewell_time);
+      notify_all_roles(error, stop_timeout);
       throw;
     }
   }
 
   void decline(const Error& error) {
-    for (const RoleId role : untold_) reception_.expect(role);
-    tell_everyone(error, options_.connect_timeout);
+    for (const RoleId role : unnotified_) reception_.expect(role);
+    notify_all_roles(error, options_.connect_timeout);
   }
 
  private:
-  void gather() {
+  void link_all() {
     const Clock::time_point deadline = Clock::now() + options_.connect_timeout;
-    for (const RoleId role : untold_) reception_.expect(role);
-    while (!roll_call_.is_ready()) {
-      if (Clock::now() >= deadline) give_up();
+    for (const RoleId role : unnotified_) reception_.expect(role);
+    while (!agreement_.is_ready()) {
+      if (Clock::now() >= deadline) time_out();
       report_progress();
-      admit(reception_.wait(roll_call_.interests(), std::min(deadline, roll_call_.next_tick())));
-      for (const RoleId role : roll_call_.update()) {
+      admit(reception_.wait(agreement_.interests(), std::min(deadline, agreement_.next_tick())));
+      for (const RoleId role : agreement_.update()) {
         reception_.notice(fmt::format("lost the link to {}, which may be started again",
                                       options_.members[role.index].name));
-        if (!roll_call_.has(role)) reception_.expect(role);
+        if (!agreement_.has(role)) reception_.expect(role);
       }
     }
   }
@@ -69,44 +69,44 @@ class Connector {
   void admit(std::vector<Arrival> arrivals) {
     std::optional<Error> refusal;
     for (Arrival& arrival : arrivals) {
-      if (arrival.link) roll_call_.add(arrival.role, std::move(arrival.link), arrival.nonce);
-      if (arrival.refusal && !arrival.is_unaware) untold_.erase(arrival.role);
+      if (arrival.link) agreement_.add(arrival.role, std::move(arrival.link), arrival.nonce);
+      if (arrival.refusal && !arrival.is_unaware) unnotified_.erase(arrival.role);
       if (!refusal) refusal = std::move(arrival.refusal);
     }
     if (refusal) throw Error(*refusal);
   }
 
-  [[noreturn]] void give_up() {
+  [[noreturn]] void time_out() {
     std::string text;
-    for (const RoleId role : std::exchange(untold_, {})) {
-      if (!roll_call_.has(role))
+    for (const RoleId role : std::exchange(unnotified_, {})) {
+      if (!agreement_.has(role))
         text += (text.empty() ? "" : ". ") + reception_.explain_absence(role);
     }
     if (!text.empty()) throw Error(Failure::peer, text);
     fail(Failure::peer, "the roles were not all linked within {}: {}",
-         in_seconds(options_.connect_timeout), roll_call_.explain_delay());
+         in_seconds(options_.connect_timeout), agreement_.explain_delay());
   }
 
-  /// Also tells roles that arrive within `patience`, or those that started together with
+  /// Also tells roles that arrive within `timeout`, or those that started together with
   /// this one would wait for it until their deadlines.
-  void tell_everyone(const Error& error, std::chrono::milliseconds patience) {
-    std::vector<std::unique_ptr<Link>> links = roll_call_.take_rivals();
+  void notify_all_roles(const Error& error, std::chrono::milliseconds timeout) {
+    std::vector<std::unique_ptr<Link>> links = agreement_.take_duplicates();
     RoleId role;
-    for (std::unique_ptr<Link>& link : roll_call_.take_links()) {
-      if (link) untold_.erase(role);
+    for (std::unique_ptr<Link>& link : agreement_.take_links()) {
+      if (link) unnotified_.erase(role);
       if (link) links.push_back(std::move(link));
       ++role.index;
     }
-    for (const std::unique_ptr<Link>& link : links) link->say_stop(error);
+    for (const std::unique_ptr<Link>& link : links) link->send_stop(error);
 
-    const Clock::time_point deadline = Clock::now() + patience;
+    const Clock::time_point deadline = Clock::now() + timeout;
     while (Clock::now() < deadline) {
       std::vector<pollfd> sockets = serve_until_ended(links);
-      if (links.empty() && untold_.empty()) return;
+      if (links.empty() && unnotified_.empty()) return;
       for (Arrival& arrival : reception_.wait(std::move(sockets), deadline)) {
-        if (!arrival.is_unaware) untold_.erase(arrival.role);
+        if (!arrival.is_unaware) unnotified_.erase(arrival.role);
         if (!arrival.link) continue;
-        arrival.link->say_stop(error);
+        arrival.link->send_stop(error);
         links.push_back(std::move(arrival.link));
       }
     }
@@ -128,8 +128,8 @@ class Connector {
 
   const ConnectOptions& options_;
   Reception reception_;
-  RollCall roll_call_;
-  std::set<RoleId> untold_;  // the roles that would have to hear of a failure
+  PeerAgreement agreement_;
+  std::set<RoleId> unnotified_;  // the roles that would have to hear of a failure
 };
 
 }  // namespace
@@ -166,14 +166,14 @@ Mesh connect(const crypto::Identity& identity, ConnectOptions options) {
           "{2}; give the key file of {0}, or mend the session file",
           self.name, identity.public_key().to_string(), self.key.to_string());
 
-  std::vector<std::unique_ptr<Link>> links = Connector(identity, options).run();
+  std::vector<std::unique_ptr<Link>> links = MeshBuilder(identity, options).run();
   return {options.self, names_of(options.members),
           make_socket_transport(std::move(links), options.silence_timeout)};
 }
 
 void decline(const crypto::Identity& identity, ConnectOptions options, std::string_view reason) {
   const std::string& name = options.members.at(options.self.index).name;
-  Connector(identity, options)
+  MeshBuilder(identity, options)
       .decline({Failure::peer, fmt::format("{} stopped: {}", name, reason)});
 }
 

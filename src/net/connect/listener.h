@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/descriptor.h"
-#include "net/address.h"
+#include "net/connect/address.h"
 
 namespace tercet::net {
 

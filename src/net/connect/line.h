@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
-#include "net/connect.h"
-#include "net/link.h"
-#include "net/switchboard.h"
-#include "net/tls.h"
+#include "net/connect/connect.h"
+#include "net/connect/tcp_connector.h"
+#include "net/tls/link.h"
+#include "net/tls/stream.h"
 
 namespace tercet::net {
 
@@ -19,7 +19,7 @@ namespace tercet::net {
 class Line {
  public:
   /// The other end must prove that it holds one of `pins`.
-  Line(const TlsContext& context, Call call, std::vector<crypto::PublicKey> pins);
+  Line(const TlsContext& context, TcpConnection call, std::vector<crypto::PublicKey> pins);
 
   /// Returns when `worker` has proved its key. There is one attempt.
   static Line dial(const TlsContext& context, const Member& worker, Clock::time_point deadline);

@@ -1,4 +1,4 @@
-#include "net/hello.h"
+#include "net/connect/hello.h"
 
 #include <algorithm>
 #include <string_view>

@@ -1,4 +1,4 @@
-#include "net/line.h"
+#include "net/connect/line.h"
 
 #include <algorithm>
 #include <array>
@@ -17,7 +17,7 @@ constexpr std::size_t longest_text = 65536;
 
 }  // namespace
 
-Line::Line(const TlsContext& context, Call call, std::vector<crypto::PublicKey> pins)
+Line::Line(const TlsContext& context, TcpConnection call, std::vector<crypto::PublicKey> pins)
     : remote_(std::move(call.remote)),
       stream_(std::make_unique<TlsStream>(context, std::move(call.socket),
                                           call.dialled ? Side::dialler : Side::acceptor,
@@ -30,10 +30,10 @@ Line Line::dial(const TlsContext& context, const Member& worker, Clock::time_poi
                  fmt::format("{} could not be reached at {} ({}); check that its worker runs",
                              worker.name, address.to_string(), cause));
   };
-  Switchboard switchboard(std::nullopt);
-  switchboard.dial({}, address, {});
-  std::vector<Call> calls;
-  while (calls.empty() && Clock::now() < deadline) calls = switchboard.wait({}, deadline);
+  TcpConnector tcp(std::nullopt);
+  tcp.dial({}, address, {});
+  std::vector<TcpConnection> calls;
+  while (calls.empty() && Clock::now() < deadline) calls = tcp.wait({}, deadline);
   if (calls.empty()) throw unreachable("no answer");
   if (calls[0].socket.number() < 0) throw unreachable(calls[0].problem);
 
@@ -107,7 +107,8 @@ bool Line::read_up_to(std::size_t size) {
 void Line::wait(Clock::time_point deadline) const {
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
   pollfd socket = interest();
-  poll(&socket, 1, static_cast<int>(std::clamp<std::int64_t>(left, 0, longest_pulse.count())));
+  poll(&socket, 1,
+       static_cast<int>(std::clamp<std::int64_t>(left, 0, longest_keep_alive_interval.count())));
   report_progress();
 }
 

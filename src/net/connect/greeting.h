@@ -5,11 +5,11 @@
 #include <optional>
 #include <vector>
 
-#include "net/connect.h"
-#include "net/hello.h"
-#include "net/link.h"
-#include "net/switchboard.h"
-#include "net/tls.h"
+#include "net/connect/connect.h"
+#include "net/connect/hello.h"
+#include "net/connect/tcp_connector.h"
+#include "net/tls/link.h"
+#include "net/tls/stream.h"
 
 namespace tercet::net {
 
@@ -26,7 +26,7 @@ class Greeting {
  public:
   /// A probe only finds out whether the two ends accept each other's keys. It sends no hello, so
   /// neither end can take it for a link.
-  Greeting(const Introduction& introduction, Call call, bool is_probe);
+  Greeting(const Introduction& introduction, TcpConnection call, bool is_probe);
 
   /// Goes as far as it can, and returns true once the peer's hello has arrived, or for a probe has
   /// begun to. Refuses a hello that does not agree with ours.

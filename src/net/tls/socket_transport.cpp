@@ -1,4 +1,4 @@
-#include "net/socket_transport.h"
+#include "net/tls/socket_transport.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -29,31 +29,31 @@ void poll_until(std::vector<pollfd>& sockets, Clock::time_point deadline) {
 }
 
 /// The role's own thread encrypts, decrypts and polls, and holds the lock for the whole of each
-/// call. So no message is handed between threads. A second thread stands in while the role
-/// computes: it writes what is queued, sends keep-alives and notices failures.
+/// call. So no message is handed between threads. While the role computes, an I/O
+/// thread writes what is queued, sends keep-alives and notices failures.
 class SocketTransport final : public Transport {
  public:
-  SocketTransport(std::vector<std::unique_ptr<Link>> links, milliseconds patience,
+  SocketTransport(std::vector<std::unique_ptr<Link>> links, milliseconds timeout,
                   Interruption interruption)
-      : by_role_(std::move(links)), patience_(patience), interruption_(std::move(interruption)) {
-    if (alarm_.number() < 0) {
+      : by_role_(std::move(links)), timeout_(timeout), interruption_(std::move(interruption)) {
+    if (wake_event_.number() < 0) {
       fail(Failure::other, "cannot open an event descriptor: {}",
            std::generic_category().message(errno));
     }
     for (const std::unique_ptr<Link>& link : by_role_) {
       if (link) links_.push_back(link.get());
-      if (link) pulse_ = std::min(pulse_, link->pulse());
+      if (link) keep_alive_interval_ = std::min(keep_alive_interval_, link->keep_alive_interval());
     }
     watched_.resize(links_.size());
-    stand_in_ = std::thread([this] { stand_in(); });
+    io_thread_ = std::thread([this] { run_io_thread(); });
   }
 
   ~SocketTransport() override {
-    if (!stand_in_.joinable()) return;
-    dismiss_stand_in();
+    if (!io_thread_.joinable()) return;
+    join_io_thread();
     try {
       if (!failure_) deliver();
-      say_farewell();
+      close_links();
     } catch (const std::exception&) {
       return;  // the peers see the links close, and say so
     }
@@ -62,7 +62,7 @@ class SocketTransport final : public Transport {
   void send(RoleId to, const Header& header, Buffer payload) override {
     const std::lock_guard lock(mutex_);
     by_role_[to.index]->send({header, std::move(payload)});
-    hand_over();
+    wake_io_thread();
   }
 
   void wait_for_room(RoleId to) override {
@@ -70,7 +70,7 @@ class SocketTransport final : public Transport {
     Link& link = *by_role_[to.index];
     wait_for(link, [&] { return link.outbox().bytes() <= most_queued; });
     require_alive(link);
-    hand_over();
+    wake_io_thread();
   }
 
   Header peek(RoleId from) override {
@@ -86,15 +86,15 @@ class SocketTransport final : public Transport {
     link.inbox().accept_front();
     link.give_credit();
     wait_for(link, [&] { return link.inbox().front_is_complete(); });
-    hand_over();
+    wake_io_thread();
     return link.inbox().pop_front();
   }
 
   void stop(const Error& error) override {
-    dismiss_stand_in();
+    join_io_thread();
     tick();
     if (!failure_) failure_ = error;
-    say_farewell();
+    close_links();
   }
 
   const crypto::Key& secret(RoleId peer) const override { return by_role_[peer.index]->secret(); }
@@ -149,7 +149,7 @@ class SocketTransport final : public Transport {
   void tick() {
     const Clock::time_point now = Clock::now();
     for (Link* link : links_) link->tick(now);
-    next_tick_ = now + pulse_;
+    next_tick_ = now + keep_alive_interval_;
     if (const Error* found = find_failure(); found != nullptr && !failure_) failure_ = *found;
     if (interruption_ && !failure_) failure_ = interruption_();
   }
@@ -164,34 +164,34 @@ class SocketTransport final : public Transport {
     return nullptr;
   }
 
-  /// Wakes the stand-in if a link now needs something that it is not polling for.
-  void hand_over() {
+  /// Wakes the I/O thread if a link now needs something that it is not polling for.
+  void wake_io_thread() {
     bool missed = false;
     for (std::size_t i = 0; i < links_.size(); ++i) {
       const short events = links_[i]->interest().events;
       missed = missed || (events & ~watched_[i]) != 0;
       watched_[i] = static_cast<short>(watched_[i] | events);
     }
-    if (missed) eventfd_write(alarm_.number(), 1);
+    if (missed) eventfd_write(wake_event_.number(), 1);
   }
 
-  void stand_in() {
+  void run_io_thread() {
     std::vector<pollfd> polled;
     std::unique_lock lock(mutex_);
     try {
-      while (!dismissed_) {
+      while (!is_closing_) {
         polled.clear();
         for (std::size_t i = 0; i < links_.size(); ++i) {
           polled.push_back(links_[i]->interest());
           watched_[i] = polled.back().events;
         }
-        polled.push_back({.fd = alarm_.number(), .events = POLLIN});
+        polled.push_back({.fd = wake_event_.number(), .events = POLLIN});
         const Clock::time_point deadline = next_tick_;
         lock.unlock();
         poll_until(polled, deadline);
         lock.lock();
         eventfd_t ignored = 0;
-        if (polled.back().revents != 0) eventfd_read(alarm_.number(), &ignored);
+        if (polled.back().revents != 0) eventfd_read(wake_event_.number(), &ignored);
         respond(polled, nullptr);
       }
     } catch (const std::exception& error) {
@@ -201,59 +201,59 @@ class SocketTransport final : public Transport {
     }
   }
 
-  void dismiss_stand_in() {
+  void join_io_thread() {
     {
       const std::lock_guard lock(mutex_);
-      dismissed_ = true;
+      is_closing_ = true;
     }
-    eventfd_write(alarm_.number(), 1);
-    stand_in_.join();
+    eventfd_write(wake_event_.number(), 1);
+    io_thread_.join();
   }
 
   /// Writes what is queued, for as long as the peers take some of it.
   void deliver() {
     std::size_t least = queued();
-    Clock::time_point deadline = Clock::now() + patience_;
+    Clock::time_point deadline = Clock::now() + timeout_;
     while (least > 0 && !failure_ && Clock::now() < deadline) {
       for (Link* link : links_) {
         link->inbox().discard();  // the peer may be leaving too, with a queue of its own
         link->give_credit();
       }
       serve(deadline);
-      if (queued() < least) deadline = Clock::now() + patience_;
+      if (queued() < least) deadline = Clock::now() + timeout_;
       least = queued();
     }
   }
 
-  void say_farewell() {
-    for (Link* link : links_) failure_ ? link->say_stop(*failure_) : link->say_leave();
-    const Clock::time_point deadline = Clock::now() + (failure_ ? farewell_time : patience_);
+  void close_links() {
+    for (Link* link : links_) failure_ ? link->send_stop(*failure_) : link->send_leave();
+    const Clock::time_point deadline = Clock::now() + (failure_ ? stop_timeout : timeout_);
     const auto is_open = [](const Link* link) { return !link->ending(); };
     while (std::ranges::any_of(links_, is_open) && Clock::now() < deadline) serve(deadline);
   }
 
   std::vector<std::unique_ptr<Link>> by_role_;
   std::vector<Link*> links_;
-  milliseconds patience_;
+  milliseconds timeout_;
   Interruption interruption_;
-  milliseconds pulse_ = longest_pulse;
-  Descriptor alarm_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
-  std::thread stand_in_;
+  milliseconds keep_alive_interval_ = longest_keep_alive_interval;
+  Descriptor wake_event_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+  std::thread io_thread_;
 
   std::mutex mutex_;  // guards the links and all that follows
   std::optional<Error> failure_;
   Clock::time_point next_tick_ = Clock::now();
   std::vector<pollfd> polled_;
-  std::vector<short> watched_;  // what the stand-in polls for, or is about to
+  std::vector<short> watched_;  // what the I/O thread polls for, or is about to
   int reads_ = 0;
-  bool dismissed_ = false;
+  bool is_closing_ = false;
 };
 
 }  // namespace
 
 std::unique_ptr<Transport> make_socket_transport(std::vector<std::unique_ptr<Link>> links,
-                                                 milliseconds patience, Interruption interruption) {
-  return std::make_unique<SocketTransport>(std::move(links), patience, std::move(interruption));
+                                                 milliseconds timeout, Interruption interruption) {
+  return std::make_unique<SocketTransport>(std::move(links), timeout, std::move(interruption));
 }
 
 }  // namespace tercet::net

@@ -1,4 +1,4 @@
-#include "net/reception.h"
+#include "net/connect/reception.h"
 
 #include <algorithm>
 #include <array>
@@ -49,7 +49,7 @@ Reception::Reception(const crypto::Identity& identity, ConnectOptions& options)
       introduction_{options.self, options.members,
                     TlsContext(identity, options.members[options.self.index].name),
                     hello_from(options)},
-      switchboard_(listener_from(options)),
+      tcp_(listener_from(options)),
       sightings_(options.members.size()) {}
 
 bool Reception::dials(RoleId role) const {
@@ -63,13 +63,13 @@ void Reception::expect(RoleId role) {
   // Redialling adds an eighth to the time that this role has waited anyway.
   const auto waited = std::chrono::duration_cast<milliseconds>(Clock::now() - started_at_);
   const milliseconds delay = std::clamp(waited / 8, shortest_redial, longest_redial);
-  switchboard_.dial(role, *options_.members[role.index].address,
-                    sighting.problem.empty() ? milliseconds(0) : delay);
+  tcp_.dial(role, *options_.members[role.index].address,
+            sighting.problem.empty() ? milliseconds(0) : delay);
 }
 
 std::vector<Arrival> Reception::wait(std::vector<pollfd> sockets, Clock::time_point deadline) {
   for (const Greeting& greeting : greetings_) sockets.push_back(greeting.interest());
-  for (Call& call : switchboard_.wait(sockets, deadline)) take(std::move(call));
+  for (TcpConnection& call : tcp_.wait(sockets, deadline)) take(std::move(call));
   std::vector<Arrival> arrivals;
   for (auto greeting = greetings_.begin(); greeting != greetings_.end();) {
     greeting = advance(*greeting, arrivals) ? greetings_.erase(greeting) : std::next(greeting);
@@ -78,7 +78,7 @@ std::vector<Arrival> Reception::wait(std::vector<pollfd> sockets, Clock::time_po
   return arrivals;
 }
 
-void Reception::take(Call call) {
+void Reception::take(TcpConnection call) {
   const bool is_probe = call.dialled && !dials(*call.dialled);
   if (call.socket.number() >= 0) {
     greetings_.emplace_back(introduction_, std::move(call), is_probe);
@@ -151,7 +151,7 @@ void Reception::probe(RoleId role, milliseconds delay) {
   if (role == options_.self || !address || dials(role)) return;
   Sighting& sighting = sightings_[role.index];
   sighting.wants_probe = std::exchange(sighting.dialling, true);
-  if (!sighting.wants_probe) switchboard_.dial(role, *address, delay);
+  if (!sighting.wants_probe) tcp_.dial(role, *address, delay);
 }
 
 void Reception::end_probe(RoleId role) {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "net/line.h"
-#include "net/listener.h"
+#include "net/connect/line.h"
+#include "net/connect/listener.h"
 
 namespace tercet::net {
 
@@ -40,7 +40,7 @@ class Doorway {
   void make_room();
 
   const TlsContext& context_;
-  Switchboard switchboard_;
+  TcpConnector tcp_;
   std::vector<crypto::PublicKey> pins_;
   std::function<void(const std::string&)> on_rejection_;
   std::list<Visitor> visitors_;  // oldest first

@@ -1,4 +1,4 @@
-#include "net/address.h"
+#include "net/connect/address.h"
 
 #include <arpa/inet.h>
 

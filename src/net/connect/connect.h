@@ -9,8 +9,8 @@
 
 #include "base/role.h"
 #include "crypto/identity.h"
-#include "net/address.h"
-#include "net/listener.h"
+#include "net/connect/address.h"
+#include "net/connect/listener.h"
 #include "net/mesh.h"
 
 namespace tercet::net {

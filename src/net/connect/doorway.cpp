@@ -1,4 +1,4 @@
-#include "net/doorway.h"
+#include "net/connect/doorway.h"
 
 #include <algorithm>
 #include <map>
@@ -16,14 +16,14 @@ constexpr std::size_t most_visitors = 256;
 Doorway::Doorway(const TlsContext& context, Listener listener, std::vector<crypto::PublicKey> pins,
                  std::function<void(const std::string&)> on_rejection)
     : context_(context),
-      switchboard_(std::move(listener)),
+      tcp_(std::move(listener)),
       pins_(std::move(pins)),
       on_rejection_(std::move(on_rejection)) {}
 
 std::vector<Doorway::Caller> Doorway::wait(Clock::time_point deadline) {
   std::vector<pollfd> sockets;
   for (const Visitor& visitor : visitors_) sockets.push_back(visitor.line.interest());
-  for (Call& call : switchboard_.wait(sockets, deadline))
+  for (TcpConnection& call : tcp_.wait(sockets, deadline))
     visitors_.push_back({Line(context_, std::move(call), pins_), Clock::now() + longest_visit});
   std::vector<Caller> callers;
   for (auto visitor = visitors_.begin(); visitor != visitors_.end();)

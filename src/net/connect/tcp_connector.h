@@ -11,13 +11,13 @@
 
 #include "base/descriptor.h"
 #include "base/role.h"
-#include "net/address.h"
-#include "net/listener.h"
+#include "net/connect/address.h"
+#include "net/connect/listener.h"
 
 namespace tercet::net {
 
 /// A TCP connection that was made or taken, or a dial that failed.
-struct Call {
+struct TcpConnection {
   /// The role that was dialled. Nothing if the other end dialled.
   std::optional<RoleId> dialled;
   Address remote;
@@ -27,17 +27,17 @@ struct Call {
 };
 
 /// Makes and takes TCP connections for one thread.
-class Switchboard {
+class TcpConnector {
  public:
-  explicit Switchboard(std::optional<Listener> listener);
-  ~Switchboard();
+  explicit TcpConnector(std::optional<Listener> listener);
+  ~TcpConnector();
 
-  /// After `delay`, looks `address` up and tries each result in turn. Ends in one `Call`.
+  /// After `delay`, looks `address` up and tries each result in turn. Ends in one `TcpConnection`.
   void dial(RoleId role, const Address& address, std::chrono::milliseconds delay);
 
-  /// Waits for calls, for one of `sockets` to be ready, or until `deadline`.
-  std::vector<Call> wait(std::span<const pollfd> sockets,
-                         std::chrono::steady_clock::time_point deadline);
+  /// Waits for connections, for one of `sockets` to be ready, or until `deadline`.
+  std::vector<TcpConnection> wait(std::span<const pollfd> sockets,
+                                  std::chrono::steady_clock::time_point deadline);
 
  private:
   struct State;

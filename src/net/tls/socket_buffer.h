@@ -29,7 +29,7 @@ class SocketBuffer {
   /// Returns 0 if nothing has arrived, or the input has ended.
   std::size_t read(std::span<std::byte> bytes);
   /// True if the last `read` found nothing, so that only the socket can bring more.
-  bool is_dry() const { return dry_; }
+  bool would_block() const { return would_block_; }
   /// Why the input ended: an `errno`, or 0 if the other end closed it.
   std::optional<int> input_end() const { return input_end_; }
 
@@ -41,7 +41,7 @@ class SocketBuffer {
   /// Shuts down the output once everything is flushed.
   void finish();
   /// Shuts down the output now.
-  void hang_up();
+  void shut_down();
 
   std::uint64_t total_read() const { return total_read_; }
   std::uint64_t total_written() const { return total_written_; }
@@ -52,7 +52,7 @@ class SocketBuffer {
   Descriptor socket_;
   std::unique_ptr<std::byte[]> input_;
   std::span<std::byte> unread_;
-  bool dry_ = false;
+  bool would_block_ = false;
   std::optional<int> input_end_;
   std::vector<std::byte> output_;
   std::size_t output_sent_ = 0;

@@ -1,4 +1,4 @@
-#include "net/greeting.h"
+#include "net/connect/greeting.h"
 
 #include <algorithm>
 
@@ -20,7 +20,7 @@ std::vector<crypto::PublicKey> pins_for(const Introduction& introduction,
 
 }  // namespace
 
-Greeting::Greeting(const Introduction& introduction, Call call, bool is_probe)
+Greeting::Greeting(const Introduction& introduction, TcpConnection call, bool is_probe)
     : introduction_(introduction),
       dialled_(call.dialled),
       is_probe_(is_probe),
