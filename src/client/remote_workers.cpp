@@ -4,7 +4,7 @@
 #include "base/require.h"
 #include "base/text.h"
 #include "committee/codec.h"
-#include "net/connect/line.h"
+#include "net/connect/pending_link.h"
 #include "net/tls/socket_transport.h"
 #include "worker/wire.h"
 
@@ -16,13 +16,12 @@ using net::Clock;
 /// Of a reply, besides its terms.
 constexpr std::size_t longest_listing = std::size_t{64} << 20;
 
-worker::Welcome hear_welcome(net::Line& line, const std::string& worker, const std::string& key,
-                             Clock::time_point deadline) {
+worker::Welcome receive_welcome(net::PendingLink& pending, const std::string& worker,
+                                const std::string& key, Clock::time_point deadline) {
   try {
-    return worker::read_welcome(line.hear(worker, deadline), worker);
+    return worker::read_welcome(pending.receive_text(worker, deadline), worker);
   } catch (const Error&) {
-    const std::optional<net::TlsEnd>& end = line.stream().end();
-    require(!end || end->cause != net::TlsEnd::Cause::our_key_rejected,
+    require(!pending.stream().has_ended(net::TlsEnd::Cause::our_key_rejected),
             "{} does not know the key {}; ask its operator to add it as a [[client]]", worker, key);
     throw;
   }
@@ -108,28 +107,28 @@ void RemoteWorkers::connect() {
   const auto deadline = [&] {
     return Clock::now() + std::min<Clock::duration>(silence, worker::time_to_link);
   };
-  std::vector<net::Line> lines;
-  lines.reserve(file_.members.size());
+  std::vector<net::PendingLink> pending;
+  pending.reserve(file_.members.size());
   for (const net::Member& member : file_.members) {
-    lines.push_back(net::Line::dial(tls_, member, deadline()));
-    lines.back().say(introduction);
+    pending.push_back(net::PendingLink::dial(tls_, member, deadline()));
+    pending.back().send_text(introduction);
   }
-  for (std::size_t i = 0; i < lines.size(); ++i)
-    hear_welcome(lines[i], file_.members[i].name, self_.key, deadline());
-  for (net::Line& line : lines) line.say("");
+  for (std::size_t i = 0; i < pending.size(); ++i)
+    receive_welcome(pending[i], file_.members[i].name, self_.key, deadline());
+  for (net::PendingLink& link : pending) link.send_text("");
 
   // The last worker waits for none, so it is the first to know why one cannot be linked.
-  std::vector<std::unique_ptr<net::Link>> links(lines.size() + 1);
-  longest_messages_.resize(lines.size());
-  for (std::size_t i = lines.size(); i-- > 0;) {
+  std::vector<std::unique_ptr<net::Link>> links(pending.size() + 1);
+  longest_messages_.resize(pending.size());
+  for (std::size_t i = pending.size(); i-- > 0;) {
     const std::string& name = file_.members[i].name;
     const worker::Welcome welcome =
-        hear_welcome(lines[i], name, self_.key, deadline() + worker::time_to_link);
+        receive_welcome(pending[i], name, self_.key, deadline() + worker::time_to_link);
     committee::require_role_name(welcome.client_name);
     self_.name = welcome.client_name;
     longest_messages_[i] = welcome.longest_message;
-    links[i] =
-        lines[i].into_link(name, silence, std::chrono::milliseconds(welcome.silence_milliseconds));
+    links[i] = pending[i].into_link(name, silence,
+                                    std::chrono::milliseconds(welcome.silence_milliseconds));
   }
   std::vector<std::string> names = committee_.roster().names();
   names.push_back(self_.name);

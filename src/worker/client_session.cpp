@@ -19,31 +19,31 @@ using std::chrono::milliseconds;
 
 }  // namespace
 
-ClientSession::ClientSession(Setting setting, net::Line client)
+ClientSession::ClientSession(Setting setting, net::PendingLink client)
     : setting_(std::move(setting)),
       peers_(setting_.membership.committee.size()),
-      thread_([this, line = std::move(client)]() mutable { attend(std::move(line)); }) {}
+      thread_([this, pending = std::move(client)]() mutable { run(std::move(pending)); }) {}
 
-bool ClientSession::claim(net::Line& line, const Introduction& introduction) {
+bool ClientSession::claim(net::PendingLink& pending, const Introduction& introduction) {
   const Introduction& own = setting_.introduction;
   if (introduction.nonce != own.nonce || introduction.committee != own.committee ||
       introduction.client != client().key) {
     return false;
   }
   const std::vector<net::Member>& members = setting_.membership.file.members;
-  const auto role = std::ranges::find(members, line.key(), &net::Member::key) - members.begin();
+  const auto role = std::ranges::find(members, pending.key(), &net::Member::key) - members.begin();
   const std::lock_guard lock(mutex_);
   if (role <= setting_.membership.self.index || role >= std::ssize(peers_) || peers_[role])
     return false;
-  line.say(committee::encode(welcome()));
-  peers_[role] = {std::move(line), milliseconds(introduction.silence_milliseconds)};
-  arrival_.notify_one();
+  pending.send_text(committee::encode(welcome()));
+  peers_[role] = {std::move(pending), milliseconds(introduction.silence_milliseconds)};
+  peer_added_.notify_one();
   return true;
 }
 
 void ClientSession::stop(milliseconds grace) { stop_by_ = Clock::now() + grace; }
 
-void ClientSession::attend(net::Line client) noexcept {
+void ClientSession::run(net::PendingLink client) noexcept {
   WorkerState& state = setting_.state;
   state.counters.sessions += 1;
   std::optional<net::Mesh> mesh;
@@ -79,22 +79,22 @@ void ClientSession::note_failure(const std::string& cause, bool counts_for_healt
 }
 
 /// The client's go-ahead means that every worker has this session, and so will know its peers.
-net::Mesh ClientSession::link(net::Line client) {
-  client.say(committee::encode(welcome()));
-  client.hear(this->client().name, Clock::now() + 2 * time_to_link);
+net::Mesh ClientSession::link(net::PendingLink client) {
+  client.send_text(committee::encode(welcome()));
+  client.receive_text(this->client().name, Clock::now() + 2 * time_to_link);
   try {
-    gather_peers();
+    connect_peers();
   } catch (const Error& error) {
-    client.say(refusal_of(error));
+    client.send_text(refusal_of(error));
     throw;
   }
-  client.say(committee::encode(welcome()));
+  client.send_text(committee::encode(welcome()));
 
   std::vector<std::string> names = setting_.membership.committee.roster().names();
   std::vector<std::unique_ptr<net::Link>> links;
   const std::lock_guard lock(mutex_);
   for (std::optional<Peer>& peer : std::exchange(peers_, {})) {
-    links.push_back(peer ? peer->line.into_link(names[links.size()], silence(), peer->silence)
+    links.push_back(peer ? peer->pending.into_link(names[links.size()], silence(), peer->silence)
                          : nullptr);
   }
   names.push_back(this->client().name);
@@ -108,7 +108,7 @@ net::Mesh ClientSession::link(net::Line client) {
 }
 
 /// Dials the workers before this one, and waits for those after it.
-void ClientSession::gather_peers() {
+void ClientSession::connect_peers() {
   const Membership& membership = setting_.membership;
   const std::vector<net::Member>& members = membership.file.members;
   const Clock::time_point deadline = Clock::now() + time_to_link;
@@ -117,16 +117,16 @@ void ClientSession::gather_peers() {
   introduction.client = client().key;
   introduction.release = committee::program_version();
   for (int role = 0; role < membership.self.index; ++role) {
-    net::Line line = net::Line::dial(setting_.tls, members[role], deadline);
-    line.say(committee::encode(introduction));
+    net::PendingLink pending = net::PendingLink::dial(setting_.tls, members[role], deadline);
+    pending.send_text(committee::encode(introduction));
     const Welcome theirs =
-        read_welcome(line.hear(members[role].name, deadline), members[role].name);
+        read_welcome(pending.receive_text(members[role].name, deadline), members[role].name);
     const std::lock_guard lock(mutex_);
-    peers_[role] = {std::move(line), milliseconds(theirs.silence_milliseconds)};
+    peers_[role] = {std::move(pending), milliseconds(theirs.silence_milliseconds)};
   }
   std::unique_lock lock(mutex_);
   for (std::size_t role = membership.self.index + 1; role < members.size(); ++role) {
-    if (arrival_.wait_until(lock, deadline, [&] { return peers_[role].has_value(); })) continue;
+    if (peer_added_.wait_until(lock, deadline, [&] { return peers_[role].has_value(); })) continue;
     fail(Failure::peer, "{} did not dial it for this session; check that {} can reach {}",
          members[role].name, members[role].name,
          members[membership.self.index].address.value().to_string());

@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "net/connect/line.h"
+#include "net/connect/pending_link.h"
 #include "worker/config.h"
 #include "worker/executor.h"
 #include "worker/wire.h"
@@ -31,7 +31,7 @@ class ClientSession {
     runtime::Log trace;
   };
 
-  ClientSession(Setting setting, net::Line client);
+  ClientSession(Setting setting, net::PendingLink client);
   ClientSession(const ClientSession&) = delete;
   ClientSession& operator=(const ClientSession&) = delete;
   /// Waits for its end.
@@ -40,22 +40,23 @@ class ClientSession {
   const Principal& client() const { return setting_.client; }
   bool is_over() const { return is_over_; }
 
-  /// Takes the line of a worker that dials for this session. Leaves any other, and returns false.
-  bool claim(net::Line& line, const Introduction& introduction);
+  /// Takes the connection of a worker that dials for this session. Leaves any other, and returns
+  /// false.
+  bool claim(net::PendingLink& pending, const Introduction& introduction);
 
   /// Ends it between two requests, or in the middle of one after `grace`.
   void stop(std::chrono::milliseconds grace);
 
  private:
   struct Peer {
-    net::Line line;
+    net::PendingLink pending;
     std::chrono::milliseconds silence;
   };
 
-  void attend(net::Line client) noexcept;
+  void run(net::PendingLink client) noexcept;
   void note_failure(const std::string& cause, bool counts_for_health);
-  net::Mesh link(net::Line client);
-  void gather_peers();
+  net::Mesh link(net::PendingLink client);
+  void connect_peers();
   void serve(net::Mesh& mesh);
   Reply answer(Executor& executor, const Message& message) const;
   void require_welcome(const Rules& rules) const;
@@ -67,7 +68,7 @@ class ClientSession {
   /// Those in force when the session began, which its client was told.
   const Limits first_limits_ = setting_.state.rules()->limits;
   std::mutex mutex_;
-  std::condition_variable arrival_;
+  std::condition_variable peer_added_;
   std::vector<std::optional<Peer>> peers_;  // by role, until they are linked
   std::atomic<bool> is_busy_ = false;
   std::atomic<bool> is_over_ = false;

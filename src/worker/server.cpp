@@ -12,7 +12,8 @@ namespace {
 
 constexpr std::chrono::milliseconds poll_interval{100};
 constexpr std::chrono::seconds grace{10};
-/// So that strangers cannot fill the log.
+constexpr std::size_t most_pending_links = 256;
+/// So that connections without a pinned key cannot fill the log.
 constexpr double rejections_per_second = 2;
 
 std::vector<crypto::PublicKey> pins_of(const std::vector<Membership>& memberships,
@@ -40,25 +41,27 @@ Server::Server(Config config, Options options)
       fixed_(fixed_in(config)),
       trace_(std::move(options.trace)),
       state_(std::move(config.rules), config.store, std::move(options.notice)),
-      tls_(config.identity, state_.rules()->policy.self.name) {
+      tls_(config.identity, state_.rules()->policy.self.name),
+      pins_(pins_of(memberships_, state_.rules()->policy)) {
   const std::shared_ptr<const Rules> rules = state_.rules();
   net::Listener listener =
       options.listener ? std::move(*options.listener) : net::Listener::bind(config.listen);
   const net::Address address = listener.address();
-  doorway_.emplace(tls_, std::move(listener), pins_of(memberships_, rules->policy),
-                   [this](const std::string& text) { report_rejection(text); });
+  acceptor_.emplace(
+      tls_, std::move(listener), most_pending_links,
+      net::TlsAcceptor::Handlers{.pins = [this](const std::optional<RoleId>&) { return pins_; },
+                                 .advance = std::bind_front(&Server::receive_introduction, this),
+                                 .on_dropped = std::bind_front(&Server::report_dropped, this)});
   if (config.metrics) metrics_ = serve_metrics(net::Listener::bind(*config.metrics), state_);
   state_.notice(fmt::format("{} listens on {}", rules->policy.self.name, address.to_string()));
 }
 
 void Server::run(const std::function<bool()>& should_stop) {
   while (!should_stop()) {
-    std::vector<net::Doorway::Caller> callers =
-        doorway_.value().wait(net::Clock::now() + poll_interval);
-    sessions_.remove_if([](const ClientSession& session) { return session.is_over(); });
-    for (net::Doorway::Caller& caller : callers) admit(caller.line, caller.text);
+    acceptor_.value().wait(net::Clock::now() + poll_interval);
+    sessions_.remove_if(std::mem_fn(&ClientSession::is_over));
   }
-  doorway_.reset();
+  acceptor_.reset();
   metrics_.request_stop();
   for (ClientSession& session : sessions_) session.stop(grace);
   sessions_.clear();
@@ -70,10 +73,18 @@ void Server::reload(Config config) {
   std::vector<crypto::PublicKey> pins = pins_of(config.memberships, config.rules.policy);
   state_.set_rules(std::move(config.rules));
   memberships_ = std::move(config.memberships);
-  doorway_.value().pin(std::move(pins));
+  pins_ = std::move(pins);
 }
 
-void Server::admit(net::Line& line, const std::string& text) try {
+bool Server::receive_introduction(net::PendingLink& pending) {
+  const std::optional<std::string> text = pending.try_receive_text();
+  if (!text) return false;
+  sessions_.remove_if(std::mem_fn(&ClientSession::is_over));  // or they would count for the limits
+  admit(pending, *text);
+  return true;
+}
+
+void Server::admit(net::PendingLink& pending, const std::string& text) try {
   Introduction introduction = read_introduction(text);
   const auto membership = std::ranges::find_if(memberships_, [&](const Membership& own) {
     return own.committee.digest() == introduction.committee;
@@ -81,22 +92,23 @@ void Server::admit(net::Line& line, const std::string& text) try {
   require(membership != memberships_.end(),
           "it is in no committee with these settings, roles and keys; use a session file that its "
           "operator has agreed to");
-  if (introduction.client.empty()) return admit_client(line, *membership, std::move(introduction));
+  if (introduction.client.empty())
+    return admit_client(pending, *membership, std::move(introduction));
 
   require(introduction.release == committee::program_version(),
           "it runs Tercet {}, not {}; install the same release on all workers",
           committee::program_version(), printable(introduction.release, 64));
   if (std::ranges::none_of(
-          sessions_, [&](ClientSession& session) { return session.claim(line, introduction); }))
+          sessions_, [&](ClientSession& session) { return session.claim(pending, introduction); }))
     fail(Failure::peer, "it has no such session, so it may have restarted; try again");
 } catch (const Error& error) {
-  state_.notice(fmt::format("turned away {}: {}", line.key().to_string(), error.what()));
-  line.say(refusal_of(error));
+  state_.notice(fmt::format("turned away {}: {}", pending.key().to_string(), error.what()));
+  pending.send_text(refusal_of(error));
 }
 
-void Server::admit_client(net::Line& line, const Membership& membership,
+void Server::admit_client(net::PendingLink& pending, const Membership& membership,
                           Introduction introduction) {
-  const std::string key = line.key().to_string();
+  const std::string key = pending.key().to_string();
   const std::shared_ptr<const Rules> rules = state_.rules();
   const Principal* client = rules->policy.client(key);
   require(client != nullptr, "{} is not one of its clients; ask its operator to add it", key);
@@ -125,7 +137,7 @@ void Server::admit_client(net::Line& line, const Membership& membership,
     sessions_.emplace_back(
         ClientSession::Setting{state_, tls_, membership, *client, std::move(introduction),
                                [this, own = *client] { require_turn(own); }, std::move(trace)},
-        std::move(line));
+        std::move(pending));
   } catch (const std::system_error& error) {
     state_.notice(fmt::format("cannot start a session of {}: {}", client->name, error.what()));
   }
@@ -139,8 +151,12 @@ void Server::require_turn(const Principal& client) {
           client.name, rate);
 }
 
-void Server::report_rejection(const std::string& text) {
-  if (rejections_.take(rejections_per_second)) state_.notice(text);
+void Server::report_dropped(const net::PendingLink& pending, const std::string& problem) {
+  if (!rejections_.take(rejections_per_second)) return;
+  const std::optional<net::Claim>& claim = pending.stream().claim();
+  state_.notice(fmt::format("dropped a connection from {}{}: {}", pending.remote().host,
+                            claim && claim->key ? " with the key " + claim->key->to_string() : "",
+                            problem));
 }
 
 }  // namespace tercet::worker

@@ -8,7 +8,7 @@
 #include <string>
 #include <thread>
 
-#include "net/connect/doorway.h"
+#include "net/connect/tls_acceptor.h"
 #include "worker/client_session.h"
 #include "worker/config.h"
 #include "worker/worker_state.h"
@@ -38,10 +38,12 @@ class Server {
   void reload(Config config);
 
  private:
-  void admit(net::Line& line, const std::string& text);
-  void admit_client(net::Line& line, const Membership& membership, Introduction introduction);
+  bool receive_introduction(net::PendingLink& pending);
+  void admit(net::PendingLink& pending, const std::string& text);
+  void admit_client(net::PendingLink& pending, const Membership& membership,
+                    Introduction introduction);
   void require_turn(const Principal& client);
-  void report_rejection(const std::string& text);
+  void report_dropped(const net::PendingLink& pending, const std::string& problem);
 
   std::vector<Membership> memberships_;
   /// What only a restart can change.
@@ -49,7 +51,8 @@ class Server {
   const runtime::Log trace_;
   WorkerState state_;
   net::TlsContext tls_;
-  std::optional<net::Doorway> doorway_;
+  std::vector<crypto::PublicKey> pins_;
+  std::optional<net::TlsAcceptor> acceptor_;
   std::mutex mutex_;
   std::map<std::string, RateLimit> rates_;  // by a client's key
   RateLimit rejections_;

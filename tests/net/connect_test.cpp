@@ -189,13 +189,13 @@ TEST(Connect, AWrongKeyAtEitherEndStopsTheDialledRoleToo) {
   }
 }
 
-TEST(Connect, AStrangersClaimStopsNobody) {
+TEST(Connect, AnUnknownKeysClaimStopsNobody) {
   const LoopbackRoles roles;
-  LoopbackRoles stranger({"alice", "bob"});
-  stranger.members[0] = roles.members[0];
-  stranger.members[1].address.reset();
+  LoopbackRoles unknown({"alice", "bob"});
+  unknown.members[0] = roles.members[0];
+  unknown.members[1].address.reset();
   const auto claim_to_be_bob = [&] {
-    EXPECT_THAT(outcome_of(stranger.start(bob)), IsRefused("alice rejected the key of bob"));
+    EXPECT_THAT(outcome_of(unknown.start(bob)), IsRefused("alice rejected the key of bob"));
   };
   std::future<Mesh> first = roles.start(alice);
   {

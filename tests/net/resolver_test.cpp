@@ -8,8 +8,8 @@
 #include <atomic>
 #include <cerrno>
 
-#include "net/connect/line.h"
 #include "net/connect/listener.h"
+#include "net/connect/pending_link.h"
 #include "support/errors.h"
 
 namespace {
@@ -53,7 +53,7 @@ TEST(Resolver, ThatFailsIsAFailureOfTheNetwork) {
   for (const int error : {EAI_AGAIN, EAI_FAIL, EAI_NONAME}) {
     resolver_error = error;
     EXPECT_THAT([] { Listener::bind(address); }, Fails(Failure::peer, "cannot look up the name"));
-    EXPECT_THAT([&] { Line::dial(tls, worker, Clock::now() + std::chrono::seconds(20)); },
+    EXPECT_THAT([&] { PendingLink::dial(tls, worker, Clock::now() + std::chrono::seconds(20)); },
                 Fails(Failure::peer, "cannot look up the name"));
   }
 }

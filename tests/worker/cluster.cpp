@@ -67,11 +67,11 @@ ClientOptions Cluster::client(const std::string& name, const std::string& sessio
 }
 
 void Cluster::write_session(const std::string& file, const Settings& settings,
-                            const std::map<std::string, std::string>& strangers) const {
+                            const std::map<std::string, std::string>& other_keys) const {
   const auto roster = runtime::Roster::with_default_names(settings);
   std::vector<committee::RoleDraft> drafts;
   for (const std::string& name : roster.names()) {
-    const std::string& holder_of_key = strangers.contains(name) ? strangers.at(name) : name;
+    const std::string& holder_of_key = other_keys.contains(name) ? other_keys.at(name) : name;
     drafts.push_back(
         {.key = crypto::PublicKey::parse(key(holder_of_key)), .address = address(name)});
   }
@@ -175,12 +175,11 @@ std::vector<fs::path> Cluster::share_files(const std::string& worker) const {
 }
 
 std::string Cluster::http_get(const std::string& worker, const std::string& target) const {
-  net::TcpConnector tcp(std::nullopt);
-  tcp.dial({}, {host_, static_cast<std::uint16_t>(first_metrics_port + index_of(worker))}, {});
-  std::vector<net::TcpConnection> connections;
-  while (connections.empty()) connections = tcp.wait({}, Clock::now() + std::chrono::seconds(1));
-  const int socket = connections[0].socket.number();
-  if (socket < 0) return connections[0].problem;
+  const auto port = static_cast<std::uint16_t>(first_metrics_port + index_of(worker));
+  const net::TcpConnection connection =
+      net::dial_tcp({host_, port}, Clock::now() + std::chrono::seconds(20));
+  const int socket = connection.socket.number();
+  if (socket < 0) return connection.problem;
   fcntl(socket, F_SETFL, 0);
   const std::string request = fmt::format("GET {} HTTP/1.1\r\nHost: test\r\n\r\n", target);
   send(socket, request.data(), request.size(), MSG_NOSIGNAL);

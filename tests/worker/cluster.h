@@ -36,9 +36,9 @@ class Cluster {
     return Session::connect(client(name));
   }
 
-  /// Another session file for the same workers, but that `strangers` have other keys.
+  /// Another session file for the same workers, but with the keys that `other_keys` names for some.
   void write_session(const std::string& file, const Settings& settings,
-                     const std::map<std::string, std::string>& strangers = {}) const;
+                     const std::map<std::string, std::string>& other_keys = {}) const;
   /// Adds sections to a worker's file.
   void configure(const std::string& worker, const std::string& sections) const;
   /// `terms` are more lines of its section.

@@ -13,7 +13,7 @@
 #include "client/remote_workers.h"
 #include "committee/codec.h"
 #include "committee/handshake.h"
-#include "net/connect/line.h"
+#include "net/connect/pending_link.h"
 #include "net/connect/tcp_connector.h"
 #include "support/errors.h"
 #include "support/numbers.h"
@@ -32,9 +32,9 @@ using ::testing::Not;
 using Clock = std::chrono::steady_clock;
 
 /// A client with code of its own.
-class Rogue {
+class RawClient {
  public:
-  explicit Rogue(const Cluster& cluster) : workers_(cluster.client("mallory")) {}
+  explicit RawClient(const Cluster& cluster) : workers_(cluster.client("mallory")) {}
 
   /// The refusal. The last worker gets `for_last`, if that is given.
   std::string send(const std::string& request, const worker::Data& data = {},
@@ -73,35 +73,35 @@ TEST(Service, RefusesMalformedRequestsAndForeignHandles) {
   cluster.start();
   Session honest = cluster.connect();
   const Tensor theirs = honest.share(vector_of({7}));  // its number is 0
-  Rogue rogue(cluster);
+  RawClient raw(cluster);
   const Plan same = function_of({1}, std::identity());
   const std::string reveal =
       committee::encode(worker::Request(worker::Compute{same, {0}, {}, true}));
 
-  EXPECT_THAT(rogue.send(reveal), HasSubstr("this session has no tensor 0"));
-  EXPECT_THAT(rogue.ask(worker::Move{0, 1, 1}), HasSubstr("this session has no tensor 0"));
-  EXPECT_THAT(rogue.ask(worker::Save{"x", {"x"}, {0}}), HasSubstr("this session has no tensor 0"));
-  EXPECT_THAT(rogue.ask(worker::Compute{same, {}, {}, true}), HasSubstr("does not match its plan"));
-  EXPECT_THAT(rogue.ask(worker::Compute()), HasSubstr("does not match its plan"));
-  EXPECT_THAT(rogue.ask(worker::Bring{0, {"", DType::int64, {3}}}, {Buffer()}),
+  EXPECT_THAT(raw.send(reveal), HasSubstr("this session has no tensor 0"));
+  EXPECT_THAT(raw.ask(worker::Move{0, 1, 1}), HasSubstr("this session has no tensor 0"));
+  EXPECT_THAT(raw.ask(worker::Save{"x", {"x"}, {0}}), HasSubstr("this session has no tensor 0"));
+  EXPECT_THAT(raw.ask(worker::Compute{same, {}, {}, true}), HasSubstr("does not match its plan"));
+  EXPECT_THAT(raw.ask(worker::Compute()), HasSubstr("does not match its plan"));
+  EXPECT_THAT(raw.ask(worker::Bring{0, {"", DType::int64, {3}}}, {Buffer()}),
               HasSubstr("came as 0 bytes"));
-  EXPECT_THAT(rogue.ask(worker::Bring{0, {"", DType::int64, {0}}, 4}, {Buffer()}),
+  EXPECT_THAT(raw.ask(worker::Bring{0, {"", DType::int64, {0}}, 4}, {Buffer()}),
               HasSubstr("only to a holder"));
-  EXPECT_THAT(rogue.ask(worker::Run{same, {"x"}}), HasSubstr("proposed for another session"));
-  EXPECT_THAT(rogue.send(reveal, {}, committee::encode(worker::Request(worker::Erase{"x"}))),
+  EXPECT_THAT(raw.ask(worker::Run{same, {"x"}}), HasSubstr("proposed for another session"));
+  EXPECT_THAT(raw.send(reveal, {}, committee::encode(worker::Request(worker::Erase{"x"}))),
               HasSubstr("the workers were sent different requests"));
 
   std::mt19937 random(1);
   for (std::size_t size = 1; size < reveal.size(); size += 7) {
-    EXPECT_THAT(rogue.send(reveal.substr(0, size)), HasSubstr("cannot read the request"));
+    EXPECT_THAT(raw.send(reveal.substr(0, size)), HasSubstr("cannot read the request"));
     std::string damaged = reveal;
     damaged[size] = static_cast<char>(random());
-    EXPECT_NE(rogue.send(damaged), "");
+    EXPECT_NE(raw.send(damaged), "");
   }
-  EXPECT_EQ(rogue.ask(worker::List()), "");
+  EXPECT_EQ(raw.ask(worker::List()), "");
 
   const std::vector<Buffer> garbage(3, committee::buffer_of("garbage"));
-  EXPECT_THAT([&] { rogue.workers().exchange_messages(garbage, 0); },
+  EXPECT_THAT([&] { raw.workers().exchange_messages(garbage, 0); },
               IsRefused("cannot read a message"));
   EXPECT_THAT(honest.get(theirs), IsNear({7}));
 }
@@ -200,16 +200,16 @@ TEST(Service, FreesWhatIsDroppedAndAllOfAClientThatVanishes) {
   EXPECT_EQ(cluster.metric("alice", "tercet_failed_sessions_total"), 1);
 }
 
-TEST(Service, StrangersNeitherStopNorStallIt) {
+TEST(Service, ConnectionsWithoutAKeyNeitherStopNorStallIt) {
   Cluster cluster;
   cluster.start();
-  net::TcpConnector tcp(std::nullopt);
-  std::vector<net::TcpConnection> strangers;
-  for (int i = 0; i < 400; ++i) tcp.dial({}, cluster.address("alice"), {});
-  while (strangers.size() < 400)
-    std::ranges::move(tcp.wait({}, Clock::now() + 1s), std::back_inserter(strangers));
+  std::vector<net::TcpConnection> connections(400);
+  for (net::TcpConnection& connection : connections) {
+    connection = net::dial_tcp(cluster.address("alice"), Clock::now() + 20s);
+    ASSERT_EQ(connection.problem, "");
+  }
   for (int i = 0; i < 400; i += 10)
-    send(strangers[i].socket.number(), "GET / HTTP/1.0\r\n\r\n", 18, MSG_NOSIGNAL);
+    send(connections[i].socket.number(), "GET / HTTP/1.0\r\n\r\n", 18, MSG_NOSIGNAL);
   const Clock::time_point start = Clock::now();
   Session session = cluster.connect();
   expect_service(session);
@@ -271,13 +271,13 @@ TEST(Service, ASessionThatAWorkerHasLostIsAFailureOfThePeer) {
   const auto file = committee::SessionFile::load(cluster.path("session.toml"));
   const net::TlsContext tls(crypto::Identity::load(cluster.path("bob.key")), "bob");
   const Clock::time_point deadline = Clock::now() + 20s;
-  net::Line line = net::Line::dial(tls, file.members[0], deadline);
-  line.say(committee::encode(
+  net::PendingLink pending = net::PendingLink::dial(tls, file.members[0], deadline);
+  pending.send_text(committee::encode(
       worker::Introduction{.committee = committee::Committee::of(file, "").digest(),
                            .nonce = "lost",
                            .client = cluster.key("analyst"),
                            .release = std::string(committee::program_version())}));
-  EXPECT_THAT([&] { worker::read_welcome(line.hear("alice", deadline), "alice"); },
+  EXPECT_THAT([&] { worker::read_welcome(pending.receive_text("alice", deadline), "alice"); },
               Fails(Failure::peer, "it may have restarted"));
 }
 

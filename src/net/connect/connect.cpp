@@ -7,7 +7,7 @@
 #include "base/require.h"
 #include "base/text.h"
 #include "net/connect/peer_agreement.h"
-#include "net/connect/reception.h"
+#include "net/connect/peer_connector.h"
 #include "net/tls/socket_transport.h"
 
 namespace tercet::net {
@@ -28,8 +28,8 @@ class MeshBuilder {
  public:
   MeshBuilder(const crypto::Identity& identity, ConnectOptions& options)
       : options_(options),
-        reception_(identity, options),
-        agreement_(options.self, names_of(options.members), reception_.nonce()) {
+        connector_(identity, options),
+        agreement_(options.self, names_of(options.members), connector_.nonce()) {
     for (RoleId role; role.index < std::ssize(options.members); ++role.index) {
       if (role != options.self) unnotified_.insert(role);
     }
@@ -46,32 +46,32 @@ class MeshBuilder {
   }
 
   void decline(const Error& error) {
-    for (const RoleId role : unnotified_) reception_.expect(role);
+    for (const RoleId role : unnotified_) connector_.expect(role);
     notify_all_roles(error, options_.connect_timeout);
   }
 
  private:
   void link_all() {
     const Clock::time_point deadline = Clock::now() + options_.connect_timeout;
-    for (const RoleId role : unnotified_) reception_.expect(role);
+    for (const RoleId role : unnotified_) connector_.expect(role);
     while (!agreement_.is_ready()) {
       if (Clock::now() >= deadline) time_out();
       report_progress();
-      admit(reception_.wait(agreement_.interests(), std::min(deadline, agreement_.next_tick())));
+      admit(connector_.wait(agreement_.interests(), std::min(deadline, agreement_.next_tick())));
       for (const RoleId role : agreement_.update()) {
-        reception_.notice(fmt::format("lost the link to {}, which may be started again",
+        connector_.notice(fmt::format("lost the link to {}, which may be started again",
                                       options_.members[role.index].name));
-        if (!agreement_.has(role)) reception_.expect(role);
+        if (!agreement_.has(role)) connector_.expect(role);
       }
     }
   }
 
-  void admit(std::vector<Arrival> arrivals) {
+  void admit(std::vector<PeerConnector::Outcome> outcomes) {
     std::optional<Error> refusal;
-    for (Arrival& arrival : arrivals) {
-      if (arrival.link) agreement_.add(arrival.role, std::move(arrival.link), arrival.nonce);
-      if (arrival.refusal && !arrival.is_unaware) unnotified_.erase(arrival.role);
-      if (!refusal) refusal = std::move(arrival.refusal);
+    for (PeerConnector::Outcome& outcome : outcomes) {
+      if (outcome.link) agreement_.add(outcome.role, std::move(outcome.link), outcome.nonce);
+      if (outcome.refusal && !outcome.is_unaware) unnotified_.erase(outcome.role);
+      if (!refusal) refusal = std::move(outcome.refusal);
     }
     if (refusal) throw Error(*refusal);
   }
@@ -80,7 +80,7 @@ class MeshBuilder {
     std::string text;
     for (const RoleId role : std::exchange(unnotified_, {})) {
       if (!agreement_.has(role))
-        text += (text.empty() ? "" : ". ") + reception_.explain_absence(role);
+        text += (text.empty() ? "" : ". ") + connector_.explain_absence(role);
     }
     if (!text.empty()) throw Error(Failure::peer, text);
     fail(Failure::peer, "the roles were not all linked within {}: {}",
@@ -103,11 +103,11 @@ class MeshBuilder {
     while (Clock::now() < deadline) {
       std::vector<pollfd> sockets = serve_until_ended(links);
       if (links.empty() && unnotified_.empty()) return;
-      for (Arrival& arrival : reception_.wait(std::move(sockets), deadline)) {
-        if (!arrival.is_unaware) unnotified_.erase(arrival.role);
-        if (!arrival.link) continue;
-        arrival.link->send_stop(error);
-        links.push_back(std::move(arrival.link));
+      for (PeerConnector::Outcome& outcome : connector_.wait(std::move(sockets), deadline)) {
+        if (!outcome.is_unaware) unnotified_.erase(outcome.role);
+        if (!outcome.link) continue;
+        outcome.link->send_stop(error);
+        links.push_back(std::move(outcome.link));
       }
     }
   }
@@ -127,7 +127,7 @@ class MeshBuilder {
   }
 
   const ConnectOptions& options_;
-  Reception reception_;
+  PeerConnector connector_;
   PeerAgreement agreement_;
   std::set<RoleId> unnotified_;  // the roles that would have to hear of a failure
 };

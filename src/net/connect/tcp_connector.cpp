@@ -1,4 +1,4 @@
-// The only file that includes Asio, which is slow to compile. So `Listener` is defined here too.
+// Asio is slow to compile, so `Listener` is defined here too.
 
 #include "net/connect/tcp_connector.h"
 
@@ -240,6 +240,16 @@ std::vector<TcpConnection> TcpConnector::wait(std::span<const pollfd> sockets,
 
   if (accepts) state_->accept();
   return std::exchange(state_->connections, {});
+}
+
+TcpConnection dial_tcp(const Address& address, Clock::time_point deadline) {
+  TcpConnector tcp(std::nullopt);
+  tcp.dial({}, address, {});
+  while (Clock::now() < deadline) {
+    std::vector<TcpConnection> connections = tcp.wait({}, deadline);
+    if (!connections.empty()) return std::move(connections.front());
+  }
+  return {RoleId{}, address, Descriptor(), "no answer"};
 }
 
 }  // namespace tercet::net

@@ -44,4 +44,7 @@ class TcpConnector {
   std::unique_ptr<State> state_;
 };
 
+/// Dials once, and waits for the result until `deadline`.
+TcpConnection dial_tcp(const Address& address, std::chrono::steady_clock::time_point deadline);
+
 }  // namespace tercet::net

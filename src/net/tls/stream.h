@@ -74,6 +74,7 @@ class TlsStream {
   SocketBuffer& socket() { return socket_; }
   const SocketBuffer& socket() const { return socket_; }
   const std::optional<TlsEnd>& end() const { return end_; }
+  bool has_ended(TlsEnd::Cause cause) const { return end_ && end_->cause == cause; }
 
  private:
   friend class TlsContext;
