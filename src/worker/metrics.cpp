@@ -1,24 +1,16 @@
 #include "worker/metrics.h"
 
 #include <fmt/format.h>
-#include <sys/socket.h>
 
-#include <array>
-#include <cerrno>
 #include <fstream>
-#include <list>
 
-#include "net/connect/tcp_connector.h"
+#include "net/http_server.h"
 
 namespace tercet::worker {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr std::chrono::seconds request_timeout{5};
-constexpr std::chrono::milliseconds stop_interval{100};
-constexpr std::size_t most_connections = 32;
-constexpr std::size_t longest_request = 8192;
 /// The health is bad after this many failures in a row, for this long after the last.
 constexpr std::int64_t unhealthy_failures = 3;
 constexpr std::chrono::seconds unhealthy_time{60};
@@ -82,72 +74,28 @@ std::string health_problem(const WorkerState& state) {
   return fmt::format("The last {} sessions failed. The log has the cause.\n", failures);
 }
 
-std::string response_to(std::string_view request, const WorkerState& state) {
-  const auto asks_for = [&](std::string_view path) {
-    return request.starts_with(fmt::format("GET {} ", path)) ||
-           request.starts_with(fmt::format("GET {}?", path));
-  };
-  std::string status = "200 OK", body;
-  if (asks_for("/metrics")) {
-    body = metrics_of(state);
-  } else if (!asks_for("/health")) {
-    status = "404 Not Found";
-    body = "Try GET /health or GET /metrics.\n";
-  } else if (body = health_problem(state); body.empty()) {
-    body = "ok\n";
-  } else {
-    status = "503 Service Unavailable";
-  }
-  return fmt::format(
-      "HTTP/1.1 {}\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
-      "Content-Length: {}\r\nConnection: close\r\n\r\n{}",
-      status, body.size(), body);
-}
-
-struct HttpConnection {
-  Descriptor socket;
-  Clock::time_point deadline;
-  std::string request = {};
-
-  /// Returns true when the session is over. A response always fits the socket's buffer.
-  bool advance(const WorkerState& state) {
-    std::array<char, longest_request> block{};
-    const ssize_t size = recv(socket.number(), block.data(), block.size(), 0);
-    if (size <= 0) return size == 0 || errno != EAGAIN || Clock::now() >= deadline;
-    request.append(block.data(), size);
-    if (request.find("\r\n\r\n") == std::string::npos)
-      return request.size() > longest_request || Clock::now() >= deadline;
-    const std::string response = response_to(request, state);
-    send(socket.number(), response.data(), response.size(), MSG_NOSIGNAL);
-    return true;
-  }
-};
-
-void answer_until(const std::stop_token& stop, net::Listener listener, const WorkerState& state) {
-  net::TcpConnector tcp(std::move(listener));
-  std::list<HttpConnection> connections;
-  while (!stop.stop_requested()) {
-    std::vector<pollfd> sockets;
-    for (const HttpConnection& connection : connections)
-      sockets.push_back({.fd = connection.socket.number(), .events = POLLIN});
-    for (net::TcpConnection& call : tcp.wait(sockets, Clock::now() + stop_interval))
-      connections.push_back({std::move(call.socket), Clock::now() + request_timeout});
-    connections.remove_if([&](HttpConnection& connection) { return connection.advance(state); });
-    while (connections.size() > most_connections) connections.pop_front();
-  }
+net::HttpResponse response_to(const WorkerState& state, std::string_view method,
+                              std::string_view path) {
+  constexpr std::string_view type = "text/plain; version=0.0.4; charset=utf-8";
+  if (method == "GET" && path == "/metrics") return {200, type, metrics_of(state)};
+  if (method != "GET" || path != "/health")
+    return {404, type, "Try GET /health or GET /metrics.\n"};
+  const std::string problem = health_problem(state);
+  if (!problem.empty()) return {503, type, problem};
+  return {200, type, "ok\n"};
 }
 
 }  // namespace
 
 std::jthread serve_metrics(net::Listener listener, const WorkerState& state) {
-  return std::jthread(
-      [listener = std::move(listener), &state](const std::stop_token& stop) mutable {
-        try {
-          answer_until(stop, std::move(listener), state);
-        } catch (const std::exception& error) {
-          state.notice(fmt::format("the metrics stopped: {}", error.what()));
-        }
-      });
+  return std::jthread([listener = std::move(listener),
+                       &state](const std::stop_token& stop) mutable {
+    try {
+      net::serve_http(std::move(listener), std::bind_front(response_to, std::cref(state)), stop);
+    } catch (const std::exception& error) {
+      state.notice(fmt::format("the metrics stopped: {}", error.what()));
+    }
+  });
 }
 
 }  // namespace tercet::worker

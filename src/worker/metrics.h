@@ -8,7 +8,7 @@
 namespace tercet::worker {
 
 /// Answers GET /health and GET /metrics in plain HTTP, in a thread of its own, until the result is
-/// destroyed. `host` must outlive it.
+/// destroyed. `state` must outlive it.
 std::jthread serve_metrics(net::Listener listener, const WorkerState& state);
 
 }  // namespace tercet::worker

@@ -18,6 +18,8 @@ class Listener {
   Address address() const;
   /// It is closed on exec.
   int descriptor() const { return socket_.number(); }
+  /// Gives the descriptor up, for the caller to close.
+  int release() { return socket_.release(); }
 
  private:
   explicit Listener(Descriptor socket) : socket_(std::move(socket)) {}
