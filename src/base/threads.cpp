@@ -2,25 +2,29 @@
 
 #include <sched.h>
 
+// Boost 1.74's Asio uses std::exchange without including it.
+#include <utility>
+
 #include <algorithm>
 #include <atomic>
+#include <boost/asio/post.hpp>
+#include <boost/asio/thread_pool.hpp>
 #include <charconv>
 #include <climits>
 #include <condition_variable>
 #include <cstdlib>
 #include <cstring>
-#include <deque>
 #include <exception>
 #include <memory>
 #include <mutex>
 #include <thread>
-#include <utility>
 
 #include "base/require.h"
 
 namespace tercet {
 namespace {
 
+/// The indices of one call, which its caller and the pool's threads take in turn.
 class Loop {
  public:
   Loop(std::int64_t count, const std::function<void(std::int64_t)>& task)
@@ -59,36 +63,6 @@ class Loop {
   std::exception_ptr error_;
 };
 
-/// Idle workers sleep instead of spinning, since several roles may share a machine.
-class Workers {
- public:
-  Workers() {
-    for (int i = 1; i < core_count(); ++i) std::thread([this] { serve(); }).detach();
-  }
-
-  void offer(const std::shared_ptr<Loop>& loop, std::int64_t helpers) {
-    const std::lock_guard lock(mutex_);
-    offers_.insert(offers_.end(), helpers, loop);
-    offered_.notify_all();
-  }
-
- private:
-  [[noreturn]] void serve() {
-    for (;;) {
-      std::unique_lock lock(mutex_);
-      offered_.wait(lock, [&] { return !offers_.empty(); });
-      const std::shared_ptr<Loop> loop = std::move(offers_.front());
-      offers_.pop_front();
-      lock.unlock();
-      loop->work();
-    }
-  }
-
-  std::mutex mutex_;
-  std::condition_variable offered_;
-  std::deque<std::shared_ptr<Loop>> offers_;
-};
-
 int allowed_cores() {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
@@ -118,9 +92,11 @@ void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& t
     for (std::int64_t index = 0; index < count; ++index) task(index);
     return;
   }
-  static Workers& workers = *new Workers;  // never destroyed, since its threads never end
+  // Its idle threads sleep instead of spinning, since several roles may share a machine. It is
+  // never destroyed: a forked child has none of them to join, and does all its work in the caller.
+  static auto& pool = *new boost::asio::thread_pool(core_count() - 1);
   const auto loop = std::make_shared<Loop>(count, task);
-  workers.offer(loop, helpers);
+  for (std::int64_t i = 0; i < helpers; ++i) boost::asio::post(pool, [loop] { loop->work(); });
   loop->work();
   loop->wait();
 }
