@@ -20,7 +20,7 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr std::string_view magic = "\x93NUMPY";
+constexpr std::string_view npy_magic = "\x93NUMPY";
 constexpr std::size_t longest_header = 65536;
 constexpr std::size_t block_size = 1 << 20;
 constexpr std::size_t most_axes = 64;
@@ -120,7 +120,7 @@ class DictionaryParser {
 Header parse_header(std::string_view file) {
   require(!file.empty(), "it is empty");
   refuse_other_formats(file);
-  require(file.starts_with(magic),
+  require(file.starts_with(npy_magic),
           "it is not a NumPy .npy file; a table's name must end in .csv or .tsv");
   require(file.size() >= 12, "it is cut short");
   const int version = static_cast<unsigned char>(file[6]);
@@ -227,7 +227,7 @@ std::string to_npy(const Array& array) {
                                    type_codes.at(static_cast<std::size_t>(array.dtype())), sizes);
   header.append(63 - (10 + header.size()) % 64, ' ') += '\n';  // the data starts on 64 bytes
 
-  std::string file(magic);
+  std::string file(npy_magic);
   file += {1, 0, static_cast<char>(header.size() & 255), static_cast<char>(header.size() >> 8)};
   file += header;
   return file.append(reinterpret_cast<const char*>(array.bytes().data()), array.bytes().size());

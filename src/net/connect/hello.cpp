@@ -10,7 +10,7 @@
 namespace tercet::net {
 namespace {
 
-constexpr std::string_view magic{"tercet\0\0", 8};
+constexpr std::string_view hello_magic{"tercet\0\0", 8};
 constexpr std::size_t longest_hello = std::size_t{1} << 20;
 constexpr std::size_t longest_list = 600;  // in an error
 
@@ -69,7 +69,7 @@ std::vector<std::byte> encode(const Hello& hello) {
     append_text(bytes, role.key);
     append_number(bytes, role.has_address ? 1 : 0, 1);
   }
-  std::ranges::copy(std::as_bytes(std::span(magic)), bytes.begin());
+  std::ranges::copy(std::as_bytes(std::span(hello_magic)), bytes.begin());
   put_number(std::span(bytes).subspan(8, 4), wire_version);
   put_number(std::span(bytes).subspan(12, 4), bytes.size() - preamble_size);
   return bytes;
@@ -77,8 +77,9 @@ std::vector<std::byte> encode(const Hello& hello) {
 
 std::size_t hello_size(std::span<const std::byte, preamble_size> preamble, const std::string& self,
                        const std::string& peer) {
-  require(std::ranges::equal(preamble.first(magic.size()), std::as_bytes(std::span(magic))),
-          "the program that holds {}'s key is not Tercet; check what runs there", peer);
+  require(
+      std::ranges::equal(preamble.first(hello_magic.size()), std::as_bytes(std::span(hello_magic))),
+      "the program that holds {}'s key is not Tercet; check what runs there", peer);
   const std::uint64_t version = get_number(preamble.subspan(8, 4));
   require(version == wire_version,
           "{} speaks wire version {} and {} version {}; install the same release of Tercet on both",

@@ -11,7 +11,6 @@ namespace tercet::net {
 namespace {
 
 using std::chrono::milliseconds;
-using Cause = Ending::Cause;
 
 /// Short messages that have queued up are written together, up to this many bytes.
 constexpr std::size_t batch_size = std::size_t{128} << 10;
@@ -74,8 +73,9 @@ bool Link::advance() {
   const std::size_t size = stream_->read(inbox_.space());
   if (size == 0) {
     if (stream_->end()) {
-      end(Cause::lost, {Failure::peer, fmt::format("lost {}: {}; check its process and the network",
-                                                   peer_, stream_->end()->text)});
+      end(Ending::Cause::lost,
+          {Failure::peer, fmt::format("lost {}: {}; check its process and the network", peer_,
+                                      stream_->end()->text)});
     }
     return false;
   }
@@ -83,7 +83,7 @@ bool Link::advance() {
   try {
     if (const std::optional<Frame> signal = inbox_.fill(size)) handle(*signal);
   } catch (const Error& error) {
-    end(Cause::lost,
+    end(Ending::Cause::lost,
         {Failure::peer, fmt::format("{} sent {}; check that it runs the same version of Tercet",
                                     peer_, error.what())});
   }
@@ -103,8 +103,8 @@ void Link::handle(const Frame& signal) {
     fail(Failure::peer, "credit for bytes that it never got");
   }
   if (kind == Kind::view) view_ = signal.payload;
-  if (kind == Kind::leave) end(Cause::left, left_early(peer_));
-  if (kind == Kind::stop) end(Cause::stopped, reported_in(signal, peer_));
+  if (kind == Kind::leave) end(Ending::Cause::left, left_early(peer_));
+  if (kind == Kind::stop) end(Ending::Cause::stopped, reported_in(signal, peer_));
 }
 
 void Link::give_credit() {
@@ -139,7 +139,7 @@ void Link::tick(Clock::time_point now) {
     heard_at_ = now;
   }
   if (silence_ >= silence_timeout_) {
-    end(Cause::lost,
+    end(Ending::Cause::lost,
         {Failure::peer, fmt::format("{} has been silent for {}: its process is frozen, or its "
                                     "machine or the network is down",
                                     peer_, in_seconds(silence_timeout_))});
@@ -161,12 +161,12 @@ void Link::send_last(const Frame& frame) {
   stream_->finish();
 }
 
-void Link::end(Cause cause, const Error& error) {
+void Link::end(Ending::Cause cause, const Error& error) {
   ending_ = {cause, error};
   outbox_.clear();
   // The peer waits for this before it closes, since closing sooner could reset the connection and
   // lose its last bytes. A lost link stays open, so that a frozen peer can still be told why.
-  if (cause != Cause::lost) {
+  if (cause != Ending::Cause::lost) {
     stream_->finish();
     stream_->socket().shut_down();
   }
