@@ -1,8 +1,9 @@
-add_library(fuzz_targets STATIC programs.cpp targets.cpp)
+add_library(fuzz_targets STATIC input_files.cpp programs.cpp targets.cpp)
 target_include_directories(fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(fuzz_targets PRIVATE TERCET_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 target_compile_options(fuzz_targets PRIVATE -O1)
-target_link_libraries(fuzz_targets PUBLIC tercet_onnx tercet_paillier tercet_party PRIVATE tercet_warnings)
+target_link_libraries(fuzz_targets PUBLIC tercet_onnx tercet_paillier
+  PRIVATE Boost::headers tercet_warnings)
 
 tercet_test(fuzz SOURCES replay_test.cpp LIBRARIES fuzz_targets)
 

@@ -14,6 +14,7 @@
 #include "committee/session_file.h"
 #include "committee/share_store.h"
 #include "crypto/sha256.h"
+#include "fuzz/input_files.h"
 #include "fuzz/programs.h"
 #include "io/csv.h"
 #include "io/npy.h"
@@ -41,6 +42,7 @@ Seeds samples(std::string_view part) {
         file.file_size() <= largest_seed)
       seeds.push_back(read_file(file.path(), "sample"));
   }
+  std::ranges::sort(seeds);  // so that their order is the same on every file system
   return seeds;
 }
 
@@ -193,6 +195,9 @@ const std::map<std::string, Target>& targets() {
         [] {
           return Seeds{io::to_npy(Array({2, 1}, std::vector{1.5F, 2.0F}))};
         }}},
+      {"npz", {parse_npz, [] { return samples(".seed.npz"); }}},
+      {"picture",
+       {parse_picture, [] { return joined(samples(".seed.png"), samples(".seed.jpg")); }}},
       {"csv",
        {parse_table,
         [] {
@@ -208,6 +213,7 @@ const std::map<std::string, Target>& targets() {
       {"session",
        {[](Bytes text) { committee::SessionFile::parse(text, "input"); },
         [] { return joined(samples("session.toml"), samples("session-v1.toml")); }}},
+      {"worker", {parse_worker_file, [] { return samples(".seed.toml"); }}},
       {"shares",
        {[](Bytes body) { committee::parse_saved(sealed(body), body.starts_with("tercet round")); },
         [] { return unsealed(joined(samples(".shares"), samples(".round"))); }}},
