@@ -8,8 +8,7 @@
 #include "committee/section.h"
 #include "crypto/sha256.h"
 #include "io/array_files.h"
-#include "protocols/clear/shapes_only.h"
-#include "runtime/job.h"
+#include "runtime/inputs.h"
 
 namespace tercet::worker {
 namespace {
@@ -245,13 +244,8 @@ class ConfigReader {
       if (!roster.is_holder(membership.self) ||
           dataset.encoded.contains(membership.committee.share_digest()))
         continue;
-      const auto shapes_only = protocols::start_shapes_only(roster.ring());
-      ops::Guard unused;
-      const ops::Context context = runtime::context_of(roster, *shapes_only, unused);
-      dataset.encoded[membership.committee.share_digest()] = section.at("file", [&] {
-        return ops::encode(context, values, ops::home_scale(context, values.dtype()),
-                           path.string());
-      });
+      dataset.encoded[membership.committee.share_digest()] = section.at(
+          "file", [&] { return runtime::Encoder(roster).encode(values, path.string()); });
     }
     if (dataset.encoded.empty()) section.refuse_at("name", "a provider has no data; delete this");
   }

@@ -11,7 +11,7 @@
 #include "base/shapes.h"
 #include "base/tally.h"
 #include "base/threads.h"
-#include "net/connect.h"
+#include "net/connect/connect.h"
 #include "plan/contents.h"
 #include "plan/reference.h"
 #include "provider/links.h"
