@@ -35,6 +35,7 @@ enum class Gelu { erf, tanh };
 TERCET_API Tensor sigmoid(const Tensor& x);
 TERCET_API Tensor tanh(const Tensor& x);
 TERCET_API Tensor erf(const Tensor& x);
+TERCET_API Tensor erfc(const Tensor& x);
 TERCET_API Tensor gelu(const Tensor& x, Gelu formula = Gelu::erf);
 /// x · sigmoid(x)
 TERCET_API Tensor silu(const Tensor& x);

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "ops/arithmetic.h"
 #include "ops/curves.h"
 #include "plan/operators/families.h"
 #include "tercet/functions.h"
@@ -48,6 +49,19 @@ std::vector<Operator> activation_operators() {
       activation<ops::Curve::sigmoid>("sigmoid", sigmoid_of, Result::probability),
       activation<ops::Curve::tanh>("tanh", std::tanh, Result::any),
       activation<ops::Curve::erf>("erf", std::erf, Result::any),
+      {.name = "erfc",
+       .operands = 1,
+       .infer = infer_real_unary,
+       .run =
+           [](const Call& call) {
+             const ops::Value erf =
+                 ops::activation(call.context, call.operands[0], ops::Curve::erf);
+             return ops::subtract(call.context, Array::scalar(1.0), erf);
+           },
+       .reference = from_libm(each(std::erfc)),
+       .range = {"Any", {1.5}, Result::any, Range::MaxAbs::applies},
+       .cost = per_element({.curves = 1, .scratch = 7}),
+       .examples = one_real(-5, 5)},
       activation<ops::Curve::gelu>("gelu", gelu_of, Result::any),
       activation<ops::Curve::gelu_tanh>("gelu_tanh", gelu_tanh_of, Result::any),
       activation<ops::Curve::silu>(
@@ -67,6 +81,8 @@ Tensor sigmoid(const Tensor& x) { return record_real("sigmoid", x); }
 Tensor tanh(const Tensor& x) { return record_real("tanh", x); }
 
 Tensor erf(const Tensor& x) { return record_real("erf", x); }
+
+Tensor erfc(const Tensor& x) { return record_real("erfc", x); }
 
 Tensor gelu(const Tensor& x, Gelu formula) {
   return record_real(formula == Gelu::erf ? "gelu" : "gelu_tanh", x);

@@ -41,6 +41,7 @@ void bind_elementwise(nb::module_& module) {
   unary("sigmoid", sigmoid);
   unary("tanh", tanh);
   unary("erf", erf);
+  unary("erfc", erfc);
   unary("softplus", softplus);
   unary("silu", silu);
   unary("gelu", [](X x) { return gelu(x); });

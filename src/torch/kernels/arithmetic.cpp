@@ -169,6 +169,7 @@ Kernels arithmetic_kernels() {
       {"sinh", +[](Call& c) { return hyperbolic(c, -1); }},
       {"cosh", +[](Call& c) { return hyperbolic(c, 1); }},
       {"erf", unary<erf>},
+      {"erfc", unary<erfc>},
 
       {"lt", binary<less>},
       {"le", binary<less_equal>},
