@@ -13,8 +13,8 @@ namespace {
 
 namespace context = boost::context;
 
-/// Address space. Only the pages that are touched take memory.
-constexpr std::size_t stack_bytes = std::size_t{512} << 10;
+/// Address space. Only the pages that are touched take memory. ASan's frames are larger.
+constexpr std::size_t stack_bytes = (std::size_t{512} << 10) TERCET_UNDER_ASAN(*8);
 
 struct Cancelled {};
 

@@ -91,8 +91,7 @@ std::string model_tag_of(const NamedArrays& model, Client& client) {
     if (!is_floating(values.dtype())) continue;
     std::vector<double> numbers = values.astype(DType::float64).to_vector<double>();
     for (double& number : numbers) number += 0.0;  // which turns -0 into 0
-    digests.push_back(crypto::sha256_hex(
-        {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(double)}));
+    digests.push_back(crypto::sha256_hex(std::as_bytes(std::span(numbers))));
   }
   std::ranges::sort(digests);
   return client.workers().keyed_digest(fmt::format("federated model {}", fmt::join(digests, " ")));

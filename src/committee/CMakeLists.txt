@@ -1,4 +1,4 @@
 tercet_layer(committee
   LAYERS runtime io
   LIBRARIES tomlplusplus::tomlplusplus)
-set_property(SOURCE handshake.cpp PROPERTY COMPILE_DEFINITIONS TERCET_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(tercet_committee PRIVATE TERCET_VERSION="${PROJECT_VERSION}")

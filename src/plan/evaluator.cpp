@@ -19,12 +19,12 @@ using Values = std::vector<Results<Value>>;
 class Execution {
  public:
   /// Values that other instructions still need are kept.
-  Execution(const ops::Context& context, const Program& program,
-            std::span<const ops::Audience> audiences, Values& values,
-            const std::vector<bool>& chosen, std::int64_t batch)
+  Execution(const ops::Context& context, const Program& program, const Evaluation& evaluation,
+            Values& values, const std::vector<bool>& chosen, std::int64_t batch)
       : context_(context),
         program_(program),
-        audiences_(audiences),
+        audiences_(evaluation.audiences),
+        on_start_(evaluation.on_start),
         values_(values),
         batch_(batch),
         schedule_(program, chosen, batch, context.protocol.ring().word_size()),
@@ -39,6 +39,7 @@ class Execution {
   void run(const std::function<void(int)>& on_finished) {
     while (!schedule_.is_finished()) {
       if (const std::optional<int> index = schedule_.next([this](int i) { return may_start(i); })) {
+        if (on_start_) on_start_(*index);
         start(*index);
       } else {
         fibers_->next_round();
@@ -131,6 +132,7 @@ class Execution {
   Fibers* const fibers_ = context_.protocol.fibers();
   const Program& program_;
   const std::span<const ops::Audience> audiences_;
+  const std::function<void(int)>& on_start_;
   Values& values_;
   const std::int64_t batch_;
   Schedule schedule_;
@@ -183,7 +185,7 @@ class Evaluator {
     std::vector<bool> chosen(count());
     for (int index = 0; index < count(); ++index)
       chosen[index] = is_computed(index) && is_chosen(index);
-    Execution(context_, program_, evaluation_.audiences, values, chosen, batch).run([&](int index) {
+    Execution(context_, program_, evaluation_, values, chosen, batch).run([&](int index) {
       if (evaluation_.on_step) evaluation_.on_step(index);
       done_work_ += work(index, batch);
       if (evaluation_.on_progress && total_work_ > 0)

@@ -20,7 +20,8 @@ struct Evaluation {
   std::int64_t chunk_bytes = default_chunk_bytes;
   /// Called with the part that is done, from 0 to 1.
   std::function<void(double)> on_progress = {};
-  /// Called with the index of each instruction when it has run.
+  /// Called with the index of each instruction before it starts, and when it has run.
+  std::function<void(int)> on_start = {};
   std::function<void(int)> on_step = {};
   /// If it is not empty, the audience of each instruction's checks.
   std::span<const ops::Audience> audiences = {};

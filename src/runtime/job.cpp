@@ -65,9 +65,7 @@ Job Job::without_data(Roster roster, RoleId self, Plan plan) {
 std::string Job::public_digest() const {
   std::string digests;
   for (const auto& [name, values] : public_)
-    digests += to_string(values.shape()) +
-               crypto::sha256_hex(
-                   {reinterpret_cast<const char*>(values.bytes().data()), values.bytes().size()});
+    digests += to_string(values.shape()) + crypto::sha256_hex(values.bytes());
   return digests.empty() ? "" : crypto::sha256_hex(digests);
 }
 
@@ -146,7 +144,7 @@ JobResult Job::run(protocols::Protocol& protocol, net::Mesh& mesh, const Sizes& 
   result.record = run_phases(
       mesh, [&] { tensors = share_inputs(runner, sizes); },
       [&] {
-        if (trace_) run.evaluation.on_step = make_tracer(program, batch_in(sizes), mesh, trace_);
+        add_tracer(run.evaluation, program, mesh, trace_);
         tensors = runner.evaluate(program, std::move(tensors), run);
       },
       [&] {

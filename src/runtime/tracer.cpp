@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <chrono>
+#include <map>
+#include <memory>
 
 #include "base/shapes.h"
-#include "plan/evaluator.h"
 
 namespace tercet::runtime {
 namespace {
@@ -25,17 +26,24 @@ std::string describe_step(const plan::Program& program, std::int64_t batch, int 
 
 }  // namespace
 
-std::function<void(int)> make_tracer(plan::Program program, std::int64_t batch,
-                                     const net::Mesh& mesh, Log log) {
-  if (!log) return {};
-  return [program = std::move(program), batch, &mesh, log = std::move(log), start = Clock::now(),
-          before = mesh.traffic()](int index) mutable {
-    const std::chrono::duration<double, std::milli> time = Clock::now() - start;
+void add_tracer(plan::Evaluation& evaluation, plan::Program program, const net::Mesh& mesh,
+                Log log) {
+  if (!log) return;
+  using Starts = std::map<int, std::pair<Clock::time_point, net::Traffic>>;
+  const auto starts = std::make_shared<Starts>();
+  const auto start = [starts, &mesh](int index) {
+    (*starts)[index] = {Clock::now(), mesh.traffic()};
+  };
+  start(plan::outputs_step);
+  evaluation.on_start = start;
+  evaluation.on_step = [=, program = std::move(program), batch = evaluation.batch, &mesh,
+                        log = std::move(log)](int index) {
+    const auto [begun, before] = starts->extract(index).mapped();
+    const std::chrono::duration<double, std::milli> time = Clock::now() - begun;
     const net::Traffic now = mesh.traffic();
     log(fmt::format("{}: {:.3f} ms, {} rounds, {} bytes", describe_step(program, batch, index),
                     time.count(), now.rounds - before.rounds, now.bytes_sent - before.bytes_sent));
-    before = now;
-    start = Clock::now();
+    start(plan::outputs_step);
   };
 }
 

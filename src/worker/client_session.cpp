@@ -178,7 +178,7 @@ Reply ClientSession::answer(Executor& executor, const Message& message) const {
   const double most = rules->limits.request_mib;
   Request request;
   try {
-    require_welcome(*rules);
+    require_still_listed(*rules);
     setting_.require_turn();
     require(static_cast<double>(message.request.size()) <= most * mebibyte,
             "the request has {} bytes, and the limit request_mib is {}; `share` large arrays "
@@ -204,7 +204,7 @@ Reply ClientSession::answer(Executor& executor, const Message& message) const {
 }
 
 /// A reload may have removed this session's client or committee.
-void ClientSession::require_welcome(const Rules& rules) const {
+void ClientSession::require_still_listed(const Rules& rules) const {
   const Principal* listed = rules.policy.client(client().key);
   require(listed != nullptr && listed->name == client().name,
           "{} is no longer one of its clients; ask its operator", client().name);

@@ -59,7 +59,7 @@ class ClientSession {
   void connect_peers();
   void serve(net::Mesh& mesh);
   Reply answer(Executor& executor, const Message& message) const;
-  void require_welcome(const Rules& rules) const;
+  void require_still_listed(const Rules& rules) const;
   std::optional<Error> interruption() const;
   Welcome welcome() const;
   std::chrono::milliseconds silence() const { return setting_.membership.file.timeouts.silence; }

@@ -226,8 +226,7 @@ void Executor::keep(Id id, RoleTensor held, Label label, bool is_borrowed) {
 
 plan::Evaluation Executor::evaluation_of(const plan::Program& program, std::int64_t batch) const {
   plan::Evaluation evaluation{.batch = batch, .on_progress = options_.on_progress};
-  if (options_.trace)
-    evaluation.on_step = runtime::make_tracer(program, batch, mesh_, options_.trace);
+  if (options_.trace) runtime::add_tracer(evaluation, program, mesh_, options_.trace);
   return evaluation;
 }
 

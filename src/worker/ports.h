@@ -1,7 +1,9 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
+#include "base/require.h"
 #include "base/shapes.h"
 #include "plan/program.h"
 #include "worker/request.h"
@@ -9,6 +11,15 @@
 // A plan at the sizes that a request gives.
 
 namespace tercet::worker {
+
+inline void require_sizes_of(const Plan& plan, const Sizes& sizes) {
+  std::set<std::string_view> open;
+  for (const Plan::Input& input : plan.inputs()) {
+    for (const Dim& dim : input.dims) open.insert(dim.name());
+  }
+  for (const auto& [name, size] : sizes)
+    require(size >= 0 && open.contains(name), "the request is malformed");
+}
 
 template <class Declared>
 plan::Type type_at(const Declared& declared, const Sizes& sizes) {

@@ -23,7 +23,7 @@ constexpr std::chrono::seconds time_to_link{10};
 /// Before its reply, this worker may send single bytes: the 255ths of a request that are done.
 constexpr RoleId reporter{0};
 
-/// The first text on a line: from a client, or from a worker on that client's behalf.
+/// The first text on a connection: from a client, or from a worker on that client's behalf.
 struct Introduction {
   /// It stays the first field in every version.
   std::int64_t version = wire_version;

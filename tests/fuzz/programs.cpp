@@ -62,7 +62,8 @@ Array filled(DType dtype, const Shape& shape, double value) {
 }
 
 Tensor record_any(Chooser& choose, const std::vector<Tensor>& values) {
-  const plan::Operator& op = choose.among(plan::operators().subspan(1));  // all but "input"
+  const plan::Operator& op = choose.among(plan::operators());
+  if (op.name == "input") return values.back();
   std::vector<Tensor> operands;
   const bool is_open = op.operands.operand_count == plan::Operator::Signature::any_number;
   for (auto left = is_open ? 1 + choose.below(3) : op.operands.operand_count; left > 0; --left)

@@ -58,7 +58,7 @@ TEST(PlanFile, ReadsBackWhatItWrote) {
 
 TEST(PlanFile, IsCheckedLikeAnyOtherInput) {
   for (const auto& [from, to, message] : std::vector<std::array<std::string, 3>>{
-           {"\"version\": 1", "\"version\": 2", "upgrade"},
+           {"\"version\": 1", "\"version\": 3", "upgrade"},
            {"tercet-plan", "other", "not a Tercet plan"},
            {"\"op\":\"relu\"", "\"op\":\"exec\"", "no operator \"exec\""},
            {"\"op\":\"relu\"", "\"op\":\"input\"", "without an owner"},

@@ -14,11 +14,13 @@ def matches(pattern, *folders):
 def test_only_a_protocol_looks_inside_a_share():
     inside = r"\.(parts?|known)\(\)|\.memo<|\bShare\([^)]|Share::Known"
     assert "protocols/replicated/replicated.cpp" in matches(inside, "protocols")
-    assert matches(inside, "src", "tools") == set()
+    above = "ops plan runtime committee party worker client analysis".split()
+    assert matches(inside, "tools", *(f"src/{layer}" for layer in above)) == set()
 
 
 def test_only_passes_ask_for_an_operator_by_name():
-    # `Plan::apply` hands out further results, and a trace finds its inputs.
-    allowed = {f"src/plan/{name}.cpp" for name in ("passes", "chunks", "plan", "graph")}
+    # Beside them, `Plan::apply` hands out further results, and a trace finds its inputs.
+    names = "passes.cpp chunks.cpp plan.cpp graph.cpp program.h".split()
+    allowed = {f"src/plan/{name}" for name in names}
     assert matches(r'\.is\("|op->name ==', "src/plan", "src/runtime", "src/analysis") == allowed
     assert matches(r"op->name ==", "src/worker", "src/party", "src/client", "tools") == set()

@@ -1,8 +1,11 @@
 """Each protocol and kind of ring, from `tercet init` to the answer."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
-from command_support import ANSWER, REFUSED, deploy_layer, save_layer
+from command_support import ANSWER, REFUSED, Deployment, deploy_layer, save_layer
 
 THREE_HOLDERS = {"holders": ("alice", "bob", "carol"), "provider": None}
 
@@ -54,3 +57,30 @@ def test_a_modulus_without_room_is_refused_with_the_size_that_would_do(shell):
     save_layer(shell.folder)
     words = ["run", "model.onnx", "--input=x.npy", "--output=y.npy"]
     assert "--modulus above 2^76" in shell.refuse(*words, "--modulus=2^61-1")
+
+
+def test_roles_agree_on_public_inputs_and_named_sizes(shell):
+    shutil.copy(Path(__file__).parents[1] / "data/formats/plan-v2.json", shell / "plan.json")
+    np.save(shell / "x.npy", np.array([[[1.0, 9, 2], [3, 0, 1]]]))
+    np.save(shell / "half.npy", 0.5)
+    np.save(shell / "third.npy", 1 / 3)
+    deployment = Deployment(shell)
+
+    def run(providers_rate):
+        options = {
+            "alice": ["--input=rate=half.npy", "--output=total.npy"],
+            "bob": ["--input=rate=half.npy", "--input=x=x.npy", "--output=best.npy"],
+            "provider": [f"--input=rate={providers_rate}"],
+        }
+        return [
+            shell.start("party", "plan.json", f"--role={role}", f"--key={role}.key", *words)
+            for role, words in options.items()
+        ]
+
+    for process in run("third.npy"):
+        process.expect(REFUSED, "public inputs: alice and bob have")
+    for process in run("half.npy"):
+        process.expect(0, "done: ")
+    assert np.load(shell / "total.npy") == 6
+    np.testing.assert_array_equal(np.load(shell / "best.npy"), [[[1], [0]]])
+    assert "which is public" in shell.succeed("inspect", "plan.json")

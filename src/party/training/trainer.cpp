@@ -242,8 +242,8 @@ class Trainer {
   }
 
   void take_step(const net::Mesh& mesh, Order& order, std::int64_t number) {
-    const runtime::Run run{
-        {.on_step = runtime::make_tracer(program_, 1, mesh, participant_.hooks().trace)}};
+    runtime::Run run;
+    runtime::add_tracer(run.evaluation, program_, mesh, participant_.hooks().trace);
     std::vector<Share> results;
     for (const RoleTensor& result : runner_->evaluate(program_, inputs_of(order, number), run)) {
       const Share& share = results.emplace_back(runner_->share_of(result));

@@ -44,6 +44,7 @@ Executor::Work Executor::prepare(const Run& request) {
   require(request.plan.has_value(), "the request is malformed");
   const Plan& plan = *request.plan;
   require_proposed_for(plan, committee_, client_);
+  require_sizes_of(plan, request.sizes);
   const std::int64_t batch = batch_in(request.sizes);
   const plan::Program program =
       plan::fix_all_but_batch(plan::optimize(PlanAccess::program(plan)), request.sizes);

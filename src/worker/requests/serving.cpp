@@ -115,6 +115,7 @@ Executor::Work Executor::prepare(const Query& request) {
           saved->owner.name);
   require(request.inputs == saved->inputs() && request.outputs == saved->outputs(),
           "{} has other inputs or outputs now", request.name);
+  require_sizes_of(saved->plan.value(), request.sizes);
   Label label{{client_}};
   for (const committee::SavedTensor& tensor : saved->tensors)
     label.insert(tensor.label.begin(), tensor.label.end());
