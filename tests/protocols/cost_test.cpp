@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <map>
+#include <set>
 
 #include "harness.h"
 
@@ -156,7 +157,15 @@ TEST_P(Costs, AreThoseOfTheRecipes) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Costs, ::testing::ValuesIn(configurations()), name_of);
+/// Of the protocols whose recipes this file has.
+std::vector<Configuration> with_recipes() {
+  const std::set<std::string> known{"beaver", "snn", "fss", "replicated", "plain"};
+  std::vector<Configuration> all = configurations();
+  std::erase_if(all, [&](const Configuration& c) { return !known.contains(c.protocol); });
+  return all;
+}
+
+INSTANTIATE_TEST_SUITE_P(, Costs, ::testing::ValuesIn(with_recipes()), name_of);
 
 class Rounds : public Costs {};
 

@@ -64,7 +64,7 @@ def test_roles_agree_on_public_inputs_and_named_sizes(shell):
     np.save(shell / "x.npy", np.array([[[1.0, 9, 2], [3, 0, 1]]]))
     np.save(shell / "half.npy", 0.5)
     np.save(shell / "third.npy", 1 / 3)
-    deployment = Deployment(shell)
+    Deployment(shell)
 
     def run(providers_rate):
         options = {

@@ -12,8 +12,13 @@ target_link_libraries(tercet_command_unoptimised PUBLIC
 
 add_executable(tercet_command)
 tercet_sources(tercet_command EXCEPT ${unoptimised})
+# Of a template's copies the linker keeps the first, so the layers precede the unoptimised files.
+get_property(layers GLOBAL PROPERTY TERCET_LAYERS)
+foreach(layer IN LISTS layers)
+  target_sources(tercet_command PRIVATE $<TARGET_OBJECTS:${layer}>)
+endforeach()
 target_compile_options(tercet_command PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
-target_link_libraries(tercet_command PRIVATE tercet_command_unoptimised)
+target_link_libraries(tercet_command PRIVATE ${layers} tercet_command_unoptimised)
 set_target_properties(tercet_command PROPERTIES
   OUTPUT_NAME tercet RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS tercet_command)
