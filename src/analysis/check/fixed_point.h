@@ -9,7 +9,8 @@
 
 namespace tercet::check {
 
-/// A program's arithmetic under a protocol that one role can run alone: `plain`, or one on shapes alone.
+/// A program's arithmetic under a protocol that one role can run alone: `plain`, or one on shapes
+/// alone.
 class FixedPoint {
  public:
   FixedPoint(const plan::Program& program, const runtime::Roster& roster,

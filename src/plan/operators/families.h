@@ -29,9 +29,9 @@ std::vector<Operator> moving_operators();
 
 /// In the order of the manual.
 inline constexpr std::array families{activation_operators, power_operators,    row_operators,
-                              arithmetic_operators, product_operators,  comparison_operators,
-                              logical_operators,    reducing_operators, pooling_operators,
-                              sorting_operators,    look_up_operators,  moving_operators};
+                                     arithmetic_operators, product_operators,  comparison_operators,
+                                     logical_operators,    reducing_operators, pooling_operators,
+                                     sorting_operators,    look_up_operators,  moving_operators};
 
 template <auto Function, auto... Choices>
 ops::Value run_unary(const Call& call) {
