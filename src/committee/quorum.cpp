@@ -5,6 +5,7 @@
 #include "base/require.h"
 #include "base/text.h"
 #include "committee/codec.h"
+#include "committee/committee.h"
 
 namespace tercet::committee {
 namespace {

@@ -17,10 +17,6 @@
 
 namespace tercet::worker {
 
-using committee::Committee;
-using committee::Label;
-using committee::Source;
-
 /// Among readers: every client that the worker knows.
 inline const std::string every_client = "*";
 

@@ -11,6 +11,8 @@
 #include <vector>
 
 #include "base/buffer.h"
+#include "committee/committee.h"
+#include "committee/label.h"
 #include "committee/round_state.h"
 #include "plan/place.h"
 #include "tercet/plan.h"
@@ -20,10 +22,13 @@
 
 namespace tercet::worker {
 
+using committee::Committee;
+using committee::Label;
 using committee::Port;
 using committee::Principal;
 using committee::RoundState;
 using committee::RoundTerms;
+using committee::Source;
 using plan::Place;
 
 /// A client numbers the tensors of its own session, and can name no others.

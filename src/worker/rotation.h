@@ -7,6 +7,7 @@
 
 #include "committee/committee.h"
 #include "committee/saved.h"
+#include "worker/request.h"
 
 namespace tercet::worker {
 

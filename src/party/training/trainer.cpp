@@ -6,6 +6,7 @@
 
 #include "base/require.h"
 #include "base/shapes.h"
+#include "committee/committee.h"
 #include "party/party_state.h"
 #include "party/training/checkpoints.h"
 #include "party/training/order.h"

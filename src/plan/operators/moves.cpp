@@ -17,9 +17,10 @@ Type infer_constant(const Request& request) {
 
 /// The size that `part` lacks to have as many elements as `whole`, if there is one.
 std::optional<Dim> quotient_of(Dims whole, const Dims& part) {
-  const std::int64_t all = element_count(at_batch(whole, 1)),
-                     given = element_count(at_batch(part, 1));
-  if (given == 0 || all == 0) return given == all ? 1 : given == 0 ? std::optional<Dim>() : 0;
+  const std::int64_t all = element_count(at_batch(whole, 1));
+  const std::int64_t given = element_count(at_batch(part, 1));
+  if (all == 0) return given == 0 ? 1 : 0;
+  if (given == 0) return std::nullopt;
   for (const Dim& dim : part) {
     if (!dim.is_open()) continue;
     const auto same = std::ranges::find(whole, dim.name(), &Dim::name);

@@ -20,7 +20,7 @@ namespace {
 using plan::on_shares;
 
 /// In place of a `Committee::share_digest`, for taking turns at a plan's count of runs.
-const std::string runs_share_digest = "runs";
+const std::string runs_scope = "runs";
 
 /// Tables with the same names in different orders would be joined wrongly. Empty if there are none.
 std::string mismatch_of_headers(const committee::Vote& vote) {
@@ -201,7 +201,7 @@ void Executor::require_same_data(const Run& request) const {
 /// Every worker counts every approved run, and the highest count holds. So one store that is lost
 /// or restored gives no run back. Returns false, with the refusal set, if too few are left.
 bool Executor::spend_runs(const std::string& plan, committee::Ballot own) {
-  const committee::Vote result = take_turn(runs_share_digest, plan, [&] {
+  const committee::Vote result = take_turn(runs_scope, plan, [&] {
     own.runs_spent = state_.runs.spent(plan);
     return own;
   });
