@@ -17,7 +17,7 @@ quick)
 address) sanitizers=address,undefined layers='.' ;;
 thread)
   sanitizers=thread
-  layers='^(base|ring|net|provider|protocols|ops|runtime|committee|party|worker|client)$'
+  layers='^(base|ring|net|provider|protocols|ops|plan|runtime|committee|party|worker|client)$'
   ;;
 *)
   echo "Usage: $0 quick|address|thread" >&2
