@@ -18,7 +18,7 @@ constexpr std::size_t stack_bytes = (std::size_t{512} << 10) TERCET_UNDER_ASAN(*
 
 struct Cancelled {};
 
-/// Lends Boost a stack that outlives the task.
+/// Lends Boost a stack whose bounds the sanitizers are told.
 struct LentStack {
   context::stack_context stack;
 
@@ -30,10 +30,25 @@ struct LentStack {
 
 class Fibers::Fiber {
  public:
-  explicit Fiber(int place) : number(place) {}
+  explicit Fiber(int place) : number(place) {
+    own_ = context::fiber(std::allocator_arg, LentStack{stack_}, [this](context::fiber&& resumer) {
+      resumer_ = std::move(resumer);
+      switches_.entered();
+      while (task) {
+        run();
+        switch_to_resumer();
+      }
+      switches_.before_ending();
+      return std::move(resumer_);
+    });
+  }
   Fiber(const Fiber&) = delete;
   Fiber& operator=(const Fiber&) = delete;
-  ~Fiber() { context::protected_fixedsize_stack().deallocate(stack_); }
+  ~Fiber() {
+    switch_to_task();  // it has none, and so returns for good
+    switches_.forget();
+    context::protected_fixedsize_stack().deallocate(stack_);
+  }
 
   /// The innermost one that runs on this thread, of any `Fibers`.
   static Fiber*& on_this_thread() {
@@ -41,28 +56,11 @@ class Fibers::Fiber {
     return fiber;
   }
 
-  /// After `resume`.
-  bool has_ended() const { return !own_; }
-
-  void assign(std::function<void()> task) {
-    switches_.clear_stack();
-    own_ = context::fiber(std::allocator_arg, LentStack{stack_},
-                          [this, work = std::move(task)](context::fiber&& resumer) mutable {
-                            resumer_ = std::move(resumer);
-                            switches_.entered();
-                            run(std::move(work));
-                            switches_.before_leaving();
-                            return std::move(resumer_);
-                          });
-  }
-
   /// Runs the task until it ends or waits for its next turn.
   void resume() {
     while (true) {
       Fiber* const outer = std::exchange(on_this_thread(), this);
-      switches_.before_entering();
-      own_ = std::move(own_).resume();
-      switches_.left();
+      switch_to_task();
       on_this_thread() = outer;
       if (call_ == nullptr) return;
       try {
@@ -76,23 +74,35 @@ class Fibers::Fiber {
   /// Returns to `resume`. When it goes on, it throws the `error` that it was given meanwhile.
   void suspend(const std::function<void()>* call = nullptr) {
     call_ = call;
-    switches_.before_leaving();
-    resumer_ = std::move(resumer_).resume();
-    switches_.entered();
+    switch_to_resumer();
     if (error) std::rethrow_exception(std::exchange(error, nullptr));
   }
 
   const int number;
-  bool is_busy = false;
+  /// Empty while the fiber is idle.
+  std::function<void()> task;
   std::exception_ptr error;
 
  private:
-  void run(std::function<void()> task) noexcept {
+  void run() noexcept {
     try {
-      std::exchange(task, nullptr)();
+      task();
     } catch (...) {
       error = std::current_exception();
     }
+    task = nullptr;
+  }
+
+  void switch_to_task() {
+    switches_.before_entering();
+    own_ = std::move(own_).resume();
+    switches_.left();
+  }
+
+  void switch_to_resumer() {
+    switches_.before_leaving();
+    resumer_ = std::move(resumer_).resume();
+    switches_.entered();
   }
 
   context::stack_context stack_ = context::protected_fixedsize_stack(stack_bytes).allocate();
@@ -106,12 +116,11 @@ Fibers::Fibers() = default;
 Fibers::~Fibers() { cancel(); }
 
 void Fibers::start(std::function<void()> task) {
-  auto idle = std::ranges::find_if(fibers_, [](const auto& fiber) { return !fiber->is_busy; });
+  auto idle = std::ranges::find_if(fibers_, [](const auto& fiber) { return !fiber->task; });
   if (idle == fibers_.end())
     idle = fibers_.insert(idle, std::make_unique<Fiber>(static_cast<int>(fibers_.size())));
   Fiber& fiber = **idle;
-  fiber.assign(std::move(task));
-  fiber.is_busy = true;
+  fiber.task = std::move(task);
   ++size_;
   give_turn(fiber);
 }
@@ -142,8 +151,7 @@ void Fibers::give_turn(Fiber& fiber) {
   Fiber* const outer = std::exchange(running_, &fiber);
   fiber.resume();
   running_ = outer;
-  if (!fiber.has_ended()) return waiting_.push_back(&fiber);
-  fiber.is_busy = false;
+  if (fiber.task) return waiting_.push_back(&fiber);
   --size_;
   if (fiber.error) std::rethrow_exception(std::exchange(fiber.error, nullptr));
 }

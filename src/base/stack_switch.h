@@ -33,16 +33,18 @@ struct StackSwitches {
   const void* resumers_bottom = nullptr;
   std::size_t resumers_size = 0;
   /// What a sanitizer keeps for each side.
-  void *own = nullptr, *resumers = nullptr;
+  void* own = nullptr;
+  void* resumers = nullptr;
 
-  /// The last task's outermost frames never returned.
-  void clear_stack() {
+  /// Before the stack is freed. Its outermost frames never returned.
+  void forget() {
     TERCET_UNDER_ASAN(__asan_unpoison_memory_region(bottom, size);)
-    TERCET_UNDER_TSAN(if (own != nullptr) __tsan_destroy_fiber(own); own = __tsan_create_fiber(0);)
+    TERCET_UNDER_TSAN(__tsan_destroy_fiber(own);)
   }
 
   [[gnu::always_inline]] void before_entering() {
     TERCET_UNDER_ASAN(__sanitizer_start_switch_fiber(&resumers, bottom, size);)
+    TERCET_UNDER_TSAN(if (own == nullptr) own = __tsan_create_fiber(0);)
     TERCET_UNDER_TSAN(resumers = __tsan_get_current_fiber(); __tsan_switch_to_fiber(own, 0);)
   }
   void entered() {
@@ -51,6 +53,9 @@ struct StackSwitches {
 
   void before_leaving() {
     TERCET_UNDER_ASAN(__sanitizer_start_switch_fiber(&own, resumers_bottom, resumers_size);)
+  }
+  void before_ending() {
+    TERCET_UNDER_ASAN(__sanitizer_start_switch_fiber(nullptr, resumers_bottom, resumers_size);)
   }
   [[gnu::always_inline]] void left() {
     TERCET_UNDER_ASAN(__sanitizer_finish_switch_fiber(resumers, nullptr, nullptr);)

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 
@@ -28,6 +29,19 @@ TEST(Fibers, TakeTurnsInTheOrderInWhichTheyWaited) {
   fibers.start(task('d', 1));  // takes the number of a
   while (fibers.size() > 0) fibers.next_round();
   EXPECT_EQ(turns, "a0c2b1c2b1d0c2");
+}
+
+TEST(Fibers, ReuseOneStackForTasksThatFollowEachOther) {
+  Fibers fibers;
+  int highest = 0;
+  for (int task = 0; task < 100'000; ++task) {
+    fibers.start([&] {
+      fibers.next_round();
+      highest = std::max(highest, fibers.number());
+    });
+    fibers.next_round();
+  }
+  EXPECT_EQ(highest, 0);
 }
 
 TEST(Fibers, PassOnAnErrorAndUnwindTheOthersWhenCancelled) {
