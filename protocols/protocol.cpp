@@ -20,6 +20,16 @@ int Protocol::width() const {
                                                  : ring_.width();
 }
 
+Protocol& Protocol::in(const Ring& ring) {
+  if (ring == original_->ring_) return *original_;
+  std::unique_ptr<Protocol>& copy = original_->copies_[ring.width()];
+  if (!copy) {
+    copy = original_->copy_in(ring);
+    copy->original_ = original_;
+  }
+  return *copy;
+}
+
 Share Protocol::is_zero(const Share& x, int width) {
   const Share flat = x.reshape({1, x.size()});
   const Share both = concatenate(std::array{flat, flat - constant(scalar(ring_, 1))}, 0);

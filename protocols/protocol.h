@@ -1,11 +1,14 @@
 #pragma once
 
 #include <any>
+#include <map>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "base/role.h"
+#include "crypto/linear_hash.h"
 #include "protocols/share.h"
 #include "provider/links.h"
 #include "provider/material.h"
@@ -34,6 +37,15 @@ struct Output {
 struct Sign {
   Shape shape;
   std::any bits;
+};
+
+/// This role's share of whether some tests have passed. Alone it says nothing, and it is never
+/// opened. A new one stands for no test.
+struct Tag {
+  /// The XOR of all roles' is zero if they have.
+  crypto::Digest digest = {};
+  /// In its place under a modulus: how many have failed.
+  Share failures = {};
 };
 
 /// What a protocol is started with.
@@ -74,6 +86,11 @@ class Protocol {
   /// On which calls may be under way together, and share their rounds. Null if they may not.
   Fibers* fibers() const { return fibers_; }
 
+  /// The same protocol in another power-of-two ring, with the same links, streams and tags.
+  Protocol& in(const Ring& ring);
+
+  /// True if `resize` can drop bits, since each holder shifts its share alone.
+  virtual bool shifts_alone() const { return false; }
   /// True if truncating a value costs less than comparing the bits that this drops.
   virtual bool truncates_before_pooling() const { return false; }
 
@@ -87,6 +104,10 @@ class Protocol {
 
   /// x / 2^bits, off by less than one unit. Needs -2^(k-2) <= x < 2^(k-2) and 0 < bits <= k-2.
   virtual Share truncate(const Share& x, int bits, Rounding rounding) = 0;
+
+  /// x in the ring of `target`, which `in` gave. A narrower ring takes no communication, and may
+  /// also have x / 2^`dropped`, rounded at random. A wider one has the needs of `truncate`.
+  virtual Share resize(const Share& x, Protocol& target, int dropped) = 0;
 
   /// Needs -2^(width-1) <= x < 2^(width-1) and 2 <= width <= k. Narrower is cheaper.
   virtual Sign sign(const Share& x, int width) = 0;
@@ -116,6 +137,20 @@ class Protocol {
   /// The entries of a public, flat `table` of 2^w elements. Needs 0 <= index < 2^w and 0 < w < k.
   virtual Share look_up(const Share& index, const RingTensor& table);
 
+  /// Passes if every element fits `width` - `test_slack()` signed bits, and fails if any is not
+  /// within three quarters of what `width` bits hold. Between those, it may do either. Needs
+  /// `test_slack()` < `width` < k. Under a modulus it is exact, and x must fit k - 1 bits.
+  virtual Tag test_width(const Share& x, int width) = 0;
+  virtual int test_slack() const { return 2; }
+  /// Passes if all of `bits`, which are 0 or 1, are 1. No round.
+  virtual Tag test_bits(const Share& bits) = 0;
+  /// Passes if both do, even if they are the same. No round.
+  virtual Tag merge(const Tag& x, const Tag& y) = 0;
+  /// For each tag, 1 if it passes and 0 otherwise. It is wrong with a chance below 2^-62.
+  virtual Share verdicts(std::span<const Tag> tags) = 0;
+
+  /// True if it fails at a value that it sees out of range, unless a test has found one before.
+  virtual bool checks_assumptions() const { return false; }
   /// Says that the caller's result is wrong unless x >= 0. Only a protocol that sees values can
   /// act on that: it fails with `complaint`.
   virtual void assume_non_negative(const Share& /*x*/, std::string_view /*complaint*/) {}
@@ -142,9 +177,15 @@ class Protocol {
   /// The same secret in shares that are independent of these. At most one round.
   virtual Share refresh(const Share& x) { return x; }
 
+ protected:
+  /// For `in`, which asks once for each ring.
+  virtual std::unique_ptr<Protocol> copy_in(const Ring& ring) = 0;
+
  private:
   Ring ring_;
   Fibers* fibers_;
+  Protocol* original_ = this;
+  std::map<int, std::unique_ptr<Protocol>> copies_;  // by width, at the original
 };
 
 }  // namespace tercet::protocols

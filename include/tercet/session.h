@@ -86,7 +86,11 @@ class TERCET_API Session {
   /// session has ended.
   static std::optional<Session> of(const Tensor& value);
 
+  /// Those in use now. With the range `automatic`, a local session moves to a wider one by itself.
   Settings settings() const;
+  /// Has such a session move to one with at least so many fractional bits. Any other stays as it
+  /// is.
+  void ask_for_precision(int frac_bits);
   /// The holders' names. In a local session they are "alice", "bob", "carol" and so on.
   std::vector<std::string> holders() const;
   /// The same, and then the provider's if the protocol has one.
@@ -139,6 +143,10 @@ class TERCET_API Session {
   // by name, or as "*" for all.
 
   /// `readers` may load the shares, and see what derives from this client's inputs in them.
+  ///
+  /// Tensors that have failed the guard never replace good ones. Those stay or, if the new ones
+  /// differ in names, shapes, readers or sources, `rollback` restores them. If this client may see
+  /// the new ones, the call then fails with `Failure::range`.
   void save(const std::string& name, const NamedTensors& tensors,
             const std::vector<std::string>& readers = {});
   NamedTensors load(const std::string& name);

@@ -24,6 +24,8 @@ struct Statistics {
   PhaseCost compute = {};
   /// Revealing the outputs.
   PhaseCost output = {};
+  /// How often a computation left its range, and ran again in a wider one.
+  std::int64_t reruns = 0;
 };
 
 }  // namespace tercet

@@ -25,7 +25,8 @@ inline Settings for_training(Settings settings = {}) {
 /// Makes the plan of one training step, which `Party::train` repeats.
 class TERCET_API TrainingBuilder {
  public:
-  /// The plan runs only with these fractional bits. A `Schedule` may replace the learning rate.
+  /// The plan runs only with these fractional bits, or more. A `Schedule` may replace the learning
+  /// rate.
   explicit TrainingBuilder(double learning_rate, int frac_bits = training_frac_bits);
 
   /// One batch of a table whose rows are those of `owners`, one after the other. Tables have their
@@ -77,7 +78,7 @@ struct Schedule {
   /// This holder's folder of checkpoints. If every holder has one, a run resumes from the last.
   std::filesystem::path checkpoints = {};
   /// Called after each step with its number, the number of all steps, and the reports that this
-  /// role receives. Under the guard those come only at the end.
+  /// role receives. There are none once a value has left the range.
   std::function<void(std::int64_t, std::int64_t, const NamedArrays&)> on_step = {};
 };
 

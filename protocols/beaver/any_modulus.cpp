@@ -1,5 +1,6 @@
 #include "protocols/beaver/any_modulus.h"
 
+#include "base/require.h"
 #include "protocols/common/additive.h"
 #include "protocols/common/tree_comparator.h"
 #include "ring/arithmetic.h"
@@ -13,6 +14,8 @@ namespace {
 class AnyModulus final : public Additive {
  public:
   explicit AnyModulus(const Setup& setup) : Additive(setup, make_tree_comparator()) {}
+
+  bool shifts_alone() const override { return false; }
 
   Share truncate(const Share& x, int bits, Rounding rounding) override {
     const MaskedTiles masked = open_without_wrap(x);
@@ -47,7 +50,40 @@ class AnyModulus final : public Additive {
     return Share(step_functions(team(), low_bits(open_without_wrap(x), width), width, low, rises));
   }
 
+  Tag test_width(const Share& x, int width) override {
+    RingTensor thresholds(ring(), {2}), rises(ring(), {1, 2});
+    for (const int side : {0, 1}) {
+      thresholds.write({side, 1}, power_of_two(ring(), width - 1) * scalar(ring(), 2 * side - 1));
+      rises.write({side, 1}, scalar(ring(), 1 - 2 * side));
+    }
+    return test_bits(steps(x, this->width(), thresholds, rises));
+  }
+  int test_slack() const override { return 0; }
+
+  Tag test_bits(const Share& bits) override {
+    tested_ += bits.size();
+    require(width() > 62 || tested_ < std::int64_t{1} << (width() - 1),
+            "the guard cannot count its checks in {}; choose a larger --modulus", ring().name());
+    const Share passed = sum_middle(bits.reshape({1, bits.size(), 1})).reshape({1});
+    return {.failures = constant(scalar(ring(), bits.size())) - passed};
+  }
+
+  Tag merge(const Tag& x, const Tag& y) override {
+    return {.failures = failures_of(x) + failures_of(y)};
+  }
+
+  Share verdicts(std::span<const Tag> tags) override {
+    tested_ = 0;
+    std::vector<Share> counts;
+    for (const Tag& tag : tags) counts.push_back(failures_of(tag));
+    return to_integer(sign(-concatenate(counts, 0), width()));
+  }
+
  private:
+  Share failures_of(const Tag& tag) {
+    return tag.failures.parts().empty() ? constant(RingTensor::zeros(ring(), {1})) : tag.failures;
+  }
+
   /// Makes every value of k bits positive.
   RingTensor lift() const { return power_of_two(ring(), width() - 1); }
 
@@ -80,6 +116,8 @@ class AnyModulus final : public Additive {
   MaskedTiles sign_of(MaskedTiles masked, int width) const {
     return non_negative(team(), low_bits(std::move(masked), width), width);
   }
+
+  std::int64_t tested_ = 0;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "base/require.h"
 
@@ -29,7 +30,8 @@ int width_of(const RingTensor& x) {
 
 class Plain final : public InTheClear {
  public:
-  explicit Plain(const Setup& setup) : InTheClear(setup.ring), links_(setup.links) {}
+  Plain(const Ring& ring, provider::Links links, std::shared_ptr<bool> has_failed)
+      : InTheClear(ring), links_(std::move(links)), has_failed_(std::move(has_failed)) {}
 
   std::vector<Share> input(std::span<const Input> inputs) override {
     std::vector<Share> shares;
@@ -76,6 +78,17 @@ class Plain final : public InTheClear {
     return {x.shape(), (x.part() + power_of_two(wide_, width - 1)) >> (width - 1)};
   }
 
+  Share verdicts(std::span<const Tag> tags) override {
+    *has_failed_ = false;
+    return InTheClear::verdicts(tags);
+  }
+
+  Share load(const std::vector<RingTensor>& saved) const override {
+    return Share(convert_signed(saved.at(0), wide_));
+  }
+
+  bool checks_assumptions() const override { return true; }
+
   void assume_non_negative(const Share& x, std::string_view complaint) override {
     if (x.part().is_blank() || fits(x.part() >> (wide_.width() - 1), 1)) return;
     fail(Failure::range, "{}", complaint);
@@ -99,6 +112,16 @@ class Plain final : public InTheClear {
     return values;
   }
 
+ protected:
+  std::unique_ptr<Protocol> copy_in(const Ring& ring) override {
+    return std::make_unique<Plain>(ring, links_, has_failed_);
+  }
+
+  Tag tag_of(bool passed) override {
+    if (!passed) *has_failed_ = true;
+    return InTheClear::tag_of(passed);
+  }
+
  private:
   /// In the narrowest words that hold the result, since those are much faster.
   RingTensor exactly(const ring::Bilinear& operation, const RingTensor& x, const RingTensor& y,
@@ -116,7 +139,7 @@ class Plain final : public InTheClear {
   }
 
   void require_fit(const Share& x, int width, const char* what) const {
-    if (x.part().is_blank() || (width >= 1 && fits(x.part(), width))) return;
+    if (*has_failed_ || x.part().is_blank() || (width >= 1 && fits(x.part(), width))) return;
     fail(Failure::range,
          "{} is out of the range of {}; scale the values down, or choose a larger --ring or fewer "
          "--frac-bits",
@@ -124,11 +147,15 @@ class Plain final : public InTheClear {
   }
 
   provider::Links links_;
-  Ring wide_ = Ring::bits(std::max(128, 2 * width()));
+  /// True from a test that fails until the verdict. All values may be out of range then.
+  std::shared_ptr<bool> has_failed_;
+  Ring wide_ = Ring::bits(std::clamp(2 * width(), 128, 2 * Ring::widest));
   provider::Source coins_{crypto::Key::random()};
 };
 
-std::unique_ptr<Protocol> start_plain(const Setup& setup) { return std::make_unique<Plain>(setup); }
+std::unique_ptr<Protocol> start_plain(const Setup& setup) {
+  return std::make_unique<Plain>(setup.ring, setup.links, std::make_shared<bool>());
+}
 
 }  // namespace
 

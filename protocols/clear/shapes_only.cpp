@@ -31,6 +31,10 @@ class ShapesOnly final : public Protocol {
     return blank(x.shape());
   }
 
+  Share resize(const Share& x, Protocol& target, int) override {
+    return Share::blank(target.ring(), x.shape());
+  }
+
   Sign sign(const Share& x, int) override {
     require_room();
     return {x.shape(), {}};
@@ -42,11 +46,23 @@ class ShapesOnly final : public Protocol {
     return std::vector(values.size(), blank(sign.shape));
   }
 
+  Tag test_width(const Share&, int) override {
+    require_room();
+    return {};
+  }
+  int test_slack() const override { return ring().kind() == Ring::Kind::any_modulus ? 0 : 2; }
+  Tag test_bits(const Share&) override { return {}; }
+  Tag merge(const Tag&, const Tag&) override { return {}; }
+  Share verdicts(std::span<const Tag> tags) override { return blank({std::ssize(tags)}); }
+
   std::vector<RingTensor> reveal(std::span<const Output> outputs) override {
     std::vector<RingTensor> values;
     for (const Output& output : outputs) values.push_back(output.value.part());
     return values;
   }
+
+ protected:
+  std::unique_ptr<Protocol> copy_in(const Ring& ring) override { return start_shapes_only(ring); }
 
  private:
   void require_room() const {

@@ -45,6 +45,9 @@ class SingleHolder final : public InTheClear {
     return values;
   }
 
+ protected:
+  std::unique_ptr<Protocol> copy_in(const Ring& ring) override { return start_single_holder(ring); }
+
  private:
   provider::Source coins_{crypto::Key::random()};
 };

@@ -4,6 +4,7 @@
 
 #include "protocols/common/products.h"
 #include "protocols/common/truncation.h"
+#include "protocols/common/two_holders.h"
 #include "ring/arithmetic.h"
 
 namespace tercet::protocols {
@@ -17,11 +18,17 @@ std::vector<RoleId> first_roles(int count) {
 
 }  // namespace
 
+Additive::State::State(const Setup& setup, std::unique_ptr<Comparator> chosen)
+    : holders(setup.links, first_roles(setup.holders), "holders"),
+      dealing(setup.links, RoleId{setup.holders}, holders.members(), setup.stored),
+      comparator(std::move(chosen)) {}
+
 Additive::Additive(const Setup& setup, std::unique_ptr<Comparator> comparator)
     : Protocol(setup.ring, setup.links.fibers()),
-      holders_(setup.links, first_roles(setup.holders), "holders"),
-      dealing_(setup.links, RoleId{setup.holders}, holders_.members(), setup.stored),
-      comparator_(std::move(comparator)) {}
+      state_(std::make_shared<State>(setup, std::move(comparator))) {}
+
+Additive::Additive(const Additive& original, const Ring& ring)
+    : Protocol(ring, original.fibers()), state_(original.state_) {}
 
 std::vector<Share> Additive::input(std::span<const Input> inputs) {
   std::vector<Share> shares;
@@ -34,21 +41,26 @@ std::vector<Share> Additive::input(std::span<const Input> inputs) {
 Share Additive::constant(const RingTensor& value) { return Share(holders_.constant(value)); }
 
 std::vector<Share> Additive::multiply(std::span<const Product> products) {
-  return multiply_with_triples(holders_, dealing_, products);
+  return multiply_with_triples(holders_, team_.dealing, products);
 }
 
 Share Additive::truncate(const Share& x, int bits, Rounding rounding) {
-  if (rounding == Rounding::exact) {
-    const MaskedTiles masked = open_masked(team_, split(x.part()));
+  if (rounding == Rounding::stochastic && shifts_alone())
+    return Share(divide_between_two(team_, x.part(), bits));
+  MaskedTiles masked = open_masked(team_, split(x.part()));
+  if (rounding == Rounding::exact)
     return Share(divide_exactly(team_, ring(), masked, x.shape(), bits));
-  }
-  RingTensor y = RingTensor::blank_unless(holders_.has_data(), ring(), x.shape());
-  std::int64_t done = 0;
-  divide(team_, x.part(), bits, [&](const Quotient& tile) {
-    y.write({done, tile.share.size()}, tile.share);
-    done += tile.share.size();
-  });
-  return Share(y);
+  return Share(assemble(team_, ring(), x.shape(), [&](std::size_t i, Tile) {
+    return divide_masked(team_, std::exchange(masked[i], {}), bits).share;
+  }));
+}
+
+Share Additive::resize(const Share& x, Protocol& target, int dropped) {
+  const Ring& other = target.ring();
+  if (dropped > 0) return Share(shift_alone(team_, x.part(), dropped, other));
+  if (other.width() <= width()) return Share(convert(x.part(), other));
+  if (shifts_alone()) return Share(extend_between_two(team_, x.part(), other));
+  return Share(extend_masked(team_, open_masked(team_, split(x.part())), other, x.shape()));
 }
 
 Sign Additive::sign(const Share& x, int width) {
@@ -77,6 +89,10 @@ std::vector<Share> Additive::select(const Sign& sign, std::span<const Share> val
 }
 
 Share Additive::relu(const Share& x, int width) {
+  if (shifts_alone() && width + 1 < ring().width()) {
+    const std::vector<Quotient> low_bits = divide_and_open(team_, x.part(), 0, width + 1);
+    return Share(relu_of(team_, ring(), low_bits, x.shape(), width));
+  }
   const MaskedTiles masked = open_masked(team_, split(x.part()));
   return Share(bits_times(team_, non_negative(team_, masked, width), x.part(), masked));
 }
@@ -84,8 +100,18 @@ Share Additive::relu(const Share& x, int width) {
 Share Additive::truncate_relu(const Share& x, int bits, Rounding rounding, int width) {
   if (rounding == Rounding::exact) return Protocol::truncate_relu(x, bits, rounding, width);
   std::vector<Quotient> y;
-  divide(team_, x.part(), bits, [&](Quotient tile) { y.push_back(std::move(tile)); });
+  if (shifts_alone()) {
+    y = divide_and_open(team_, x.part(), bits, std::min(width + 1, ring().width() - bits));
+  } else {
+    for (Masked& tile : open_masked(team_, split(x.part())))
+      y.push_back(divide_masked(team_, std::exchange(tile, {}), bits));
+  }
   return Share(relu_of(team_, ring(), y, x.shape(), width));
+}
+
+Tag Additive::test_width(const Share& x, int width) {
+  if (shifts_alone()) return test_between_two(team_, state_->tags, x.part(), width);
+  return state_->tags.test_width(open_masked(team_, split(x.part())), width);
 }
 
 Share Additive::steps(const Share& x, int width, const RingTensor& thresholds,

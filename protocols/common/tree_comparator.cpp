@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <utility>
 
 #include "base/shapes.h"
 #include "ring/arithmetic.h"
@@ -263,8 +264,33 @@ class TreeComparator final : public Comparator {
   std::map<int, Level> levels_;
 };
 
+class TreeIfWide final : public Comparator {
+ public:
+  explicit TreeIfWide(std::unique_ptr<Comparator> narrow) : narrow_(std::move(narrow)) {}
+
+  MaskedTiles less(const Team& team, const MaskedTiles& values, int bits,
+                   const Offsets& offsets) override {
+    const Ring words = Ring::bits(128);
+    if (bits >= words.width()) return tree_.less(team, values, bits, offsets);
+    MaskedTiles low = values;
+    for (Masked& tile : low) {
+      if (tile.mask.ring().width() > words.width())
+        tile = {convert(tile.opened, words), convert(tile.mask, words)};
+    }
+    return narrow_->less(team, low, bits, offsets);
+  }
+
+ private:
+  std::unique_ptr<Comparator> narrow_;
+  TreeComparator tree_;
+};
+
 }  // namespace
 
 std::unique_ptr<Comparator> make_tree_comparator() { return std::make_unique<TreeComparator>(); }
+
+std::unique_ptr<Comparator> with_tree_for_wide_values(std::unique_ptr<Comparator> comparator) {
+  return std::make_unique<TreeIfWide>(std::move(comparator));
+}
 
 }  // namespace tercet::protocols

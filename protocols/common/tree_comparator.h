@@ -10,4 +10,7 @@ namespace tercet::protocols {
 /// many-input ANDs, on bit planes. Up to 64 bits take three rounds, with any number of holders.
 std::unique_ptr<Comparator> make_tree_comparator();
 
+/// For a comparator that has only words of up to 128 bits. The tree compares what is wider.
+std::unique_ptr<Comparator> with_tree_for_wide_values(std::unique_ptr<Comparator> comparator);
+
 }  // namespace tercet::protocols

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <vector>
 
 #include "protocols/common/masked.h"
@@ -8,7 +7,7 @@
 
 namespace tercet::protocols {
 
-/// One tile of y = x / 2^bits, rounded up or down without bias. With m = k - bits,
+/// One tile of y = x / 2^bits, rounded up or down without bias. With m at most k - bits,
 ///
 ///     y = p - h + 2^m·u·b,
 ///
@@ -16,17 +15,24 @@ namespace tercet::protocols {
 /// last term undoes the wrap of the masking, which one bit of headroom in x makes visible.
 struct Quotient {
   Masked masked;     ///< p and h
-  RingTensor u;      ///< in the ring of `bits` bits, like b
+  RingTensor u;      ///< in the ring of k - m bits, like b
   RingTensor b;      ///< at the dealer
   RingTensor share;  ///< of y
 };
 
+/// 2^m·x, for x in the ring of k - m bits.
+RingTensor lift_to_top(const RingTensor& x, const Ring& ring);
+
+/// All but the share. `c` is y + 2^(m-2) + h modulo 2^m. The first two terms are at most 2^(m-1),
+/// so the sum wrapped if and only if h's top bit is set and c's is not.
+Quotient unwrapped(const RingTensor& c, const RingTensor& h, int m);
+
 /// From x masked in the whole ring. No round; the dealer sends k + `bits` bits.
 Quotient divide_masked(const Team& team, const Masked& x, int bits);
 
-/// Gives `use` each tile in turn. Needs -2^(k-2) <= x < 2^(k-2). One round.
-void divide(const Team& team, const RingTensor& share, int bits,
-            const std::function<void(Quotient)>& use);
+/// x in the larger ring `wide`, from x masked in its own. Needs -2^(k-2) <= x < 2^(k-2). No round.
+RingTensor extend_masked(const Team& team, const MaskedTiles& x, const Ring& wide,
+                         const Shape& shape);
 
 /// The floor of x / 2^bits, from x masked in the whole ring. Costs a comparison of `bits` bits.
 RingTensor divide_exactly(const Team& team, const Ring& ring, const MaskedTiles& x,

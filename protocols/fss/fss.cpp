@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "protocols/common/additive.h"
+#include "protocols/common/tree_comparator.h"
 #include "protocols/fss/point_function.h"
 #include "protocols/info.h"
 #include "ring/arithmetic.h"
@@ -85,15 +86,19 @@ class PointComparator final : public Comparator {
 
 class Fss final : public Additive {
  public:
-  explicit Fss(const Setup& setup) : Additive(setup, std::make_unique<PointComparator>()) {}
+  explicit Fss(const Setup& setup)
+      : Additive(setup, with_tree_for_wide_values(std::make_unique<PointComparator>())) {}
+  Fss(const Fss& original, const Ring& ring) : Additive(original, ring) {}
 
   bool truncates_before_pooling() const override { return true; }
 
   Share is_zero(const Share& x, int width) override {
+    if (width > widest_word) return Additive::is_zero(x, width);
     return to_integer({x.shape(), test(team(), open_low_bits(x, width), Kind::equal, width, {})});
   }
 
   Share look_up(const Share& index, const RingTensor& table) override {
+    if (width() > widest_word) return Additive::look_up(index, table);
     const int bits = std::countr_zero(static_cast<std::uint64_t>(table.size()));
     const MaskedTiles masked = open_low_bits(index, bits);
     const RingTensor entries = convert(table, Ring::bits(128));
@@ -107,7 +112,14 @@ class Fss final : public Additive {
     }));
   }
 
+ protected:
+  std::unique_ptr<Protocol> copy_in(const Ring& ring) override {
+    return std::make_unique<Fss>(*this, ring);
+  }
+
  private:
+  static constexpr int widest_word = 128;
+
   MaskedTiles open_low_bits(const Share& x, int bits) const {
     return open_masked(team(), split(convert(x.part(), Ring::bits(bits))));
   }
@@ -125,7 +137,7 @@ ProtocolInfo fss_info() {
           .most_holders = 2,
           .provider = Provider::deals,
           .collusion = Collusion::all_holders,
-          .widest_ring = 128,
+          .widest_ring = 256,
           .memory = {.share = 1, .comparison = 3, .operand = 2.5, .curve = 14},
           .time = {.holder_byte = 3.2, .provider_byte = 2.2, .multiply_add = 0.5},
           .start = start_fss,

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "protocols/common/masked.h"
+#include "protocols/common/tags.h"
 #include "protocols/common/tree_comparator.h"
 #include "protocols/common/truncation.h"
 #include "protocols/info.h"
@@ -25,12 +26,9 @@ RoleId after(RoleId role, int steps) { return {(role.index + steps) % 3}; }
 class Replicated final : public Protocol {
  public:
   explicit Replicated(const Setup& setup)
-      : Protocol(setup.ring, setup.links.fibers()),
-        links_(setup.links),
-        self_(links_.self()),
-        all_(links_, {first, second, third}, "holders"),
-        pair_(links_, {first, second}, "pair"),
-        dealing_(links_, third, pair_.members()) {}
+      : Protocol(setup.ring, setup.links.fibers()), state_(std::make_shared<State>(setup.links)) {}
+  Replicated(const Replicated& original, const Ring& ring)
+      : Protocol(ring, original.fibers()), state_(original.state_) {}
 
   /// The component that the owner lacks is zero, and the two that it has are a uniform one and the
   /// rest. Each other holder sees one of those two, and zero.
@@ -89,8 +87,15 @@ class Replicated final : public Protocol {
     return divide_and_reshare(x, bits);
   }
 
+  Share resize(const Share& x, Protocol& target, int /*dropped*/) override {
+    const Ring& other = target.ring();
+    if (other.width() <= width())
+      return x.linear([&](const RingTensor& part) { return convert(part, other); });
+    return reshare(extend_masked(team_, masked_anyhow(x), other, x.shape()));
+  }
+
   Sign sign(const Share& x, int width) override {
-    return {x.shape(), non_negative(team_, as_masked(replicate({&x, 1})[0]), width)};
+    return {x.shape(), non_negative(team_, masked_anyhow(x), width)};
   }
 
   Share to_integer(const Sign& sign) override {
@@ -134,6 +139,15 @@ class Replicated final : public Protocol {
     return reshare(step_functions(team_, masked, width, thresholds, rises));
   }
 
+  Tag test_width(const Share& x, int width) override {
+    return state_->tags.test_width(masked_anyhow(x), width);
+  }
+  Tag test_bits(const Share& bits) override { return state_->tags.test_bits(bits.part()); }
+  Tag merge(const Tag& x, const Tag& y) override { return state_->tags.merge(x, y); }
+  Share verdicts(std::span<const Tag> tags) override {
+    return reshare(state_->tags.verdicts(tags, ring()));
+  }
+
   std::vector<RingTensor> reveal(std::span<const Output> outputs) override {
     return all_.reveal(outputs);
   }
@@ -151,7 +165,33 @@ class Replicated final : public Protocol {
     return replicate({&sum, 1})[0];
   }
 
+ protected:
+  std::unique_ptr<Protocol> copy_in(const Ring& ring) override {
+    return std::make_unique<Replicated>(*this, ring);
+  }
+
  private:
+  /// What is the same in every ring.
+  struct State {
+    explicit State(const provider::Links& links)
+        : all(links, {first, second, third}, "holders"),
+          pair(links, {first, second}, "pair"),
+          dealing(links, third, pair.members()) {}
+
+    Holders all, pair;
+    provider::Dealing dealing;
+    std::unique_ptr<Comparator> comparator = make_tree_comparator();
+    Team team{pair, dealing, *comparator};
+    Tags tags{team, true};
+  };
+
+  /// What has been made of a product, which has only its first components.
+  struct Memo {
+    bool started = false;
+    Masked masked;
+    Share whole;
+  };
+
   RingTensor blank(const Shape& shape) const { return RingTensor::blank(ring(), shape); }
   RingTensor zeros(const Shape& shape) const {
     return links_.is_sizes_only() ? blank(shape) : RingTensor::zeros(ring(), shape);
@@ -208,8 +248,9 @@ class Replicated final : public Protocol {
     return {fresh, blank(part.shape())};
   }
 
-  /// x under a fresh mask. One round.
+  /// x under a uniform mask. One round. A product that is being replicated has one already.
   MaskedTiles open_to_pair(const Share& x) {
+    if (x.memo<Memo>().started) return masked_anyhow(x);
     MaskedTiles masked;
     for (const RingTensor& tile : split(x.part())) masked.push_back(publish_to_pair(tile));
     links_.next_round();
@@ -219,11 +260,6 @@ class Replicated final : public Protocol {
 
   /// The values with both components. One round if any is a product, and once for each product.
   std::vector<Share> replicate(std::span<const Share> values) {
-    struct Memo {
-      bool started = false;
-      Masked masked;
-      Share whole;
-    };
     std::vector<Memo*> pending;
     for (const Share& value : values) {
       Memo& memo = value.memo<Memo>();
@@ -260,6 +296,9 @@ class Replicated final : public Protocol {
     return masked;
   }
 
+  /// Under a mask that need not be fresh. One round for a product.
+  MaskedTiles masked_anyhow(const Share& x) { return as_masked(replicate({&x, 1})[0]); }
+
   /// x as an additive sharing between the pair.
   RingTensor share_in_pair(const Share& x) const {
     if (self_ == third) return blank(x.shape());
@@ -269,8 +308,8 @@ class Replicated final : public Protocol {
   /// The reverse. Each message is padded with a component that its receiver lacks. One round.
   /// It overwrites `share`, which nobody else may be using.
   Share reshare(const RingTensor& share) {
-    const RingTensor y0 = common(first, third, ring(), share.shape());
-    const RingTensor y2 = common(second, third, ring(), share.shape());
+    const RingTensor y0 = common(first, third, share.ring(), share.shape());
+    const RingTensor y2 = common(second, third, share.ring(), share.shape());
     subtract_from(share, self_ == first ? y0 : y2);
     pair_.publish(share);
     links_.next_round();
@@ -280,9 +319,7 @@ class Replicated final : public Protocol {
   /// The truncation y = p - h + 2^m·u·b of `Quotient`, with its resharing folded in. The third
   /// holder chooses y0 and y2 to sum to -h, so the pair need only swap the top `bits` bits.
   Share divide_and_reshare(const Share& x, int bits) {
-    MaskedTiles masked;
-    for (const RingTensor& tile : split(x.part())) masked.push_back(publish_to_pair(tile));
-    links_.next_round();
+    MaskedTiles masked = open_to_pair(x);
     const Ring top = Ring::bits(bits);
     const int m = width() - bits;
     std::array<RingTensor, 3> y;
@@ -294,7 +331,7 @@ class Replicated final : public Protocol {
     std::vector<RingTensor> wraps;
     for (std::size_t i = 0; i < tiles.size(); ++i) {
       const Shape count{tiles[i].count};
-      const RingTensor c = pair_.collect(masked[i].opened) + power_of_two(ring(), width() - 2);
+      const RingTensor c = masked[i].opened + power_of_two(ring(), width() - 2);
       const RingTensor& r = masked[i].mask;
       const RingTensor a = common(first, third, ring(), count);
       const RingTensor b0 = common(first, third, top, count);
@@ -317,13 +354,12 @@ class Replicated final : public Protocol {
     return from_components(y);
   }
 
-  provider::Links links_;
-  RoleId self_;
-  Holders all_;
-  Holders pair_;
-  provider::Dealing dealing_;
-  std::unique_ptr<Comparator> comparator_ = make_tree_comparator();
-  Team team_{pair_, dealing_, *comparator_};
+  std::shared_ptr<State> state_;
+  Holders& all_ = state_->all;
+  Holders& pair_ = state_->pair;
+  const Team& team_ = state_->team;
+  const provider::Links& links_ = all_.links();
+  RoleId self_ = links_.self();
 };
 
 std::unique_ptr<Protocol> start_replicated(const Setup& setup) {
@@ -341,7 +377,7 @@ ProtocolInfo replicated_info() {
           .most_holders = 3,
           .provider = Provider::none,
           .collusion = Collusion::any_two_holders,
-          .widest_ring = 128,
+          .widest_ring = 256,
           .memory = {.share = 2, .comparison = 4.6, .operand = 1, .curve = 42},
           .time = {.holder_byte = 3.8, .provider_byte = 0, .multiply_add = 0.45},
           .start = start_replicated,

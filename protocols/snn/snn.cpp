@@ -1,4 +1,5 @@
 #include "protocols/common/additive.h"
+#include "protocols/common/tree_comparator.h"
 #include "protocols/info.h"
 #include "protocols/snn/slots.h"
 #include "ring/arithmetic.h"
@@ -59,7 +60,8 @@ class PrivateCompare final : public Comparator {
 };
 
 std::unique_ptr<Protocol> start_snn(const Setup& setup) {
-  return std::make_unique<Additive>(setup, std::make_unique<PrivateCompare>());
+  return std::make_unique<Additive>(setup,
+                                    with_tree_for_wide_values(std::make_unique<PrivateCompare>()));
 }
 
 }  // namespace
@@ -72,7 +74,7 @@ ProtocolInfo snn_info() {
           .most_holders = 2,
           .provider = Provider::helps,
           .collusion = Collusion::all_holders,
-          .widest_ring = 128,
+          .widest_ring = 256,
           .memory = {.share = 1, .comparison = 7, .operand = 2.5, .curve = 24},
           .time = {.holder_byte = 3.6, .provider_byte = 3.6, .multiply_add = 0.5},
           .start = start_snn,

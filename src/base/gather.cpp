@@ -121,6 +121,12 @@ Gather& Gather::pad(const Shape& before, const Shape& after) {
   return *this;
 }
 
+bool Gather::may_repeat() const {
+  return std::ranges::any_of(axes_, [](const Axis& axis) {
+    return axis.size > 1 && (axis.stride == 0 || !axis.indices.empty());
+  });
+}
+
 Shape Gather::shape() const {
   Shape shape;
   for (const Axis& axis : axes_) shape.push_back(axis.size);

@@ -30,6 +30,8 @@ class Gather {
   Gather& pad(const Shape& before, const Shape& after);
 
   Shape shape() const;
+  /// True unless it is sure to read no element twice.
+  bool may_repeat() const;
 
   void apply(const std::byte* source, std::byte* target, std::size_t element_size) const;
   Array apply(const Array& source) const;

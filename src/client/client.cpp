@@ -8,7 +8,7 @@
 #include "base/shapes.h"
 #include "plan/contents.h"
 #include "ring/packing.h"
-#include "runtime/runner.h"
+#include "runtime/widening.h"
 
 namespace tercet::client {
 namespace {
@@ -70,24 +70,8 @@ std::vector<int> wanted_steps(const plan::Trace& traced) {
 
 }  // namespace
 
-class Client::Handle {
- public:
-  Handle(std::weak_ptr<Workers> workers, worker::Id id) : workers_(std::move(workers)), id_(id) {}
-  Handle(const Handle&) = delete;
-  Handle& operator=(const Handle&) = delete;
-  ~Handle() {
-    if (const std::shared_ptr<Workers> workers = workers_.lock()) workers->drop(id_);
-  }
-
-  worker::Id id() const { return id_; }
-
- private:
-  std::weak_ptr<Workers> workers_;
-  worker::Id id_;
-};
-
 Client::Client(std::shared_ptr<Workers> workers)
-    : workers_(std::move(workers)), encoder_(roster()) {}
+    : workers_(std::move(workers)), encoder_(std::in_place, roster()) {}
 
 std::shared_ptr<Client> Client::start(std::shared_ptr<Workers> workers) {
   std::shared_ptr<Client> client(new Client(std::move(workers)));
@@ -132,6 +116,38 @@ Tensor Client::new_tensor(const plan::Type& type, plan::Place place) {
   return tensor;
 }
 
+Tensor Client::bring(const Array& value, plan::Place place, bool then_shared,
+                     const std::string& what) {
+  if (may_widen()) {
+    runtime::Roster wanted = runtime::roster_that_holds(roster(), value);
+    if (roster().refines() && value.dtype() == DType::float64 && !value.shape().empty())
+      wanted = wanted.at_level(1);
+    if (!Origin::would_keep(value, roster(), kept_bytes_))  // so it gets no second chance
+      wanted = runtime::Smallness(value, wanted.widest()).roster_for(wanted, {true, true});
+    if (wanted.level() > roster().level())
+      runtime::Encoder(wanted).encode(value, what);  // or refuse it
+    widen(wanted);
+  }
+  const plan::Type type{value.dtype(), to_dims(value.shape())};
+  const worker::Bring request{next_id_, {"", type.dtype, type.dims}, place, then_shared};
+  const Reference handle =
+      new_handle(std::make_unique<Origin>(request, value, roster(), kept_bytes_));
+  send(request, value, what);
+  if (handle->origin()->values()) {
+    if (kept_arrays_.size() == kept_arrays_.capacity())
+      std::erase_if(kept_arrays_, [](const auto& kept) { return kept.expired(); });
+    kept_arrays_.push_back(handle);
+  }
+  Tensor tensor = plan::make_input(home_, type, then_shared ? plan::on_shares : place);
+  TensorAccess::node(tensor)->store(handle);
+  return tensor;
+}
+
+void Client::send(const worker::Bring& request, const Array& value, const std::string& what) {
+  const RingTensor encoded = encoder().encode(value, what);
+  ask(request, deal({&encoded, 1}, request.place));
+}
+
 worker::Id Client::id_of(const Tensor& tensor) {
   return std::any_cast<const Reference&>(TensorAccess::node(tensor)->stored)->id();
 }
@@ -144,7 +160,7 @@ void Client::require_own(const Tensor& tensor, std::string_view operation) const
 
 void Client::compute(std::span<const Tensor> targets, std::string_view operation) {
   for (const Tensor& target : targets) require_own(target, operation);
-  if (!roster().settings().guard) return catch_up(targets);
+  if (!roster().settings().guard || roster().widens()) return catch_up(targets);
   for (const Tensor& target : targets) {
     compute_steps_apart(target, operation);
     run({&target, 1}, Aim::keep, operation);
@@ -178,7 +194,7 @@ void Client::catch_up(std::span<const Tensor> targets) {
 
 Array Client::reveal(const Tensor& tensor) {
   if (TensorAccess::node(tensor)->home) require_own(tensor, "reveal");
-  if (roster().settings().guard) compute_steps_apart(tensor, "reveal");
+  if (roster().settings().guard && !roster().widens()) compute_steps_apart(tensor, "reveal");
   return run({&tensor, 1}, Aim::reveal, "reveal").value();
 }
 
@@ -207,12 +223,25 @@ std::optional<Array> Client::run(std::span<const Tensor> targets, Aim aim,
 
   std::vector<worker::Port> outputs;
   if (reveals) outputs.push_back({"reveal: the value", targets[0].dtype(), targets[0].dims()});
-  request.plan = as_plan(std::move(program));
-  const std::vector<Reply> replies = ask(request, {}, outputs);
-  // Before the guard's bit is read, or the workers would tell it from the handles that go.
+  std::vector<const plan::Node*> inputs(program.input_count);
+  for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = traced.nodes[i].get();
+  suit(program, inputs);
+  request.plan = as_plan(program);
+
+  // Connected workers must not tell the guard's bit from the handles that go.
+  std::vector<Reply> replies;
+  const auto attempt = [&] {
+    replies = ask(request, {}, outputs);
+    if (!roster().widens() || has_passed(replies, 2)) return true;
+    for (const worker::Id id : request.kept) workers_->drop(id);
+    return false;
+  };
+  until_passed(attempt, &program);
   for (auto& [node, handle] : kept) node->store(std::move(handle));
   if (!reveals) return std::nullopt;
-  return assemble(replies, outputs)[0];
+  const std::optional<std::vector<Array>> values = assemble(replies, outputs);
+  if (!values) runtime::fail_by_guard(roster());
+  return values->front();
 }
 
 std::vector<worker::Data> Client::deal(std::span<const RingTensor> values,
@@ -232,7 +261,7 @@ std::vector<worker::Data> Client::deal(std::span<const RingTensor> values,
 }
 
 RingTensor Client::joined(const std::vector<Reply>& replies, std::size_t index, std::size_t count,
-                          const Shape& shape) const {
+                          const ring::Ring& ring, const Shape& shape) const {
   std::vector<Buffer> parts;
   for (const Reply& reply : replies) {
     if (reply.terms.empty()) continue;
@@ -241,32 +270,33 @@ RingTensor Client::joined(const std::vector<Reply>& replies, std::size_t index, 
   }
   if (parts.empty())
     fail(Failure::peer, "no worker answered with a value; check that they run Tercet");
-  const ring::Ring& ring = roster().ring();
   if (parts.size() > 1) return roster().protocol().join(parts, ring, shape);
   // One holder has the value whole.
   if (parts[0].size() != packed_size(ring, element_count(shape))) fail_by_size();
   return unpack(parts[0], ring, shape);
 }
 
-std::vector<Array> Client::assemble(const std::vector<Reply>& replies,
-                                    const std::vector<worker::Port>& outputs) {
-  const std::size_t first = roster().settings().guard ? 1 : 0;
-  const auto value = [&](std::size_t index, const Shape& shape) {
-    return joined(replies, index, first + outputs.size(), shape);
-  };
-  if (first > 0 && !encoder_.decode(value(0, {}), DType::boolean, "the guard").to_vector<bool>()[0])
-    runtime::fail_by_guard(roster());
+bool Client::has_passed(const std::vector<Reply>& replies, std::size_t count) const {
+  const RingTensor bit = joined(replies, 0, count, roster().ring(), {});
+  return encoder().decode(bit, DType::boolean, "the guard's bit").to_vector<bool>()[0];
+}
+
+std::optional<std::vector<Array>> Client::assemble(const std::vector<Reply>& replies,
+                                                   const std::vector<worker::Port>& outputs) const {
+  const std::size_t first = roster().settings().guard ? 1 : 0, count = first + outputs.size();
+  if (first > 0 && !has_passed(replies, count)) return std::nullopt;
   std::vector<Array> values;
   values.reserve(outputs.size());
   for (const worker::Port& output : outputs) {
-    values.push_back(encoder_.decode(value(first + values.size(), at_batch(output.dims, 1)),
-                                     output.dtype, output.name));
+    const RingTensor elements =
+        joined(replies, first + values.size(), count, roster().ring(), at_batch(output.dims, 1));
+    values.push_back(encoder().decode(elements, output.dtype, output.name));
   }
   return values;
 }
 
-Client::Reference Client::new_handle() {
-  return std::make_shared<const Handle>(workers_, next_id_++);
+Client::Reference Client::new_handle(std::unique_ptr<const Origin> origin) {
+  return std::make_shared<const Handle>(workers_, next_id_++, std::move(origin));
 }
 
 }  // namespace tercet::client

@@ -1,12 +1,16 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "client/origin.h"
 #include "client/workers.h"
 #include "plan/graph.h"
 #include "runtime/inputs.h"
@@ -34,7 +38,7 @@ class Client {
   /// For each federation: the round that was last fetched, and its `Report::model_tag`.
   std::map<std::string, std::pair<std::string, std::string>>& model_tags() { return model_tags_; }
   /// For encoding.
-  const runtime::Encoder& encoder() const { return encoder_; }
+  const runtime::Encoder& encoder() const { return *encoder_; }
 
   /// Throws the workers' refusal. `outputs` are what the request opens.
   std::vector<worker::Reply> ask(const worker::Request& request,
@@ -44,6 +48,8 @@ class Client {
   worker::Id next_id() const { return next_id_; }
   /// Stands for the workers' tensor `next_id()`, which a request is about to make, or just has.
   Tensor new_tensor(const plan::Type& type, plan::Place place);
+  /// Gives the workers an array: in the clear to the holders at `place`, or in shares.
+  Tensor bring(const Array& value, plan::Place place, bool then_shared, const std::string& what);
   /// Needs a tensor that has been computed.
   static worker::Id id_of(const Tensor& tensor);
 
@@ -60,26 +66,69 @@ class Client {
   std::vector<worker::Data> deal(std::span<const ring::RingTensor> values, plan::Place place) const;
   /// The value with that `index`, of the `count` that the replies have terms of.
   ring::RingTensor joined(const std::vector<worker::Reply>& replies, std::size_t index,
-                          std::size_t count, const Shape& shape) const;
-  /// Adds up the terms of `outputs`, whose names are for messages. Fails if the guard objects.
-  std::vector<Array> assemble(const std::vector<worker::Reply>& replies,
-                              const std::vector<worker::Port>& outputs);
+                          std::size_t count, const ring::Ring& ring, const Shape& shape) const;
+  /// The guard's bit, which is the first of `count` terms.
+  bool has_passed(const std::vector<worker::Reply>& replies, std::size_t count) const;
+  /// Adds up the terms of `outputs`, whose names are for messages. Nothing if the guard objects.
+  std::optional<std::vector<Array>> assemble(const std::vector<worker::Reply>& replies,
+                                             const std::vector<worker::Port>& outputs) const;
+
+  // widening.cpp
+
+  /// Moves a local session to `wanted` if that is wider, and its settings leave the range open.
+  void widen(const runtime::Roster& wanted);
+  /// The same, as far as `program` and the tensors that are its `inputs` need. Refuses an input
+  /// that rounds to zero. An input may be null.
+  void suit(const plan::Program& program, std::span<const plan::Node* const> inputs);
+  /// Calls `attempt` until the guard passes it, each time in a wider roster. If none does, the
+  /// session stays as it was, and the call fails. `program` is for that message, and may be null.
+  void until_passed(const std::function<bool()>& attempt, const plan::Program* program);
+  /// From now on it does not widen.
+  void keep_roster() { keeps_roster_ = true; }
 
  private:
   enum class Aim { reveal, keep };
 
   explicit Client(std::shared_ptr<Workers> workers);
-  Reference new_handle();
+  Reference new_handle(std::unique_ptr<const Origin> origin = nullptr);
+  void send(const worker::Bring& request, const Array& value, const std::string& what);
+  bool may_widen() const { return roster().wider() && !keeps_roster_; }
+  /// Until `LocalWorkers` is told to keep it.
+  void try_roster(const runtime::Roster& wider);
   void compute_steps_apart(const Tensor& target, std::string_view operation);
   std::optional<Array> run(std::span<const Tensor> targets, Aim aim, std::string_view operation);
 
   std::recursive_mutex mutex_;
   std::shared_ptr<Workers> workers_;
-  runtime::Encoder encoder_;
+  std::optional<runtime::Encoder> encoder_;
+  bool keeps_roster_ = false;
+  /// The tensors whose arrays are kept, to be brought again with more fractional bits.
+  std::vector<std::weak_ptr<const Handle>> kept_arrays_;
+  Origin::Total kept_bytes_ = std::make_shared<Origin::Total::element_type>();
   std::shared_ptr<const plan::TensorOwner> home_;
   worker::Id next_id_ = 0;
   Statistics statistics_;
   std::map<std::string, std::pair<std::string, std::string>> model_tags_;
+};
+
+class Client::Handle {
+ public:
+  Handle(std::weak_ptr<Workers> workers, worker::Id id, std::unique_ptr<const Origin> origin)
+      : workers_(std::move(workers)), id_(id), origin_(std::move(origin)) {}
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+  ~Handle() {
+    if (const std::shared_ptr<Workers> workers = workers_.lock()) workers->drop(id_);
+  }
+
+  worker::Id id() const { return id_; }
+  /// Null unless the client brought it.
+  const Origin* origin() const { return origin_.get(); }
+
+ private:
+  std::weak_ptr<Workers> workers_;
+  worker::Id id_;
+  std::unique_ptr<const Origin> origin_;
 };
 
 }  // namespace tercet::client

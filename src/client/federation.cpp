@@ -22,6 +22,8 @@ using ring::RingTensor;
 using worker::Port;
 using worker::RoundState;
 
+ring::Ring ring_of_rounds(const Client& client) { return client.roster().without_guard().ring(); }
+
 std::vector<Port> ports_of(const NamedArrays& arrays) {
   std::vector<Port> ports;
   ports.reserve(arrays.size());
@@ -41,7 +43,7 @@ worker::RoundTerms terms_of(std::vector<Port> model, const RoundOptions& options
 /// Checked, since its sizes are used before any value comes.
 RoundState state_in(const Client& client, const std::vector<worker::Reply>& replies) {
   if (!replies[0].round) fail(Failure::peer, "a worker named no round; check that it runs Tercet");
-  worker::require_terms(replies[0].round->terms, client.roster().ring());
+  worker::require_terms(replies[0].round->terms, ring_of_rounds(client));
   return *replies[0].round;
 }
 
@@ -60,7 +62,8 @@ Round round_of(const RoundState& state) {
 }
 
 RingTensor ask_for(Client& client, const worker::Request& request, const Shape& shape) {
-  return client.joined(client.ask(request, {}, {{"", DType::int64, to_dims(shape)}}), 0, 1, shape);
+  return client.joined(client.ask(request, {}, {{"", DType::int64, to_dims(shape)}}), 0, 1,
+                       ring_of_rounds(client), shape);
 }
 
 RingTensor as_elements(const NamedArrays& model, const ring::Ring& ring, const Shape& shape) {
@@ -100,7 +103,7 @@ std::string model_tag_of(const NamedArrays& model, Client& client) {
 /// Also notes its tag for a report.
 NamedArrays fetch_model(Client& client, const std::string& name, const std::string& id,
                         const worker::RoundTerms& terms) {
-  const Shape shape = worker::model_shape(terms, client.roster().ring());
+  const Shape shape = worker::model_shape(terms, ring_of_rounds(client));
   NamedArrays model = as_model(ask_for(client, worker::FetchRound{name, id}, shape), terms.model);
   client.model_tags()[name] = {id, model_tag_of(model, client)};
   return model;
@@ -128,7 +131,8 @@ Federation::Federation(Session session, std::string name)
 Round Federation::open(const NamedArrays& model, const RoundOptions& options) {
   Client& client = *session_.state_->client;
   const auto lock = client.lock();
-  const ring::Ring& ring = client.roster().ring();
+  const ring::Ring ring = ring_of_rounds(client);
+  client.keep_roster();  // a round's numbers depend on its ring
   const worker::OpenRound request{name_, terms_of(ports_of(model), options)};
   worker::require_terms(request.terms, ring);
   const RingTensor elements = as_elements(model, ring, worker::model_shape(request.terms, ring));
@@ -142,7 +146,7 @@ NamedArrays Federation::close() {
   const RoundState state = state_in(client, client.ask(worker::FetchRound{name_}));
   const RingTensor average = ask_for(client, worker::CloseRound{name_, state.id},
                                      {worker::report_shape(state.terms)[0] - 1});
-  const int scale = worker::change_scale(state.terms, client.roster().ring());
+  const int scale = worker::change_scale(state.terms, ring_of_rounds(client));
   NamedArrays change;
   std::int64_t start = 0;
   for (const Port& port : worker::parameters_of(state.terms.model)) {
@@ -172,7 +176,7 @@ Round Federation::fetch() {
 void Federation::report(const Round& round, const NamedArrays& change, std::int64_t samples) {
   Client& client = *session_.state_->client;
   const auto lock = client.lock();
-  const ring::Ring& ring = client.roster().ring();
+  const ring::Ring ring = ring_of_rounds(client);
   // The limits are the workers' own, whatever has become of `round` since it was fetched.
   const worker::RoundTerms terms = state_in(client, client.ask(worker::FetchRound{name_})).terms;
   require(samples >= 1 && samples <= worker::most_samples(terms),

@@ -8,17 +8,41 @@
 namespace tercet::client {
 
 LocalWorkers::LocalWorkers(const Settings& settings)
-    : roles_(runtime::Roster::with_default_names(settings)),
-      committee_(roles_.roster(), roles_.roster().names()) {
+    : roles_(runtime::Roster::with_default_names(settings)) {
+  add_level(roles_.roster());
+}
+
+void LocalWorkers::add_level(const runtime::Roster& roster) {
+  Level& level = *levels_.emplace_back(new Level{{roster, roster.names()}});
   for (RoleId role; role.index < roles_.size(); ++role.index) {
     worker::WorkerState& state =
-        states_.emplace_back(worker::Policy{committee_.role(role), {self_}});
-    executors_.emplace_back(
-        state, committee_, roles_.protocol(role), roles_.mesh(role),
+        level.states.emplace_back(worker::Policy{level.committee.role(role), {self_}});
+    level.executors.emplace_back(
+        state, level.committee, roles_.protocol(role), roles_.mesh(role),
         worker::Executor::Options{.client = self_,
                                   .client_holder = LocalWorkers::client_holder(),
                                   .on_progress = roles_.reporter(role)});
   }
+}
+
+void LocalWorkers::widen(const runtime::Roster& roster, const std::set<worker::Id>& left_out) {
+  const Turn turn(*this);
+  const Level& narrower = *levels_.back();
+  add_level(roster);
+  roles_.run([&](RoleId role) {
+    levels_.back()->executors[role.index].take_over(narrower.executors[role.index], left_out);
+    roles_.mesh(role).barrier();
+  });
+}
+
+void LocalWorkers::keep_widest() {
+  const Turn turn(*this);
+  levels_.erase(levels_.begin(), levels_.end() - 1);
+}
+
+void LocalWorkers::return_to_narrowest() {
+  const Turn turn(*this);
+  levels_.resize(1);
 }
 
 std::vector<worker::Reply> LocalWorkers::serve(const worker::Request& request,
@@ -26,13 +50,20 @@ std::vector<worker::Reply> LocalWorkers::serve(const worker::Request& request,
                                                std::size_t /*term_bytes*/) {
   std::vector<worker::Reply> replies(roles_.size());
   roles_.run([&](RoleId role) {
-    replies[role.index] = executors_[role.index].serve(request, data[role.index], "");
+    replies[role.index] =
+        levels_.back()->executors[role.index].serve(request, data[role.index], "");
   });
   return replies;
 }
 
 void LocalWorkers::forget(worker::Id id) noexcept {
-  for (worker::Executor& executor : executors_) executor.drop(id);
+  for (const std::unique_ptr<Level>& level : levels_) {
+    for (worker::Executor& executor : level->executors) executor.drop(id);
+  }
+}
+
+void LocalWorkers::leave() {
+  for (const std::unique_ptr<Level>& level : levels_) level->executors.clear();
 }
 
 NamedArrays LocalWorkers::run_job(const Plan& plan, const NamedArrays& inputs,
@@ -72,6 +103,7 @@ NamedArrays LocalWorkers::run_job(const Plan& plan, const NamedArrays& inputs,
     records.emplace(roster.names()[records.size()], result.record);
   }
   add_run(statistics, records);
+  statistics.reruns += results[0].reruns;
   return outputs;
 }
 

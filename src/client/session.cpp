@@ -24,17 +24,6 @@ Place place_at(const Client& client, const std::string& worker, const std::strin
   return plan::place_of(client.roster().holder(worker, operation + ": the worker"));
 }
 
-Tensor bring(Client& client, const Array& value, Place place, bool then_shared, const char* what) {
-  const ops::Context context = client.encoder().context();
-  const ring::RingTensor encoded =
-      ops::encode(context, value, ops::home_scale(context, value.dtype()), what);
-  const plan::Type type{value.dtype(), to_dims(value.shape())};
-  Tensor tensor = client.new_tensor(type, then_shared ? on_shares : place);
-  client.ask(worker::Bring{Client::id_of(tensor), {"", type.dtype, type.dims}, place, then_shared},
-             client.deal({&encoded, 1}, place));
-  return tensor;
-}
-
 Tensor move_to(Client& client, const Tensor& value, Place place, std::string_view operation) {
   client.require_own(value, operation);
   if (TensorAccess::node(value)->place == place) return value;
@@ -72,11 +61,26 @@ std::optional<Session> Session::of(const Tensor& value) {
   return Session(std::make_shared<State>(State{client}));
 }
 
-Settings Session::settings() const { return state_->client->roster().settings(); }
+Settings Session::settings() const {
+  const auto lock = state_->client->lock();
+  return state_->client->roster().settings();
+}
 
-std::vector<std::string> Session::roles() const { return state_->client->roster().names(); }
+void Session::ask_for_precision(int frac_bits) {
+  const auto lock = state_->client->lock();
+  runtime::Roster wanted = state_->client->roster();
+  while (wanted.refines() && wanted.wider() && wanted.settings().frac_bits < frac_bits)
+    wanted = wanted.at_level(wanted.level() + 1);
+  state_->client->widen(wanted);
+}
+
+std::vector<std::string> Session::roles() const {
+  const auto lock = state_->client->lock();
+  return state_->client->roster().names();
+}
 
 std::vector<std::string> Session::holders() const {
+  const auto lock = state_->client->lock();
   return state_->client->workers().committee().holders();
 }
 
@@ -93,8 +97,8 @@ Tensor Session::share(const Array& value, const std::string& owner) {
     const RoleId named = client.roster().holder(owner, "share: the owner");
     if (source) source = named;
   }
-  return bring(client, value, source ? plan::place_of(*source) : on_shares, source.has_value(),
-               "share: the value");
+  return client.bring(value, source ? plan::place_of(*source) : on_shares, source.has_value(),
+                      "share: the value");
 }
 
 Tensor Session::share(const Tensor& value) {
@@ -111,7 +115,7 @@ Tensor Session::send_copies(const Array& value, const std::vector<std::string>& 
   require(!workers.empty(), "send: name at least one worker");
   Place place = 0;
   for (const std::string& worker : workers) place |= place_at(*state_->client, worker, "send");
-  return bring(*state_->client, value, place, false, "send: the value");
+  return state_->client->bring(value, place, false, "send: the value");
 }
 
 Tensor Session::move(const Tensor& value, const std::string& worker) {

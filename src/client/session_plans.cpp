@@ -7,7 +7,9 @@
 #include "base/shapes.h"
 #include "client/client.h"
 #include "client/local_workers.h"
+#include "plan/contents.h"
 #include "runtime/inputs.h"
+#include "runtime/widening.h"
 #include "tercet/operations.h"
 #include "tercet/session.h"
 #include "worker/proposal.h"
@@ -26,7 +28,9 @@ struct Brought {
   Sizes sizes;
 };
 
-Brought bring(Client& client, const std::vector<Plan::Input>& declared, const NamedArrays& inputs) {
+/// `uses` has one for each of `declared`, if the client knows the plan.
+Brought bring(Client& client, const std::vector<Plan::Input>& declared, const NamedArrays& inputs,
+              const std::vector<runtime::InputUse>& uses = {}) {
   for (const auto& [name, values] : inputs)
     require(std::ranges::count(declared, name, &Plan::Input::name) == 1,
             "the plan has no input \"{}\"", name);
@@ -39,6 +43,9 @@ Brought bring(Client& client, const std::vector<Plan::Input>& declared, const Na
       brought.public_inputs[input.name] = runtime::public_value(input, inputs.at(input.name));
       continue;
     }
+    runtime::Smallness(inputs.at(input.name), client.roster())
+        .require_kept(uses.empty() ? runtime::InputUse() : uses[&input - declared.data()],
+                      runtime::describe(input));
     encoded.push_back(client.encoder().encode(input, inputs.at(input.name)));
     brought.names.push_back(input.name);
   }
@@ -48,10 +55,10 @@ Brought bring(Client& client, const std::vector<Plan::Input>& declared, const Na
   return brought;
 }
 
-/// `declared` are a plan's outputs, or their ports.
+/// `declared` are a plan's outputs, or their ports. Nothing if the guard objects.
 template <class Output>
-Answer ask_for(Client& client, const worker::Request& request, Brought brought,
-               const std::vector<Output>& declared) {
+std::optional<Answer> ask_for(Client& client, const worker::Request& request, Brought brought,
+                              const std::vector<Output>& declared) {
   std::vector<Port> ports;
   ports.reserve(declared.size());
   for (const Output& output : declared) {
@@ -59,10 +66,11 @@ Answer ask_for(Client& client, const worker::Request& request, Brought brought,
                      to_dims(at_sizes(output.dims, brought.sizes))});
   }
   const std::vector<worker::Reply> replies = client.ask(request, std::move(brought.data), ports);
-  const std::vector<Array> values = client.assemble(replies, ports);
+  const std::optional<std::vector<Array>> values = client.assemble(replies, ports);
+  if (!values) return std::nullopt;
   Answer outputs;
   outputs.version = replies[0].version;
-  for (std::size_t i = 0; i < values.size(); ++i) outputs[declared[i].name] = values[i];
+  for (std::size_t i = 0; i < values->size(); ++i) outputs[declared[i].name] = (*values)[i];
   return outputs;
 }
 
@@ -110,7 +118,25 @@ void store(Client& client, worker::Save request, const NamedTensors& tensors,
   }
   client.compute(targets, operation);
   for (const Tensor& target : targets) request.tensors.push_back(Client::id_of(target));
-  client.ask(request);
+  if (request.plan) {
+    std::vector<const plan::Node*> state;
+    for (const Plan::Input& input : request.plan->inputs())
+      state.push_back(tensors.contains(input.name)
+                          ? TensorAccess::node(tensors.at(input.name)).get()
+                          : nullptr);
+    client.suit(PlanAccess::program(*request.plan), state);
+  }
+  const std::vector<worker::Reply> replies = client.ask(request, {}, {{"", DType::boolean, {}}});
+  const auto told = std::ranges::count(
+      replies, false, [](const worker::Reply& reply) { return reply.terms.empty(); });
+  if (told == client.roster().settings().holders ||
+      (told > 0 && client.workers().client_holder())) {
+    if (client.has_passed(replies, 1)) return;
+    runtime::fail_by_guard(
+        client.roster(), nullptr,
+        fmt::format("what was stored as {} before is not lost: `load` it, or else `rollback`",
+                    request.name));
+  }
 }
 
 /// By name, the newest that any worker has.
@@ -130,9 +156,20 @@ Answer query_as(Client& client, const worker::Stored& served, const NamedArrays&
     declared.push_back({port.name, port.dtype, port.dims, ""});
     require(inputs.contains(port.name), "{} was not given", runtime::describe(declared.back()));
   }
-  Brought brought = bring(client, declared, inputs);
-  const worker::Query request{served.name, served.inputs, served.outputs, brought.sizes};
-  return ask_for(client, request, std::move(brought), served.outputs);
+  for (const auto& [name, values] : inputs) {
+    const runtime::Roster wanted = runtime::roster_that_holds(client.roster(), values);
+    if (wanted.widens())
+      client.widen(runtime::Smallness(values, wanted.widest()).roster_for(wanted, {}));
+  }
+  std::optional<Answer> answer;
+  const auto attempt = [&] {
+    Brought brought = bring(client, declared, inputs);
+    const worker::Query request{served.name, served.inputs, served.outputs, brought.sizes};
+    answer = ask_for(client, request, std::move(brought), served.outputs);
+    return answer.has_value();
+  };
+  client.until_passed(attempt, nullptr);
+  return answer.value();
 }
 
 }  // namespace
@@ -143,7 +180,8 @@ NamedArrays Session::run(const Plan& plan, const NamedArrays& inputs) {
   if (auto* local = dynamic_cast<client::LocalWorkers*>(&client.workers()))
     return local->run_job(plan, inputs, client.statistics());
 
-  Brought brought = bring(client, plan.inputs(), inputs);
+  const plan::Program& program = PlanAccess::program(plan);
+  Brought brought = bring(client, plan.inputs(), inputs, runtime::uses_of_inputs(program));
   std::map<std::string, worker::Published> published;
   if (inputs.size() < plan.inputs().size()) published = published_inputs(client, plan);
   std::erase_if(published, [&](const auto& entry) { return inputs.contains(entry.first); });
@@ -157,7 +195,9 @@ NamedArrays Session::run(const Plan& plan, const NamedArrays& inputs) {
   }
   const worker::Run request{worker::is_proposal(plan) ? plan : proposal_of(client, plan, published),
                             brought.names, brought.sizes, brought.public_inputs};
-  return ask_for(client, request, std::move(brought), plan.outputs());
+  std::optional<Answer> answer = ask_for(client, request, std::move(brought), plan.outputs());
+  if (!answer) runtime::fail_by_guard(client.roster(), &program);
+  return std::move(*answer);
 }
 
 Plan Session::propose(const Plan& plan) {

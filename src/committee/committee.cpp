@@ -37,6 +37,10 @@ Committee Committee::of(const SessionFile& file, const std::string& source) {
           "{} has a modulus, under which a client could make a value overflow and so leak it; use "
           "ring_bits",
           source);
+  require(!file.roster.widens(),
+          "{} has the range \"automatic\", but workers never run anything again, since that would "
+          "tell them that a value was out of range; choose \"wide\"",
+          source);
   std::vector<std::string> keys;
   for (const net::Member& member : file.members) {
     require(member.address.has_value(),
@@ -54,7 +58,8 @@ std::map<std::string, std::string> Committee::terms() const {
   const Settings& settings = roster_.settings();
   std::map<std::string, std::string> all = terms_of_shares();
   all["rounding"] = name_of(settings.rounding);
-  if (settings.guard) all["guard"] = "on";
+  if (!settings.guard) all["guard"] = "off";
+  if (settings.range != ValueRange::automatic) all["range"] = runtime::name_of(settings.range);
   if (settings.max_abs > 0) all["max_abs"] = fmt::to_string(settings.max_abs);
   return all;
 }

@@ -18,7 +18,7 @@ namespace {
 
 /// Raise it with any change to what roles send each other, from the handshake on, or to the
 /// order in which the evaluator starts instructions.
-constexpr int wire_version = 2;
+constexpr int wire_version = 3;
 
 constexpr std::size_t longest_hello = 65536;
 constexpr std::size_t longest_term = 200;
@@ -136,8 +136,13 @@ std::vector<Term> terms_of(const SessionFile& session, const std::string& plan_s
       {"plan", "SHA-256 " + plan_sha256},
       {"protocol", settings.protocol},
       {"ring", ring_term(settings)},
-      {"precision", fmt::format("{} fractional bits", settings.frac_bits)},
+      {"precision", fmt::format("{} fractional bits{}", settings.frac_bits,
+                                session.roster.refines() ? " or more" : "")},
       {"rounding", std::string(name_of(settings.rounding))},
+      {"range", session.roster.widens() ? "automatic"
+                : settings.range == ValueRange::automatic
+                    ? ""
+                    : std::string(runtime::name_of(settings.range))},
       {"guard", settings.guard ? "range checks" : ""},
       {"max_abs", settings.max_abs > 0 ? fmt::format("{}", settings.max_abs) : ""},
   };

@@ -95,7 +95,8 @@ Saved parse_saved(std::string_view contents, bool is_round) {
     reader.get(saved);
   }
   reader.finish();
-  require(saved.round.has_value() == is_round && (!saved.standby || saved.standby->plan),
+  require(saved.round.has_value() == is_round &&
+              (!saved.standby || saved.standby->plan.has_value() == saved.plan.has_value()),
           "it is malformed");
   for (const SavedTensor* tensor : saved.all_tensors()) {
     const auto fits = [&](const ring::RingTensor& part) {

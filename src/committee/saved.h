@@ -37,7 +37,8 @@ struct SavedTensor {
   static auto fields(auto& x) { return std::tie(x.port, x.parts, x.passed, x.label); }
 };
 
-/// The version of a served model that a rollback would serve.
+/// What a rollback would restore: the version of a served model before, or tensors that were
+/// replaced by others which may have failed the guard.
 struct Standby {
   std::int64_t version = 0;
   std::optional<Plan> plan;

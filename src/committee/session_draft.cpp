@@ -16,15 +16,22 @@ version = {}
 [settings]
 # One of these:
 {}protocol = "{}"
-# Shares are integers modulo 2 to the power ring_bits, or modulo any number instead, given as
+# Which numbers may occur. A run in which one leaves the range stops, and gives no output.
+#   "wide"       Money, times and small rates too: 128 bits, of which 32 are fractional.
+#   "network"    The fastest, for a model that `tercet check` shows to fit: 64 and 16 bits.
+#   "automatic"  Starts narrow, and runs again in a wider range if need be. That tells every role
+#                that some value was too large or too small. Only for `tercet party`.
+# Without it, the range is all that fits ring_bits.
+{}
+# Numbers are integers modulo 2 to the power ring_bits, or modulo any number instead, given as
 # modulus = "2^127-1".
 {}
 # Fractional bits of a fixed-point number. More of them give finer steps and a smaller range.
-frac_bits = {}
+{}
 # "stochastic" has no bias and is faster. "exact" rounds down, so that results repeat bit for bit.
 rounding = "{}"
-# The guard stops a run in which a value may have left its range. Without it, that is silent.
-{}guard = true
+# The guard checks the range. Without it, a value that leaves it gives a wrong result and no error.
+{}guard = false
 # A promise that no compared value is larger. It saves traffic, and `tercet check` suggests one.
 {}
 
@@ -63,15 +70,23 @@ std::string role_text(const std::string& name, RoleKind kind, const RoleDraft& r
 std::string session_text(const runtime::Roster& roster, const std::vector<RoleDraft>& roles,
                          const Timeouts& timeouts) {
   const Settings& settings = roster.settings();
+  const Settings agreed = roster.settings_to_agree_on();
+  const auto line = [](bool is_set, std::string_view key, const auto& value) {
+    return fmt::format("{}{} = {}", is_set ? "" : "# ", key, value);
+  };
+  const bool has_range = roster.widens() || agreed.range != ValueRange::automatic;
+  const std::string range =
+      fmt::format("{:?}", runtime::name_of(has_range ? agreed.range : ValueRange::wide));
   const std::string ring = settings.modulus.empty()
-                               ? fmt::format("ring_bits = {}", settings.ring_bits)
+                               ? line(agreed.ring_bits != 0, "ring_bits", settings.ring_bits)
                                : fmt::format("modulus = \"{}\"", settings.modulus);
   std::string choices;
   for (const protocols::ProtocolInfo& info : protocols::all_protocols())
     choices += "#   " + describe(info) + '\n';
   std::string text = fmt::format(
-      opening, session_format, choices, settings.protocol, ring, settings.frac_bits,
-      name_of(settings.rounding), settings.guard ? "" : "# ",
+      opening, session_format, choices, settings.protocol, line(has_range, "range", range), ring,
+      line(!roster.refines(), "frac_bits", settings.frac_bits), name_of(settings.rounding),
+      settings.guard ? "# " : "",
       settings.max_abs > 0 ? fmt::format("max_abs = {}", settings.max_abs) : "# max_abs = 1024",
       seconds_in(timeouts.connect), seconds_in(timeouts.silence));
   for (RoleId role; const std::string& name : roster.names()) {

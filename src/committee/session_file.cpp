@@ -18,22 +18,36 @@ namespace {
 constexpr std::size_t longest_role_name = 32;
 
 Settings read_settings(const std::optional<Section>& section) {
-  Settings settings;
+  // Only the range "automatic" consents to reruns, so a file that has none names a ring.
+  constexpr int ring_without_range = 64;
+  Settings settings{.ring_bits = ring_without_range};
   if (!section) return settings;
   section->allow_only(
-      {"protocol", "ring_bits", "modulus", "frac_bits", "rounding", "guard", "max_abs"});
+      {"protocol", "range", "ring_bits", "modulus", "frac_bits", "rounding", "guard", "max_abs"});
   if (section->has("protocol")) {
     settings.protocol = printable(section->word("protocol"), longest_quote);
     section->at("protocol", [&] { return runtime::has_provider(settings.protocol); });
   }
-  if (section->has("ring_bits")) settings.ring_bits = section->integer("ring_bits");
+  if (section->has("range")) {
+    const std::string name = section->word("range");
+    settings.range = section->at("range", [&] { return runtime::range_named(name); });
+    settings.ring_bits = 0;
+  }
+  if (section->has("ring_bits")) {
+    settings.ring_bits = section->integer("ring_bits");
+    if (settings.ring_bits == 0) section->refuse_at("ring_bits", "there is no ring of 0 bits");
+  }
   if (section->has("modulus")) {
     if (section->has("ring_bits"))
       section->refuse_at("modulus", "give ring_bits or modulus, not both");
     settings.modulus = section->token("modulus");
     section->at("modulus", [&] { return ring::Ring::modulo(settings.modulus); });
   }
-  if (section->has("frac_bits")) settings.frac_bits = section->integer("frac_bits");
+  if (section->has("frac_bits")) {
+    settings.frac_bits = section->integer("frac_bits");
+    if (settings.frac_bits < 0)
+      section->refuse_at("frac_bits", "fractional bits cannot be negative");
+  }
   if (section->has("rounding")) {
     const std::string name = section->word("rounding");
     settings.rounding = section->at("rounding", [&] { return rounding_named(name); });

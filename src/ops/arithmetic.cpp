@@ -8,6 +8,7 @@
 #include "base/require.h"
 #include "base/shapes.h"
 #include "ops/guard.h"
+#include "ops/lifting.h"
 #include "ring/arithmetic.h"
 
 namespace tercet::ops {
@@ -90,6 +91,19 @@ Value times_public(const Context& context, const Value& value, const Array& fact
   return Secret{result, x.home, x.scale + shift, context.if_guarded(x.width + growth + 1)};
 }
 
+/// Of settled operands, whose sums have `growth` more bits than their products.
+Value lifted_product(const Context& context, const ring::Bilinear& operation, const Value& x,
+                     const Value& y, int growth) {
+  const Context wide = context.in(2 * context.ring_bits());
+  const auto factor = [&](const Value& value) -> Value {
+    if (value.is_public()) return value;
+    return extended(context, fitted(context, value, (wide.size_bits() - growth) / 2), wide);
+  };
+  const Value left = factor(x), right = x.is_copy_of(y) ? left : factor(y);
+  const Secret z = product(wide, operation, left, right).secret(wide);
+  return as_lifted(context, Secret{z.share, z.scale, z.scale, z.width});
+}
+
 }  // namespace
 
 Value add(const Context& context, const Value& x, const Value& y) {
@@ -114,6 +128,11 @@ Value product(const Context& context, const ring::Bilinear& operation, const Val
   const std::vector<Secret> both = settle(context, std::array{x, y});
   const int home = both[0].home;
   if (home > 0) require_room(context, 2 * home + 1, "a product of numbers");
+  const int growth = growth_of_sums(operation, x.shape(), y.shape());
+  if (context.lifts_products &&
+      width_of(context, x) + width_of(context, y) + growth > context.size_bits()) {
+    return lifted_product(context, operation, x, y, growth);
+  }
   const int width = context.guard != nullptr
                         ? context.guard->require_factors(context, operation, x, y)
                         : context.ring_bits();

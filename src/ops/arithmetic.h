@@ -16,7 +16,7 @@ Value subtract(const Context& context, const Value& x, const Value& y);
 Value add_over(const Context& context, const Value& x, const Value& y);
 
 /// One round if both operands are secret. A fixed-point result owes a truncation, and until that is
-/// paid it must stay below 2^(k - 2 - 2f).
+/// paid it must stay below 2^(k - 2 - 2f). If the context lifts products, it may be lifted instead.
 Value product(const Context& context, const ring::Bilinear& operation, const Value& x,
               const Value& y);
 

@@ -42,12 +42,23 @@ void require_indices(const Context& context, std::int64_t count, const char* nam
           context.protocol.ring().name());
 }
 
-Value relu(const Context& context, const Value& x) {
+int narrowed_width(const Context& context, const Value& x) {
   const Secret source = x.secret(context);
-  if (source.owed() == 0) return source.with(context.protocol.relu(source.share, source.width));
-  const Secret result = paid(context, source, {});
-  return result.with(
-      context.protocol.truncate_relu(source.share, source.owed(), context.rounding, result.width));
+  const int most = context.narrowed_bits + source.owed();
+  if (context.narrowed_bits == 0 || source.home == 0 || source.width <= most)
+    return source.owed() == 0 ? source.width : paid(context, source, {}).width;
+  fitted(context, x, most);
+  return context.narrowed_bits;  // a value that passes the test leaves room for its rounding
+}
+
+Value relu(const Context& context, const Value& x) {
+  const int width = narrowed_width(context, x);
+  const Secret source = x.secret(context);
+  protocols::Protocol& protocol = context.protocol;
+  return Secret{source.owed() == 0
+                    ? protocol.relu(source.share, width)
+                    : protocol.truncate_relu(source.share, source.owed(), context.rounding, width),
+                source.home, source.home, width};
 }
 
 Value maximum(const Context& context, const Value& x, const Value& y) {

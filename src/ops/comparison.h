@@ -7,6 +7,10 @@
 
 namespace tercet::ops {
 
+/// The bits of `x` once it has paid what it owes. The guard checks that they are no more than
+/// `Context::narrowed_bits`.
+int narrowed_width(const Context& context, const Value& x);
+
 /// Pays a truncation that is owed in the same rounds.
 Value relu(const Context& context, const Value& x);
 

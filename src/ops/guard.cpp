@@ -10,13 +10,24 @@
 namespace tercet::ops {
 namespace {
 
+using protocols::Tag;
 using ring::Bilinear;
 
-/// Elements that may wait for their check.
+/// Elements that may wait for their comparison.
 constexpr std::int64_t batch_size = 1 << 16;
-/// Checks that may be under way beside the computation, and their elements.
+/// Tests that may be under way beside the computation, and the elements that they may compare.
 constexpr std::int64_t most_running = 64;
 constexpr std::int64_t most_running_size = 1 << 18;
+
+/// A bound on the factors of a long sum is used only if it lets numbers of so many bits through.
+constexpr int fewest_factor_bits = 9;
+/// The same for a bound on the sum of an owner's weights.
+constexpr int fewest_sum_bits = 14;
+
+/// Nothing at a role that does not have `clear`.
+std::optional<bool> fits_at_owner(const RingTensor& clear, int width) {
+  return clear.is_blank() ? std::nullopt : std::optional(fits(clear, width));
+}
 
 }  // namespace
 
@@ -25,46 +36,71 @@ Guard::~Guard() {
 }
 
 void Guard::require_non_negative(const Context& context, const Share& x) {
-  waiting_[context.audience].push_back(x.reshape({x.size()}));
-  waiting_size_ += x.size();
-  if (waiting_size_ > batch_size) flush(context);
+  Batch& batch = batches_.try_emplace(context.ring_bits(), Batch{context}).first->second;
+  batch.margins[context.audience].push_back(x.reshape({x.size()}));
+  batch.size += x.size();
+  if (batch.size > batch_size || context.protocol.checks_assumptions()) flush(context.ring_bits());
+}
+
+void Guard::require_bits(const Context& context, const Share& bits) {
+  add(context, context.audience, context.protocol.test_bits(bits));
 }
 
 void Guard::require_width(const Context& context, const Secret& x, int width) {
+  const int slack = context.protocol.test_slack();
   if (const std::optional<RoleId> owner = x.share.owner())
-    return count_own(context, *owner, x.share.owners_value(), width);
-  const Ring& ring = context.protocol.ring();
-  const RingTensor half = power_of_two(ring, width - 1);
-  if (x.share.size() < batch_size / 4) {
-    require_non_negative(context, x.share + unit(context, width - 1));
-    return require_non_negative(context, unit(context, width - 1) - unit(context, 0) - x.share);
-  }
-  const Table inside{row_of({-half, half}), table_of(ring, {{0, 1, 0}})};
-  start(context, x.share.size(), [=, this] {
-    count(context, context.audience,
-          read(context, x.share, context.difference_width(x.width), inside)[0]);
-  });
+    return require_of_owner(context, *owner, fits_at_owner(x.share.owners_value(), width - slack));
+  const std::int64_t compared = slack == 0 ? x.share.size() : 0;
+  start_once(context, x.tests, {width, 0, false}, compared,
+             [&protocol = context.protocol, share = x.share, width] {
+               return protocol.test_width(share, width);
+             });
 }
 
 int Guard::require_factors(const Context& context, const Bilinear& operation, const Value& x,
                            const Value& y) {
   const std::int64_t terms = operation.terms(x.shape(), y.shape());
-  const int growth = growth_of(std::max<std::int64_t>(terms, 1) - 1);
+  const int growth = growth_of_sums(operation, x.shape(), y.shape());
   const int room = context.size_bits(), half = room / 2;
   const int x_width = width_of(context, x), y_width = width_of(context, y);
   if (x_width + y_width + growth <= room) return x_width + y_width + growth;
 
   // A factor that is public, or narrow enough, leaves the other all the rest.
-  if (y.is_public() || (!x.is_public() && y_width + growth <= half))
+  const int each = (room - growth) / 2;
+  if (y.is_public() || (!x.is_public() && y_width <= each))
     return fitted(context, x, room - growth - y_width).width + y_width + growth;
-  if (x.is_public() || x_width + growth <= half)
+  if (x.is_public() || x_width <= each)
     return fitted(context, y, room - growth - x_width).width + x_width + growth;
-  if (terms == 1) return fitted(context, x, half).width + fitted(context, y, half).width;
+
+  const Secret right = y.secret(context);
+  const Runs of_right{operation, Bilinear::Side::right, x.shape(), terms};
+  if (terms > 1 && growth < half && right.share.owner() &&
+      half - 1 - right.home >= fewest_sum_bits) {
+    require_own_sums(context, right.share, of_right, half);
+    return fitted(context, x, half).width + half - 1;
+  }
+  if (terms == 1 || each - 1 - context.protocol.test_slack() - right.home >= fewest_factor_bits)
+    return fitted(context, x, each).width + fitted(context, y, each).width + growth;
 
   // By the Cauchy-Schwarz inequality.
   require_norms(context, x, {operation, Bilinear::Side::left, y.shape(), terms}, half);
-  require_norms(context, y, {operation, Bilinear::Side::right, x.shape(), terms}, half);
+  require_norms(context, y, of_right, half);
   return 2 * half - 1;
+}
+
+void Guard::require_own_sums(const Context& context, const Share& x, const Runs& runs, int width) {
+  const RingTensor clear = x.owners_value();
+  if (clear.is_blank()) return require_of_owner(context, x.owner().value(), std::nullopt);
+  const RingTensor lift = power_of_two(clear.ring(), width - 1), one = scalar(clear.ring(), 1);
+  RingTensor sizes(clear.ring(), clear.shape());
+  bool has_passed = true;  // with `&=`, which takes the same time either way
+  for (const ring::Tile tile : ring::tiles_of(clear.size())) {
+    has_passed &= fits(clear[tile], width);
+    const RingTensor is_positive = (clear[tile] + lift) >> (width - 1);
+    sizes.write(tile, clear[tile] * (is_positive + is_positive - one));
+  }
+  has_passed &= fits(runs.sums(sizes), width);
+  require_of_owner(context, x.owner().value(), has_passed);
 }
 
 // The squares are taken of u = x / 2^dropped, so that their sums cannot wrap. Each u is off by
@@ -78,103 +114,97 @@ void Guard::require_norms(const Context& context, const Value& x, const Runs& ru
           context.protocol.ring().name());
   const Ring& ring = context.protocol.ring();
   const RingTensor root = power_of_two(ring, width - 1 - dropped) - power_of_two(ring, dropped);
-  const auto sums = [runs](const RingTensor& squares) {
-    return runs.operation.sum_runs(squares, runs.side, runs.other);
-  };
 
   if (const std::optional<RoleId> owner = bounded.share.owner()) {
     const RingTensor lift = power_of_two(ring, width - 1);
     const RingTensor u = ((bounded.share.owners_value() + lift) >> dropped) - (lift >> dropped);
-    const RingTensor margins = root * root - sums(u * u);
+    const RingTensor margins = root * root - runs.sums(u * u);
     const RingTensor centred = margins - power_of_two(ring, context.size_bits());
-    return count_own(context, *owner, centred, context.widest());
+    return require_of_owner(context, *owner, fits_at_owner(centred, context.widest()));
   }
-  start(context, bounded.share.size(), [=, this] {
-    const Share u = shifted(context, bounded.share, dropped);
-    require_non_negative(
-        context, context.protocol.constant(root * root) - times(context, u, u).linear(sums));
+  const bool is_right = runs.side == Bilinear::Side::right;
+  start_once(context, is_right ? bounded.tests : nullptr,
+             {width, runs.terms, runs.operation.has_contiguous_runs()}, bounded.share.size(), [=] {
+               const Share u = shifted(context, bounded.share, dropped);
+               const Share sums = times(context, u, u).linear(std::bind_front(&Runs::sums, runs));
+               const Share margins = context.protocol.constant(root * root) - sums;
+               return context.protocol.test_bits(reached(context, margins, context.ring_bits()));
+             });
+}
+
+Tag Guard::tag(const Context& context, Audience audience) {
+  while (!batches_.empty()) flush(batches_.begin()->first);
+  finish_tests();
+  Tag all;
+  for (const auto& [concerned, tag] : tags_) {
+    if ((concerned & audience) != 0) all = context.protocol.merge(all, tag);
+  }
+  return all;
+}
+
+std::optional<Share> Guard::verdicts(const Context& context, std::span<const Audience> audiences) {
+  std::vector<Tag> tags;
+  for (const Audience audience : audiences) tags.push_back(tag(context, audience));
+  if (tags_.empty()) return std::nullopt;
+  return context.protocol.verdicts(tags);
+}
+
+void Guard::require_of_owner(const Context& context, RoleId owner, std::optional<bool> has_passed) {
+  const Ring& ring = context.protocol.ring();
+  const protocols::Input answer{
+      owner, has_passed ? scalar(ring, *has_passed ? 1 : 0) : RingTensor::blank(ring, {})};
+  start(context, 0, [=, this] { require_bits(context, context.protocol.input({&answer, 1})[0]); });
+}
+
+void Guard::start_once(const Context& context, const std::shared_ptr<Tests>& tests,
+                       const Tests::key_type& key, std::int64_t size, Test test) {
+  if (tests && tests->contains(key)) return add(context, context.audience, tests->at(key));
+  start(context, size, [=, this, run = std::move(test)] {
+    const Tag tag = run();
+    if (tests) tests->emplace(key, tag);
+    add(context, context.audience, tag);
   });
 }
 
-Share Guard::failures(const Context& context) { return failures_for(context, everyone); }
-
-Share Guard::failures_for(const Context& context, Audience audience) {
-  finish_checks(context);
-  flush(context);
-  finish_checks(context);
-  Share sum = whole(context, 0);
-  for (const auto& [concerned, failed] : failures_) {
-    if ((concerned & audience) != 0) sum = sum + failed;
-  }
-  return sum;
-}
-
-Share Guard::verdict(const Context& context) {
-  return reached(context, -failures(context), context.ring_bits());
-}
-
-Share Guard::verdicts(const Context& context, std::span<const RoleId> holders) {
-  std::vector<Share> counts;
-  for (const RoleId holder : holders)
-    counts.push_back(failures_for(context, Audience{1} << holder.index).reshape({1}));
-  return reached(context, -concatenate(counts, 0), context.ring_bits());
-}
-
-void Guard::start(const Context& context, std::int64_t size, std::function<void()> check) {
+void Guard::start(const Context& context, std::int64_t size, std::function<void()> work) {
   fibers_ = context.protocol.fibers();
   if (fibers_ == nullptr || running_ == most_running || running_size_ + size > most_running_size)
-    return check();
+    return work();
   running_ += 1;
   running_size_ += size;
-  fibers_->start([this, size, work = std::move(check)] {
-    work();
+  fibers_->start([this, size, run = std::move(work)] {
+    run();
     running_ -= 1;
     running_size_ -= size;
   });
 }
 
-void Guard::finish_checks(const Context& context) {
-  while (running_ > 0) context.protocol.fibers()->next_round();
+void Guard::finish_tests() {
+  while (running_ > 0) fibers_->next_round();
 }
 
-void Guard::count(const Context& context, Audience audience, const Share& passed) {
-  checked_ += passed.size();
-  require(growth_of(checked_) <= context.size_bits(),
-          "the guard cannot count its checks in {}; choose a larger --ring",
-          context.protocol.ring().name());
-  const Share failed =
-      whole(context, passed.size()) - sum_middle(passed.reshape({1, passed.size(), 1})).reshape({});
-  const auto [sum, is_first] = failures_.try_emplace(audience, failed);
-  if (!is_first) sum->second = sum->second + failed;
+void Guard::add(const Context& context, Audience audience, const Tag& tag) {
+  Tag& all = tags_[audience];
+  all = context.protocol.merge(all, tag);
 }
 
-void Guard::count_own(const Context& context, RoleId owner, const RingTensor& clear, int width) {
-  const Ring& ring = context.protocol.ring();
-  const protocols::Input answer{
-      owner, clear.is_blank() ? RingTensor::blank(ring, {}) : scalar(ring, fits(clear, width))};
-  start(context, 1, [=, this] {
-    count(context, context.audience, context.protocol.input({&answer, 1})[0]);
-  });
-}
-
-void Guard::flush(const Context& context) {
-  if (waiting_.empty()) return;
+void Guard::flush(int ring_bits) {
+  const Batch batch = std::move(batches_.extract(ring_bits).mapped());
   std::vector<Share> margins;
   std::map<Audience, std::int64_t> sizes;
-  for (const auto& [audience, waiting] : std::exchange(waiting_, {})) {
+  for (const auto& [audience, waiting] : batch.margins) {
     margins.insert(margins.end(), waiting.begin(), waiting.end());
     for (const Share& margin : waiting) sizes[audience] += margin.size();
   }
-  waiting_size_ = 0;
-  const Share all = concatenate(std::exchange(margins, {}), 0);
-  start(context, all.size(), [=, this] {
-    const Share passed = reached(context, all, context.ring_bits());
-    std::int64_t first = 0;
-    for (const auto& [audience, size] : sizes) {
-      count(context, audience, passed.rows(first, size));
-      first += size;
-    }
-  });
+  start(batch.context, batch.size,
+        [this, context = batch.context, all = concatenate(margins, 0), sizes, ring_bits] {
+          const Share passed = reached(context, all, ring_bits);
+          std::int64_t first = 0;
+          for (const auto& [audience, size] : sizes) {
+            add(context, audience, context.protocol.test_bits(passed.rows(first, size)));
+            first += size;
+          }
+        });
 }
 
 void require_domain(const Context& context, const Share& margin, std::string_view complaint) {

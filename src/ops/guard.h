@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -12,14 +13,14 @@
 
 namespace tercet::ops {
 
-/// Counts, on shares, the elements that break what an operation assumes of its operands.
+/// Tests, on shares, what operations assume of their operands.
 ///
-/// A result that has wrapped can look like any other, so operands are checked, against bounds
-/// under which the operation cannot wrap. Each check then reads values that the checks before it
-/// have proved to be unwrapped, and so the first that should fail does. A comparison gives 0 or 1
-/// whatever it is given, so nothing later can take that failure off the count.
+/// A result that has wrapped can look like any other, so operands are tested, against bounds under
+/// which the operation cannot wrap. Each test then reads values that the tests before it have
+/// proved to be unwrapped, and so the first that should fail does. Nothing later can undo that in a
+/// tag.
 ///
-/// Nothing waits for a check before the verdict, so each runs on a fiber beside the computation.
+/// Nothing waits for a test before the verdict, so each runs on a fiber beside the computation.
 class Guard {
  public:
   Guard() = default;
@@ -27,59 +28,70 @@ class Guard {
   Guard& operator=(const Guard&) = delete;
   ~Guard();
 
-  /// `x` has at most `Context::ring_bits` bits. Small checks wait, to share their rounds.
+  /// `x` has at most `Context::ring_bits` bits. Small tests wait, to share their rounds.
   void require_non_negative(const Context& context, const Share& x);
-
+  /// `bits` are 0 or 1, and must be 1.
+  void require_bits(const Context& context, const Share& bits);
+  /// `Protocol::test_width`.
   void require_width(const Context& context, const Secret& x, int width);
 
   /// Bounds two settled operands so that their product cannot wrap, and gives its width.
   int require_factors(const Context& context, const ring::Bilinear& operation, const Value& x,
                       const Value& y);
 
-  /// A share of the number of failures so far.
-  Share failures(const Context& context);
+  /// Of the tests so far that count for any of `audience`. It waits for them.
+  protocols::Tag tag(const Context& context, Audience audience = everyone);
 
-  /// A share of 1 if nothing has failed, and of 0 otherwise.
-  Share verdict(const Context& context);
-  /// One such bit for each of `holders`, from the checks that count for it.
-  Share verdicts(const Context& context, std::span<const RoleId> holders);
+  /// For each of `audiences`, a share of 1 if its tests have all passed, and of 0 otherwise.
+  /// Nothing if there has been no test.
+  std::optional<Share> verdicts(const Context& context, std::span<const Audience> audiences);
 
  private:
+  using Test = std::function<protocols::Tag()>;
+
   struct Runs {
     ring::Bilinear operation;
     ring::Bilinear::Side side;
     Shape other;
     std::int64_t terms;
+
+    ring::RingTensor sums(const ring::RingTensor& x) const {
+      return operation.sum_runs(x, side, other);
+    }
+  };
+
+  /// The margins of one ring that wait for their comparison.
+  struct Batch {
+    Context context;
+    std::map<Audience, std::vector<Share>> margins = {};
+    std::int64_t size = 0;
   };
 
   /// Bounds the Euclidean norm of each run to below 2^(`width` - 1).
   void require_norms(const Context& context, const Value& x, const Runs& runs, int width);
+  /// Has the owner of `x` bound the sum of each run's sizes to below 2^(`width` - 1).
+  void require_own_sums(const Context& context, const Share& x, const Runs& runs, int width);
+  /// The owner of an input has tested it alone, and shares the answer like any other secret.
+  void require_of_owner(const Context& context, RoleId owner, std::optional<bool> has_passed);
 
-  /// Runs a check of `size` elements, on a fiber unless too much is under way already.
-  void start(const Context& context, std::int64_t size, std::function<void()> check);
-  void finish_checks(const Context& context);
-
-  /// `passed` holds 0 and 1.
-  void count(const Context& context, Audience audience, const Share& passed);
-  /// The owner of an input checks alone that `clear` fits `width` bits, and shares the answer like
-  /// any other secret.
-  void count_own(const Context& context, RoleId owner, const ring::RingTensor& clear, int width);
-  void flush(const Context& context);
-
-  /// Of the checks that count for any of `audience`.
-  Share failures_for(const Context& context, Audience audience);
+  /// Runs `test` of `size` elements, or takes its tag from the earlier `tests` of its tensor.
+  void start_once(const Context& context, const std::shared_ptr<Tests>& tests,
+                  const Tests::key_type& key, std::int64_t size, Test test);
+  /// On a fiber, unless too much is under way already.
+  void start(const Context& context, std::int64_t size, std::function<void()> work);
+  void finish_tests();
+  void add(const Context& context, Audience audience, const protocols::Tag& tag);
+  void flush(int ring_bits);
 
   Fibers* fibers_ = nullptr;
-  /// The checks on fibers, and their elements.
+  /// The tests on fibers, and the elements that they compare.
   std::int64_t running_ = 0, running_size_ = 0;
-  std::map<Audience, std::vector<Share>> waiting_;
-  std::int64_t waiting_size_ = 0;
-  std::map<Audience, Share> failures_;
-  std::int64_t checked_ = 0;
+  std::map<int, Batch> batches_;  // by the ring's bits
+  std::map<Audience, protocols::Tag> tags_;
 };
 
-/// Says that a function is defined only where `margin` >= 0. The guard checks that, and `plain`
-/// fails with `complaint`.
+/// Says that a function is defined only where `margin` >= 0. The guard checks that, and without it
+/// `plain` fails with `complaint`.
 void require_domain(const Context& context, const Share& margin, std::string_view complaint);
 
 }  // namespace tercet::ops

@@ -66,7 +66,7 @@ Value logical_xor(const Context& context, const Value& x, const Value& y) {
 Value where(const Context& context, const Value& condition, const Value& x, const Value& y) {
   const Secret lead = difference(context, x, y);
   const auto encoded = [&](const Value& z) {
-    return encode(context, z.clear(), lead.scale, "a public constant");
+    return encode_constant(context, z.clear(), lead.scale);
   };
   const Share gain = x.is_public() && y.is_public()
                          ? condition.secret(context).share * (encoded(x) - encoded(y))

@@ -6,6 +6,7 @@
 #include "base/window.h"
 #include "ops/arithmetic.h"
 #include "ops/comparison.h"
+#include "ops/lifting.h"
 
 namespace tercet::ops {
 namespace {
@@ -56,14 +57,11 @@ double divisor(const Slide& slide, std::int64_t place, bool count_padding) {
   return count;
 }
 
-}  // namespace
-
-Value max_pool(const Context& context, const Value& x, const Shape& kernel,
-               const PoolOptions& options) {
-  Secret pooled =
-      context.protocol.truncates_before_pooling() ? settle(context, x) : align(context, x);
+Secret pool_maxima(const Context& context, Secret pooled, const Shape& kernel,
+                   const PoolOptions& options) {
+  const Shape shape = pooled.share.shape();
   for (std::size_t i = 0; i < kernel.size(); ++i) {
-    const Slide slide(options.window, i, x.shape()[first_spatial + i], kernel[i]);
+    const Slide slide(options.window, i, shape[first_spatial + i], kernel[i]);
     // Reading another element of the same window in place of padding leaves its maximum alone.
     const auto another = [&](std::int64_t place) {
       for (std::int64_t tap = 0; tap < slide.kernel; ++tap) {
@@ -76,6 +74,27 @@ Value max_pool(const Context& context, const Value& x, const Shape& kernel,
     pooled = max(context, taps, {0}).reshape(without_first(taps)).secret(context);
   }
   return pooled;
+}
+
+}  // namespace
+
+Value max_pool(const Context& context, const Value& x, const Shape& kernel,
+               const PoolOptions& options) {
+  protocols::Protocol& protocol = context.protocol;
+  const int width = narrowed_width(context, x);
+  const Secret source = x.secret(context);
+  if (context.narrowed_bits == 0 || width > context.narrowed_bits || !protocol.shifts_alone() ||
+      context.rounding == Rounding::exact || width + source.owed() >= context.ring_bits()) {
+    return pool_maxima(context,
+                       protocol.truncates_before_pooling() ? settle(context, x) : align(context, x),
+                       kernel, options);
+  }
+  // In a ring that just holds the differences, and there the truncation is free.
+  const Context narrow = context.in(width + 1);
+  const Share low_bits = protocol.resize(source.share, narrow.protocol, source.owed());
+  return extended(narrow,
+                  pool_maxima(narrow, {low_bits, source.home, source.home, width}, kernel, options),
+                  context);
 }
 
 Value average_pool(const Context& context, const Value& x, const Shape& kernel,

@@ -7,8 +7,8 @@
 
 #include "base/dtype.h"
 #include "base/require.h"
-#include "base/shapes.h"
 #include "ops/guard.h"
+#include "ring/arithmetic.h"
 #include "ring/encoding.h"
 
 namespace tercet::ops {
@@ -22,14 +22,21 @@ int width_at(const Array& numbers, int scale) {
   return std::isfinite(units) ? std::ilogb(units) + 2 : ring::Ring::widest;
 }
 
+Array at_least_a_unit(const Array& numbers, int scale) {
+  if (numbers.size() != 1 || !is_floating(numbers.dtype())) return numbers;
+  const double number = numbers.to_vector<double>()[0], unit = std::ldexp(1.0, -scale);
+  if (number == 0 || !(std::fabs(number) < unit)) return numbers;
+  return {numbers.shape(), std::vector{std::copysign(unit, number)}};
+}
+
 }  // namespace
 
 Secret Value::secret(const Context& context, std::optional<int> scale) const {
   if (!is_public()) return *secret_;
   const int home = home_scale(context, clear().dtype());
   const int chosen = scale.value_or(home);
-  return {context.protocol.constant(encode(context, clear(), chosen, "a public constant")), home,
-          chosen, std::min(context.widest(), width_at(clear(), chosen))};
+  return {context.protocol.constant(encode_constant(context, clear(), chosen)), home, chosen,
+          std::min(context.widest(), width_at(clear(), chosen))};
 }
 
 Value Value::reshape(const Shape& shape) const {
@@ -70,9 +77,25 @@ ring::RingTensor encode(const Context& context, const Array& values, int scale,
                       takes_all ? ring::whole_ring : context.size_bits(), what);
 }
 
+ring::RingTensor encode_constant(const Context& context, const Array& values, int scale) {
+  return encode(context, at_least_a_unit(values, scale), scale, "a public constant");
+}
+
+ring::RingTensor encode_input(const Context& context, const Array& values, DType dtype,
+                              const std::string& what) {
+  const ring::Ring& ring = context.protocol.ring();
+  const int scale = home_scale(context, dtype);
+  const int size_bits =
+      context.is_modular && !is_floating(dtype) ? ring::whole_ring : context.input_size_bits();
+  if (context.input_ring_bits == 0) return ring::encode(values, ring, scale, size_bits, what);
+  return convert_signed(
+      ring::encode(values, ring::Ring::bits(context.input_ring_bits), scale, size_bits, what),
+      ring);
+}
+
 Secret from_input(const Context& context, Share share, DType dtype) {
   const int home = home_scale(context, dtype);
-  int width = context.widest();
+  int width = context.input_size_bits() + 1;
   if (context.guard != nullptr && !is_floating(dtype))  // its owner has checked the type
     width = std::min(width, 8 * static_cast<int>(element_size(dtype)) + 1);
   return {std::move(share), home, home, width};
@@ -119,7 +142,8 @@ Secret paid(const Context& context, const Secret& x, Share share) {
 
 void assume_max_abs(const Context& context, const Value& value) {
   if (context.max_abs == 0 || value.is_public() || value.secret_->home == 0) return;
-  const int width = std::max(std::ilogb(context.max_abs) + 2 + value.secret_->scale, 2);
+  const int slack = context.guard != nullptr ? context.protocol.test_slack() : 0;
+  const int width = std::max(std::ilogb(context.max_abs) + 2 + value.secret_->scale, 2) + slack;
   if (context.guard == nullptr) {
     context.protocol.assume_width(value.secret_->share, width,
                                   "a value is out of the range that --max-abs promises; raise it");
@@ -131,7 +155,8 @@ void assume_max_abs(const Context& context, const Value& value) {
 Secret fitted(const Context& context, const Value& value, int width) {
   Secret x = value.secret(context);
   if (context.guard == nullptr || x.width <= width) return x;
-  require(width >= 2, "the guard has no room in {}; choose a larger --ring or fewer --frac-bits",
+  require(width >= 2 + context.protocol.test_slack(),
+          "the guard has no room in {}; choose a larger --ring or fewer --frac-bits",
           context.protocol.ring().name());
   if (!value.is_public()) value.secret_->width = width;  // first, so that no other fiber checks it
   context.guard->require_width(context, x, width);
@@ -178,8 +203,7 @@ Secret align(const Context& context, const Value& value, int growth) {
 Value gather(const Context& context, const Value& x, const Gather& gather) {
   if (x.is_public()) return gather.apply(x.clear());
   // Copies of one element should be equal, and are cheaper to truncate before they are made.
-  const bool grows = element_count(gather.shape()) > element_count(x.shape());
-  const Secret source = grows ? settle(context, x) : x.secret(context);
+  const Secret source = gather.may_repeat() ? settle(context, x) : x.secret(context);
   return source.with(protocols::gather(source.share, gather));
 }
 
@@ -212,6 +236,10 @@ Shape around(const Shape& shape, const Shape& axes) {
 
 int growth_of(std::int64_t count) {
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count)));
+}
+
+int growth_of_sums(const ring::Bilinear& operation, const Shape& x, const Shape& y) {
+  return growth_of(std::max<std::int64_t>(operation.terms(x, y), 1) - 1);
 }
 
 Value axes_first(const Context& context, const Value& x, const Shape& axes) {

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <any>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "base/gather.h"
@@ -39,6 +41,26 @@ struct Context {
   /// what the checks prove from values that others receive.
   Audience audience = everyone;
 
+  /// If the ring is wider than the one that inputs must fit, the bits of that one.
+  int input_ring_bits = 0;
+  /// A product that could wrap is made in a ring twice as wide, so its factors need no bound.
+  bool lifts_products = false;
+  /// The guard narrows the floating operand of a ReLU or a max pool to so many bits, unless 0.
+  int narrowed_bits = 0;
+
+  /// The same in another power-of-two ring, with nothing lifted, narrowed or promised.
+  Context in(int other_ring_bits) const {
+    return {protocol.in(ring::Ring::bits(other_ring_bits)),
+            frac_bits,
+            rounding,
+            false,
+            guard,
+            0,
+            audience};
+  }
+
+  /// Every input is below 2 to this power in size.
+  int input_size_bits() const { return input_ring_bits > 0 ? input_ring_bits - 2 : size_bits(); }
   int ring_bits() const { return protocol.width(); }
   /// Every shared element stays below 2 to this power in size. The bit to spare is what lets
   /// truncation never fail, and any two values be compared.
@@ -52,6 +74,10 @@ struct Context {
   int difference_width(int width) const { return std::min(width + 1, ring_bits()); }
 };
 
+/// The tags of the guard's tests of one tensor. The key has a test's width, and for one of norms
+/// the number of their terms, and whether those are neighbours.
+using Tests = std::map<std::tuple<int, std::int64_t, bool>, protocols::Tag>;
+
 /// A tensor on shares: the number v is the ring element v · 2^scale. All but `share` follows from
 /// the plan alone.
 struct Secret {
@@ -63,9 +89,13 @@ struct Secret {
   int scale = 0;
   /// Signed bits that hold every element. Under the guard that is proved, and at most `widest`.
   int width = 0;
+  /// True if it is in the ring of `doubled`, until `lowered` brings it back.
+  bool is_lifted = false;
+  /// Of a tensor that outlives a run. A later run takes a test from here instead of repeating it.
+  std::shared_ptr<Tests> tests = nullptr;
 
   int owed() const { return scale - home; }
-  Secret with(Share other) const { return {std::move(other), home, scale, width}; }
+  Secret with(Share other) const { return {std::move(other), home, scale, width, is_lifted}; }
 };
 
 /// A public or secret tensor. Copies share a truncation once any of them has paid it.
@@ -89,8 +119,8 @@ class Value {
 
   /// True until some copy of it has paid its truncation.
   bool owes() const { return secret_ && secret_->owed() > 0; }
-  /// The same for all copies of a secret.
-  const void* identity() const { return secret_.get(); }
+  bool is_lifted() const { return secret_ && secret_->is_lifted; }
+  bool is_copy_of(const Value& other) const { return secret_ && secret_ == other.secret_; }
 
   /// True if it is a secret whose memory nothing else reads.
   bool is_unshared() const { return secret_.use_count() == 1 && secret_->share.is_unshared(); }
@@ -120,7 +150,14 @@ int home_scale(const Context& context, DType dtype);
 ring::RingTensor encode(const Context& context, const Array& values, int scale,
                         const std::string& what);
 
-/// A share that `Protocol::input` made of what `encode` gave.
+/// The same, but one number that is not zero, such as an epsilon, stays at least a unit.
+ring::RingTensor encode_constant(const Context& context, const Array& values, int scale);
+
+/// `encode` at their home scale, within the range of inputs.
+ring::RingTensor encode_input(const Context& context, const Array& values, DType dtype,
+                              const std::string& what);
+
+/// A share that `Protocol::input` made of what `encode_input` gave.
 Secret from_input(const Context& context, Share share, DType dtype);
 /// The share of a settled result that was put aside. Unlike an input, it may exceed its type.
 Secret from_result(const Context& context, Share share, DType dtype);
@@ -131,7 +168,8 @@ std::vector<Secret> settle(const Context& context, std::span<const Value> values
 Secret settle(const Context& context, const Value& value);
 
 /// The value as it stands, for a caller whose result is wrong unless it has at most `width` bits.
-/// The guard checks that, and all copies of the value then count as that narrow.
+/// The guard checks that, and all copies of the value then count as that narrow. It is sure to pass
+/// only a value that has `Protocol::test_slack` bits fewer.
 Secret fitted(const Context& context, const Value& value, int width);
 
 /// Narrows a floating secret to the context's `max_abs`, if it has one. The guard checks that.
@@ -157,6 +195,8 @@ Shape around(const Shape& shape, const Shape& axes);
 
 /// The bits by which a sum of `count` terms is wider than they are.
 int growth_of(std::int64_t count);
+/// The same for the sums in a product of these shapes.
+int growth_of_sums(const ring::Bilinear& operation, const Shape& x, const Shape& y);
 
 /// Moves `axes`, which are sorted, to the front and merges them: [their size, the others' size].
 Value axes_first(const Context& context, const Value& x, const Shape& axes);

@@ -42,6 +42,9 @@ std::string recipe_of(const std::vector<std::vector<provider::Envelope>>& dealt)
 }
 
 void require_offline_phase(const runtime::Roster& roster) {
+  require(!roster.widens(),
+          "stored material fits one range, and the session's is \"automatic\"; choose \"wide\" or "
+          "\"network\"");
   const protocols::ProtocolInfo& chosen = roster.protocol();
   if (chosen.provider == protocols::Provider::deals) return;
   const std::vector<std::string> others =

@@ -10,6 +10,7 @@ NamedArrays Party::State::measured(const std::function<runtime::JobResult()>& wo
   statistics = {};
   runtime::JobResult result = work();
   runtime::add_run(statistics, {{role, result.record}});
+  statistics.reruns = result.reruns;
   return std::move(result.outputs);
 }
 

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "base/shapes.h"
+#include "ops/lifting.h"
 #include "plan/folding.h"
 #include "plan/passes.h"
+#include "plan/ranges.h"
 #include "plan/schedule.h"
 
 namespace tercet::plan {
@@ -28,7 +29,9 @@ class Execution {
         values_(values),
         batch_(batch),
         schedule_(program, chosen, batch, context.protocol.ring().word_size()),
-        uses_(count_uses(program)) {}
+        readers_(count_uses(program)),
+        uses_(readers_),
+        is_liftable_(find_liftable(program, context.frac_bits)) {}
   Execution(const Execution&) = delete;
   Execution& operator=(const Execution&) = delete;
   ~Execution() {
@@ -38,7 +41,7 @@ class Execution {
   /// `on_finished` is called outside the fibers.
   void run(const std::function<void(int)>& on_finished) {
     while (!schedule_.is_finished()) {
-      if (const std::optional<int> index = schedule_.next([this](int i) { return may_start(i); })) {
+      if (const std::optional<int> index = schedule_.next()) {
         if (on_start_) on_start_(*index);
         start(*index);
       } else {
@@ -52,49 +55,79 @@ class Execution {
   }
 
  private:
-  /// A value that owes a truncation has one reader at a time, in the program's order, until one
-  /// has paid it. So it is paid once, and by the same instruction as if none ran together.
-  bool may_start(int index) {
-    return std::ranges::all_of(program_.instructions[index].operands, [&](int operand) {
-      const Value& value = values_[operand].first;
-      return !value.owes() ||
-             (schedule_.next_reader(operand) == index && !being_read_.contains(value.identity()));
-    });
-  }
-
   void start(int index) {
     const std::vector<int>& sources = program_.instructions[index].operands;
     std::vector<Value> operands,
         further = sources.empty() ? std::vector<Value>() : values_[sources[0]].further;
-    std::vector<const void*> owing;
     for (const int source : sources) {
-      const Value& value = operands.emplace_back(values_[source].first);
-      if (value.owes()) owing.push_back(value.identity());
+      operands.push_back(values_[source].first);
       if (--uses_[source] > 0) continue;
       values_[source] = Value();
       schedule_.release(source);
     }
-    being_read_.insert(owing.begin(), owing.end());
-    auto task = [this, index, owing, operands = std::move(operands), further = std::move(further)] {
-      values_[index] = compute(index, operands, further);
-      for (const void* identity : owing) being_read_.erase(identity);
+    auto task = [this, index, operands = std::move(operands),
+                 further = std::move(further)]() mutable {
+      values_[index] = compute(index, std::move(operands), further);
       finished_.push_back(index);
     };
     if (fibers_ == nullptr) return task();
     fibers_->start(std::move(task));
   }
 
-  Results<Value> compute(int index, std::span<const Value> operands,
+  Results<Value> compute(int index, std::vector<Value> operands,
                          std::span<const Value> further) const {
+    const Instruction& instruction = program_.instructions[index];
+    const ops::Context context = context_of(index, operands);
+    const bool stays_lifted =
+        std::ranges::any_of(operands, &Value::is_lifted) &&
+        (!instruction.is("multiply") || std::ranges::any_of(operands, &Value::is_public));
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      // Others must not rely on a test whose failure they would not learn, so a reader with a
+      // smaller audience than its operand gets a copy.
+      if (!audiences_.empty() && audiences_[instruction.operands[i]] != audiences_[index])
+        operands[i] = operands[i].detached();
+      operands[i] = (stays_lifted ? ops::lifted : ops::lowered)(context, operands[i]);
+      if (!stays_lifted) narrow(context, *instruction.op, operands[i]);
+    }
+
+    Results<Value> results =
+        run(stays_lifted ? ops::doubled(context) : context, index, operands, further);
+    Value& value = results.first;
+    if (stays_lifted) value = ops::as_lifted(context, value);
+    if (!is_liftable_[index]) value = ops::lowered(context, value);
+    // Each reader would round its own copy, and they would differ.
+    if (readers_[index] > 1 && value.owes()) ops::settle(context, value);
+    return results;
+  }
+
+  ops::Context context_of(int index, std::span<const Value> operands) const {
     const Instruction& instruction = program_.instructions[index];
     ops::Context context = context_;
     if (!audiences_.empty()) context.audience = audiences_[index];
-    const std::vector<Value> separate = separated(context, index, operands);
-    if (!separate.empty()) operands = separate;
-    if (instruction.op->range.takes_max_abs) {
-      for (const Value& operand : operands) ops::assume_max_abs(context, operand);
+    // Where products are lifted, only a network's values are narrow.
+    if (context.lifts_products && (instruction.type.dtype == DType::float64 ||
+                                   std::ranges::none_of(operands, &Value::owes))) {
+      context.narrowed_bits = 0;
     }
+    if (is_layer(instruction)) context.lifts_products = false;
+    return context;
+  }
 
+  /// To the bounds of the settings, which makes its comparisons cheaper.
+  static void narrow(const ops::Context& context, const Operator& op, const Value& operand) {
+    if (op.range.takes_max_abs) ops::assume_max_abs(context, operand);
+    const Range::Result kind = op.range.result;
+    if (context.input_ring_bits == 0 || context.narrowed_bits > 0 || operand.is_public() ||
+        kind == Range::Result::moved || kind == Range::Result::polynomial) {
+      return;
+    }
+    const int sure = context.input_size_bits() + 1 + operand.secret(context).owed();
+    ops::fitted(context, operand, sure + context.protocol.test_slack());
+  }
+
+  Results<Value> run(const ops::Context& context, int index, std::span<const Value> operands,
+                     std::span<const Value> further) const {
+    const Instruction& instruction = program_.instructions[index];
     const int first = operands.empty() ? index : instruction.operands[0];
     const Call call{context,
                     operands,
@@ -113,21 +146,6 @@ class Execution {
     return results;
   }
 
-  /// The operands, if any has a wider audience than its reader. Those others must not rely on a
-  /// check whose failure they would not learn, so the reader gets a copy. Its truncation is paid
-  /// first, so that all read the same rounding.
-  std::vector<Value> separated(const ops::Context& context, int index,
-                               std::span<const Value> operands) const {
-    std::vector<Value> copies;
-    for (std::size_t i = 0; i < operands.size() && !audiences_.empty(); ++i) {
-      const int source = program_.instructions[index].operands[i];
-      if (operands[i].is_public() || audiences_[source] == audiences_[index]) continue;
-      if (copies.empty()) copies.assign(operands.begin(), operands.end());
-      copies[i] = ops::settle(context, operands[i]);
-    }
-    return copies;
-  }
-
   const ops::Context& context_;
   Fibers* const fibers_ = context_.protocol.fibers();
   const Program& program_;
@@ -136,8 +154,9 @@ class Execution {
   Values& values_;
   const std::int64_t batch_;
   Schedule schedule_;
-  std::vector<int> uses_;
-  std::set<const void*> being_read_;
+  const std::vector<int> readers_;
+  std::vector<int> uses_;  // that are yet to start
+  const std::vector<bool> is_liftable_;
   std::vector<int> finished_;
 };
 
@@ -163,6 +182,9 @@ class Evaluator {
       execute(values, batch, [](int) { return true; });
     } else {
       execute(values, batch, [&](int index) { return !has_rows(index); });
+      for (const Results<Value>& value : values) {  // which every chunk must read alike
+        if (value.first.owes()) ops::settle(context_, value.first);
+      }
       execute_in_chunks(values);
     }
     std::vector<Value> results;

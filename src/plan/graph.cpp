@@ -86,7 +86,9 @@ Tensor record(std::string_view name, const std::vector<Tensor>& operands, Attrib
   node->attributes = std::move(attributes);
   Tensor result = TensorAccess::wrap(node);
   const bool is_whole = node->further.empty() && name != "result";  // or `record_all` is under way
-  if (is_whole && node->backlog >= longest_backlog && node->home && node->home->on_backlog) {
+  // A product that is computed apart loses its extra fractional bits, which the next step may want.
+  const int longest = name == "multiply" ? 2 * longest_backlog : longest_backlog;
+  if (is_whole && node->backlog >= longest && node->home && node->home->on_backlog) {
     node->backlog = 0;
     node->home->on_backlog(result);
   }

@@ -10,8 +10,6 @@ namespace {
 
 /// Each has a stack of its own.
 constexpr int most_running = 128;
-/// Of ready instructions, for each one that is started.
-constexpr int most_considered = 256;
 
 }  // namespace
 
@@ -42,20 +40,16 @@ Schedule::Schedule(const Program& program, const std::vector<bool>& chosen, std:
   find_oldest();
 }
 
-std::optional<int> Schedule::next(const std::function<bool(int)>& may_start) {
-  int considered = 0;
-  for (const int index : ready_) {
-    if (index != oldest_ && (running_ >= most_running || ++considered > most_considered)) break;
-    if (!may_start(index)) continue;
-    if (index != oldest_) {
-      const double elements = elements_in_use(program_, program_.instructions[index], batch_);
-      if (ahead_ + elements > most_ahead_) break;
-      charge(index, elements);
-    }
-    ++running_;
-    return ready_.extract(index).value();
+std::optional<int> Schedule::next() {
+  if (ready_.empty()) return std::nullopt;
+  const int index = *ready_.begin();
+  if (index != oldest_) {
+    const double elements = elements_in_use(program_, program_.instructions[index], batch_);
+    if (running_ >= most_running || ahead_ + elements > most_ahead_) return std::nullopt;
+    charge(index, elements);
   }
-  return std::nullopt;
+  ++running_;
+  return ready_.extract(index).value();
 }
 
 void Schedule::finish(int index) {
@@ -67,12 +61,6 @@ void Schedule::finish(int index) {
     if (--missing_operands_[reader] == 0) ready_.insert(reader);
   }
   find_oldest();
-}
-
-int Schedule::next_reader(int value) {
-  std::vector<int>& readers = readers_[value];
-  while (!is_open_[readers.back()]) readers.pop_back();
-  return readers.back();
 }
 
 void Schedule::charge(int index, double elements) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <set>
 #include <vector>
@@ -27,14 +26,11 @@ class Schedule {
 
   bool is_finished() const { return oldest_ == std::ssize(is_open_); }
 
-  /// Nothing if all must wait. `may_start` can put off an instruction for a round.
-  std::optional<int> next(const std::function<bool(int)>& may_start);
+  /// Nothing if all must wait.
+  std::optional<int> next();
   void finish(int index);
   /// Says that its value has been freed.
   void release(int index) { charge(index, 0); }
-
-  /// The first instruction that has yet to finish reading `value`.
-  int next_reader(int value);
 
  private:
   void charge(int index, double elements);
@@ -45,7 +41,7 @@ class Schedule {
   double most_ahead_;
   std::vector<bool> is_open_;  // chosen, and not finished
   std::vector<int> missing_operands_;
-  std::vector<std::vector<int>> readers_;  // last first
+  std::vector<std::vector<int>> readers_;
   std::set<int> ready_;
   int oldest_ = 0;
   int running_ = 0;

@@ -32,31 +32,18 @@ crypto::Key Dealing::stream_key(const Links& links, RoleId peer) {
   return links.common_key(peer, "dealing");
 }
 
-Mask Dealing::random(const Ring& ring, const Shape& shape) {
-  return draw_mask(ring, ring, shape, roles_);
-}
+Mask Dealing::random(const Ring& ring, const Shape& shape) { return random(ring, shape, roles_); }
 
 Mask Dealing::random(const Ring& ring, const Shape& shape, std::span<const RoleId> among) {
-  return draw_mask(ring, ring, shape, among);
-}
-
-Mask Dealing::random_lifted(const Ring& narrow, const Ring& ring, const Shape& shape) {
-  return draw_mask(narrow, ring, shape, roles_);
-}
-
-Mask Dealing::draw_mask(const Ring& drawn, const Ring& ring, const Shape& shape,
-                        std::span<const RoleId> among) {
-  note(Request::random, drawn, element_count(shape));
+  note(Request::random, ring, element_count(shape));
   const RingTensor blank = RingTensor::blank(ring, shape);
   RingTensor sum = blank;
   for (Receiver& receiver : receivers_) {
     if (!receiver.linked || std::ranges::count(among, receiver.role) == 0) continue;
-    const auto draw = [&](const Shape& part) {
-      return convert(receiver.source.draw(drawn, part), ring);
-    };
+    const auto draw = [&](const Shape& part) { return receiver.source.draw(ring, part); };
     if (sum.is_blank()) {
       sum = draw(shape);
-    } else if (drawn.kind() == Ring::Kind::power_of_two) {  // the stream is the same in tiles
+    } else if (ring.kind() == Ring::Kind::power_of_two) {  // the stream is the same in tiles
       for (const Tile tile : ring::tiles_of(sum.size())) add_to(sum[tile], draw({tile.count}));
     } else {
       add_to(sum, draw(shape));

@@ -38,8 +38,6 @@ class Dealing {
   Mask random(const ring::Ring& ring, const Shape& shape);
   /// A uniform value that is shared by `among` alone. The other receivers' shares are blank.
   Mask random(const ring::Ring& ring, const Shape& shape, std::span<const RoleId> among);
-  /// Shares that are uniform in `narrow`, and their sum in the larger `ring`.
-  Mask random_lifted(const ring::Ring& narrow, const ring::Ring& ring, const Shape& shape);
 
   /// Fresh shares of the dealer's `value`, which is blank at the receivers. Each element is sent
   /// to one of them. The result is the caller's to overwrite.
@@ -60,8 +58,6 @@ class Dealing {
   };
   enum class Request { random, deal, announce };
 
-  Mask draw_mask(const ring::Ring& drawn, const ring::Ring& ring, const Shape& shape,
-                 std::span<const RoleId> among);
   ring::RingTensor deal_record(const ring::RingTensor& value);
   void send_record(std::span<const RoleId> to, const ring::RingTensor& value, std::uint64_t label);
   ring::RingTensor receive_record(const ring::RingTensor& blank, std::uint64_t label);

@@ -27,6 +27,8 @@ class Bilinear {
   std::int64_t terms(const Shape& x, const Shape& y) const;
 
   enum class Side { left, right };
+  /// True if the elements of a right operand that go into one of the result are neighbours.
+  bool has_contiguous_runs() const { return kind_ != Kind::matmul || transposed_.right; }
   /// For each run of `operand`'s elements that goes into one element of the result, their sum.
   /// `other` is the shape of the other operand.
   RingTensor sum_runs(const RingTensor& operand, Side side, const Shape& other) const;

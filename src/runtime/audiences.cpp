@@ -23,13 +23,13 @@ Audiences::Audiences(const plan::Program& program, std::span<const Recipients> o
   }
   for (RoleId holder; holder.index < holders; ++holder.index) {
     if (!includes(recipients, holder)) continue;
-    const auto group = std::ranges::find_if(representatives_, [&](RoleId other) {
+    const auto group = std::ranges::find_if(groups_, [&](ops::Audience other) {
       return std::ranges::all_of(of_instruction_, [&](ops::Audience audience) {
-        return includes(audience, holder) == includes(audience, other);
+        return includes(audience, holder) == ((audience & other) != 0);
       });
     });
-    group_of_holder_[holder.index] = group - representatives_.begin();
-    if (group == representatives_.end()) representatives_.push_back(holder);
+    group_of_holder_[holder.index] = group - groups_.begin();
+    if (group == groups_.end()) groups_.push_back(ops::Audience{1} << holder.index);
   }
 }
 

@@ -19,15 +19,15 @@ class Audiences {
 
   const std::vector<ops::Audience>& of_instructions() const { return of_instruction_; }
 
-  /// Recipients who are in the same audiences form a group, and share one verdict. This lists one
-  /// of each group.
-  const std::vector<RoleId>& representatives() const { return representatives_; }
+  /// Recipients who are in the same audiences form a group, and share one verdict. This has one
+  /// holder of each group.
+  const std::vector<ops::Audience>& groups() const { return groups_; }
   /// Places in that list, and -1 for a holder that receives nothing.
   const std::vector<std::int64_t>& group_of_holder() const { return group_of_holder_; }
 
  private:
   std::vector<ops::Audience> of_instruction_;
-  std::vector<RoleId> representatives_;
+  std::vector<ops::Audience> groups_;
   std::vector<std::int64_t> group_of_holder_;
 };
 

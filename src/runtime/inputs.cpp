@@ -49,29 +49,45 @@ Array public_value(const Plan::Input& input, const Array& values) {
   return numbers;
 }
 
-ops::Context context_of(const Roster& roster, protocols::Protocol& protocol, ops::Guard& guard) {
+ops::Context context_of(const Roster& roster, protocols::Protocol& protocol, ops::Guard* guard) {
   const Settings& settings = roster.settings();
-  return {protocol,
-          settings.frac_bits,
-          settings.rounding,
-          roster.ring().kind() == ring::Ring::Kind::any_modulus && !settings.guard,
-          settings.guard ? &guard : nullptr,
-          settings.max_abs};
+  const bool has_modulus = !settings.modulus.empty();
+  ops::Context context{protocol, settings.frac_bits, settings.rounding, has_modulus};
+  if (!has_modulus && roster.ring().width() > settings.ring_bits)
+    context.input_ring_bits = settings.ring_bits;
+  context.max_abs = settings.max_abs;
+  if (!settings.guard || guard == nullptr) return context;
+  context.guard = guard;
+  if (has_modulus) return context;
+
+  // A ReLU's result is then a factor that needs no test of its own.
+  context.narrowed_bits = context.size_bits() / 2;
+  if (settings.range == ValueRange::network) return context;
+  context.lifts_products = 2 * context.ring_bits() <= ring::Ring::widest;
+  if (settings.range == ValueRange::automatic) {  // no more than the named ring leaves a product
+    const int sure = std::max(settings.ring_bits - 1 - settings.frac_bits, 2);
+    context.narrowed_bits = context.lifts_products ? sure + protocol.test_slack() : 0;
+  }
+  return context;
+}
+
+bool is_modular(const Roster& roster, const plan::Program& program) {
+  return (!roster.settings().guard || !roster.settings().modulus.empty()) &&
+         plan::is_modular(program);
 }
 
 Encoder::Encoder(const Roster& roster, std::optional<bool> is_modular)
     : shapes_only_(protocols::start_shapes_only(roster.ring())),
-      context_(context_of(roster, *shapes_only_, *idle_guard_)) {
+      context_(context_of(roster, *shapes_only_, idle_guard_.get())) {
   context_.is_modular = is_modular.value_or(context_.is_modular);
 }
 
 ring::RingTensor Encoder::encode(const Array& values, const std::string& what) const {
-  return ops::encode(context_, values, ops::home_scale(context_, values.dtype()), what);
+  return ops::encode_input(context_, values, values.dtype(), what);
 }
 
 ring::RingTensor Encoder::encode(const Plan::Input& input, const Array& values) const {
-  return ops::encode(context_, as_declared(input, values), ops::home_scale(context_, input.dtype),
-                     describe(input));
+  return ops::encode_input(context_, as_declared(input, values), input.dtype, describe(input));
 }
 
 Array Encoder::decode(const ring::RingTensor& elements, DType dtype,

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "ops/guard.h"
+#include "plan/program.h"
 #include "runtime/roster.h"
 #include "tercet/plan.h"
 
@@ -22,13 +23,16 @@ void match_shape(const Plan::Input& input, const Shape& shape, Sizes& sizes);
 /// finite.
 Array public_value(const Plan::Input& input, const Array& values);
 
-/// It uses `guard` if the settings ask for one, which serves one run.
-ops::Context context_of(const Roster& roster, protocols::Protocol& protocol, ops::Guard& guard);
+/// It uses `guard` if there is one and the settings ask for it. A guard serves one run.
+ops::Context context_of(const Roster& roster, protocols::Protocol& protocol, ops::Guard* guard);
+
+/// True if the program's results are meant modulo the ring's size, so that nothing is out of range.
+bool is_modular(const Roster& roster, const plan::Program& program);
 
 /// Turns numbers into ring elements and back, as a roster's settings say.
 class Encoder {
  public:
-  /// `is_modular` is `ops::Context`'s. By default it holds under a modulus without the guard.
+  /// `is_modular` is `ops::Context`'s. By default it holds under a modulus.
   explicit Encoder(const Roster& roster, std::optional<bool> is_modular = {});
 
   /// On shapes alone.

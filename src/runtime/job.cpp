@@ -7,6 +7,7 @@
 #include "crypto/sha256.h"
 #include "plan/contents.h"
 #include "plan/passes.h"
+#include "runtime/widening.h"
 
 namespace tercet::runtime {
 namespace {
@@ -21,7 +22,8 @@ Job::Job(Roster roster, RoleId self, Plan plan, Tensors tensors)
       plan_(std::move(plan)),
       program_(plan::optimize(PlanAccess::program(plan_))),
       tensors_(tensors),
-      is_modular_(!roster_.settings().guard && plan::is_modular(program_)) {
+      is_modular_(is_modular(roster_, program_)) {
+  roster_ = roster_for(roster_, program_);
   require_memory(roster_, program_, 1, tensors_);
   for (const Plan::Input& input : plan_.inputs()) {
     if (!input.owner.empty()) roster_.holder(input.owner, "the owner of " + describe(input));
@@ -36,7 +38,7 @@ Job::Job(Roster roster, RoleId self, Plan plan, const NamedArrays& inputs)
     if (is_public(input)) take(input, inputs);
   }
   check();
-  const std::string& own_name = roster_.names().at(self.index);
+  const std::string own_name = roster_.names().at(self.index);
   for (const auto& [name, values] : inputs) {
     const auto found = std::ranges::find(plan_.inputs(), name, &Plan::Input::name);
     require(found != plan_.inputs().end(), "the plan has no input \"{}\"", name);
@@ -46,6 +48,8 @@ Job::Job(Roster roster, RoleId self, Plan plan, const NamedArrays& inputs)
   for (const Plan::Input& input : plan_.inputs()) {
     if (input.owner == own_name) take(input, inputs);
   }
+  suit_own_inputs();
+  encode_own_inputs();
   if (!sizes_.empty()) program_at(sizes_);
 }
 
@@ -77,8 +81,45 @@ void Job::take(const Plan::Input& input, const NamedArrays& given) {
   if (is_public(input)) {
     public_[input.name] = public_value(input, found->second);
   } else {
-    encoded_[input.name] = Encoder(roster_, is_modular_).encode(input, found->second);
+    own_[input.name] = found->second;
   }
+}
+
+void Job::suit_own_inputs() {
+  const std::vector<InputUse> uses = uses_of_inputs(program_);
+  for (const auto& [name, values] : own_) roster_ = roster_that_holds(roster_, values);
+  for (std::size_t i = 0; i < uses.size(); ++i) {
+    const Plan::Input& input = plan_.inputs()[i];
+    if (!own_.contains(input.name)) continue;
+    const Smallness smallness(own_.at(input.name), roster_.widest());
+    smallness.require_kept(uses[i], describe(input));
+    roster_ = smallness.roster_for(roster_, uses[i]);
+  }
+}
+
+void Job::encode_own_inputs() {
+  const Encoder encoder(roster_, is_modular_);
+  for (const Plan::Input& input : plan_.inputs()) {
+    if (own_.contains(input.name))
+      encoded_[input.name] = encoder.encode(input, own_.at(input.name));
+  }
+  if (!roster_.wider()) own_.clear();
+}
+
+bool Job::agree_on_level(net::Mesh& mesh, int level, int wanted) {
+  if (!roster_.widens() || tensors_ == Tensors::blank) return false;
+  const auto own = static_cast<std::byte>(wanted);
+  for (RoleId role; role.index < mesh.size(); ++role.index) {
+    if (role != self_) mesh.send_aside(role, Buffer::copy_of({&own, 1}));
+  }
+  for (RoleId role; role.index < mesh.size(); ++role.index) {
+    if (role != self_) wanted = std::max(wanted, static_cast<int>(mesh.receive(role, 1).span()[0]));
+  }
+  if (roster_.at_level(wanted).level() > roster_.level()) {
+    roster_ = roster_.at_level(wanted);
+    encode_own_inputs();
+  }
+  return roster_.level() != level;
 }
 
 /// At the sizes that the public inputs show, and otherwise at 1.
@@ -130,18 +171,16 @@ std::vector<RoleTensor> Job::share_inputs(Runner& runner, const Sizes& sizes) {
   return all;
 }
 
-JobResult Job::run(protocols::Protocol& protocol, net::Mesh& mesh, const Sizes& sizes,
-                   const std::function<void(double)>& on_progress,
-                   const std::function<void(int)>& on_step) {
+std::optional<std::vector<ring::RingTensor>> Job::attempt(protocols::Protocol& protocol,
+                                                          net::Mesh& mesh, const Sizes& sizes,
+                                                          const plan::Evaluation& evaluation,
+                                                          RunRecord& record) {
   const plan::Program program = program_at(sizes);
   Runner runner(roster_, protocol, mesh);
-  Run run{.evaluation = {.batch = batch_in(sizes), .on_progress = on_progress, .on_step = on_step},
-          .recipients = recipients_,
-          .is_modular = is_modular_};
+  Run run{.evaluation = evaluation, .recipients = recipients_, .is_modular = is_modular_};
   std::vector<RoleTensor> tensors;
   std::optional<std::vector<ring::RingTensor>> opened;
-  JobResult result;
-  result.record = run_phases(
+  record = run_phases(
       mesh, [&] { tensors = share_inputs(runner, sizes); },
       [&] {
         add_tracer(run.evaluation, program, mesh, trace_);
@@ -155,10 +194,27 @@ JobResult Job::run(protocols::Protocol& protocol, net::Mesh& mesh, const Sizes& 
         opened = runner.open(outputs, tensors[0].verdict);
         tensors.clear();
       });
+  return opened;
+}
+
+JobResult Job::run(protocols::Protocol& protocol, net::Mesh& mesh, const Sizes& sizes,
+                   const std::function<void(double)>& on_progress,
+                   const std::function<void(int)>& on_step) {
+  const plan::Evaluation evaluation{
+      .batch = batch_in(sizes), .on_progress = on_progress, .on_step = on_step};
+  JobResult result;
+  std::optional<std::vector<ring::RingTensor>> opened;
+  agree_on_level(mesh, roster_.level(), roster_.level());
+  for (;; ++result.reruns) {
+    result.level = roster_.level();
+    opened = attempt(protocol, mesh, sizes, evaluation, result.record);
+    if (!agree_on_level(mesh, result.level, result.level + (opened ? 0 : 1))) break;
+  }
+  mesh.end_run();
 
   // After the last barrier, so that no other role learns the guard's bit, or whether a value fitted
   // its type.
-  if (!opened) fail_by_guard(roster_);
+  if (!opened) fail_by_guard(roster_, &program_);
   const Encoder encoder(roster_);
   for (std::size_t i = 0; i < opened->size(); ++i) {
     const Plan::Output& output = plan_.outputs()[i];

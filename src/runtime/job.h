@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,10 @@ namespace tercet::runtime {
 
 struct JobResult {
   NamedArrays outputs;
+  /// Of the last attempt.
   RunRecord record;
+  /// Its `Roster::level`, and how many came before it.
+  int level = 0, reruns = 0;
 };
 
 /// One role's part in one agreed run of a plan.
@@ -33,7 +37,8 @@ class Job {
   std::string public_digest() const;
 
   /// Runs all three phases, once, and ends with a barrier: if it returns, every role has finished.
-  /// `sizes` are what the handshake settled.
+  /// `sizes` are what the handshake settled. If the roster widens, the roles first tell each other
+  /// which level their inputs need, and afterwards whether a recipient needs the next.
   JobResult run(protocols::Protocol& protocol, net::Mesh& mesh, const Sizes& sizes,
                 const std::function<void(double)>& on_progress = {},
                 const std::function<void(int)>& on_step = {});
@@ -45,6 +50,16 @@ class Job {
   Job(Roster roster, RoleId self, Plan plan, Tensors tensors);
 
   void take(const Plan::Input& input, const NamedArrays& given);
+  /// Makes the roster as wide as this role's inputs need, and refuses those that round to zero.
+  void suit_own_inputs();
+  void encode_own_inputs();
+  /// Moves to the widest level that any role wants. False if that is the `level` of before.
+  bool agree_on_level(net::Mesh& mesh, int level, int wanted);
+  /// The outputs, or nothing if this role's verdict is 0.
+  std::optional<std::vector<ring::RingTensor>> attempt(protocols::Protocol& protocol,
+                                                       net::Mesh& mesh, const Sizes& sizes,
+                                                       const plan::Evaluation& evaluation,
+                                                       RunRecord& record);
   void check() const;
   plan::Program program_at(const Sizes& sizes) const;
   std::vector<RoleTensor> share_inputs(Runner& runner, const Sizes& sizes);
@@ -58,7 +73,8 @@ class Job {
   std::vector<Recipients> recipients_;
   Sizes sizes_;
   Log trace_;
-  std::map<std::string, ring::RingTensor> encoded_;  // this role's inputs
+  NamedArrays own_;  // this role's inputs, for as long as they may be encoded again
+  std::map<std::string, ring::RingTensor> encoded_;
   NamedArrays public_;
 };
 

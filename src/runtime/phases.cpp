@@ -35,9 +35,7 @@ RunRecord run_phases(net::Mesh& mesh, const std::function<void()>& input,
     return PhaseRecord{start, Clock::now(), mesh.take_traffic()};
   };
   mesh.take_traffic();
-  const RunRecord record{timed(input, true), timed(compute, false), timed(output, true)};
-  mesh.end_run();
-  return record;
+  return {timed(input, true), timed(compute, false), timed(output, true)};
 }
 
 }  // namespace tercet::runtime

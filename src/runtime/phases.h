@@ -25,7 +25,8 @@ using RunRecord = std::array<PhaseRecord, 3>;
 /// first start to the last end; the output phase begins where the compute phase ends.
 void add_run(Statistics& total, const std::map<std::string, RunRecord>& records);
 
-/// Runs and measures one role's three phases. A barrier follows the first and the last.
+/// Runs and measures one role's three phases. A barrier follows the first and the last. The caller
+/// then calls `Mesh::end_run`.
 RunRecord run_phases(net::Mesh& mesh, const std::function<void()>& input,
                      const std::function<void()>& compute, const std::function<void()>& output);
 

@@ -8,15 +8,35 @@
 #include <set>
 
 #include "base/require.h"
+#include "base/text.h"
 
 namespace tercet::runtime {
 namespace {
 
+struct Level {
+  ValueRange range;
+  int ring_bits, frac_bits;
+};
+
+/// The last has so much room that a network's bounds do for any plan.
+constexpr std::array levels{Level{ValueRange::network, 64, 16}, Level{ValueRange::wide, 128, 32},
+                            Level{ValueRange::network, 256, 64}};
+/// With fewer bits beside a product's fraction, a run is not worth trying.
+constexpr int fewest_whole_bits = 24;
+
+const Level& usual_for(const Settings& settings) {
+  return levels.at(settings.range == ValueRange::wide ? 1 : 0);
+}
+
+/// The one that the settings name.
 ring::Ring ring_of(const Settings& settings) {
   if (!settings.modulus.empty()) {
-    require(settings.ring_bits == Settings().ring_bits, "give a ring or a modulus, not both");
+    require(settings.ring_bits == 0 || settings.ring_bits == levels[0].ring_bits,
+            "give a ring or a modulus, not both");
+    require(settings.range == ValueRange::automatic, "give a range or a modulus, not both");
     return ring::Ring::modulo(settings.modulus);
   }
+  if (settings.ring_bits == 0) return ring::Ring::bits(usual_for(settings).ring_bits);
   if (settings.ring_bits < 1 || settings.ring_bits > ring::Ring::widest) {
     protocols::refuse_combination(fmt::format("there is no ring of {} bits", settings.ring_bits));
   }
@@ -36,6 +56,7 @@ Roster::Roster(Settings settings, std::vector<std::string> names)
           "{} holders were asked for, but {} are named", settings_.holders, holders);
   require(std::set(names_.begin(), names_.end()).size() == names_.size(),
           "two roles have the same name");
+  if (!is_precision_given_) settings_.frac_bits = usual_for(settings_).frac_bits;
   require(settings_.frac_bits >= 0 && settings_.frac_bits <= ring::Ring::widest / 2,
           "{} fractional bits are not possible; a quarter of the ring, --frac-bits {}, is usual",
           settings_.frac_bits, ring_.width() / 4);
@@ -43,9 +64,56 @@ Roster::Roster(Settings settings, std::vector<std::string> names)
           "--max-abs must be a positive number, such as the one that `tercet check` suggests");
   settings_.protocol = protocol_->name;
   settings_.holders = holders;
+  choose_ring();
+}
+
+void Roster::choose_ring() {
+  const bool is_named = settings_.ring_bits != 0 || !settings_.modulus.empty();
   const bool has_modulus = ring_.kind() == ring::Ring::Kind::any_modulus;
   settings_.modulus = has_modulus ? ring_.size_in_decimal() : "";
-  if (!has_modulus) settings_.ring_bits = ring_.width();
+  settings_.ring_bits = has_modulus ? levels[0].ring_bits : ring_.width();
+  if (has_modulus || !settings_.guard || settings_.range != ValueRange::automatic) return;
+  if (is_named) {
+    ring_ = ring::Ring::bits(std::min(2 * ring_.width(), ring::Ring::widest));
+    return;
+  }
+  take_level(0);
+  while (settings_.ring_bits < 2 * settings_.frac_bits + fewest_whole_bits && wider())
+    take_level(level() + 1);
+}
+
+void Roster::take_level(int level) {
+  level_ = level;
+  settings_.range = levels.at(level).range;
+  settings_.ring_bits = levels.at(level).ring_bits;
+  if (!is_precision_given_) settings_.frac_bits = levels.at(level).frac_bits;
+  ring_ = ring::Ring::bits(settings_.ring_bits);
+}
+
+std::optional<Roster> Roster::wider() const {
+  if (!widens() || level() + 1 == std::ssize(levels)) return std::nullopt;
+  return at_level(level() + 1);
+}
+
+Roster Roster::at_level(int level) const {
+  Roster roster = *this;
+  if (widens()) roster.take_level(std::clamp<int>(level, this->level(), std::ssize(levels) - 1));
+  return roster;
+}
+
+Roster Roster::without_guard() const {
+  Settings settings = settings_;
+  settings.guard = false;
+  return {std::move(settings), names_};
+}
+
+Settings Roster::settings_to_agree_on() const {
+  Settings settings = settings_;
+  if (!widens()) return settings;
+  settings.range = ValueRange::automatic;
+  settings.ring_bits = 0;
+  if (!is_precision_given_) settings.frac_bits = Settings::usual_frac_bits;
+  return settings;
 }
 
 Roster Roster::with_default_names(Settings settings) {
@@ -94,6 +162,19 @@ std::string Roster::trust_statement() const {
                           : fmt::format("{} must not all collude", fmt::join(holders, ", "));
   if (!protocol_->has_provider()) return among_holders + '.';
   return fmt::format("{}, and {} must not collude with any holder.", among_holders, names_.back());
+}
+
+std::string_view name_of(ValueRange range) {
+  return range == ValueRange::automatic ? "automatic"
+         : range == ValueRange::network ? "network"
+                                        : "wide";
+}
+
+ValueRange range_named(std::string_view name) {
+  for (const ValueRange range : {ValueRange::automatic, ValueRange::network, ValueRange::wide}) {
+    if (name == name_of(range)) return range;
+  }
+  refuse(R"(the range must be "wide", "network" or "automatic", not "{}")", printable(name, 40));
 }
 
 std::unique_ptr<protocols::Protocol> start_protocol(const Roster& roster, net::Mesh& mesh) {

@@ -19,12 +19,17 @@ using plan::Place;
 using protocols::Share;
 using ring::RingTensor;
 
+RoleTensor tensor_of(ops::Secret secret, DType dtype, Place place = on_shares) {
+  if (!secret.tests) secret.tests = std::make_shared<ops::Tests>();
+  return {{dtype, to_dims(secret.share.shape())}, place, secret};
+}
+
 /// A copy that shares nothing that is paid later. If it `is_blank`, it has no data either.
 RoleTensor copy_of(RoleTensor x, const ops::Context& context, bool is_blank) {
   if (x.value.is_public()) return x;
   ops::Secret secret = x.value.secret(context);
   if (is_blank) {
-    secret.share = Share::blank(context.protocol.ring(), secret.share.shape());
+    secret = secret.with(Share::blank(context.protocol.ring(), secret.share.shape()));
     if (x.verdict) x.verdict->bits = Share::blank(context.protocol.ring(), {});
   }
   x.value = secret;
@@ -39,12 +44,18 @@ std::vector<ops::Value> guarded(const ops::Context& context,
   for (const RoleTensor& input : inputs) {
     // What the guard proves of a value must not outlive a run that fails.
     values.push_back(context.guard != nullptr ? input.value.detached() : input.value);
-    if (context.guard == nullptr || !input.verdict) continue;
+    if (context.guard == nullptr) continue;
+    if (ops::width_of(context, values.back()) > context.widest()) {
+      const int sure = context.input_size_bits() + 1;
+      ops::fitted(context, values.back(),
+                  std::min(sure + context.protocol.test_slack(), context.widest()));
+    }
+    if (!input.verdict) continue;
     const Share& bit = input.verdict->bits;
     if (std::ranges::any_of(checked, [&](const Share& other) { return bit.is_copy_of(other); }))
       continue;
     checked.push_back(bit);
-    context.guard->require_non_negative(context, bit - ops::whole(context, 1));
+    context.guard->require_bits(context, bit);
   }
   return values;
 }
@@ -53,7 +64,10 @@ std::vector<RoleTensor> run_program(const Roster& roster, protocols::Protocol& p
                                     const plan::Program& program, std::vector<RoleTensor> inputs,
                                     const Run& run) {
   ops::Guard guard;
-  ops::Context context = context_of(roster, protocol, guard);
+  const bool has_verdict =
+      std::ranges::any_of(inputs, [](const RoleTensor& x) { return x.verdict.has_value(); });
+  ops::Context context =
+      context_of(roster, protocol, is_modular(roster, program) && !has_verdict ? nullptr : &guard);
   context.is_modular = run.is_modular.value_or(context.is_modular);
   plan::Evaluation evaluation = run.evaluation;
   std::optional<Audiences> audiences;
@@ -65,36 +79,27 @@ std::vector<RoleTensor> run_program(const Roster& roster, protocols::Protocol& p
 
   std::vector<ops::Value> values = guarded(context, std::exchange(inputs, {}));
   values = plan::evaluate(context, program, std::move(values), evaluation);
-  const std::size_t settled = run.settled.value_or(values.size());
-  ops::settle(context, std::span(values).first(settled));
+  ops::settle(context, values);
   std::optional<Verdict> verdict;
-  if (audiences) {
-    verdict = {guard.verdicts(context, audiences->representatives()), audiences->group_of_holder()};
-  } else if (context.guard != nullptr) {
-    verdict = {guard.verdict(context)};
-  }
+  if (const auto bits =
+          guard.verdicts(context, audiences ? audiences->groups() : std::vector{ops::everyone}))
+    verdict = audiences ? Verdict{*bits, audiences->group_of_holder()} : Verdict{bits->reshape({})};
 
   std::vector<RoleTensor> results;
   for (const ops::Value& value : values) {
     const DType dtype = program.instructions[program.results[results.size()]].type.dtype;
-    results.push_back({{dtype, to_dims(value.shape())},
-                       run.place,
-                       value.is_public() ? ops::Value(value.secret(context)) : value,
-                       verdict});
+    results.push_back(tensor_of(value.secret(context), dtype, run.place));
+    results.back().verdict = verdict;
   }
-  if (evaluation.on_step && settled > 0) evaluation.on_step(plan::outputs_step);
+  if (evaluation.on_step) evaluation.on_step(plan::outputs_step);
   return results;
-}
-
-RoleTensor tensor_of(const ops::Secret& secret, DType dtype, Place place = on_shares) {
-  return {{dtype, to_dims(secret.share.shape())}, place, secret};
 }
 
 }  // namespace
 
 Runner::Runner(const Roster& roster, protocols::Protocol& protocol, net::Mesh& mesh)
     : roster_(roster),
-      shared_(protocol),
+      shared_(protocol.in(roster.ring())),
       links_(mesh),
       single_holder_(protocols::start_single_holder(roster.ring())),
       encoder_(roster) {}
@@ -137,6 +142,12 @@ RoleTensor Runner::as_input(const Share& share, DType dtype) const {
   return tensor_of(ops::from_input(encoder_.context(), share, dtype), dtype);
 }
 
+RoleTensor Runner::as_untested(const Share& share, DType dtype) const {
+  ops::Secret secret = ops::from_input(encoder_.context(), share, dtype);
+  secret.width = shared_.width();
+  return tensor_of(secret, dtype);
+}
+
 RoleTensor Runner::as_result(const Share& share, DType dtype) const {
   return tensor_of(ops::from_result(encoder_.context(), share, dtype), dtype);
 }
@@ -155,6 +166,16 @@ std::vector<RoleTensor> Runner::evaluate(const plan::Program& program,
     if (input.place != run.place) input = narrowed(input, run.place);
   }
   return run_program(roster_, protocol_at(run.place), program, std::move(inputs), run);
+}
+
+std::optional<Verdict> Runner::joint_verdict(std::span<const RoleTensor> tensors) {
+  const ops::Context context = unguarded();
+  ops::Guard guard;
+  for (const RoleTensor& tensor : tensors) {
+    if (tensor.verdict) guard.require_bits(context, tensor.verdict->bits);
+  }
+  const std::optional<Share> bit = guard.verdicts(context, {&ops::everyone, 1});
+  return bit ? std::optional(Verdict{bit->reshape({})}) : std::nullopt;
 }
 
 RoleTensor Runner::move(const RoleTensor& x, Place place) {
@@ -213,7 +234,9 @@ std::optional<std::vector<RingTensor>> Runner::open(std::span<const protocols::O
 std::vector<Buffer> Runner::open_to_client(std::span<const RoleTensor> values,
                                            std::optional<RoleId> client_holder) {
   const Place place = values.front().place;
-  const std::vector<Share> shares = with_verdict(values);
+  std::vector<Share> shares = with_verdict(values);
+  if (roster_.settings().guard && !values.front().verdict)
+    shares.insert(shares.begin(), ops::whole(context_at(place), 1));
   std::vector<Buffer> parts;
   if (place == on_shares && !client_holder) {
     shared_.verify();
@@ -237,6 +260,35 @@ std::vector<RingTensor> Runner::save(const Share& x) {
   return shared_.save(fresh);
 }
 
+Share Runner::load(const std::vector<RingTensor>& saved) {
+  protocols::Protocol& source = shared_.in(saved.at(0).ring());
+  return &source == &shared_ ? shared_.load(saved) : source.resize(source.load(saved), shared_, 0);
+}
+
+RoleTensor Runner::load(const std::vector<RingTensor>& saved, DType dtype,
+                        const std::vector<RingTensor>& verdict) {
+  protocols::Protocol& source = shared_.in(saved.at(0).ring());
+  ops::Secret secret = ops::from_result(encoder_.context(), load(saved), dtype);
+  secret.width = std::min(secret.width, source.width() - 1);
+  RoleTensor x = tensor_of(secret, dtype);
+  if (!roster_.settings().guard) return x;
+  if (!verdict.empty()) x.verdict = {load(verdict)};
+  if (source.width() <= shared_.width()) return x;
+  protocols::Tag tag = source.test_width(source.load(saved), secret.width);
+  if (x.verdict) tag = shared_.merge(tag, shared_.test_bits(x.verdict->bits));
+  x.verdict = {shared_.verdicts({&tag, 1}).reshape({})};
+  return x;
+}
+
+RoleTensor Runner::widened(const RoleTensor& x, const Roster& narrower) {
+  const ops::Context context = context_at(x.place);
+  const ops::Secret source = x.value.secret(context);
+  const int home = ops::home_scale(context, x.type.dtype), shift = home - source.home;
+  const Share share =
+      context.protocol.in(narrower.ring()).resize(source.share, context.protocol, 0);
+  return tensor_of({share << shift, home, home, source.width + shift}, x.type.dtype, x.place);
+}
+
 protocols::Protocol& Runner::protocol_at(Place place) const {
   if (place == on_shares) return shared_;
   return plan::is_at(place, links_.self()) ? *single_holder_ : encoder_.context().protocol;
@@ -244,8 +296,7 @@ protocols::Protocol& Runner::protocol_at(Place place) const {
 
 /// For steps that check nothing.
 ops::Context Runner::context_at(Place place) const {
-  return {protocol_at(place), roster_.settings().frac_bits, roster_.settings().rounding,
-          encoder_.context().is_modular};
+  return context_of(roster_, protocol_at(place), nullptr);
 }
 
 /// For some of the holders that have `x`.
@@ -287,14 +338,6 @@ Share Runner::carry(const Share& x, Place from, Place to) {
     if (self == input.owner) input.value = links_.receive(source, roster_.ring(), x.shape());
   }
   return protocol_at(to).input({&input, 1})[0];
-}
-
-void fail_by_guard(const Roster& roster) {
-  fail(Failure::range,
-       "the guard found a value out of the range that it allows in {}, or outside its function's "
-       "domain, and no output was opened; `tercet check` finds the place on data that you may "
-       "see, and a larger --ring gives more room",
-       roster.ring().name());
 }
 
 }  // namespace tercet::runtime

@@ -33,8 +33,6 @@ struct RoleTensor {
 struct Run {
   plan::Evaluation evaluation = {};
   plan::Place place = plan::on_shares;
-  /// So many of the first results pay what they owe, together. By default all do.
-  std::optional<int> settled = {};
   /// If it has those of each result, a holder's verdict covers only what its own results need.
   std::span<const Recipients> recipients = {};
   /// `Encoder`'s.
@@ -45,7 +43,7 @@ struct Run {
 /// All roles make the same calls. It asks for no permission: that is for its caller.
 class Runner {
  public:
-  /// All references must outlive it.
+  /// All references must outlive it. `protocol` may be in another ring than the roster's.
   Runner(const Roster& roster, protocols::Protocol& protocol, net::Mesh& mesh);
 
   /// Refuses whatever `evaluate` would, alone and without data.
@@ -63,19 +61,22 @@ class Runner {
   RoleTensor input_at(plan::Place place, const ring::RingTensor& clear, DType dtype) const;
   /// From a share that is encoded as an input, and within its type.
   RoleTensor as_input(const protocols::Share& share, DType dtype) const;
+  /// From a client's share, which may be any element of the ring. The guard then tests its range.
+  RoleTensor as_untested(const protocols::Share& share, DType dtype) const;
   /// From the share of a settled result.
   RoleTensor as_result(const protocols::Share& share, DType dtype) const;
   protocols::Share zeros(const Shape& shape) const;
   /// Settled. `x` is on shares.
   protocols::Share share_of(const RoleTensor& x) const;
 
-  /// Under the guard the results get a verdict, which also covers those of the inputs.
+  /// The results owe nothing. If the guard has tested anything they get a verdict, which also
+  /// covers those of the inputs.
   std::vector<RoleTensor> evaluate(const plan::Program& program, std::vector<RoleTensor> inputs,
                                    const Run& run);
   /// For a computation on shares whose range follows from its terms, and so needs no guard.
-  ops::Context unguarded() const {
-    return {shared_, roster_.settings().frac_bits, roster_.settings().rounding};
-  }
+  ops::Context unguarded() const { return context_at(plan::on_shares); }
+  /// For all of `tensors` together, which are on shares. Nothing if none has one.
+  std::optional<Verdict> joint_verdict(std::span<const RoleTensor> tensors);
 
   /// To one holder, or onto shares.
   RoleTensor move(const RoleTensor& x, plan::Place place);
@@ -85,16 +86,21 @@ class Runner {
   /// bit, and every role does the same work either way.
   std::optional<std::vector<ring::RingTensor>> open(std::span<const protocols::Output> outputs,
                                                     const std::optional<Verdict>& verdict = {});
-  /// This role's parts for a client, of results of one `evaluate`: the verdict if there is one, and
+  /// This role's parts for a client, of results of one `evaluate`: under the guard its verdict, and
   /// then each value times that. With a `client_holder`, that holder gives them whole.
   std::vector<Buffer> open_to_client(std::span<const RoleTensor> values,
                                      std::optional<RoleId> client_holder);
 
   /// What to store, in fresh shares.
   std::vector<ring::RingTensor> save(const protocols::Share& x);
-  protocols::Share load(const std::vector<ring::RingTensor>& saved) const {
-    return shared_.load(saved);
-  }
+  /// It may have been saved in another ring. From a narrower one, that takes a round.
+  protocols::Share load(const std::vector<ring::RingTensor>& saved);
+  /// The same for a result and its verdict, which may be empty. The guard tests that it fits.
+  RoleTensor load(const std::vector<ring::RingTensor>& saved, DType dtype,
+                  const std::vector<ring::RingTensor>& verdict);
+
+  /// From a tensor of the roster `narrower`, which had the same protocol. Its verdict is left out.
+  RoleTensor widened(const RoleTensor& x, const Roster& narrower);
 
  private:
   protocols::Protocol& protocol_at(plan::Place place) const;
@@ -111,7 +117,5 @@ class Runner {
   std::unique_ptr<protocols::Protocol> single_holder_;
   Encoder encoder_;
 };
-
-[[noreturn]] void fail_by_guard(const Roster& roster);
 
 }  // namespace tercet::runtime

@@ -17,9 +17,9 @@ bool is_unsigned(DType dtype) { return dtype == DType::boolean || name_of(dtype)
 
 /// An input is below 2 to this power in size.
 int size_bits_of(const ops::Context& context, DType dtype) {
-  if (is_floating(dtype)) return context.size_bits();
+  if (is_floating(dtype)) return context.input_size_bits();
   const int bits = dtype == DType::boolean ? 1 : 8 * static_cast<int>(element_size(dtype));
-  return std::min(is_unsigned(dtype) ? bits : bits - 1, context.size_bits());
+  return std::min(is_unsigned(dtype) ? bits : bits - 1, context.input_size_bits());
 }
 
 }  // namespace
@@ -39,7 +39,7 @@ Share is_between(const ops::Context& context, const Share& x, const Share& low, 
 }
 
 bool is_narrow(const ops::Context& context, DType dtype) {
-  return is_unsigned(dtype) || size_bits_of(context, dtype) < context.size_bits();
+  return is_unsigned(dtype) || size_bits_of(context, dtype) < context.input_size_bits();
 }
 
 Share within_type(const ops::Context& context, const Share& x, DType dtype) {

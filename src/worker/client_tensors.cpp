@@ -4,6 +4,7 @@
 
 #include "base/require.h"
 #include "base/shapes.h"
+#include "ops/pieces.h"
 #include "ring/packing.h"
 #include "worker/client_shares.h"
 
@@ -38,8 +39,9 @@ RoleTensor ClientTensors::take(const plan::Type& type, plan::Place place, const 
 RoleTensor ClientTensors::take_input(const plan::Type& type, const Buffer& data, Checked checked) {
   RoleTensor x = runner_.move(take(type, entrance(), data), plan::on_shares);
   const ops::Context context = runner_.unguarded();
-  const bool matters = roster_.settings().guard || is_narrow(context, type.dtype);
-  if (client_holder_ || (checked == Checked::where_it_matters && !matters)) return x;
+  if (client_holder_) return x;
+  if (checked == Checked::where_it_matters && !is_narrow(context, type.dtype))
+    return roster_.settings().guard ? runner_.as_untested(runner_.share_of(x), type.dtype) : x;
   return runner_.as_input(within_type(context, runner_.share_of(x), type.dtype), type.dtype);
 }
 
@@ -51,10 +53,16 @@ committee::SavedTensor ClientTensors::save(const RoleTensor& x, const std::strin
           std::move(label)};
 }
 
-RoleTensor ClientTensors::load(const committee::SavedTensor& tensor) const {
-  RoleTensor x = runner_.as_result(runner_.load(tensor.parts), tensor.port.dtype);
-  if (!tensor.passed.empty()) x.verdict = {runner_.load(tensor.passed)};
-  return x;
+RoleTensor ClientTensors::unless_failed(const RoleTensor& fresh, const RoleTensor& old,
+                                        const runtime::Verdict& verdict) {
+  const ops::Context context = runner_.unguarded();
+  const auto choose = [&](const protocols::Share& x, const protocols::Share& y) {
+    return y + ops::times(context, x - y, verdict.bits);
+  };
+  RoleTensor chosen =
+      runner_.as_result(choose(runner_.share_of(fresh), runner_.share_of(old)), fresh.type.dtype);
+  if (old.verdict) chosen.verdict = {choose(ops::whole(context, 1), old.verdict->bits)};
+  return chosen;
 }
 
 }  // namespace tercet::worker

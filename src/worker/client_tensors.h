@@ -12,8 +12,8 @@ using runtime::RoleTensor;
 /// Which of a client's inputs to a plan are held to their type.
 enum class Checked {
   always,
-  /// Not a type that fills the ring, unless there is a guard to deceive: without one, numbers of
-  /// that type can make the plan overflow just as well.
+  /// Not a type that fills the ring. The guard tests such numbers for less, and without it they can
+  /// make the plan overflow just as well.
   where_it_matters,
 };
 
@@ -45,7 +45,13 @@ class ClientTensors {
 
   /// `x` is on shares.
   committee::SavedTensor save(const RoleTensor& x, const std::string& name, committee::Label label);
-  RoleTensor load(const committee::SavedTensor& tensor) const;
+  /// It takes a round if the tensor was saved in a narrower ring.
+  RoleTensor load(const committee::SavedTensor& tensor) {
+    return runner_.load(tensor.parts, tensor.port.dtype, tensor.passed);
+  }
+  /// `fresh` if `verdict` is 1 and `old` otherwise, with the verdict of the one that it is.
+  RoleTensor unless_failed(const RoleTensor& fresh, const RoleTensor& old,
+                           const runtime::Verdict& verdict);
 
  private:
   const runtime::Roster& roster_;

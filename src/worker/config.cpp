@@ -9,6 +9,7 @@
 #include "crypto/sha256.h"
 #include "io/array_files.h"
 #include "runtime/inputs.h"
+#include "runtime/underflow.h"
 
 namespace tercet::worker {
 namespace {
@@ -242,10 +243,12 @@ class ConfigReader {
     for (const Membership& membership : memberships_) {
       const runtime::Roster& roster = membership.committee.roster();
       if (!roster.is_holder(membership.self) ||
-          dataset.encoded.contains(membership.committee.share_digest()))
+          dataset.encoded.contains(membership.committee.digest()))
         continue;
-      dataset.encoded[membership.committee.share_digest()] = section.at(
-          "file", [&] { return runtime::Encoder(roster).encode(values, path.string()); });
+      dataset.encoded[membership.committee.digest()] = section.at("file", [&] {
+        runtime::Smallness(values, roster).require_kept({}, path.string());
+        return runtime::Encoder(roster).encode(values, path.string());
+      });
     }
     if (dataset.encoded.empty()) section.refuse_at("name", "a provider has no data; delete this");
   }

@@ -33,7 +33,8 @@ Executor::Executor(WorkerState& state, const Committee& committee, protocols::Pr
       mesh_(mesh),
       options_(std::move(options)),
       runner_(committee.roster(), protocol, mesh),
-      client_tensors_(committee.roster(), runner_, mesh.self(), options_.client_holder) {}
+      client_tensors_(committee.roster(), runner_, mesh.self(), options_.client_holder),
+      round_runner_(round_roster_, protocol, mesh) {}
 
 Executor::~Executor() {
   while (!tensors_.empty()) drop(tensors_.begin()->first);
@@ -81,6 +82,24 @@ void Executor::drop(Id id) {
   state_.counters.tensors -= 1;
   state_.counters.tensor_bytes -= static_cast<std::int64_t>(found->second.bytes);
   tensors_.erase(found);
+}
+
+void Executor::take_over(const Executor& narrower, const std::set<Id>& left_out) {
+  const runtime::Roster& old = narrower.roster();
+  for (const auto& [id, tensor] : narrower.tensors_) {
+    if (!left_out.contains(id)) keep(id, runner_.widened(tensor.held, old), tensor.label);
+  }
+  runtime::Runner old_runner(old, runner_.unguarded().protocol, mesh_);
+  for (const committee::ShareStore::Entry& entry :
+       narrower.state_.store.find([](const committee::Saved&) { return true; })) {
+    committee::Saved saved = *entry;
+    saved.share_digest = committee_.share_digest();
+    for (committee::SavedTensor* tensor : saved.all_tensors()) {
+      const RoleTensor held = old_runner.load(tensor->parts, tensor->port.dtype, {});
+      *tensor = client_tensors_.save(runner_.widened(held, old), tensor->port.name, tensor->label);
+    }
+    state_.store.remember(std::move(saved));
+  }
 }
 
 Executor::Work Executor::prepare(const Bring& request) {
@@ -139,12 +158,12 @@ Executor::Work Executor::prepare(const Compute& request) {
   for (const Plan::Output& output : request.plan->outputs())
     bytes += held_bytes(roster(), output.dims);
   limits().require_room(roster(), program, 1, bytes);
-  runtime::Runner::check(roster(), program, inputs, {.settled = opened});
+  runtime::Runner::check(roster(), program, inputs, {});
 
   return [this, &request, program, inputs, labels, place, opened] {
     enter(Phase::compute);
     std::vector<RoleTensor> results =
-        runner_.evaluate(program, inputs, {evaluation_of(program, 1), place, opened});
+        runner_.evaluate(program, inputs, {evaluation_of(program, 1), place});
     enter(Phase::output);
     if (request.reveals) {
       const plan::Type& type = results[0].type;
@@ -152,8 +171,16 @@ Executor::Work Executor::prepare(const Compute& request) {
         release({"reveal", client_, client_, {{"", type.dtype, type.dims}}, labels[0]});
       reply_.terms = client_tensors_.open({results.data(), 1});
     }
-    for (std::size_t i = opened; i < results.size(); ++i)
+    // Where the session can widen, its client looks at every verdict, and drops what has failed.
+    if (roster().widens() && !request.reveals) {
+      RoleTensor nothing = results[0];
+      nothing.value = nothing.value.reshape({element_count(nothing.value.shape())}).rows(0, 0);
+      reply_.terms = client_tensors_.open({&nothing, 1});
+    }
+    for (std::size_t i = opened; i < results.size(); ++i) {
+      if (roster().widens()) results[i].verdict.reset();
       keep(request.kept[i - opened], std::move(results[i]), labels[i]);
+    }
   };
 }
 
@@ -197,11 +224,11 @@ void Executor::require_new(const std::vector<Id>& ids) const {
     require(!tensors_.contains(id) && seen.insert(id).second, "tensor {} exists already", id);
 }
 
-void Executor::require_data(const std::vector<plan::Type>& types, Place place) const {
+void Executor::require_data(const std::vector<plan::Type>& types, Place place,
+                            const ClientTensors& tensors) const {
   require(data_->size() == types.size(), "the request brings {} tensor(s), not {}", data_->size(),
           types.size());
-  for (std::size_t i = 0; i < types.size(); ++i)
-    client_tensors_.require_data(types[i], place, (*data_)[i]);
+  for (std::size_t i = 0; i < types.size(); ++i) tensors.require_data(types[i], place, (*data_)[i]);
 }
 
 /// Its owner checks what the client says of it, for all.
@@ -210,7 +237,7 @@ RoleTensor Executor::published(const Source& source, const plan::Type& type, Rol
   committee::require_plain_name(source.version, "a version");
   return runner_.input_at(plan::place_of(owner),
                           owner == mesh_.self()
-                              ? policy().dataset(source, type).encoded.at(committee_.share_digest())
+                              ? policy().dataset(source, type).encoded.at(committee_.digest())
                               : ring::RingTensor::blank(roster().ring(), at_batch(type.dims, 1)),
                           type.dtype);
 }

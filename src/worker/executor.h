@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -45,6 +46,10 @@ class Executor {
 
   void drop(Id id);
 
+  /// For a local session that moves to a wider roster: takes the tensors of its executor there,
+  /// apart from those that are `left_out`, and what that has saved. All roles do so together.
+  void take_over(const Executor& narrower, const std::set<Id>& left_out);
+
  private:
   enum class Phase { input, compute, output, done };
   using Work = std::function<void()>;
@@ -81,7 +86,11 @@ class Executor {
   Work prepare(const Move& request);
   const Kept& kept(Id id) const;
   void require_new(const std::vector<Id>& ids) const;
-  void require_data(const std::vector<plan::Type>& types, Place place) const;
+  void require_data(const std::vector<plan::Type>& types, Place place,
+                    const ClientTensors& tensors) const;
+  void require_data(const std::vector<plan::Type>& types, Place place) const {
+    require_data(types, place, client_tensors_);
+  }
   RoleTensor published(const Source& source, const plan::Type& type, RoleId owner) const;
   void keep(Id id, RoleTensor held, Label label, bool is_borrowed = false);
   plan::Evaluation evaluation_of(const plan::Program& program, std::int64_t batch) const;
@@ -121,7 +130,8 @@ class Executor {
   Work prepare(const Query& request);
   Work prepare(const Rollback& request);
   void make_next_version(committee::Saved& saved, bool keeps_readers) const;
-  std::shared_ptr<const Served> served(const committee::ShareStore::Entry& saved) const;
+  /// With blanks for its state.
+  Served served(const committee::ShareStore::Entry& saved) const;
 
   // requests/storage.cpp
   Work prepare(const List& request);
@@ -129,6 +139,8 @@ class Executor {
   Work prepare(const Load& request);
   Work prepare(const Refresh& request);
   Work prepare(const Erase& request);
+  bool can_keep_old_values(const committee::Saved& saved) const;
+  void tell_verdict(const runtime::Verdict& verdict, const Label& label);
   void require_same_kind(const committee::Saved& saved) const;
   void require_room_for(committee::Saved& saved) const;
   void commit(committee::Saved saved, const std::string& change);
@@ -148,8 +160,12 @@ class Executor {
   const Principal& client_ = options_.client;
   runtime::Runner runner_;
   ClientTensors client_tensors_;
+  /// A federated round's limits keep its sums in range.
+  const runtime::Roster round_roster_ = roster().without_guard();
+  runtime::Runner round_runner_;
+  ClientTensors round_tensors_{round_roster_, round_runner_, mesh_.self(), options_.client_holder};
   std::map<Id, Kept> tensors_;
-  std::map<std::string, std::shared_ptr<const Served>> served_;
+  std::map<std::string, std::shared_ptr<Served>> served_;
   double held_bytes_ = 0;
 
   // Of the current request.

@@ -31,7 +31,7 @@ struct Dataset {
   std::set<std::string> readers = {};
   /// The digests of those that may hold its shares.
   std::set<std::string> committees = {};
-  /// For each of the worker's committees, by `Committee::share_digest`.
+  /// For each of the worker's committees, by `Committee::digest`.
   std::map<std::string, ring::RingTensor> encoded = {};
 };
 

@@ -12,6 +12,7 @@ using Notes = std::map<std::string, std::string>;
 const std::string client_note = bound_prefix + "client";
 const std::string version_prefix = bound_prefix + "version of ";
 const std::string stamp_prefix = bound_prefix + "contents of ";
+const std::string guard_note = bound_prefix + "guard";
 const std::string batch_note = bound_prefix + "batch size";
 
 std::optional<std::string> note_in(const Plan& plan, const std::string& key) {
@@ -50,11 +51,17 @@ Plan propose(const Plan& plan, const Committee& committee, const Principal& clie
 
 bool is_proposal(const Plan& plan) { return plan.notes().contains(client_note); }
 
+bool is_proposed_with_guard(const Plan& plan) {
+  return is_proposal(plan) && note_in(plan, guard_note) != "off";
+}
+
 void require_proposed_for(const Plan& plan, const Committee& committee, const Principal& client) {
   const Notes wanted = notes_for(committee, client);
   for (const Notes* notes : {&wanted, &plan.notes()}) {
     for (const auto& [key, value] : *notes) {
       if (!key.starts_with(bound_prefix) || is_about_data(key)) continue;
+      // Proposals of version 0.2 name the guard if it is on, and others only if it is off.
+      if (key == guard_note && value == "on" && !wanted.contains(key)) continue;
       require(wanted.contains(key) && plan.notes().contains(key) &&
                   wanted.at(key) == plan.notes().at(key),
               "the plan was proposed for another session: its {} is {}, and this one's is {}; "

@@ -21,6 +21,7 @@ Plan propose(const Plan& plan, const Committee& committee, const Principal& clie
              const std::map<std::string, Published>& published, std::optional<std::int64_t> batch);
 
 bool is_proposal(const Plan& plan);
+bool is_proposed_with_guard(const Plan& plan);
 /// Refuses a plan that was proposed for another committee or client.
 void require_proposed_for(const Plan& plan, const Committee& committee, const Principal& client);
 

@@ -136,7 +136,8 @@ struct Erase {
   static auto fields(auto& x) { return std::tie(x.name); }
 };
 
-/// Serves the standby of a served plan. With the `version` 0, that must be the earlier one.
+/// Restores the standby of a served plan or of saved tensors. With the `version` 0, that must be
+/// the earlier one.
 struct Rollback {
   std::string name;
   std::int64_t version = 0;
@@ -241,7 +242,8 @@ struct Reply {
   /// Why nothing was done. It follows from public facts alone.
   std::string refusal = {};
   /// Packed terms of the outputs, which sum to them over all replies. Under the guard its bit
-  /// comes first, and if that is 0, so are the outputs.
+  /// comes first, and if that is 0, so are the outputs. For a `Save`, a holder has the bit of the
+  /// tensors if there is one, and its policy lets the client see them.
   std::vector<Buffer> terms = {};
   /// Of the tensors that were loaded.
   std::vector<Port> ports = {};

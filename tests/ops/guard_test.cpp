@@ -1,4 +1,7 @@
+#include <fmt/format.h>
+
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "ring/encoding.h"
@@ -24,13 +27,47 @@ class Guard : public OnShares {
   }
 };
 
-TEST_P(Guard, FactorsPassBelowTheirBoundAndNotFromIt) {
-  const Numbers within{16384 - unit, -16384, 0.5}, beyond{1, 16384, 1};
-  EXPECT_THAT(reveal(share(within) * computed({1, -16384, 3})),
-              ElementsAre(16384 - unit, 0x1p28, 1.5));
+TEST_P(Guard, FactorsPassBelowTheirBoundAndNotFromThreeTimesIt) {
+  const Numbers within{4096 - unit, -4096, 0.5}, beyond{1, 3 * 4096, 1};
+  EXPECT_THAT(reveal(share(within) * computed({1, -4096, 3})),
+              ElementsAre(4096 - unit, 0x1p24, 1.5));
   EXPECT_THAT(revealing(share(beyond) * share(within)), Objects());
   EXPECT_THAT(revealing(share(within) * computed(beyond)), Objects());
-  EXPECT_THAT(revealing(computed({-16384 - unit}) * computed({1})), Objects());
+  EXPECT_THAT(revealing(computed({-3 * 4096 - unit}) * computed({1})), Objects());
+}
+
+TEST_P(Guard, AReluOrAPoolIsRightOrStops) {
+  const auto pooled = [](const Tensor& x) {
+    return max_pool(reshape(x, {1, 1, 4}), {2}, {.window = {.strides = {2}}});
+  };
+  const Tensor ones = computed({1, 1, 1, 1}), x = computed({4095, -4096, -unit, -7});
+  for (const Tensor& value : {x, x * ones}) {
+    EXPECT_THAT(reveal(relu(value + 0.0)), ElementsAre(4095, 0, 0, 0));
+    EXPECT_THAT(reveal(pooled(value + 0.0)), ElementsAre(4095, -unit));
+  }
+  EXPECT_THAT(reveal(pooled(x * ones)), ElementsAre(4095, -unit));
+  for (const double large : {65536.0, -1e9}) {  // the low bits of the first are those of 0
+    EXPECT_THAT(revealing(relu(computed({1, large, 1, 1}))), Objects());
+    EXPECT_THAT(revealing(pooled(computed({1, large, 1, 1}))), Objects());
+  }
+  EXPECT_THAT(revealing(relu(computed({256}) * computed({256}))), Objects());
+}
+
+TEST_P(Guard, FailuresOnTwoPathsDoNotCancel) {
+  const Tensor x = computed({70000}), p = computed({1});
+  EXPECT_THAT(revealing((p - x) * (x - p)), Objects());
+  const Tensor bad = x * x;
+  session.compute({bad});
+  EXPECT_THAT(revealing(bad - bad), Objects());
+}
+
+TEST_P(Guard, ATestThatIsNotRepeatedStillCounts) {
+  const Tensor small = computed({3}), good = computed({5}), bad = computed({70000});
+  session.compute({small, good, bad});
+  for (int repeat = 0; repeat < 2; ++repeat) {
+    EXPECT_THAT(reveal(small * good), ElementsAre(15));
+    EXPECT_THAT(revealing(small * bad), Objects());
+  }
 }
 
 TEST_P(Guard, AProductThatWrapsBackIntoRangeIsCaught) {
@@ -41,32 +78,32 @@ TEST_P(Guard, AProductThatWrapsBackIntoRangeIsCaught) {
 TEST_P(Guard, OneElementAmongManyIsFound) {
   Numbers values(40000, 3);
   EXPECT_EQ(reveal(max(computed(values) * computed(values)))[0], 9);
-  for (const double outlier : {16384.0, -1e13}) {
+  for (const double outlier : {16384.0, -1e12}) {
     values[31415] = outlier;
     EXPECT_THAT(revealing(max(computed(values) * computed({1}))), Objects());
   }
 }
 
-TEST_P(Guard, SumsOfProductsAreBoundedByNorms) {
+TEST_P(Guard, SumsOfProductsAreBoundedByNormsOrByAnOwnersSums) {
   constexpr std::int64_t terms = 1024;
   Numbers peaked(2 * terms, 1), flat(2 * terms, 1);
-  peaked[terms + 5] = 16000;
+  peaked[terms + 5] = 4000;
   std::fill(flat.begin() + terms, flat.end(), 600);  // a norm of 19200
-  const std::vector<std::function<Tensor(const Numbers&)>> makers{[&](const Numbers& x) {
-                                                                    return share({2, terms}, x);
-                                                                  },
-                                                                  [&](const Numbers& x) {
-                                                                    return computed({2, terms}, x);
-                                                                  }};
-  for (const auto& make : makers) {
-    const auto image = [&](const Numbers& x) { return reshape(make(x), {2, 16, 8, 8}); };
-    EXPECT_EQ(reveal(matmul(make(peaked), transpose(make(peaked))))[3], 256e6 + terms - 1);
-    EXPECT_EQ(reveal(conv(image(peaked), image(peaked)))[3], 256e6 + terms - 1);
-    EXPECT_THAT(revealing(matmul(make(flat), transpose(make(peaked)))), Objects());
-    EXPECT_THAT(revealing(matmul(make(peaked), transpose(make(flat)))), Objects());
-    EXPECT_THAT(revealing(conv(image(flat), image(peaked))), Objects());
-    EXPECT_THAT(revealing(conv(image(peaked), image(flat))), Objects());
+  const auto own = [&](const Numbers& x) { return share({2, terms}, x); };
+  const auto unknown = [&](const Numbers& x) { return computed({2, terms}, x); };
+  const auto image = [](const Tensor& x) { return reshape(x, {2, 16, 8, 8}); };
+  for (const Tensor& right : {own(peaked), unknown(peaked)}) {
+    EXPECT_EQ(reveal(matmul(unknown(peaked), transpose(right)))[3], 16e6 + terms - 1);
+    EXPECT_EQ(reveal(conv(image(own(peaked)), image(right)))[3], 16e6 + terms - 1);
   }
+  for (const Tensor& large : {own(flat), unknown(flat)}) {
+    EXPECT_THAT(revealing(matmul(large, transpose(unknown(peaked)))), Objects());
+    EXPECT_THAT(revealing(matmul(unknown(peaked), transpose(large))), Objects());
+    EXPECT_THAT(revealing(conv(image(large), image(unknown(peaked)))), Objects());
+    EXPECT_THAT(revealing(conv(image(unknown(peaked)), image(large))), Objects());
+  }
+  // Weights whose sizes sum to little leave the other factor its whole bound.
+  EXPECT_EQ(reveal(matmul(unknown(flat), transpose(own(peaked))))[2], 600 * terms);
 }
 
 TEST_P(Guard, EveryDomainIsChecked) {
@@ -166,7 +203,7 @@ TEST_P(Guard, ARecipientDoesNotRelyOnACheckThatWasMadeForAnother) {
   const Tensor x = builder.input("x", DType::float64, {2}, "bob") + 0.0;
   builder.output("for bob", x * x, {"bob"});
   builder.output("for alice", x * (x * 0.0 + 1.0), {"alice"});
-  const std::vector<View> views = views_of_a_run(GetParam(), builder.build(), {1, 1e12});
+  const std::vector<View> views = views_of_a_run(GetParam(), builder.build(), {1, 1e9});
   EXPECT_TRUE(views[0].stopped && views[1].stopped);
 }
 
@@ -185,6 +222,19 @@ class Eavesdropper final : public protocols::Protocol {
   ops::Share truncate(const ops::Share& x, int bits, Rounding rounding) override {
     return real_.truncate(x, bits, rounding);
   }
+  ops::Share resize(const ops::Share& x, Protocol& target, int dropped) override {
+    return real_.resize(x, target, dropped);
+  }
+  protocols::Tag test_width(const ops::Share& x, int width) override {
+    return real_.test_width(x, width);
+  }
+  protocols::Tag test_bits(const ops::Share& bits) override { return real_.test_bits(bits); }
+  protocols::Tag merge(const protocols::Tag& x, const protocols::Tag& y) override {
+    return real_.merge(x, y);
+  }
+  ops::Share verdicts(std::span<const protocols::Tag> tags) override {
+    return real_.verdicts(tags);
+  }
   protocols::Sign sign(const ops::Share& x, int width) override { return real_.sign(x, width); }
   ops::Share to_integer(const protocols::Sign& sign) override { return real_.to_integer(sign); }
   std::vector<ops::Share> select(const protocols::Sign& sign,
@@ -202,6 +252,11 @@ class Eavesdropper final : public protocols::Protocol {
   }
 
   Numbers opened;
+
+ protected:
+  std::unique_ptr<Protocol> copy_in(const ring::Ring& ring) override {
+    return std::make_unique<Eavesdropper>(real_.in(ring));
+  }
 
  private:
   Protocol& real_;
@@ -229,12 +284,51 @@ TEST_P(Guard, OpensABitAndNotACountAndThenOnlyZerosAndOnlyToTheRecipient) {
   });
 }
 
-INSTANTIATE_TEST_SUITE_P(, Guard,
-                         ::testing::Values(Settings{.guard = true},
-                                           Settings{.holders = 3, .guard = true},
-                                           Settings{.protocol = "snn", .guard = true},
-                                           Settings{.protocol = "fss", .guard = true},
-                                           Settings{.protocol = "replicated", .guard = true}),
+std::vector<Settings> every_protocol_in(ValueRange range) {
+  std::vector<Settings> all = every_protocol({.range = range});
+  all.back() = {.holders = 3, .range = range};  // in place of `plain`
+  return all;
+}
+
+INSTANTIATE_TEST_SUITE_P(, Guard, ::testing::ValuesIn(every_protocol_in(ValueRange::network)),
+                         name_of_settings);
+
+using WideGuard = Guard;
+
+TEST_P(WideGuard, AProductPassesWheneverItFits) {
+  EXPECT_THAT(reveal(computed({1e20, -3e12}) * computed({0x1p-20, 1e12})),
+              ElementsAre(1e20 * 0x1p-20, -3e24));
+  EXPECT_THAT(wholes(share_wholes({1L << 61, -3}) * share_wholes({3, 1L << 61})),
+              ElementsAre(3L << 61, -(3L << 61)));
+  EXPECT_THAT(reveal(matmul(computed({1, 2}, {1e15, -1e15}), share({2, 1}, Numbers{1e6 + 2, 1e6}))),
+              ElementsAre(2e15));
+  EXPECT_THAT(revealing(computed({1e15}) * computed({1e15})), Objects());
+  EXPECT_THAT(revealing(computed({0x1p48}) * computed({0x1p48})), Objects());  // it wraps to 0
+}
+
+TEST_P(WideGuard, StatisticsAreRightThoughTheirSquaresDoNotFit) {
+  for (const double size : {0x1p-20, 1.0, 0x1p60}) {
+    const Tensor x = computed({3 * size, -4 * size}), y = computed({size, 7 * size});
+    EXPECT_NEAR(reveal(sqrt(sum(x * x)))[0], 5 * size, 2 * unit + 1e-12 * size);
+    EXPECT_NEAR(reveal(sqrt(variance(y)))[0], 3 * size, 2 * unit + 1e-12 * size);
+    EXPECT_NEAR(reveal(sum(x * y) / sum(y))[0], -3.125 * size, 3 * unit + 1e-12 * size);
+  }
+}
+
+TEST_P(WideGuard, TheTrafficDoesNotShowAnOverflow) {
+  PlanBuilder builder;
+  const Tensor x = builder.input("x", DType::float64, {2}, "bob") + 0.0;
+  builder.output("y", relu(x * x), {"bob"});
+  const std::vector<View> passing = views_of_a_run(GetParam(), builder.build(), {1, 1e12});
+  const std::vector<View> failing = views_of_a_run(GetParam(), builder.build(), {1, 1e20});
+  for (std::size_t role = 0; role < passing.size(); ++role) {
+    EXPECT_FALSE(passing[role].stopped);
+    EXPECT_EQ(failing[role].stopped, role == 1);
+    EXPECT_EQ(failing[role].sizes, passing[role].sizes);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, WideGuard, ::testing::ValuesIn(every_protocol_in(ValueRange::wide)),
                          name_of_settings);
 
 /// A few operations, chosen by `seed`, on numbers whose sizes are near one limit or another.
@@ -310,25 +404,30 @@ std::optional<Numbers> outcome_of(Settings settings, unsigned seed) {
 }
 
 // `plain` computes in a ring that does not wrap, and stops at any value that is wider than the
-// guard has claimed.
+// guard has claimed. Its tests are the strictest, so it also shows which programs must pass.
 TEST(GuardSoundness, WhatItLetsThroughHasNotWrapped) {
-  for (const Settings& ring : {Settings{}, Settings{.ring_bits = 33, .frac_bits = 8}}) {
+  for (const Settings& guarded :
+       {Settings{.ring_bits = 64, .frac_bits = 16, .range = ValueRange::network},
+        Settings{.ring_bits = 41, .frac_bits = 8, .range = ValueRange::network},
+        Settings{.ring_bits = 48, .frac_bits = 10, .range = ValueRange::wide}}) {
     int passed = 0, caught = 0;
-    for (unsigned seed = 0; seed < 400; ++seed) {
-      Settings guarded = ring, clear = ring;
-      guarded.guard = true;
+    for (unsigned seed = 0; seed < 300; ++seed) {
+      SCOPED_TRACE(fmt::format("seed {} in {} bits", seed, guarded.ring_bits));
+      Settings clear = guarded;
       clear.protocol = "plain";
-      const std::optional<Numbers> got = outcome_of(guarded, seed);
-      if (!got) {
-        caught += outcome_of(clear, seed) ? 0 : 1;
-        continue;
+      const std::optional<Numbers> got = outcome_of(guarded, seed), sure = outcome_of(clear, seed);
+      if (sure) {
+        ++passed;
+        ASSERT_EQ(got, sure);
       }
-      ++passed;
-      clear.guard = true;
-      ASSERT_EQ(got, outcome_of(clear, seed)) << "seed " << seed << " in " << ring.ring_bits;
+      if (guarded.range == ValueRange::wide) continue;
+      clear.guard = false;
+      const std::optional<Numbers> unwrapped = outcome_of(clear, seed);
+      ASSERT_TRUE(unwrapped || !got);
+      caught += unwrapped ? 0 : 1;
     }
-    EXPECT_GT(passed, 80);
-    EXPECT_GT(caught, 80);
+    EXPECT_GT(passed, 50);
+    EXPECT_TRUE(caught > 50 || guarded.range == ValueRange::wide);
   }
 }
 

@@ -119,10 +119,12 @@ TEST_P(GuardedEntries, AreRightOrStopOutsideTheirExamples) {
       }
     }
   }
-  EXPECT_GT(stops, 30);
+  EXPECT_GT(stops, 20);
 }
 
-INSTANTIATE_TEST_SUITE_P(, GuardedEntries, ::testing::Values(Settings{.guard = true}),
+INSTANTIATE_TEST_SUITE_P(, GuardedEntries,
+                         ::testing::Values(Settings{.range = ValueRange::network},
+                                           Settings{.range = ValueRange::wide}),
                          name_of_settings);
 
 std::string error_in_words(const plan::Range::Error& error) {
@@ -149,9 +151,10 @@ TEST(OperatorTable, IsThatOfTheManual) {
   std::string table = header;
   for (const Operator& op : plan::operators()) {
     if (op.range.result == plan::Range::Result::moved) continue;
-    const PhaseCost cost = runtime::dry_run(runtime::Roster::with_default_names({}),
-                                            plan_of(op, op.examples(size).at(0)), 1)
-                               .statistics.compute;
+    const PhaseCost cost =
+        runtime::dry_run(runtime::Roster::with_default_names({.range = ValueRange::network}),
+                         plan_of(op, op.examples(size).at(0)), 1)
+            .statistics.compute;
     std::int64_t bytes = size * size / 2;
     for (const auto& [role, sent] : cost.bytes_sent) bytes += sent;
     table += fmt::format("| `{}` | {} | {} | {} | {} |\n", op.name, cell(op.range.domain),

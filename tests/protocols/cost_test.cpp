@@ -45,10 +45,14 @@ class Recipes {
   CostTable table() const {
     if (protocol_ == "replicated") return replicated();
     if (has_modulus_) return with_modulus();
-    const Cost divide = holders_ == 2 ? open(k - f) + deal(2 * f) : open(k) + deal(k + f);
+    const Cost divide = holders_ == 2 ? open(1) + deal(f) : open(k) + deal(k + f);
+    const Cost opened_quotient = holders_ == 2 ? divide + deal(2 * (k - f)) : divide;
     const Cost floor = open(k) + less(f) + deal(2 * k + f);
     const auto sign = [&](Count width) { return open(width) + less(width - 1) + deal(k); };
-    const auto relu = [&](Count width) { return open(k) + less(width - 1) + deal(2 * k); };
+    const auto relu = [&](Count width) {
+      const Count opened = holders_ == 2 ? std::min(width + 1, k) : k;
+      return open(opened) + less(width - 1) + deal(3 * k - opened);
+    };
     const auto steps = [&](Count width) { return open(width) + three_steps(width, k); };
     const bool fss = protocol_ == "fss";
     // The helper of `snn` has to answer, and opening the selected value fits beside that.
@@ -58,7 +62,7 @@ class Recipes {
             {"sign", sign(k)},
             {"selection", relu(k) + (protocol_ == "snn" ? deal(2 * k) : open(k))},
             {"relu", relu(k)},
-            {"truncating relu", divide + less(k - f - 1) + deal(2 * k + f)},
+            {"truncating relu", opened_quotient + less(k - f - 1) + deal(2 * k + f)},
             {"exactly truncating relu", floor + relu(k - f)},
             {"zero test", fss ? open(k) + less(k) + deal(k) : times(2, sign(k))},
             {"look-up", fss ? open(2) + deal(2L * 3 * 128) : steps(3)},
@@ -186,9 +190,9 @@ INSTANTIATE_TEST_SUITE_P(, Rounds,
 
 TEST(Costs64, AreAsDocumented) {
   const std::map<std::string, std::vector<Cost>> documented{
-      {"beaver", {{1, 320}, {1, 128}, {3, 361}, {4, 652}, {4, 558}}},
-      {"snn", {{1, 320}, {1, 128}, {3, 608}, {3, 1536}, {3, 1232}}},
-      {"fss", {{1, 320}, {1, 128}, {2, 2834}, {2, 14850}, {2, 10770}}},
+      {"beaver", {{1, 320}, {1, 18}, {3, 361}, {4, 652}, {4, 544}}},
+      {"snn", {{1, 320}, {1, 18}, {3, 608}, {3, 1536}, {3, 1218}}},
+      {"fss", {{1, 320}, {1, 18}, {2, 2834}, {2, 14850}, {2, 10756}}},
       {"replicated", {{0, 0}, {2, 240}, {4, 489}, {5, 652}, {5, 766}}}};
   for (const auto& [protocol, costs] : documented) {
     Harness harness({protocol, 64, 0});

@@ -51,7 +51,8 @@ Harness::Harness(const Configuration& configuration)
           {.protocol = configuration.protocol,
            .holders = configuration.holders,
            .ring_bits = configuration.modulus.empty() ? configuration.bits : Settings().ring_bits,
-           .modulus = configuration.modulus})),
+           .modulus = configuration.modulus,
+           .guard = false})),
       ring_(roles_.roster().ring()) {
   EXPECT_EQ(roles_.protocol({0}).width(), configuration.bits);
 }
@@ -180,6 +181,30 @@ std::vector<std::pair<std::string, Primitive>> every_primitive(int bits) {
           {"zero test", zero_test(bits)},
           {"look-up", table_look_up({0, 5, -7, 9})},
           {"steps", step_functions(bits, {1, 2, 40}, {3, -1, 7})}};
+}
+
+Primitive width_verdict(int width) {
+  return [=](Protocol& protocol, const Shares& x) {
+    const protocols::Tag tag = protocol.test_width(x[0], width);
+    return protocol.verdicts({&tag, 1});
+  };
+}
+
+Primitive halving_in(int ring_bits) {
+  return [=](Protocol& protocol, const Shares& x) {
+    Protocol& other = protocol.in(ring::Ring::bits(ring_bits));
+    const Share half = other.truncate(protocol.resize(x[0], other, 0), 1, Rounding::exact);
+    return other.resize(half, protocol, 0);
+  };
+}
+
+std::vector<std::pair<std::string, Primitive>> range_primitives(int bits) {
+  return {{"width test", width_verdict(bits / 2 + 1)},
+          {"narrow relu", rectifier(bits / 2 - 1)},
+          {"extension", [=](Protocol& protocol, const Shares& x) {
+             Protocol& wide = protocol.in(ring::Ring::bits(2 * bits));
+             return wide.resize(protocol.resize(x[0], wide, 0), protocol, 0);
+           }}};
 }
 
 }  // namespace tercet::testing

@@ -90,4 +90,11 @@ Primitive step_functions(int width, const Integers& thresholds, const Integers& 
 /// operands, or ignores the second.
 std::vector<std::pair<std::string, Primitive>> every_primitive(int bits);
 
+/// One bit, for all elements together.
+Primitive width_verdict(int width);
+/// Halves the operand in another ring, which shows whether all its bits got there.
+Primitive halving_in(int ring_bits);
+/// Those that the guard adds, which need a power-of-two ring.
+std::vector<std::pair<std::string, Primitive>> range_primitives(int bits);
+
 }  // namespace tercet::testing

@@ -126,6 +126,21 @@ TEST_P(Privacy, EveryMessageAndEveryOpeningLooksUniform) {
   }
 }
 
+TEST_P(Privacy, TestsOfRangesAndChangesOfRingSendOnlyUniformMessages) {
+  if (!GetParam().modulus.empty()) return;  // it tests by `steps`, and has no other ring
+  for (const auto& [name, primitive] : range_primitives(k)) {
+    std::vector<Message> messages = watch(harness, primitive);
+    // The verdict's comparison has one element, so most of each word is padding.
+    std::erase_if(messages,
+                  [](const Message& message) { return message.bytes.size() < count / 8; });
+    EXPECT_FALSE(messages.empty()) << name;
+    for (const Message& message : messages)
+      EXPECT_TRUE(looks_uniform(message.bytes, symbols_of(message.bytes))) << name;
+    for (const Bytes& bytes : openings(messages, committee))
+      EXPECT_TRUE(looks_uniform(bytes)) << name;
+  }
+}
+
 TEST_P(Privacy, AKnownOperandAndItsPartnerAreMasked) {
   const RingTensor zeros = RingTensor::zeros(harness.ring(), {count});
   const Primitive by_constant = [&](Protocol& protocol, const Shares& x) {

@@ -72,8 +72,8 @@ struct Watch {
 
 /// What the watched role receives while a product of the inputs goes through every primitive.
 View view_of_one_run(const Watch& watch, const crypto::Key& kept, const Integers& input) {
-  const auto roster =
-      runtime::Roster::with_default_names({.protocol = watch.protocol, .ring_bits = 8});
+  const auto roster = runtime::Roster::with_default_names(
+      {.protocol = watch.protocol, .ring_bits = 8, .guard = false});
   const crypto::Key fresh = crypto::Key::random();
   const ring::RingTensor value = to_tensor(input, roster.ring());
   ChosenKeys::Queues queues;
@@ -104,6 +104,8 @@ View view_of_one_run(const Watch& watch, const crypto::Key& kept, const Integers
       const Share z = product()(*protocol, x) - x[0];
       for (const auto& [name, primitive] : every_primitive(8))
         primitive(*protocol, {z, x[0] + x[1]});
+      // The width test passes for one of the inputs, and fails for the other.
+      for (const auto& [name, primitive] : range_primitives(8)) primitive(*protocol, {z});
     });
   }
   threads.clear();

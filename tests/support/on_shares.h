@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "protocols/registry.h"
+#include "runtime/roster.h"
 #include "tercet/functions.h"
 #include "tercet/session.h"
 
@@ -71,8 +72,8 @@ class OnShares : public ::testing::TestWithParam<Settings> {
 
   Session session = Session::local(GetParam());
   /// A modulus in these tests is 2^127-1.
-  const int k = GetParam().modulus.empty() ? GetParam().ring_bits : 85;
-  const int f = GetParam().frac_bits;
+  const int k = GetParam().modulus.empty() ? session.settings().ring_bits : 85;
+  const int f = session.settings().frac_bits;
   const double unit = std::ldexp(1, -f);
   /// The largest number that can be shared, or near it.
   const double largest = on_grid(std::nextafter(std::ldexp(1, k - 2 - f), 0.0));
@@ -81,18 +82,29 @@ class OnShares : public ::testing::TestWithParam<Settings> {
 
 inline std::string name_of_settings(const ::testing::TestParamInfo<Settings>& info) {
   const Settings& s = info.param;
-  return s.protocol + (s.modulus.empty() ? std::to_string(s.ring_bits) : "_modulus") + "_f" +
-         std::to_string(s.frac_bits) + (s.rounding == Rounding::exact ? "_exact" : "") +
-         (s.holders > 0 ? "_holders" + std::to_string(s.holders) : "");
+  const auto unless_usual = [](bool is_given, const char* name, int number) {
+    return is_given ? name + std::to_string(number) : "";
+  };
+  return s.protocol + (s.modulus.empty() ? "" : "_modulus") +
+         unless_usual(s.ring_bits > 0, "_", s.ring_bits) +
+         unless_usual(s.frac_bits >= 0, "_f", s.frac_bits) +
+         (s.rounding == Rounding::exact ? "_exact" : "") +
+         unless_usual(s.holders > 0, "_holders", s.holders) +
+         (s.guard ? "_" + std::string(runtime::name_of(s.range)) : "_unguarded");
 }
 
-inline std::vector<Settings> every_protocol() {
+/// Without the guard, every value of the ring's range reaches the algorithms.
+inline std::vector<Settings> every_protocol(Settings settings = {.guard = false}) {
   std::vector<Settings> all;
-  for (const std::string& name : protocols::protocol_names()) all.push_back({.protocol = name});
+  for (const std::string& name : protocols::protocol_names()) {
+    settings.protocol = name;
+    all.push_back(settings);
+  }
   return all;
 }
 
-/// Every protocol at the defaults, and the extremes of precision in each size of word.
+/// Every protocol, and the extremes of precision in each size of word. With a ring that is named,
+/// the guard must let its whole range through.
 inline std::vector<Settings> various_settings() {
   std::vector<Settings> all = every_protocol();
   all.insert(all.end(), {{.holders = 3, .rounding = Rounding::exact},
@@ -104,6 +116,9 @@ inline std::vector<Settings> various_settings() {
                          {.ring_bits = 128, .frac_bits = 32},
                          {.ring_bits = 160, .frac_bits = 48},
                          {.modulus = "2^127-1"}});
+  for (Settings& settings : all) settings.guard = false;
+  all.insert(all.end(),
+             {{.ring_bits = 64}, {.protocol = "replicated", .ring_bits = 32, .frac_bits = 8}});
   return all;
 }
 

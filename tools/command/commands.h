@@ -49,6 +49,8 @@ struct KeygenArguments {
 void keygen(const KeygenArguments& arguments);
 
 struct InitArguments {
+  /// Without one, a session between organisations has the wide range.
+  bool has_range = false;
   std::string file = "session.toml";
   Settings settings;
   std::vector<std::string> holders;

@@ -14,6 +14,8 @@ namespace {
 
 runtime::Roster roster_of(const InitArguments& arguments) {
   Settings settings = arguments.settings;
+  if (!arguments.has_range && settings.guard && settings.ring_bits == 0 && settings.modulus.empty())
+    settings.range = ValueRange::wide;
   std::vector<std::string> names = arguments.holders;
   if (names.empty()) {
     const auto usual = runtime::Roster::with_default_names(settings);

@@ -86,7 +86,7 @@ void print_outputs(const Plan& plan) {
                describe_tensor(output.name, output.dtype, output.dims),
                sources.empty() ? "no input" : "the inputs of " + in_words(sources));
   }
-  if (plan.notes().contains(worker::bound_prefix + "guard"))
+  if (worker::is_proposed_with_guard(plan))
     fmt::print(
         "  The client also learns the guard's bit: whether all values kept to their ranges.\n");
 }

@@ -69,7 +69,7 @@ Nothing is encrypted and values are printed, so use only a model and a sample th
 
 Examples:
   tercet check model.onnx --input images.npy
-  tercet check model.onnx --input images.npy --ring 32 --frac-bits 10 --guard)");
+  tercet check model.onnx --input images.npy --ring 32 --frac-bits 10)");
 }
 
 void add_demo(CLI::App& app) {
@@ -106,6 +106,8 @@ void add_init(CLI::App& app) {
   command.add_option("--dial-only", arguments.dial_only, "The role that accepts no connections")
       ->type_name("ROLE");
   add_settings(command, arguments.settings);
+  command.get_option("--range")->each(
+      [&given = arguments.has_range](const std::string&) { given = true; });
   command.get_option("--parties")->excludes("--holder");
   command
       .add_option("--connect-timeout", arguments.connect_seconds,

@@ -11,6 +11,7 @@
 #include "base/require.h"
 #include "base/text.h"
 #include "committee/session_file.h"
+#include "runtime/roster.h"
 #include "tercet/model.h"
 #include "tercet/settings.h"
 
@@ -87,10 +88,20 @@ inline void add_common_settings(CLI::App& command, Settings& settings) {
           "How many roles hold shares (default 2)")
       ->type_name("N");
   command
-      .add_option("--ring", settings.ring_bits,
-                  "Compute modulo 2^BITS: 8 to 128, or up to 1024 under " +
-                      protocols_that([](const auto& info) { return info.widest_ring >= 1024; }) +
-                      " (default 64)")
+      .add_option_function<std::string>(
+          "--range",
+          [&settings](const std::string& name) { settings.range = runtime::range_named(name); },
+          "network (the fastest), wide, or automatic: as wide as the values need")
+      ->type_name("NAME");
+  command
+      .add_option_function<int>(
+          "--ring",
+          [&settings](int bits) {
+            require(bits != 0, "there is no ring of 0 bits");
+            settings.ring_bits = bits;
+          },
+          "Numbers have BITS bits: 8 to 256, or up to 1024 under " +
+              protocols_that([](const auto& info) { return info.widest_ring >= 1024; }))
       ->type_name("BITS");
   command
       .add_option("--modulus", settings.modulus,
@@ -99,7 +110,14 @@ inline void add_common_settings(CLI::App& command, Settings& settings) {
                       ": 97, 0x61 or 2^127-1")
       ->type_name("Q")
       ->excludes("--ring");
-  command.add_option("--frac-bits", settings.frac_bits, "Fractional bits of a number (default 16)")
+  command
+      .add_option_function<int>(
+          "--frac-bits",
+          [&settings](int bits) {
+            require(bits >= 0, "--frac-bits {}: fractional bits cannot be negative", bits);
+            settings.frac_bits = bits;
+          },
+          "Fractional bits of a number (default 16, or 32 in the wide range)")
       ->type_name("F");
   command
       .add_option_function<std::string>(
@@ -109,8 +127,8 @@ inline void add_common_settings(CLI::App& command, Settings& settings) {
           },
           "stochastic (default), or exact: results repeat bit for bit")
       ->type_name("MODE");
-  command.add_flag("--guard", settings.guard,
-                   "Check ranges on shares, and stop rather than give a wrong answer");
+  command.add_flag("--guard,!--no-guard", settings.guard,
+                   "Check ranges on shares (the default), or let an overflow give a wrong answer");
   command
       .add_option("--max-abs", settings.max_abs,
                   "Promise that no compared value is larger, which makes comparisons cheaper")

@@ -120,7 +120,7 @@ void play(party::Participant& participant, const PartyArguments& arguments,
   }
   const runtime::JobResult result = run_job(participant, plan, schedule, std::move(inputs));
   ResultFiles results(files.outputs, result.outputs);
-  const RoleCosts costs = {result.record, peak_rss_bytes()};
+  const RoleCosts costs = {result.record, peak_rss_bytes(), result.level, result.reruns};
   if (!arguments.statistics.empty())
     results.add(arguments.statistics,
                 statistics_json(participant.roster(), {{arguments.role, costs}}));

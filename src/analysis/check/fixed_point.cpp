@@ -13,8 +13,10 @@ namespace tercet::check {
 
 FixedPoint::FixedPoint(const plan::Program& program, const runtime::Roster& roster,
                        protocols::Protocol& protocol)
-    : program_(program), context_(runtime::context_of(roster, protocol, guard_)) {
-  context_.is_modular = context_.guard == nullptr && plan::is_modular(program);
+    : program_(program),
+      context_(runtime::context_of(roster, protocol,
+                                   runtime::is_modular(roster, program) ? nullptr : &guard_)) {
+  context_.is_modular = runtime::is_modular(roster, program);
 }
 
 ops::Value FixedPoint::share(const ring::RingTensor& encoded, DType dtype) {
@@ -23,7 +25,7 @@ ops::Value FixedPoint::share(const ring::RingTensor& encoded, DType dtype) {
 }
 
 ops::Value FixedPoint::share(const Array& values, DType dtype) {
-  return share(ops::encode(context_, values, ops::home_scale(context_, dtype), "a value"), dtype);
+  return share(ops::encode_input(context_, values, dtype, "a value"), dtype);
 }
 
 ops::Value FixedPoint::run(int index, std::vector<ops::Value> operands, std::int64_t batch) {
@@ -50,9 +52,8 @@ Array FixedPoint::read(const ops::Value& value) const {
 }
 
 bool FixedPoint::guard_objects() const {
-  if (context_.guard == nullptr) return false;
-  return !fits(protocols::InTheClear::value_of(context_.guard->failures(context_)),
-               1);  // one bit holds no count but 0
+  return context_.guard != nullptr &&
+         !protocols::InTheClear::has_passed(context_.guard->tag(context_));
 }
 
 }  // namespace tercet::check

@@ -39,7 +39,7 @@ Limits limits_of(const Sample& sample, const runtime::Roster& roster) {
           context.is_modular ? whole : context.size_bits() - values[index].secret(context).scale;
     }
     for (const int result : sample.program.results) ops::settle(context, values[result]);
-    if (context.guard != nullptr) context.guard->verdict(context);
+    if (context.guard != nullptr) context.guard->tag(context);
   } catch (const Error& error) {
     if (error.failure() != Failure::refused) throw;
     limits.refusal = {Fault::Kind::no_room,

@@ -13,6 +13,7 @@
 #include "plan/contents.h"
 #include "plan/passes.h"
 #include "runtime/memory_model.h"
+#include "runtime/widening.h"
 
 namespace tercet::measure {
 namespace {
@@ -39,7 +40,7 @@ Names people_in(const Plan& plan) {
 }
 
 /// A person with a holder's default name keeps that seat, and the others take the free ones.
-runtime::Roster roster_for(const Plan& plan, Settings settings) {
+runtime::Roster roster_of_plan(const Plan& plan, Settings settings) {
   const Names people = people_in(plan);
   const protocols::ProtocolInfo& info = protocols::protocol_named(settings.protocol);
   const int count = static_cast<int>(people.size());
@@ -83,7 +84,8 @@ void require_countable(const plan::Program& program, std::int64_t batch) {
 
 Forecast forecast_of(const Plan& plan, const plan::Program& program, std::int64_t batch,
                      const Settings& settings) {
-  const runtime::Roster roster = roster_for(plan, settings);
+  const runtime::Roster roster =
+      runtime::roster_for(roster_of_plan(plan, settings), PlanAccess::program(plan));
   runtime::DryRun run = runtime::dry_run(roster, plan, batch);
   Forecast forecast{roster, run.statistics, std::move(run.steps)};
   for (const std::vector<provider::Envelope>& records : run.dealt) {

@@ -10,6 +10,7 @@
 #include "committee/codec.h"
 #include "committee/session_file.h"
 #include "crypto/sha256.h"
+#include "ring/arithmetic.h"
 
 // docs/formats.md describes the text.
 
@@ -25,15 +26,15 @@ struct Record {
   static auto fields(auto& x) { return std::tie(x.job, x.rates, x.digests); }
 };
 
-/// Of the settings and the roles. Format 1 has their keys in it too.
-std::string session_digest(const committee::SessionFile& session, bool with_keys) {
+/// Of the settings and the roles. Format 1 has their keys in it too, and whether the guard was on.
+std::string session_digest(const committee::SessionFile& session, bool with_keys, bool with_guard) {
   const Settings& settings = session.roster.settings();
   std::map<std::string, std::string> terms = {
       {"protocol", settings.protocol},
       {"ring", fmt::format("{} bits", settings.ring_bits)},
       {"fractional bits", std::to_string(settings.frac_bits)}};
   terms["rounding"] = committee::name_of(settings.rounding);
-  if (settings.guard) terms["guard"] = "on";
+  if (with_guard) terms["guard"] = "on";
   if (settings.max_abs > 0) terms["max_abs"] = fmt::to_string(settings.max_abs);
   for (RoleId id; id.index < std::ssize(session.members); ++id.index) {
     const net::Member& member = session.members[id.index];
@@ -53,16 +54,19 @@ Provenance::Provenance(const party::Participant& participant, const Step& step,
                        const std::vector<std::int64_t>& rows)
     : step_(step), schedule_(schedule) {
   const std::string& self = participant.roster().names()[participant.self().index];
-  const auto job_digest = [&](bool with_keys) {
-    return crypto::sha256_hex(fmt::format("{} {} {} {} {} {}", self, step.plan.sha256(),
-                                          session_digest(participant.session(), with_keys),
-                                          schedule.order, schedule.shuffle, fmt::join(rows, ",")));
+  const auto job_digest = [&](bool with_keys, bool with_guard) {
+    return crypto::sha256_hex(
+        fmt::format("{} {} {} {} {} {}", self, step.plan.sha256(),
+                    session_digest(participant.session(), with_keys, with_guard), schedule.order,
+                    schedule.shuffle, fmt::join(rows, ",")));
   };
-  job_ = job_digest(false);
-  format_1_ = job_digest(true);
+  job_ = job_digest(false, false);
+  format_1_ = {job_digest(true, false), job_digest(true, true)};
+  const ring::Ring named = participant.roster().without_guard().ring();
   for (std::size_t i = 0; i < encoded.size(); ++i) {
     const bool is_own = std::ranges::count(step.inputs[i].owners, self) > 0;
-    digests_.push_back(is_own ? crypto::sha256_hex(committee::encode(encoded[i])) : "");
+    digests_.push_back(is_own ? crypto::sha256_hex(committee::encode(convert(encoded[i], named)))
+                              : "");
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,7 +23,7 @@ class Provenance {
   /// For a checkpoint after `done` steps.
   std::string text(std::int64_t done) const;
   /// Whether `stored` is of format 1, which has no digests and no learning rates.
-  bool is_format_1(const std::string& stored) const { return stored == format_1_; }
+  bool is_format_1(const std::string& stored) const { return format_1_.contains(stored); }
   /// Refuses to go on from a checkpoint in `folder` that has another text, and says what changed.
   void require_same(const std::string& stored, std::int64_t done, const std::string& folder) const;
 
@@ -32,7 +33,8 @@ class Provenance {
 
   const Step& step_;
   const Schedule& schedule_;
-  std::string job_, format_1_;
+  std::string job_;
+  std::set<std::string> format_1_;
   /// For each input of the step.
   std::vector<std::string> digests_;
 };

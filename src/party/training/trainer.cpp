@@ -7,6 +7,7 @@
 #include "base/require.h"
 #include "base/shapes.h"
 #include "committee/committee.h"
+#include "ops/pieces.h"
 #include "party/party_state.h"
 #include "party/training/checkpoints.h"
 #include "party/training/order.h"
@@ -15,6 +16,7 @@
 #include "plan/passes.h"
 #include "ring/arithmetic.h"
 #include "runtime/memory_limit.h"
+#include "runtime/widening.h"
 
 namespace tercet::training {
 namespace {
@@ -50,7 +52,10 @@ class Trainer {
         step_(plan),
         program_(plan::optimize(PlanAccess::program(plan))),
         schedule_(schedule) {
-    require(roster_.settings().frac_bits == step_.frac_bits,
+    require(!roster_.widens(),
+            "training keeps one range, and the session's is \"automatic\"; choose \"wide\" or "
+            "\"network\"");
+    require(roster_.settings().frac_bits >= step_.frac_bits,
             "the training step needs {0} fractional bits, and the session has {1}; set frac_bits = "
             "{0} in the session file at every site",
             step_.frac_bits, roster_.settings().frac_bits);
@@ -93,7 +98,8 @@ class Trainer {
           }
         },
         [&] { opened = runner_->open(outputs_of(whole_outputs()), verdict_); });
-    if (!opened) runtime::fail_by_guard(roster_);
+    mesh.end_run();
+    if (!opened) runtime::fail_by_guard(roster_, &program_);
     result.outputs = decoded(*opened, [](const Step::Output&) { return true; });
     return result;
   }
@@ -138,6 +144,9 @@ class Trainer {
     Sizes rows;
     runtime::match_shape(declared, found->second.shape(), rows);
     RingTensor encoded = encoder_.encode(declared, found->second);
+    if (input.use == Use::data)
+      runtime::Smallness(found->second, roster_)
+          .require_kept({.is_factor = true, .is_in_network = true}, runtime::describe(input));
     if (input.classes) require_labels(input, found->second);
     return encoded;
   }
@@ -184,7 +193,10 @@ class Trainer {
       if (!step_.outputs[i].state) shape.insert(shape.begin(), done);
       kept_[i] = {share_of(step_.outputs[i].name, shape)};
     }
-    if (roster_.settings().guard) verdict_ = {share_of(guard_name, {})};
+    if (!roster_.settings().guard) return;
+    // A checkpoint has no verdict if nothing had been tested.
+    verdict_ = {checkpoints_ && !shares.contains(guard_name) ? ops::whole(runner_->unguarded(), 1)
+                                                             : share_of(guard_name, {})};
   }
 
   void save(net::Mesh& mesh, std::int64_t done) {
@@ -251,18 +263,21 @@ class Trainer {
       Shape shape = share.shape();
       if (!step_.outputs[results.size() - 1].state) shape.insert(shape.begin(), 1);
       kept_[results.size() - 1].push_back(share.reshape(shape));
-      verdict_ = result.verdict;  // it is opened at the end, before any output
+      verdict_ = result.verdict;
     }
 
+    // A role that stopped at a failure would tell the others of it.
     NamedArrays reports;
-    if (!verdict_) {
-      const auto is_report = [](const Step::Output& output) { return !output.state; };
-      const std::vector<RingTensor> opened = runner_->open(outputs_of(results, is_report)).value();
+    const auto is_report = [](const Step::Output& output) { return !output.state; };
+    if (const auto opened = runner_->open(outputs_of(results, is_report), verdict_)) {
       try {
-        reports = decoded(opened, is_report);
+        reports = decoded(*opened, is_report);
       } catch (const Error& error) {
-        notice(error.what());  // it does not fit its type. To stop now would tell the others.
+        notice(error.what());  // it does not fit its type
       }
+    } else if (!std::exchange(has_failed_, true)) {
+      notice(fmt::format("by step {} a value has left the range, so this run will give no output",
+                         number));
     }
     if (schedule_.on_step) schedule_.on_step(number, order.step_count(), reports);
     if (const auto& on_progress = participant_.options().on_progress)
@@ -322,6 +337,8 @@ class Trainer {
   std::vector<std::vector<Share>> kept_{step_.outputs.size()};
   /// For all steps so far.
   std::optional<runtime::Verdict> verdict_;
+  /// True once this role, as the recipient of a report, has seen that it is 0.
+  bool has_failed_ = false;
 };
 
 }  // namespace

@@ -24,7 +24,7 @@ void bind_records(nb::module_& module) {
   nb::class_<Settings>(module, "Settings")
       .def("__init__",
            [](Settings* self, Text protocol, int holders, int ring_bits, int frac_bits,
-              bool is_exact, Text modulus, bool guard, double max_abs) {
+              bool is_exact, Text modulus, bool guard, double max_abs, int range) {
              new (self) Settings{protocol,
                                  holders,
                                  ring_bits,
@@ -32,18 +32,23 @@ void bind_records(nb::module_& module) {
                                  is_exact ? Rounding::exact : Rounding::stochastic,
                                  modulus,
                                  guard,
-                                 max_abs};
+                                 max_abs,
+                                 static_cast<ValueRange>(range)};
            })
       .def_prop_ro("fields", [](const Settings& x) {
         return std::tuple(x.protocol, x.holders, x.ring_bits, x.frac_bits,
-                          x.rounding == Rounding::exact, x.modulus, x.guard, x.max_abs);
+                          x.rounding == Rounding::exact, x.modulus, x.guard, x.max_abs,
+                          static_cast<int>(x.range));
       });
-  nb::class_<Statistics>(module, "Statistics").def_prop_ro("phases", [](const Statistics& x) {
-    const auto fields = [](const PhaseCost& y) {
-      return std::tuple(y.seconds, y.rounds, y.bytes_sent);
-    };
-    return std::tuple(fields(x.input), fields(x.compute), fields(x.output));
-  });
+  nb::class_<Statistics>(module, "Statistics")
+      .def_prop_ro("phases",
+                   [](const Statistics& x) {
+                     const auto fields = [](const PhaseCost& y) {
+                       return std::tuple(y.seconds, y.rounds, y.bytes_sent);
+                     };
+                     return std::tuple(fields(x.input), fields(x.compute), fields(x.output));
+                   })
+      .def_ro("reruns", &Statistics::reruns);
   nb::class_<Dataset>(module, "Dataset")
       .def_ro("worker", &Dataset::worker)
       .def_ro("name", &Dataset::name)

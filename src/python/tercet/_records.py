@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from tercet import _core
 from tercet._array import SecretArray
 from tercet._clear import Array, Dims
 from tercet._errors import RefusedError
+
+_RANGES: Final = ("automatic", "network", "wide")
 
 
 @dataclass(frozen=True)
@@ -20,36 +22,50 @@ class Settings:
     protocol: str = "beaver"
     holders: int = 0
     """0 means the fewest that the protocol takes."""
-    ring_bits: int = 64
-    frac_bits: int = 16
+    ring_bits: int | None = None
+    """None, here and in `frac_bits`, means the range's own."""
+    frac_bits: int | None = None
     rounding: Literal["stochastic", "exact"] = "stochastic"
     modulus: int | str | None = None
-    guard: bool = False
+    guard: bool = True
     max_abs: float = 0
+    range: Literal["automatic", "network", "wide"] | None = None
+    """None means "automatic" where one user owns everything, and otherwise "wide"."""
 
     def __post_init__(self) -> None:
         if self.rounding not in ("stochastic", "exact"):
             raise RefusedError(f'rounding is "stochastic" or "exact", not {self.rounding!r}')
+        if self.range not in (None, *_RANGES):
+            raise RefusedError(f'range is "wide", "network" or "automatic", not {self.range!r}')
+        if self.ring_bits == 0 or (self.frac_bits or 0) < 0:
+            raise RefusedError("ring_bits must be positive, and frac_bits must not be negative")
 
     def _to_core(self) -> _core.Settings:
         is_exact, modulus = self.rounding == "exact", str(self.modulus or "")
-        sizes = self.holders, self.ring_bits, self.frac_bits
-        return _core.Settings(self.protocol, *sizes, is_exact, modulus, self.guard, self.max_abs)
+        sizes = self.holders, self.ring_bits or 0, -1 if self.frac_bits is None else self.frac_bits
+        checks = self.guard, self.max_abs, _RANGES.index(self.range or "automatic")
+        return _core.Settings(self.protocol, *sizes, is_exact, modulus, *checks)
 
     @classmethod
     def _of(cls, settings: _core.Settings) -> Settings:
-        protocol, holders, ring, frac, is_exact, modulus, guard, max_abs = settings.fields
+        protocol, holders, ring, frac, is_exact, modulus, guard, max_abs, place = settings.fields
         rounding: Any = "exact" if is_exact else "stochastic"
         number = int(modulus) if modulus else None
-        return cls(protocol, holders, ring, frac, rounding, number, guard, max_abs)
+        return cls(protocol, holders, ring, frac, rounding, number, guard, max_abs, _RANGES[place])
 
     def _options(self) -> list[str]:
         """For the command, less the protocol."""
-        ring = f"--modulus={self.modulus}" if self.modulus else f"--ring={self.ring_bits}"
-        options = [ring, f"--frac-bits={self.frac_bits}", f"--rounding={self.rounding}"]
-        options += [f"--parties={self.holders}"] if self.holders else []
-        options += [f"--max-abs={self.max_abs}"] if self.max_abs else []
-        return options + (["--guard"] if self.guard else [])
+        given = {
+            "modulus": self.modulus or None,
+            "ring": None if self.modulus else self.ring_bits,
+            "frac-bits": self.frac_bits,
+            "rounding": self.rounding,
+            "parties": self.holders or None,
+            "max-abs": self.max_abs or None,
+            "range": self.range,
+        }
+        options = [f"--{name}={value}" for name, value in given.items() if value is not None]
+        return options + ([] if self.guard else ["--no-guard"])
 
 
 @dataclass(frozen=True)
@@ -75,10 +91,13 @@ class Statistics:
     input: PhaseCost
     compute: PhaseCost
     output: PhaseCost
+    reruns: int = 0
+    """How often a computation left its range, and ran again in a wider one."""
 
     @classmethod
     def _of(cls, statistics: _core.Statistics) -> Statistics:
-        return cls(*(PhaseCost(*phase) for phase in statistics.phases))
+        shared, computed, opened = (PhaseCost(*phase) for phase in statistics.phases)
+        return cls(shared, computed, opened, statistics.reruns)
 
     def __sub__(self, earlier: Statistics) -> Statistics:
         return Statistics(*(getattr(self, name) - phase for name, phase in vars(earlier).items()))
@@ -87,6 +106,7 @@ class Statistics:
         return "\n".join(
             f"{name:<8}{cost.seconds:8.3f} s {cost.rounds:7,} rounds {cost.total_bytes:15,} bytes"
             for name, cost in vars(self).items()
+            if isinstance(cost, PhaseCost)
         )
 
 

@@ -58,7 +58,7 @@ const RoundState& Executor::found_round(const std::string& id) const {
 
 Executor::Work Executor::prepare(const OpenRound& request) {
   const RoundTerms& terms = request.terms;
-  require_terms(terms, roster().ring());
+  require_terms(terms, round_roster_.ring());
   require(static_cast<double>(terms.minimum) >= limits().fewest_reports,
           "the round's minimum is {}, and the limit fewest_reports is {}; raise the minimum",
           terms.minimum, limits().fewest_reports);
@@ -71,11 +71,11 @@ Executor::Work Executor::prepare(const OpenRound& request) {
     number = last.number + 1;
   }
 
-  const plan::Type model = whole_numbers(model_shape(terms, roster().ring()));
+  const plan::Type model = whole_numbers(model_shape(terms, round_roster_.ring()));
   const plan::Type sum = whole_numbers(report_shape(terms));
   limits().require_memory(held_bytes_ + held_bytes(roster(), model.dims) +
                           working_copies * held_bytes(roster(), sum.dims));
-  require_data({model}, on_shares);
+  require_data({model}, on_shares, round_tensors_);
   committee::Saved saved;
   saved.share_digest = committee_.share_digest();
   saved.name = request.name;
@@ -89,10 +89,10 @@ Executor::Work Executor::prepare(const OpenRound& request) {
   require_room_for(saved);
 
   return [this, saved, model]() mutable {
-    const protocols::Share zeros = runner_.zeros(report_shape(saved.round->terms));
-    saved.tensors = {client_tensors_.save(client_tensors_.take(model, on_shares, data_->front()),
-                                          "model", {{client_}}),
-                     client_tensors_.save(runner_.as_result(zeros, DType::int64), "sum", {})};
+    const protocols::Share zeros = round_runner_.zeros(report_shape(saved.round->terms));
+    saved.tensors = {round_tensors_.save(round_tensors_.take(model, on_shares, data_->front()),
+                                         "model", {{client_}}),
+                     round_tensors_.save(round_runner_.as_result(zeros, DType::int64), "sum", {})};
     reply_.round = saved.round;
     const std::string change =
         fmt::format("opened round {} of {}", saved.round->number, saved.name);
@@ -110,8 +110,8 @@ Executor::Work Executor::prepare(const FetchRound& request) {
     if (request.id.empty()) return;
     enter(Phase::output);
     release({"fetch", client_, client_, round.terms.model, model.label, request.name});
-    const RoleTensor held = client_tensors_.load(model);
-    reply_.terms = client_tensors_.open({&held, 1});
+    const RoleTensor held = round_tensors_.load(model);
+    reply_.terms = round_tensors_.open({&held, 1});
   };
 }
 
@@ -128,18 +128,18 @@ Executor::Work Executor::prepare(const Report& request) {
   require(request.model_tag.size() == model_tag_size, "the request is malformed");
   const plan::Type type = whole_numbers(report_shape(round.terms));
   limits().require_memory(held_bytes_ + working_copies * held_bytes(roster(), type.dims));
-  require_data({type}, on_shares);
+  require_data({type}, on_shares, round_tensors_);
 
   return [this, &request, &round, saved = *found(), type]() mutable {
     committee::SavedTensor& sum = saved.tensors.at(sum_index);
     const protocols::Share report =
-        runner_.share_of(client_tensors_.take(type, on_shares, data_->front()));
+        round_runner_.share_of(round_tensors_.take(type, on_shares, data_->front()));
     enter(Phase::compute);
     // The first holder learns one bit, which is 1 for every report that the library makes.
     committee::Ballot own;
-    const protocols::Output validity{is_valid_report(runner_.unguarded(), round.terms, report),
-                                     {RoleId{0}}};
-    const ring::RingTensor bit = runner_.open({&validity, 1}).value()[0];
+    const protocols::Output validity{
+        is_valid_report(round_runner_.unguarded(), round.terms, report), {RoleId{0}}};
+    const ring::RingTensor bit = round_runner_.open({&validity, 1}).value()[0];
     if (!bit.is_blank() && !ring::decode(bit, 0, DType::boolean, "a bit").to_vector<bool>()[0]) {
       own.objection = fmt::format(
           "the report's samples are not from 1 to {}, or a change is past the round's limit",
@@ -147,7 +147,7 @@ Executor::Work Executor::prepare(const Report& request) {
     }
     reply_.refusal = vote(own).refusal;
     if (!reply_.refusal.empty()) return;
-    sum.parts = runner_.unguarded().protocol.save(runner_.load(sum.parts) + report);
+    sum.parts = round_runner_.unguarded().protocol.save(round_runner_.load(sum.parts) + report);
     sum.label.insert({client_});
     saved.round->reported.push_back(client_);
     saved.model_tags.push_back(request.model_tag);
@@ -173,9 +173,9 @@ Executor::Work Executor::prepare(const CloseRound& request) {
     if (round.is_open) {
       // The average takes the sum's place on every disk before any of it is opened.
       enter(Phase::compute);
-      const RoleTensor average = runner_.as_result(
-          average_of(runner_.unguarded(), runner_.load(result.parts)), DType::int64);
-      result = client_tensors_.save(average, "average", result.label);
+      const RoleTensor average = round_runner_.as_result(
+          average_of(round_runner_.unguarded(), round_runner_.load(result.parts)), DType::int64);
+      result = round_tensors_.save(average, "average", result.label);
       saved.round->is_open = false;
       commit(saved, fmt::format("closed round {} of {}", round.number, request.name));
       if (!reply_.refusal.empty()) return;
@@ -185,8 +185,8 @@ Executor::Work Executor::prepare(const CloseRound& request) {
     enter(Phase::output);
     release({"average", client_, client_, parameters_of(round.terms.model), result.label,
              request.name});
-    const RoleTensor held = client_tensors_.load(result);
-    reply_.terms = client_tensors_.open({&held, 1});
+    const RoleTensor held = round_tensors_.load(result);
+    reply_.terms = round_tensors_.open({&held, 1});
   };
 }
 

@@ -85,6 +85,13 @@ void Executor::make_next_version(committee::Saved& saved, bool keeps_readers) co
 
 Executor::Work Executor::prepare(const Rollback& request) {
   const committee::Saved& saved = *found();
+  if (!saved.plan && saved.standby && request.version == 0) {
+    return [this, next = saved]() mutable {
+      std::swap(next.tensors, next.standby.value().tensors);
+      const std::string change = fmt::format("rolled {} back", next.name);
+      commit(std::move(next), change);
+    };
+  }
   require(saved.plan.has_value(), "{} is {}, and only a served model has versions", saved.name,
           saved.kind());
   const std::int64_t other = saved.standby ? saved.standby->version : 0;
@@ -124,9 +131,9 @@ Executor::Work Executor::prepare(const Query& request) {
 
   const auto known = served_.find(request.name);
   const double known_bytes = known == served_.end() ? 0 : known->second->bytes;
-  const std::shared_ptr<const Served> next =
-      known != served_.end() && known->second->saved == saved ? known->second : served(saved);
-  const Served& model = *next;
+  const bool is_loaded = known != served_.end() && known->second->saved == saved;
+  const auto next = is_loaded ? known->second : std::make_shared<Served>(served(saved));
+  Served& model = *next;
   const double held = held_bytes_ - known_bytes + model.bytes;
   std::vector<plan::Type> types;
   std::vector<RoleTensor> inputs;
@@ -152,7 +159,11 @@ Executor::Work Executor::prepare(const Query& request) {
         request.name, batch, saved->owner.name);
   }
 
-  return [this, &request, &model, next, held, inputs, label, is_owner, program, batch]() mutable {
+  return [this, &request, &model, next, is_loaded, held, inputs, label, is_owner, program,
+          batch]() mutable {
+    for (const committee::SavedTensor& tensor : model.saved->tensors) {
+      if (!is_loaded) model.state[tensor.port.name] = client_tensors_.load(tensor);
+    }
     hides_costs_ = !is_owner;
     reply_.version = model.saved->version;
     served_[request.name] = next;
@@ -160,8 +171,11 @@ Executor::Work Executor::prepare(const Query& request) {
     const Plan& plan = model.saved->plan.value();
     auto data = data_->begin();
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (model.state.contains(plan.inputs()[i].name)) continue;
-      inputs[i] = client_tensors_.take_input(inputs[i].type, *data++, Checked::where_it_matters);
+      const auto state = model.state.find(plan.inputs()[i].name);
+      inputs[i] =
+          state != model.state.end()
+              ? state->second
+              : client_tensors_.take_input(inputs[i].type, *data++, Checked::where_it_matters);
     }
     plan::Evaluation evaluation = evaluation_of(program, batch);
     evaluation.on_progress = [this](double /*done*/) { options_.on_progress(0); };
@@ -171,14 +185,14 @@ Executor::Work Executor::prepare(const Query& request) {
   };
 }
 
-std::shared_ptr<const Executor::Served> Executor::served(
-    const committee::ShareStore::Entry& saved) const {
+Executor::Served Executor::served(const committee::ShareStore::Entry& saved) const {
   Served model{saved, plan::optimize(PlanAccess::program(saved->plan.value())), {}, 0};
   for (const committee::SavedTensor& tensor : saved->tensors) {
-    model.state[tensor.port.name] = client_tensors_.load(tensor);
+    model.state[tensor.port.name] =
+        runtime::Runner::blank(roster(), {tensor.port.dtype, tensor.port.dims});
     model.bytes += held_bytes(roster(), tensor.port.dims);
   }
-  return std::make_shared<const Served>(std::move(model));
+  return model;
 }
 
 }  // namespace tercet::worker

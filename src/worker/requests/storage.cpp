@@ -25,6 +25,10 @@ double size_of(const std::optional<Plan>& plan, const std::vector<committee::Sav
   return total;
 }
 
+bool has_all(const Label& label, const Label& sources) {
+  return std::ranges::all_of(sources, [&](const Source& source) { return label.contains(source); });
+}
+
 Label shown_to(const Label& label, const Principal& owner, const std::set<std::string>& readers) {
   Label wider;
   for (Source source : label) {
@@ -36,6 +40,24 @@ Label shown_to(const Label& label, const Principal& owner, const std::set<std::s
 }
 
 }  // namespace
+
+/// True if each of `saved` could be the old tensor of its name, without showing that to more
+/// readers or giving it more sources.
+bool Executor::can_keep_old_values(const committee::Saved& saved) const {
+  const committee::Saved& old = *finding_.saved;
+  return old.readers == saved.readers &&
+         std::ranges::equal(old.tensors, saved.tensors,
+                            [](const committee::SavedTensor& x, const committee::SavedTensor& y) {
+                              return x.port == y.port && has_all(y.label, x.label);
+                            });
+}
+
+void Executor::tell_verdict(const runtime::Verdict& verdict, const Label& label) {
+  const RoleTensor bit = runner_.as_result(verdict.bits, DType::boolean);
+  const std::vector<Buffer> terms = client_tensors_.open({&bit, 1});
+  if (policy().forbidden(label, client_) == nullptr && !terms.empty())
+    reply_.terms = {terms.back()};
+}
 
 /// A name keeps its kind until it is erased, so that a slip destroys nothing.
 void Executor::require_same_kind(const committee::Saved& saved) const {
@@ -125,27 +147,47 @@ Executor::Work Executor::prepare(const Save& request) {
   saved.owner = client_;
   saved.readers = policy().keys_of(request.readers);
   saved.plan = request.plan;
+  std::vector<RoleTensor> tensors;
+  Label sources;  // of the guard's bits
   for (const Id id : request.tensors) {
-    const RoleTensor& held = kept(id).held;
+    const auto& [held, label, bytes] = kept(id);
     require(held.place == plan::on_shares, "only shares are saved; `share` what is private first");
     saved.tensors.push_back(
-        {{request.tensor_names[saved.tensors.size()], held.type.dtype, held.type.dims},
+        {{request.tensor_names[tensors.size()], held.type.dtype, held.type.dims},
          {},
          {},
-         {}});
+         request.plan ? label : shown_to(label, client_, saved.readers)});
+    tensors.push_back(held);
+    if (held.verdict) sources.insert(label.begin(), label.end());
   }
   require_same_kind(saved);
   if (request.plan) make_next_version(saved, request.readers.empty());
+
+  // Nobody here knows whether the guard has passed the new tensors. So the old ones stay: by a
+  // choice on shares if that is possible, and otherwise as the standby.
+  const bool may_lose =
+      finding_.saved && !request.plan &&
+      std::ranges::any_of(tensors, [](const RoleTensor& x) { return x.verdict.has_value(); });
+  const Label chooser = shown_to(sources, client_, saved.readers);
+  const bool chooses = may_lose && can_keep_old_values(saved) &&
+                       std::ranges::all_of(saved.tensors, [&](const committee::SavedTensor& x) {
+                         return has_all(x.label, chooser);
+                       });
+  if (may_lose && !chooses) saved.standby = committee::Standby{0, {}, finding_.saved->tensors};
   require_room_for(saved);
 
-  return [this, &request, saved]() mutable {
+  return [this, &request, saved, tensors, sources, chooses]() mutable {
     enter(Phase::compute);
-    for (std::size_t i = 0; i < request.tensors.size(); ++i) {
-      const Kept& tensor = kept(request.tensors[i]);
-      saved.tensors[i] = client_tensors_.save(
-          tensor.held, request.tensor_names[i],
-          request.plan ? tensor.label : shown_to(tensor.label, client_, saved.readers));
+    const std::optional<runtime::Verdict> verdict = runner_.joint_verdict(tensors);
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+      if (chooses) {
+        const RoleTensor old = client_tensors_.load(finding_.saved->tensors[i]);
+        tensors[i] = client_tensors_.unless_failed(tensors[i], old, verdict.value());
+      }
+      saved.tensors[i] =
+          client_tensors_.save(tensors[i], request.tensor_names[i], saved.tensors[i].label);
     }
+    if (verdict) tell_verdict(*verdict, sources);
     std::vector<std::string> readers = policy().names_of(saved.readers);
     std::erase(readers, client_.name);
     const std::string change =

@@ -186,7 +186,7 @@ std::string totals_text(const CostReport& report) {
   const bool is_guarded = choices.front().forecast->roster.settings().guard;
   std::string text = fmt::format(
       "The compute phase at batch {}{}, on {}; ~ marks an estimate.\n{}\n", report.batch,
-      is_guarded ? " with the guard" : "", describe(report.link), table_of(totals, 1));
+      is_guarded ? "" : " without the guard", describe(report.link), table_of(totals, 1));
   for (const Forecast& forecast : report.comparison.forecasts) {
     text +=
         fmt::format("{} needs {}:\n  {}\n", forecast.roster.settings().protocol,

@@ -27,6 +27,7 @@ inline Json settings_json(const Settings& settings) {
           {"frac_bits", settings.frac_bits},
           {"rounding", committee::name_of(settings.rounding)},
           {"guard", settings.guard},
+          {"range", runtime::name_of(settings.range)},
           {"max_abs", settings.max_abs > 0 ? Json(settings.max_abs) : Json()}};
 }
 

@@ -29,20 +29,27 @@ Statistics statistics_of(const CostsByRole& costs) {
   for (const auto& [role, cost] : costs) records[role] = cost.record;
   Statistics statistics;
   runtime::add_run(statistics, records);
+  statistics.reruns = costs.begin()->second.reruns;
   return statistics;
 }
 
-std::string statistics_json(const runtime::Roster& roster, const CostsByRole& costs) {
+std::string statistics_json(const runtime::Roster& first, const CostsByRole& costs) {
+  const runtime::Roster roster = first.at_level(costs.begin()->second.level);
   const Settings& settings = roster.settings();
   const Statistics statistics = statistics_of(costs);
   const std::array phases = {std::pair{"input", &statistics.input},
                              std::pair{"compute", &statistics.compute},
                              std::pair{"output", &statistics.output}};
   nlohmann::ordered_json json = {
-      {"version", statistics_format},    {"protocol", settings.protocol},
-      {"holders", settings.holders},     {"ring_bits", roster.ring().width()},
-      {"frac_bits", settings.frac_bits}, {"rounding", committee::name_of(settings.rounding)}};
+      {"version", statistics_format},
+      {"protocol", settings.protocol},
+      {"holders", settings.holders},
+      {"ring_bits", settings.modulus.empty() ? settings.ring_bits : roster.ring().width()},
+      {"frac_bits", settings.frac_bits},
+      {"rounding", committee::name_of(settings.rounding)}};
   json["guard"] = settings.guard;
+  json["range"] = runtime::name_of(settings.range);
+  json["reruns"] = statistics.reruns;
   if (!settings.modulus.empty()) json["modulus"] = settings.modulus;
   for (const auto& [phase, cost] : phases) {
     json["phases"][phase] = {{"seconds", cost->seconds}, {"rounds", cost->rounds}};

@@ -14,6 +14,8 @@ namespace tercet::command {
 struct RoleCosts {
   runtime::RunRecord record;
   std::int64_t peak_rss_bytes = 0;
+  /// `runtime::JobResult`'s.
+  int level = 0, reruns = 0;
 };
 
 using CostsByRole = std::map<std::string, RoleCosts>;
@@ -24,6 +26,6 @@ std::int64_t peak_rss_bytes();
 Statistics statistics_of(const CostsByRole& costs);
 
 /// The contents of a --stats file. docs/command.md describes the format.
-std::string statistics_json(const runtime::Roster& roster, const CostsByRole& costs);
+std::string statistics_json(const runtime::Roster& first, const CostsByRole& costs);
 
 }  // namespace tercet::command

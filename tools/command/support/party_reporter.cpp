@@ -12,6 +12,14 @@
 namespace tercet::command {
 namespace {
 
+std::string range_words(const runtime::Roster& roster) {
+  const Settings& settings = roster.settings();
+  if (!settings.guard) return ", WITHOUT the guard";
+  if (roster.widens()) return ", or wider if a value needs it, which all roles then learn";
+  if (settings.range == ValueRange::automatic) return "";
+  return fmt::format(", the {} range", runtime::name_of(settings.range));
+}
+
 class Human final : public PartyReporter {
  public:
   void introduce(const runtime::Roster& roster, RoleId self, const Plan& plan) override {
@@ -22,11 +30,11 @@ class Human final : public PartyReporter {
         "  {} in {}, {} fractional bits, {} rounding{}{}\n"
         "  plan SHA-256 {}\n{}  {}",
         committee::name_of(committee::kind_of(roster, self)), role_, in_words(roster.names()),
-        settings.protocol, roster.ring().name(), settings.frac_bits,
+        settings.protocol, roster.without_guard().ring().name(), settings.frac_bits,
         committee::name_of(settings.rounding),
         settings.max_abs > 0 ? fmt::format(", compared values up to {}", settings.max_abs) : "",
-        settings.guard ? ", with the guard" : "", plan.sha256(),
-        describe_flow(plan) + describe_columns(plan), roster.trust_statement()));
+        range_words(roster), plan.sha256(), describe_flow(plan) + describe_columns(plan),
+        roster.trust_statement()));
     if (!roster.protocol().is_private()) {
       print_message(
           "WARNING: the protocol \"plain\" PROTECTS NOTHING. The other roles will see this role's "

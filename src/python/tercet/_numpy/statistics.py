@@ -92,9 +92,11 @@ def covariance(
 
 @implements(np.corrcoef)
 def correlation(x: Any, y: Any = None, rowvar: bool = True) -> Any:
-    table = np.atleast_2d(covariance(x, y, rowvar))
-    spreads = np.sqrt(np.diagonal(table))
-    return np.squeeze(np.clip(table / spreads / spreads[:, None], -1, 1))
+    rows = _variables(x, y, rowvar)
+    deviations = rows - rows.mean(1, keepdims=True)
+    # Each product goes straight into the quotient, and so need not fit by itself.
+    norms = np.linalg.norm(deviations, axis=1)
+    return np.squeeze(np.clip(deviations @ deviations.T / (norms * norms[:, None]), -1, 1))
 
 
 @implements(np.histogram)

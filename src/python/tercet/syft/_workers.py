@@ -9,10 +9,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from tercet._errors import RefusedError
-from tercet._records import Settings
 from tercet._session import Session
 
-DEFAULT_BITS = Settings().frac_bits
+DEFAULT_BITS = 16
 SPARE_BITS = 20  # bits that a ring must leave beside a product's fractional ones
 WORD_BITS = {None: 64, "long": 64, "int": 32}
 
@@ -88,13 +87,16 @@ def committee_of(
 
     ring = WORD_BITS.get(dtype, 64) if field is None else field.bit_length() - 1
     if bits is None and field is not None and field != 1 << ring:
-        return _session(frozenset(owners), "beaver", modulus=field, ring_bits=64, frac_bits=0)
+        return _session(frozenset(owners), "beaver", modulus=field, frac_bits=0)
     if bits is not None:
         ring = next(
             size for size in (ring, 64, 128, 2 * bits + SPARE_BITS) if size >= 2 * bits + SPARE_BITS
         )
     fraction = bits or (DEFAULT_BITS if ring >= 2 * DEFAULT_BITS + SPARE_BITS else ring // 4)
-    return _session(frozenset(owners), protocol, modulus=None, ring_bits=ring, frac_bits=fraction)
+    wraps = bits is None and field is not None  # integers are then meant modulo the field
+    return _session(
+        frozenset(owners), protocol, ring_bits=ring, frac_bits=fraction, guard=not wraps
+    )
 
 
 @functools.cache

@@ -1,0 +1,98 @@
+#include "runtime/widening.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <string_view>
+#include <utility>
+
+#include "base/dtype.h"
+#include "base/numbers.h"
+#include "base/require.h"
+#include "plan/ranges.h"
+
+namespace tercet::runtime {
+namespace {
+
+/// The operators that no range makes right for every operand.
+constexpr auto domain_faults = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"log", "a logarithm of zero or less"},
+    {"sqrt", "a root of a negative number"},
+    {"rsqrt", "an inverse root of zero or less"},
+    {"reciprocal", "a reciprocal of zero"},
+    {"divide", "a division by zero"},
+    {"trunc_divide", "an integer division by zero"},
+    {"pow", "a power that is not defined"},
+    {"look_up", "an index outside its axis"},
+    {"one_hot", "a label outside its classes"},
+    {"cast", "a negative number cast to uint64"},
+});
+
+std::vector<std::string> domain_faults_of(const plan::Program* program) {
+  if (program == nullptr) return {"a division by zero, a bad index or the like"};
+  std::vector<std::string> faults;
+  for (const auto& [name, fault] : domain_faults) {
+    if (std::ranges::any_of(program->instructions, [&, op = name](const plan::Instruction& step) {
+          return step.is(op) && (op != "cast" || step.type.dtype == DType::uint64);
+        })) {
+      faults.emplace_back(fault);
+    }
+  }
+  return faults;
+}
+
+std::string more_room_than(const Roster& roster) {
+  const Settings& settings = roster.settings();
+  if (!settings.modulus.empty()) return "a larger --modulus";
+  if (settings.range != ValueRange::wide && settings.ring_bits <= 64) return "--range wide";
+  const bool is_possible = 2 * settings.ring_bits <= ring::Ring::widest;
+  return is_possible
+             ? fmt::format("--ring {} --frac-bits {}", 2 * settings.ring_bits, settings.frac_bits)
+             : "fewer --frac-bits";
+}
+
+}  // namespace
+
+Roster roster_for(const Roster& roster, const plan::Program& program) {
+  return roster.refines() && plan::needs_fine_numbers(program) ? roster.at_level(1) : roster;
+}
+
+Roster roster_that_holds(const Roster& roster, const Array& values) {
+  if (!roster.widens() || roster.level() > 0) return roster;
+  const Settings& settings = roster.settings();
+  const int scale = is_floating(values.dtype()) ? settings.frac_bits : 0;
+  const double limit = std::ldexp(1.0, settings.ring_bits - 2 - scale) - 1;
+  bool is_too_large = false;
+  with_numbers(values, [&](auto numbers) {
+    for (const double number : numbers) is_too_large |= std::fabs(number) >= limit;
+  });
+  return is_too_large ? roster.at_level(1) : roster;
+}
+
+std::vector<InputUse> uses_of_inputs(const plan::Program& program) {
+  const std::vector<bool> is_factor = plan::find_factors(program);
+  const bool is_network = plan::has_layers(program);
+  std::vector<InputUse> uses(program.input_count);
+  for (int index = 0; index < program.input_count; ++index)
+    uses[index] = {is_factor[index], is_network};
+  return uses;
+}
+
+void fail_by_guard(const Roster& roster, const plan::Program* program, const std::string& loss) {
+  const Settings& settings = roster.settings();
+  std::vector<std::string> causes = domain_faults_of(program);
+  if (settings.max_abs > 0)
+    causes.push_back(fmt::format("a value above the --max-abs of {}", settings.max_abs));
+  causes.push_back(
+      fmt::format("a value too large for {} bits with {} fractional bits, where {} gives more room",
+                  settings.modulus.empty() ? settings.ring_bits : roster.ring().width(),
+                  settings.frac_bits, more_room_than(roster)));
+  fail(Failure::range,
+       "the guard found a value out of range, and {}. The cause is {}. `tercet check` finds the "
+       "place on data that you may see",
+       loss, fmt::join(causes, ", or "));
+}
+
+}  // namespace tercet::runtime
