@@ -96,4 +96,11 @@ std::string session_text(const runtime::Roster& roster, const std::vector<RoleDr
   return text;
 }
 
+Settings without_reruns(Settings settings) {
+  if (settings.range == ValueRange::automatic && settings.guard && settings.ring_bits == 0 &&
+      settings.modulus.empty())
+    settings.range = ValueRange::wide;
+  return settings;
+}
+
 }  // namespace tercet::committee

@@ -28,4 +28,7 @@ struct RoleDraft {
 std::string session_text(const runtime::Roster& roster, const std::vector<RoleDraft>& roles,
                          const Timeouts& timeouts = {});
 
+/// With the wide range if the settings would widen, since a rerun needs every role's consent.
+Settings without_reruns(Settings settings);
+
 }  // namespace tercet::committee

@@ -35,8 +35,9 @@ class Trio {
 
   void give_settings(int role, const Settings& settings,
                      const committee::Timeouts& timeouts = {timeout, timeout}) {
-    write_file(options(role).session,
-               committee::session_text({settings, names_}, drafts_, timeouts));
+    write_file(
+        options(role).session,
+        committee::session_text({committee::without_reruns(settings), names_}, drafts_, timeouts));
   }
 
   PartyOptions options(int role) const {

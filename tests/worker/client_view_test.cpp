@@ -174,7 +174,7 @@ TEST_P(Policy, AnElementOutsideItsTypeCountsAsZero) {
     for (const worker::Request& request : requests) {
       const ring::RingTensor got =
           client->joined(client->ask(request, client->deal({&elements, 1}, plan::on_shares), {y}),
-                         0, 1, elements.shape());
+                         1, 2, elements.ring(), elements.shape());
       EXPECT_EQ(ring::decode(got, 0, DType::int64, "").to_vector<std::int64_t>(), wanted)
           << name_of(dtype);
     }
@@ -199,7 +199,8 @@ TEST_P(Policy, EachShareOfTheClientsIsUniformAndNew) {
     client->ask(worker::Bring{id, port}, data);
     const std::vector<worker::Reply> replies =
         client->ask(worker::Compute{same, {0}, {}, true}, {}, {port});
-    EXPECT_EQ(client->assemble(replies, {port})[0].to_vector<int>(), std::vector<int>(4096));
+    EXPECT_EQ(client->assemble(replies, {port}).value()[0].to_vector<int>(),
+              std::vector<int>(4096));
     for (RoleId role; role.index < std::ssize(data); ++role.index) {
       const bool is_holder = client->roster().is_holder(role);
       EXPECT_EQ(data[role.index][0].size() > 0, is_holder);

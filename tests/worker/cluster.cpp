@@ -68,7 +68,7 @@ ClientOptions Cluster::client(const std::string& name, const std::string& sessio
 
 void Cluster::write_session(const std::string& file, const Settings& settings,
                             const std::map<std::string, std::string>& other_keys) const {
-  const auto roster = runtime::Roster::with_default_names(settings);
+  const auto roster = runtime::Roster::with_default_names(committee::without_reruns(settings));
   std::vector<committee::RoleDraft> drafts;
   for (const std::string& name : roster.names()) {
     const std::string& holder_of_key = other_keys.contains(name) ? other_keys.at(name) : name;
@@ -102,7 +102,7 @@ void Cluster::adopt(const fs::path& sample) const {
     fs::rename(path(file.path().filename()), key);
     fs::permissions(key, fs::perms::owner_read);
   }
-  write_session("session.toml", {});
+  write_session("session.toml", {.ring_bits = 64});
 }
 
 void Cluster::start() {

@@ -48,7 +48,8 @@ class Cluster {
                const std::string& terms) const;
   void approve(const std::string& worker, const Plan& plan, int runs) const;
 
-  /// Takes over the files of a kept sample under the default settings. Its keys end in ".pem".
+  /// Takes over the files of a kept sample with the default settings of 0.2. Its keys end in
+  /// ".pem".
   void adopt(const std::filesystem::path& sample) const;
 
   void start();

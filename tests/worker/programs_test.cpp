@@ -227,7 +227,7 @@ TEST_P(Program, AServedPlanCanBeReplaced) {
 }
 
 TEST_P(Program, TheGuardsBitFollowsAValueWhereverItGoes) {
-  Session session = start({.guard = true});
+  Session session = start({.range = ValueRange::network});
   const auto stopped = Fails(Failure::range, "the guard found");
   const Tensor fine = session.share(weights), large = session.share(vector_of({1e9}));
   const Tensor own = session.send(vector_of({1e9}), "alice");
@@ -236,7 +236,11 @@ TEST_P(Program, TheGuardsBitFollowsAValueWhereverItGoes) {
   EXPECT_THAT([&] { session.get(session.share(own * own) + fine); }, stopped);
   EXPECT_THAT([&] { session.get(session.move(own * own, "bob") * 0); }, stopped);
   EXPECT_THAT([&] { session.get(session.move(large * large, "bob")); }, stopped);
-  session.save("mixed", {{"bad", large * large}, {"good", fine * fine}});
+  EXPECT_THAT(
+      [&] {
+        session.save("mixed", {{"bad", large * large}, {"good", fine * fine}});
+      },
+      stopped);
   session.refresh("mixed");
   EXPECT_THAT([&] { session.get(session.load("mixed").at("bad")); }, stopped);
   EXPECT_THAT(session.get(session.load("mixed").at("good")), IsNear({4, 2.25}));
@@ -245,8 +249,28 @@ TEST_P(Program, TheGuardsBitFollowsAValueWhereverItGoes) {
       IsNear({5e8 + 4, 5e8 + 2.25}));
 }
 
+TEST_P(Program, AValueThatHasFailedNeverReplacesAGoodOne) {
+  Session session = start({.range = ValueRange::network});
+  const auto stopped = Fails(Failure::range, "is not lost");
+  const Tensor fine = session.share(weights), large = fine * 1e6;
+  const auto saved = [&](const char* name) { return session.get(session.load("state").at(name)); };
+  session.save("state", {{"x", fine}});
+  for (int repeat = 0; repeat < 2; ++repeat) {
+    EXPECT_THAT([&] { session.save("state", {{"x", large * large}}); }, stopped);
+    EXPECT_THAT(saved("x"), IsNear({2, -1.5}));
+  }
+  session.save("state", {{"x", fine * fine}});
+  EXPECT_THAT(saved("x"), IsNear({4, 2.25}));
+
+  // Tensors of other names cannot be chosen between.
+  EXPECT_THAT([&] { session.save("state", {{"y", large * large}}); }, stopped);
+  EXPECT_THAT([&] { saved("y"); }, Fails(Failure::range, "the guard found"));
+  session.rollback("state");
+  EXPECT_THAT(saved("x"), IsNear({4, 2.25}));
+}
+
 TEST_P(Program, AValueOnTheWayFailsOnlyForItsOwnSteps) {
-  Session session = start({.guard = true});
+  Session session = start({.range = ValueRange::network});
   const Tensor before = session.share(weights) * 1e6, bad = before * before;
   const Tensor beside = session.share(weights) + 1;
   const auto stopped = Fails(Failure::range, "the guard found");

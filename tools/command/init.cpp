@@ -13,9 +13,8 @@ namespace tercet::command {
 namespace {
 
 runtime::Roster roster_of(const InitArguments& arguments) {
-  Settings settings = arguments.settings;
-  if (!arguments.has_range && settings.guard && settings.ring_bits == 0 && settings.modulus.empty())
-    settings.range = ValueRange::wide;
+  Settings settings =
+      arguments.has_range ? arguments.settings : committee::without_reruns(arguments.settings);
   std::vector<std::string> names = arguments.holders;
   if (names.empty()) {
     const auto usual = runtime::Roster::with_default_names(settings);
