@@ -74,8 +74,8 @@ void packing(benchmark::State& state) {
 }
 
 BENCHMARK(aes_stream);
-BENCHMARK(bit_slicing)->Arg(32)->Arg(64);
-BENCHMARK(packing)->Arg(47)->Arg(48);
+BENCHMARK(bit_slicing)->Arg(32)->Arg(64)->Arg(128);
+BENCHMARK(packing)->Arg(47)->Arg(48)->Arg(97);
 
 [[maybe_unused]] const bool registered = [] {
   const Bilinear convolution = Bilinear::convolution({{1, 1}, {1, 1}, {0, 0}, {0, 0}}, 1);
@@ -85,7 +85,7 @@ BENCHMARK(packing)->Arg(47)->Arg(48);
                                        Bilinear::matmul(), Shape{512, 512}, Shape{512, 512}),
           benchmark::RegisterBenchmark(("conv_5x5/" + set).c_str(), product, set, convolution,
                                        Shape{128, 20, 12, 12}, Shape{50, 20, 5, 5})}) {
-      entry->Arg(32)->Arg(64)->UseRealTime()->Unit(benchmark::kMillisecond);
+      entry->Arg(32)->Arg(64)->Arg(128)->UseRealTime()->Unit(benchmark::kMillisecond);
     }
   }
   return true;

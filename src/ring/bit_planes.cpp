@@ -91,8 +91,18 @@ HWY_EXPORT(plane_loops);
 
 const Gates::Loops& loops() { return *HWY_DYNAMIC_DISPATCH(plane_loops)(); }
 
-/// 64 bits of each element, from `first` up.
-RingTensor limb(const RingTensor& x, int first) { return convert(x >> first, Ring::bits(64)); }
+/// 64 bits of each element, from `first`, a multiple of 64, up.
+RingTensor limb(const RingTensor& x, int first) {
+  const std::size_t limbs = x.ring().word_size() / 8;
+  if (limbs < 2 || first >= x.ring().width()) return convert(x >> first, Ring::bits(64));
+  RingTensor part(Ring::bits(64), x.shape());
+  const std::span<const std::uint64_t> all = x.words<std::uint64_t>();
+  for (std::size_t i = first / 64; std::uint64_t & word : part.words<std::uint64_t>()) {
+    word = all[i];
+    i += limbs;
+  }
+  return part;
+}
 
 }  // namespace
 

@@ -6,6 +6,8 @@
 
 #include "base/buffer.h"
 #include "base/require.h"
+#include "ring/digit_product.h"
+#include "ring/fixed_limbs.h"
 #include "ring/wide.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -100,6 +102,7 @@ class WordKernels final : public Kernels {
 
   void multiply_block(const Ring& ring, const Matrix& result, const Matrix& x,
                       const Matrix& y) const override {
+    if (sizeof(Word) == 16 && multiply_in_digits(ring, result, x, y)) return;
     multiply_matrices<Word>(result, x, y, mask_of<Word>(ring));
   }
 };
@@ -170,7 +173,8 @@ namespace tercet::ring {
 HWY_EXPORT(word_kernels);
 
 const Kernels& kernels_for(const Ring& ring) {
-  if (ring.kind() == Ring::Kind::any_modulus || ring.width() > 128) return wide_kernels();
+  if (ring.kind() == Ring::Kind::any_modulus || ring.width() > widest_fixed) return wide_kernels();
+  if (ring.width() > 128) return fixed_limb_kernels(ring);
   return *HWY_DYNAMIC_DISPATCH(word_kernels)(ring.word_size());
 }
 

@@ -1,4 +1,4 @@
-// Rings wider than 128 bits, and any modulus. A holder also runs these loops on its own data in the
+// Rings wider than 512 bits, and any modulus. A holder also runs these loops on its own data in the
 // clear, while others can time it. So no branch, index or length here depends on an element.
 
 #include <algorithm>

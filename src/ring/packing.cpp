@@ -6,6 +6,7 @@
 
 #include "base/require.h"
 #include "base/shapes.h"
+#include "ring/fixed_limbs.h"
 #include "ring/kernels.h"
 
 namespace tercet::ring {
@@ -37,6 +38,23 @@ void cast_words(std::byte* target, const std::byte* source, std::int64_t count) 
     std::memcpy(&from, source + i * sizeof(From), sizeof(From));
     const auto to = static_cast<To>(from);
     std::memcpy(target + i * sizeof(To), &to, sizeof(To));
+  }
+}
+
+/// For sizes that are whole limbs. It moves one limb of many words at a time, within the cache.
+void resize_limbs(std::byte* target, std::size_t target_size, const std::byte* source,
+                  std::size_t source_size, std::int64_t count) {
+  constexpr std::int64_t run = 128;
+  for (; count > 0; count -= run) {
+    const std::int64_t length = std::min(run, count);
+    if (target_size > source_size) std::fill_n(target, length * target_size, std::byte{0});
+    for (std::size_t at = 0; at < std::min(target_size, source_size); at += 8) {
+      for (std::int64_t i = 0; i < length; ++i) {
+        std::memcpy(target + i * target_size + at, source + i * source_size + at, 8);
+      }
+    }
+    target += length * target_size;
+    source += length * source_size;
   }
 }
 
@@ -121,6 +139,51 @@ void unpack_short(const std::byte* bytes, int width, std::span<Word> words) {
   }
 }
 
+/// Whether elements are moved limb by limb. Whole bytes of up to 128 bits have a faster way.
+bool goes_by_limbs(const Ring& ring) { return ring.width() > (ring.width() % 8 == 0 ? 128 : 56); }
+
+/// As `short_elements`, for loads and stores that reach up to 9 bytes past a limb's start.
+std::int64_t long_elements(const RingTensor& x) {
+  return std::max<std::int64_t>(x.size() - 2, 0) / 8 * 8;
+}
+
+void pack_limbs(const RingTensor& x, std::byte* next) {
+  const int width = x.ring().width(), top_bits = (width - 1) % 64 + 1;
+  const std::span<const std::uint64_t> limbs = x.words<std::uint64_t>();
+  std::uint64_t waiting = 0;
+  int held = 0;
+  for (auto limb = limbs.begin(); limb != limbs.end(); ++limb) {
+    for (int left = width; left > 64; left -= 64, ++limb, next += 8) {
+      waiting |= *limb << held;
+      std::memcpy(next, &waiting, 8);
+      waiting = *limb >> 1 >> (63 - held);
+    }
+    waiting |= *limb << held;
+    std::memcpy(next, &waiting, 8);
+    const int bits = held + top_bits;
+    waiting = bits < 64 ? waiting >> (bits & ~7) : *limb >> 1 >> (63 - held);
+    next += bits >> 3;
+    held = bits & 7;
+  }
+}
+
+void unpack_limbs(const std::byte* bytes, const RingTensor& x) {
+  const int width = x.ring().width();
+  const std::uint64_t mask = top_limb_mask(x.ring());
+  const std::span<std::uint64_t> limbs = x.words<std::uint64_t>();
+  std::size_t bit = 0;
+  for (auto limb = limbs.begin(); limb != limbs.end(); bit += width) {
+    const std::byte* next = bytes + (bit >> 3);
+    for (int left = width; left > 0; left -= 64, next += 8) {
+      std::uint64_t low = 0;
+      std::memcpy(&low, next, 8);
+      const auto high = std::to_integer<std::uint64_t>(next[8]);
+      *limb++ = low >> (bit & 7) | high << 1 << (63 - (bit & 7));
+    }
+    limb[-1] &= mask;
+  }
+}
+
 bool fills_its_word(const Ring& ring) {
   return static_cast<std::size_t>(ring.width()) == 8 * ring.word_size();
 }
@@ -145,6 +208,9 @@ void resize_words(std::byte* target, std::size_t target_size, const std::byte* s
   if (target_size == 2 && source_size == 4) {
     return cast_words<std::uint16_t, std::uint32_t>(target, source, count);
   }
+  if (target_size % 8 == 0 && source_size % 8 == 0) {
+    return resize_limbs(target, target_size, source, source_size, count);
+  }
   std::int64_t done = 0;
   if (std::max(target_size, source_size) <= 8) {
     done = resize_overlapping<std::uint64_t>(target, target_size, source, source_size, count);
@@ -167,7 +233,11 @@ Buffer pack(const RingTensor& x) {
   const Ring& ring = x.ring();
   if (fills_its_word(ring)) return x.buffer();
   Buffer bytes(packed_size(ring, x.size()));
-  if (ring.width() % 8 == 0) {
+  if (goes_by_limbs(ring)) {
+    const std::int64_t count = long_elements(x);
+    pack_limbs(x[{0, count}], bytes.data());
+    pack_bits(x[{count, x.size() - count}], bytes.span().subspan(packed_size(ring, count)));
+  } else if (ring.width() % 8 == 0) {
     resize_words(bytes.data(), ring.width() / 8, x.data(), ring.word_size(), x.size());
   } else {
     const std::int64_t count = short_elements(x);
@@ -186,7 +256,11 @@ RingTensor unpack(const Buffer& bytes, const Ring& ring, const Shape& shape) {
   const bool has_gaps = ring.kind() == Ring::Kind::any_modulus;
   if (fills_its_word(ring) && !has_gaps) return {ring, shape, bytes};
   RingTensor x(ring, shape);
-  if (ring.width() % 8 == 0) {
+  if (goes_by_limbs(ring)) {
+    const std::int64_t count = long_elements(x);
+    unpack_limbs(bytes.data(), x[{0, count}]);
+    unpack_bits(bytes.span().subspan(packed_size(ring, count)), x[{count, x.size() - count}]);
+  } else if (ring.width() % 8 == 0) {
     resize_words(x.data(), ring.word_size(), bytes.data(), ring.width() / 8, x.size());
   } else {
     const std::int64_t count = short_elements(x);

@@ -7,7 +7,7 @@
 #include "ring/kernels.h"
 #include "ring/ring.h"
 
-// Rings wider than 128 bits, and any modulus.
+// Rings wider than 512 bits, and any modulus.
 
 namespace tercet::ring {
 

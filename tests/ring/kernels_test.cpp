@@ -7,6 +7,7 @@
 #include "ring/bilinear.h"
 #include "ring/bit_planes.h"
 #include "ring/kernels.h"
+#include "ring/packing.h"
 #include "support/errors.h"
 #include "support/integers.h"
 
@@ -42,6 +43,10 @@ class Kernel : public ::testing::TestWithParam<std::tuple<std::string, int>> {
  private:
   unsigned seed_ = 0;
 };
+
+std::string name_of(const ::testing::TestParamInfo<Kernel::ParamType>& test) {
+  return std::get<0>(test.param) + "_" + std::to_string(std::get<1>(test.param));
+}
 
 TEST_P(Kernel, ElementwiseOperationsBroadcast) {
   const RingTensor x = random({3, 1, 67}), y = random({5, 1}), z = random({3, 1, 67});
@@ -141,10 +146,93 @@ TEST_P(Kernel, PlanesHoldEachBit) {
 INSTANTIATE_TEST_SUITE_P(, Kernel,
                          ::testing::Combine(::testing::ValuesIn(instruction_sets()),
                                             ::testing::Values(8, 32, 45, 64, 100, 128, 200)),
-                         [](const auto& test) {
-                           return std::get<0>(test.param) + "_" +
-                                  std::to_string(std::get<1>(test.param));
-                         });
+                         name_of);
+
+/// Each number of limbs that has kernels of its own, and the first that has none.
+class SeveralLimbs : public Kernel {};
+
+TEST_P(SeveralLimbs, ElementwiseOperations) {
+  const RingTensor x = random({40, 1}), y = random({40}), z = random({40});
+  const Integers a = to_integers(x), b = to_integers(y), c = to_integers(z);
+  expect(x + y, {40, 40}, [&](auto i) { return a[i / 40] + b[i % 40]; });
+  expect(y - x, {40, 40}, [&](auto i) { return b[i % 40] - a[i / 40]; });
+  expect(x * y, {40, 40}, [&](auto i) { return a[i / 40] * b[i % 40]; });
+  add_product_to(z, y, z);
+  expect(z, {40}, [&](auto i) { return c[i] + b[i] * c[i]; });
+  for (const int bits : {1, 63, 64, 65, k - 1, k, 2000}) {
+    expect(y << bits, {40}, [&](auto i) { return b[i] * two_to(bits); });
+    expect(y >> bits, {40}, [&](auto i) { return modulo(b[i], size) >> bits; });
+  }
+  expect(sum_middle(y.reshape({1, 40, 1})), {1, 1},
+         [&](auto) { return std::accumulate(b.begin(), b.end(), Integer(0)); });
+}
+
+TEST_P(SeveralLimbs, MatrixProducts) {
+  for (const auto& [m, d, n] : std::vector<std::array<std::int64_t, 3>>{{16, 259, 17}, {3, 5, 2}}) {
+    const RingTensor x = random({m, d}), y = random({d, n});
+    const Integers a = to_integers(x), b = to_integers(y);
+    expect(Bilinear::matmul()(x, y), {m, n}, [&, d = d, n = n](auto i) {
+      Integer sum = 0;
+      for (std::int64_t j = 0; j < d; ++j) sum += a[i / n * d + j] * b[j * n + i % n];
+      return sum;
+    });
+  }
+  // Every digit is as large as it can be.
+  const RingTensor largest = RingTensor::zeros(ring, {16, 600}) + scalar(ring, -1);
+  expect(Bilinear::matmul()(largest, largest.reshape({600, 16})), {16, 16},
+         [](auto) { return 600; });
+}
+
+TEST_P(SeveralLimbs, Convolutions) {
+  const RingTensor x = random({2, 3, 5, 5}), w = random({16, 3, 3, 3});
+  const Integers a = to_integers(x), b = to_integers(w);
+  expect(Bilinear::convolution({{1, 1}, {1, 1}, {0, 0}, {0, 0}}, 1)(x, w), {2, 16, 3, 3},
+         [&](std::int64_t i) {
+           Integer sum = 0;
+           for (int tap = 0; tap < 27; ++tap) {
+             const std::int64_t row = i / 3 % 3 + tap / 3 % 3, column = i % 3 + tap % 3;
+             sum += a[((i / 144 * 3 + tap / 9) * 5 + row) * 5 + column] * b[i / 9 % 16 * 27 + tap];
+           }
+           return sum;
+         });
+}
+
+TEST_P(SeveralLimbs, DrawsTheSameElementsForTheSameCoins) {
+  const Ring coins = Ring::bits(8 * static_cast<int>(ring.word_size()) + (k > 128 ? 128 : 0));
+  const Integers a = sample(coins.width(), 300);
+  const RingTensor stream = to_tensor(a, coins), x(ring, {300});
+  const std::byte* next = stream.data();
+  kernels_for(ring).draw(ring, x.data(), 300, [&](std::span<std::byte> bytes) {
+    next = std::ranges::copy_n(next, std::ssize(bytes), bytes.begin()).in;
+  });
+  expect(x, {300}, [&](auto i) { return a[i]; });
+  expect(convert(stream, ring), {300}, [&](auto i) { return a[i]; });
+}
+
+INSTANTIATE_TEST_SUITE_P(, SeveralLimbs,
+                         ::testing::Combine(::testing::ValuesIn(instruction_sets()),
+                                            ::testing::Values(65, 128, 129, 256, 300, 384, 448, 512,
+                                                              513)),
+                         name_of);
+
+TEST(Packing, PutsWideElementsEndToEnd) {
+  for (const int width : {57, 62, 63, 65, 66, 97, 127, 129, 136, 255, 511}) {
+    for (const int count : {1, 10, 27}) {
+      const Ring ring = Ring::bits(width);
+      const RingTensor x = to_tensor(sample(width, count), ring);
+      const Integers a = to_integers(x);
+      const Buffer bytes = pack(x);
+      Integer expected = 0, got = 0;
+      for (int i = 0; i < count; ++i) expected += modulo(a[i], two_to(width)) * two_to(i * width);
+      for (std::size_t i = bytes.size(); i-- > 0;)
+        got = got * 256 + std::to_integer<int>(bytes.data()[i]);
+      EXPECT_EQ(got, expected) << width;
+      EXPECT_TRUE(
+          std::ranges::equal(unpack(bytes, ring, x.shape()).buffer().span(), x.buffer().span()))
+          << width;
+    }
+  }
+}
 
 TEST(AnyModulus, SumsAndProductsAreExact) {
   for (const char* text : {"2", "97", "0xFFFFFFFFFFFFFFC5", "2^64+13", "2^127-1",

@@ -75,7 +75,19 @@ TEST_P(SameWork, InArithmetic) {
   });
 }
 
-INSTANTIATE_TEST_SUITE_P(, SameWork, ::testing::Values("2^64", "2^160", "2^127-1"));
+INSTANTIATE_TEST_SUITE_P(, SameWork, ::testing::Values("2^64", "2^160", "2^256", "2^127-1"));
+
+class SameWorkInVectors : public SameWork {};
+
+TEST_P(SameWorkInVectors, InAMatrixProduct) {
+  const RingTensor zeros = RingTensor::zeros(Ring::modulo(GetParam()), {16, 4});
+  expect_same_work([&](const RingTensor& x) {
+    const RingTensor square = (zeros + x).reshape({8, 8});
+    Bilinear::matmul()(square, square);
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(, SameWorkInVectors, ::testing::Values("2^256"));
 
 }  // namespace
 }  // namespace tercet::testing
