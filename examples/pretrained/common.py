@@ -27,7 +27,7 @@ def parse_options(description: str | None, model: str) -> argparse.Namespace:
     """Flags that are not known here end up in `settings`, for `tercet run`."""
     parser = argparse.ArgumentParser(
         description=description,
-        epilog="Other flags, such as --guard or --ring 128, are passed on to `tercet run`.",
+        epilog="Other flags, such as --range wide, are passed on to `tercet run`.",
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
         allow_abbrev=False,
     )
