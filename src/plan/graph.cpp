@@ -1,11 +1,13 @@
 #include "plan/graph.h"
 
 #include <algorithm>
+#include <optional>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "base/require.h"
 #include "base/shapes.h"
+#include "plan/infinities.h"
 
 namespace tercet {
 
@@ -84,6 +86,7 @@ Tensor record(std::string_view name, const std::vector<Tensor>& operands, Attrib
   node->type = std::move(inferred.first);
   node->further = std::move(inferred.further);
   node->attributes = std::move(attributes);
+  if (const std::optional<Tensor> folded = fold_infinite(*node)) return *folded;
   Tensor result = TensorAccess::wrap(node);
   const bool is_whole = node->further.empty() && name != "result";  // or `record_all` is under way
   if (is_whole && node->backlog >= longest_backlog && node->home && node->home->on_backlog) {
@@ -120,6 +123,7 @@ Trace trace(std::span<const Tensor> results, std::span<const Tensor> inputs) {
   };
   for (const std::span<const Tensor> roots : {inputs, results}) {
     for (const Tensor& root : roots) {
+      require_finite(*TensorAccess::node(root), "a result");
       for (visit(TensorAccess::node(root)); !path.empty();) {
         auto& [node, next] = path.back();
         if (next < node->operands.size()) {

@@ -7,10 +7,12 @@
 #include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "onnx/file/import_limits.h"
 #include "onnx/fold/folding.h"
 #include "onnx/fold/moves.h"
 #include "onnx/fold/sizes.h"
 #include "tercet/functions.h"
+#include "tercet/operations.h"
 
 namespace tercet::onnx {
 namespace {
@@ -66,6 +68,13 @@ std::optional<bool> public_truth(const Value& x) {
   return flags[0] != std::byte{0};
 }
 
+/// Beside numbers on shares, a public tensor may be infinite in places.
+Value as_bound(const Value& x, const Value& other) {
+  if (other.known() || !x.is_public() || !find_non_finite(x.known()->array)) return x;
+  ImportLimits::current().count_listed(x.known()->array.size());
+  return constant(x.known()->array);
+}
+
 /// Any number on shares compares with infinity, or with the last float, as zero does.
 template <class Formula>
 Value compare(const Value& x, const Value& y, Binary* record, Formula formula) {
@@ -75,7 +84,7 @@ Value compare(const Value& x, const Value& y, Binary* record, Formula formula) {
   if ((!x.known() && is_vast(right)) || (!y.known() && is_vast(left))) {
     return broadcast_to(number(formula(left, right) ? 1 : 0, DType::boolean), joint_dims({x, y}));
   }
-  return combine(x, y, record, DType::boolean, formula);
+  return combine(as_bound(x, y), as_bound(y, x), record, DType::boolean, formula);
 }
 
 }  // namespace

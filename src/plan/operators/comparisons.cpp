@@ -1,10 +1,16 @@
+#include <algorithm>
 #include <cmath>
+#include <cstddef>
 #include <functional>
+#include <optional>
+#include <utility>
+#include <vector>
 
 #include "base/dtype.h"
 #include "ops/comparison.h"
 #include "ops/logic.h"
 #include "ops/rounding.h"
+#include "plan/infinities.h"
 #include "plan/operators/families.h"
 
 namespace tercet {
@@ -34,6 +40,68 @@ Array floor_in_double(const Step& step) {
              [&](double x) { return step.is_tie(x, std::round(x)) ? unknown : std::floor(x); });
 }
 
+/// A public operand with elements that are beyond every number of the ring.
+struct FarBound {
+  /// 0 or 1.
+  std::size_t operand;
+  /// True at those elements.
+  Array is_far;
+  /// The operand with zeros there.
+  Array near;
+};
+
+/// `counts` tells by its sign whether an element that is so large may be set aside.
+std::optional<FarBound> far_bound(const Call& call, bool (*counts)(double)) {
+  if (call.operands[0].is_public() == call.operands[1].is_public()) return std::nullopt;
+  const std::size_t operand = call.operands[0].is_public() ? 0 : 1;
+  const Array& bound = call.operands[operand].clear();
+  const int scale = ops::home_scale(call.context, call.operand_dtype);
+  const double end = std::ldexp(1.0, call.context.widest() - scale);
+  const Numbers numbers = bound.astype(DType::float64).to_vector<double>();
+  const auto is_far = [&](double x) { return std::fabs(x) >= end && counts(x); };
+  if (std::ranges::none_of(numbers, is_far)) return std::nullopt;
+
+  std::vector<bool> flags(numbers.size());
+  std::vector<std::byte> bytes(bound.bytes().begin(), bound.bytes().end());
+  const std::size_t size = element_size(bound.dtype());
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    flags[i] = is_far(numbers[i]);
+    if (flags[i]) std::fill_n(&bytes[i * size], size, std::byte{0});
+  }
+  return FarBound{operand, Array(bound.shape(), flags),
+                  Array(bound.dtype(), bound.shape(), std::move(bytes))};
+}
+
+using PairRule = ops::Value (*)(const ops::Context&, const ops::Value&, const ops::Value&);
+
+/// `rule`, except that the result is `outcome` where the bound is far.
+ops::Value run_within(const Call& call, PairRule rule, const FarBound& bound,
+                      const ops::Value& outcome) {
+  const ops::Value near = bound.operand == 0 ? rule(call.context, bound.near, call.operands[1])
+                                             : rule(call.context, call.operands[0], bound.near);
+  return ops::where(call.context, bound.is_far, outcome, near);
+}
+
+/// Every number of the ring compares with a far bound as zero does.
+template <PairRule Function, class Relation>
+ops::Value run_comparison(const Call& call) {
+  const std::optional<FarBound> bound = far_bound(call, [](double /*x*/) { return true; });
+  if (!bound) return run_binary<Function>(call);
+  const Array numbers = call.operands[bound->operand].clear().astype(DType::float64);
+  std::vector<bool> answers;
+  for (const double x : numbers_of(numbers))
+    answers.push_back(bound->operand == 0 ? Relation()(x, 0.0) : Relation()(0.0, x));
+  return run_within(call, Function, *bound, Array(numbers.shape(), answers));
+}
+
+/// `Keeps` holds between zero and a far bound that leaves the other operand as it is.
+template <PairRule Function, class Keeps>
+ops::Value run_extreme(const Call& call) {
+  const std::optional<FarBound> bound = far_bound(call, [](double x) { return Keeps()(0.0, x); });
+  if (!bound) return run_binary<Function>(call);
+  return run_within(call, Function, *bound, call.operands[1 - bound->operand]);
+}
+
 }  // namespace
 
 std::vector<Operator> comparison_operators() {
@@ -41,7 +109,7 @@ std::vector<Operator> comparison_operators() {
       {.name = "less",
        .operands = 2,
        .infer = infer_comparison,
-       .run = run_binary<ops::less>,
+       .run = run_comparison<ops::less, std::less<>>,
        .reference = portable(compare<std::less<>>),
        .range = compares(Result::whole),
        .cost = per_element({.comparisons = 1}),
@@ -49,7 +117,7 @@ std::vector<Operator> comparison_operators() {
       {.name = "less_equal",
        .operands = 2,
        .infer = infer_comparison,
-       .run = run_binary<ops::less_equal>,
+       .run = run_comparison<ops::less_equal, std::less_equal<>>,
        .reference = portable(compare<std::less_equal<>>),
        .range = compares(Result::whole),
        .cost = per_element({.comparisons = 1}),
@@ -57,7 +125,7 @@ std::vector<Operator> comparison_operators() {
       {.name = "equal",
        .operands = 2,
        .infer = infer_comparison,
-       .run = run_binary<ops::equal>,
+       .run = run_comparison<ops::equal, std::equal_to<>>,
        .reference = portable(compare<std::equal_to<>>),
        .range = compares(Result::whole),
        .cost = per_element({.comparisons = 2}),
@@ -65,7 +133,7 @@ std::vector<Operator> comparison_operators() {
       {.name = "maximum",
        .operands = 2,
        .infer = infer_binary,
-       .run = run_binary<ops::maximum>,
+       .run = run_extreme<ops::maximum, std::greater<>>,
        .reference = portable(each_pair(larger)),
        .range = compares(Result::any),
        .cost = per_element({.comparisons = 1}),
@@ -73,7 +141,7 @@ std::vector<Operator> comparison_operators() {
       {.name = "minimum",
        .operands = 2,
        .infer = infer_binary,
-       .run = run_binary<ops::minimum>,
+       .run = run_extreme<ops::minimum, std::less<>>,
        .reference = portable(each_pair(smaller)),
        .range = compares(Result::any),
        .cost = per_element({.comparisons = 1}),
@@ -123,17 +191,25 @@ Tensor as_number(const Tensor& x) {
   return x.dtype() == DType::boolean ? astype(x, DType::int8) : x;
 }
 
+Tensor record_bounded(std::string_view name, const Tensor& x, const Tensor& y, OpenEnds ends) {
+  return record_binary(name, closed(x, ends), closed(y, ends));
+}
+
 Tensor record_comparison(std::string_view name, const Tensor& x, const Tensor& y) {
-  return record_binary(name, as_number(x), as_number(y));
+  return record_bounded(name, as_number(x), as_number(y), OpenEnds::both);
 }
 
 }  // namespace
 
 Tensor relu(const Tensor& x) { return record("relu", {x}); }
 
-Tensor maximum(const Tensor& x, const Tensor& y) { return record_binary("maximum", x, y); }
+Tensor maximum(const Tensor& x, const Tensor& y) {
+  return record_bounded("maximum", x, y, OpenEnds::low);
+}
 
-Tensor minimum(const Tensor& x, const Tensor& y) { return record_binary("minimum", x, y); }
+Tensor minimum(const Tensor& x, const Tensor& y) {
+  return record_bounded("minimum", x, y, OpenEnds::high);
+}
 
 Tensor clamp(const Tensor& x, const Tensor& low, const Tensor& high) {
   return minimum(maximum(x, low), high);

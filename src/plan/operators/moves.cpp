@@ -273,9 +273,9 @@ using namespace plan;
 Tensor constant(const Array& value) {
   if (is_floating(value.dtype())) {
     const std::vector<double> numbers = value.to_vector<double>();
-    const auto bad = std::ranges::find_if(numbers, [](double x) { return !std::isfinite(x); });
+    const auto bad = std::ranges::find_if(numbers, [](double x) { return std::isnan(x); });
     if (bad != numbers.end()) {
-      refuse("constant: the value at {} is NaN or infinite, which no ring's range holds",
+      refuse("constant: the value at {} is NaN, which no ring's range holds",
              position_in(value.shape(), bad - numbers.begin()));
     }
   }
