@@ -64,6 +64,40 @@ def test_every_way_to_a_softmax(tercet, tmp_path, value, flags):
     g.check(tercet, tmp_path, flags=flags)
 
 
+@pytest.mark.parametrize("value", [F32(2e9), F32(1e10), -LOWEST, F32(np.inf)])
+def test_a_positive_number_that_is_subtracted_or_negated(tercet, tmp_path, value):
+    g = Graph(18)
+    x, seen = scores(g), visible(g)
+    penalty = g("Where", seen, ZERO, value)
+    attend(g, g("Sub", x, penalty))
+    attend(g, g("Add", x, g("Neg", g("Unsqueeze", penalty, [0]))))
+    attend(g, g("Sub", x, np.triu(np.full((4, 4), value), 1)))
+    if np.isfinite(value):
+        shown = g("Cast", seen, to=TensorProto.FLOAT)
+        hidden = g("Sub", F32(1), shown)
+        attend(g, g("Sub", x, g("Mul", hidden, value)))
+        attend(g, g("Add", g("Neg", g("Mul", value, hidden)), x))
+        attend(g, g("Add", x, g("Mul", g("Unsqueeze", g("Sub", shown, F32(1)), [0]), value)))
+        attend(g, g("Sub", g("Add", x, g("Where", seen, ZERO, F32(-1))), g("Mul", hidden, value)))
+    g.check(tercet, tmp_path, flags=["--ring=64", "--frac-bits=16", "--guard"])
+
+
+def test_a_large_factor_of_other_numbers_is_no_mask(tercet, tmp_path):
+    g = Graph(18)
+    rates = g.given(F32([1, 2, 3, 4]) * F32(2**-32))
+    g("Softmax", g("Sub", scores(g), g("Mul", rates, F32(2**31))))
+    g.check(tercet, tmp_path, flags=["--ring=128", "--frac-bits=32"])
+
+
+def test_a_large_offset_is_no_mask(tercet, tmp_path):
+    g = Graph(18)
+    start = F32(2**31)
+    times = g.given(start + F32([[0, 256, 512, 256]]))
+    for shifted in (g("Sub", times, start), g("Add", times, -start)):
+        g("Softmax", g("Div", shifted, F32(256)))
+    g.check(tercet, tmp_path)
+
+
 @every_mask
 def test_comparisons_keep_their_meaning(tercet, tmp_path, value):
     g = Graph(18)
@@ -108,6 +142,17 @@ def test_one_constant_as_a_mask_and_as_no_bound(tercet, tmp_path):
     g("Softmax", g("Where", visible(g), scores(g), lowest))
     g("Clip", g.given(np.array([-1e8, 3], F32)), lowest, F32(1))
     g.check(tercet, tmp_path)
+
+
+def test_a_public_bound_may_be_infinite_in_places_or_beyond_the_ring(tercet, tmp_path):
+    g = Graph(18)
+    x, edges, far = g.input(2, 3), g.stored(F32([-np.inf, 0, np.inf])), g.stored(F32(1e30))
+    for operator in ("Less", "GreaterOrEqual", "Equal"):
+        g(operator, x, edges)
+        g(operator, far, x)
+    g("Min", x, far)
+    g("Clip", x, ZERO, far)
+    g.check(tercet, tmp_path, flags=[f"--public={edges}", f"--public={far}", "--ring=64"])
 
 
 def test_log_softmax_and_an_old_softmax_take_masks(tercet, tmp_path):

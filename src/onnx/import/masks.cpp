@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "base/require.h"
 #include "onnx/fold/axes.h"
@@ -15,7 +16,37 @@ namespace {
 
 constexpr double highest_mask = -1e9;
 
+/// Up to here, a sum with a product still fits the default range.
+constexpr double lowest_negated_mask = 0x1p30;
+
 Value real(double value) { return number(value, DType::float32); }
+
+/// Its elements if they are known and floating, and else none.
+std::vector<double> known_reals(const Value& value) {
+  const Value& elements = value.unrepeated();
+  if (!elements.known() || !is_real(elements)) return {};
+  return elements.known()->array.to_vector<double>();
+}
+
+/// A term that is large everywhere, such as the start of an epoch, singles out no place.
+bool is_offset(const GraphNode& source, const Value& value) {
+  if (!is_one_of(source, {"Add", "Sub", "Sum"})) return false;
+  const std::vector<double> numbers = known_reals(value);
+  return !numbers.empty() && std::ranges::all_of(numbers, [](double x) {
+    return std::fabs(x) >= -highest_mask && std::fabs(x) < 0x1p62;
+  });
+}
+
+Value opposite(const Value& value) {
+  const Value& elements = value.unrepeated();
+  return broadcast_to(multiply(elements, number(-1, elements.dtype())), value.dims());
+}
+
+/// For Sub and Neg, once their last input is negated.
+Values sum_of_inputs(Node& node) {
+  const Values terms = node.inputs();
+  return {terms.size() == 1 ? terms[0] : add(terms[0], terms[1])};
+}
 
 }  // namespace
 
@@ -63,12 +94,21 @@ Value Masks::Operand::exact() const {
 }
 
 Masks::Masks(const Graph& graph, const Scope& scope)
-    : scope_(scope), paths_(find_mask_paths(graph).nodes) {}
+    : scope_(scope), paths_(find_mask_paths(graph)) {}
 
 Values Masks::import(const GraphNode& source, Node& node, Values (*rule)(Node&)) {
-  const std::vector<Operand> masked = masked_inputs(source);
+  note_flags(source);
+  std::vector<Operand> masked = masked_inputs(source);
+  const std::vector<std::size_t> to_negate = inputs_to_negate(source);
+  std::ranges::move(negate(source, node, to_negate), std::back_inserter(masked));
   if (masked.empty() || source.outputs.empty()) return pass_on_undefined(source, rule(node));
-  const MaskUse use = mask_use(source, masked[0].index);
+  MaskUse use = mask_use(source, masked[0].index);
+  if (!to_negate.empty() && paths_.negating.contains(&source)) {
+    use = MaskUse::shifts;
+    rule = sum_of_inputs;
+  } else if (!to_negate.empty() && paths_.negated.contains(&source)) {
+    negated_.insert(source.outputs.begin(), source.outputs.end());
+  }
   if (use == MaskUse::scales) return scale(source, node, masked, rule);
   for (const Operand& operand : masked) {
     node.substitute(operand.index,
@@ -87,22 +127,98 @@ bool Masks::meets_mask(const GraphNode& source) const {
   const auto may_be_adopted = [&](const std::string& name) {
     const auto found = scope_.values.find(name);
     if (found == scope_.values.end()) return false;
-    const Value& elements = found->second.unrepeated();
-    if (!elements.known() || !is_real(elements)) return false;
-    return std::ranges::any_of(elements.known()->array.to_vector<double>(),
+    return std::ranges::any_of(known_reals(found->second),
                                [](double number) { return number <= highest_mask; });
   };
-  return std::ranges::any_of(source.inputs, is_masked) ||
-         (paths_.contains(&source) && std::ranges::any_of(source.inputs, may_be_adopted));
+  return std::ranges::any_of(source.inputs, is_masked) || !inputs_to_negate(source).empty() ||
+         (paths_.nodes.contains(&source) && std::ranges::any_of(source.inputs, may_be_adopted));
+}
+
+std::vector<std::size_t> Masks::inputs_to_negate(const GraphNode& source) const {
+  const std::size_t count = source.inputs.size();
+  const auto is_missing = [&](const std::string& name) {
+    return !name.empty() && !scope_.values.contains(name);
+  };
+  if (count == 0 || std::ranges::any_of(source.inputs, is_missing)) return {};
+  const auto is_high = [&](std::size_t index) {
+    const std::string& name = source.inputs[index];
+    if (name.empty() || masked_.contains(name)) return negated_.contains(name);
+    const Value& value = scope_.values.at(name);
+    return std::ranges::any_of(known_reals(value),
+                               [](double x) { return x >= lowest_negated_mask; }) &&
+           !is_offset(source, value);
+  };
+  const auto is_mask_factor = [&](std::size_t index) {
+    return negated_.contains(source.inputs[index]) ||
+           (flags_.contains(source.inputs[count - 1 - index]) && is_high(index));
+  };
+
+  std::vector<std::size_t> inputs;
+  if (paths_.negating.contains(&source)) {
+    // A stored number that Neg takes is a mask of the usual kind afterwards.
+    const bool counts = source.type == "Sub" || negated_.contains(source.inputs.back());
+    if (counts && is_high(count - 1)) inputs = {count - 1};
+  } else if (paths_.negated.contains(&source)) {
+    const bool is_product = mask_use(source, 0) == MaskUse::scales;
+    for (std::size_t index = 0; index < count; ++index) {
+      if (passes_sign(source, index) && (!is_product || is_mask_factor(index)))
+        inputs.push_back(index);
+    }
+    if (std::ranges::none_of(inputs, is_high)) inputs.clear();
+  } else if (paths_.nodes.contains(&source) && source.type == "Mul" && count == 2) {
+    for (const std::size_t index : {0, 1}) {
+      if (lowered_.contains(source.inputs[1 - index]) && is_high(index)) inputs = {0, 1};
+    }
+  }
+  return inputs;
+}
+
+std::vector<Masks::Operand> Masks::negate(const GraphNode& source, Node& node,
+                                          const std::vector<std::size_t>& inputs) {
+  std::vector<Operand> masked;
+  for (const std::size_t index : inputs) {
+    const std::string& name = source.inputs[index];
+    std::optional<Operand> operand;
+    if (negated_.contains(name)) {
+      operand = masked_.at(name);
+    } else {
+      const Value value = opposite(scope_.values.at(name));
+      node.substitute(index, value);
+      operand = adopt(value);
+    }
+    if (!operand) continue;
+    operand->index = index;
+    masked.push_back(*operand);
+  }
+  return masked;
+}
+
+void Masks::note_flags(const GraphNode& source) {
+  if (source.inputs.empty() || source.outputs.empty()) return;
+  const auto first = scope_.values.find(source.inputs.front());
+  const auto last = scope_.values.find(source.inputs.back());
+  if (first == scope_.values.end()) return;
+  const auto passes_on = [&](const std::set<std::string>& names) {
+    return names.contains(first->first) && mask_use(source, 0) == MaskUse::copies;
+  };
+  if (passes_on(flags_) || (source.type == "Sub" && public_number(first->second) == 1) ||
+      (source.type.starts_with("Cast") && first->second.dtype() == DType::boolean)) {
+    flags_.insert(source.outputs[0]);
+  }
+  if (passes_on(lowered_) || (is_one_of(source, {"Add", "Sub"}) && last != scope_.values.end() &&
+                              public_number(last->second) == (source.type == "Sub" ? 1 : -1))) {
+    lowered_.insert(source.outputs[0]);
+  }
 }
 
 std::vector<Masks::Operand> Masks::masked_inputs(const GraphNode& source) {
   const auto is_masked = [&](const std::string& name) { return masked_.contains(name); };
   // Alone, a very low operand of these is no mask, but the lack of a bound.
   const bool bounds = source.type == "Max" || source.type == "Clip";
-  bool adopts = paths_.contains(&source) && !bounds;
+  bool adopts = paths_.nodes.contains(&source) && !bounds;
   for (std::size_t index = 0; index < source.inputs.size(); ++index) {
-    adopts |= is_masked(source.inputs[index]) && mask_use(source, index) != MaskUse::ignores;
+    adopts |= is_masked(source.inputs[index]) && !negated_.contains(source.inputs[index]) &&
+              mask_use(source, index) != MaskUse::ignores;
   }
   std::vector<Operand> masked;
   for (std::size_t index = 0; adopts && index < source.inputs.size(); ++index) {
@@ -110,6 +226,7 @@ std::vector<Masks::Operand> Masks::masked_inputs(const GraphNode& source) {
     const auto value = scope_.values.find(source.inputs[index]);
     if (use == MaskUse::none || use == MaskUse::ignores || value == scope_.values.end()) continue;
     const std::string& name = value->first;
+    if (negated_.contains(name) || (!is_masked(name) && is_offset(source, value->second))) continue;
     if (!is_masked(name) && !adopted_.contains(name)) adopted_.emplace(name, adopt(value->second));
     std::optional<Operand> operand = is_masked(name) ? masked_.at(name) : adopted_.at(name);
     if (!operand) continue;

@@ -18,6 +18,10 @@ namespace tercet::onnx {
 /// for the lowest float and -2^25 for -inf, so that, as with floats, two of the one make the other.
 /// A float that is so large also swallows the score that is added to it. That decides what a row
 /// gives that is all masked, so it is done too, by one selection before the sum is put to use.
+///
+/// A large positive number is a mask too if it is subtracted, negated, or multiplied by `m - 1`.
+/// It is negated at once, so all that follows sees the usual kind. Its product with anything that
+/// is not written as a flag stays a product.
 class Masks {
  public:
   /// The stand-ins. They are far below any score, and far from the end of the default range.
@@ -45,6 +49,14 @@ class Masks {
     Value exact() const;
   };
 
+  /// The inputs to negate so that a large positive number among them becomes a mask.
+  std::vector<std::size_t> inputs_to_negate(const GraphNode& source) const;
+  /// Negates them, and gives those that are masks then.
+  std::vector<Operand> negate(const GraphNode& source, Node& node,
+                              const std::vector<std::size_t>& inputs);
+  /// Adds its result to `flags_` or `lowered_` if it belongs there.
+  void note_flags(const GraphNode& source);
+
   std::vector<Operand> masked_inputs(const GraphNode& source);
   /// With stand-ins, if it is known and holds a mask.
   std::optional<Operand> adopt(const Value& value);
@@ -62,7 +74,11 @@ class Masks {
   Values pass_on_undefined(const GraphNode& source, Values results);
 
   const Scope& scope_;
-  std::set<const GraphNode*> paths_;
+  MaskPaths paths_;
+  /// The names whose values, which are all in `masked_`, are the negatives of the graph's.
+  std::set<std::string> negated_;
+  /// The names of what is `1 - m` or was boolean, and of what is `m - 1`.
+  std::set<std::string> flags_, lowered_;
   /// By name.
   std::map<std::string, Operand> masked_;
   /// What `adopt` gave, by name. Nodes that are on no path still take the original.

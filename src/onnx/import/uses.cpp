@@ -22,6 +22,28 @@ bool casts_to_bool(const GraphNode& node) {
          dtype_for(integer_attribute(node, "to").value_or(0)) == DType::boolean;
 }
 
+bool makes_one_of(const GraphNode& node, const std::set<std::string>& names) {
+  return std::ranges::any_of(
+      node.outputs, [&](const std::string& name) { return !name.empty() && names.contains(name); });
+}
+
+/// Fills in `negated` and `entering_negated`.
+void find_negated(const Graph& graph, MaskPaths& paths) {
+  std::set<std::string> signed_uses;
+  for (const Declaration& output : graph.outputs) signed_uses.insert(output.name);
+  for (const GraphNode* node : last_first(graph)) {
+    const bool is_negated =
+        makes_one_of(*node, paths.entering_negated) && !makes_one_of(*node, signed_uses);
+    for (std::size_t i = 0; i < node->inputs.size(); ++i) {
+      if (mask_use(*node, i) == MaskUse::ignores) continue;
+      const bool passes = is_negated && passes_sign(*node, i);
+      const bool negates = paths.negating.contains(node) && i + 1 == node->inputs.size();
+      if (passes) paths.negated.insert(node);
+      (passes || negates ? paths.entering_negated : signed_uses).insert(node->inputs[i]);
+    }
+  }
+}
+
 }  // namespace
 
 bool is_one_of(const GraphNode& node, std::initializer_list<std::string_view> types) {
@@ -83,18 +105,20 @@ MaskUse mask_use(const GraphNode& node, std::size_t input) {
   return use_if(moves && input == 0, MaskUse::copies);
 }
 
+bool passes_sign(const GraphNode& node, std::size_t input) {
+  const MaskUse use = mask_use(node, input);
+  return (use == MaskUse::shifts || use == MaskUse::scales || use == MaskUse::copies) &&
+         !is_one_of(node, {"Clip", "Max", "Min", "Pad", "Sub"});
+}
+
 MaskPaths find_mask_paths(const Graph& graph) {
   std::set<std::string> escaping;
   for (const Declaration& output : graph.outputs) escaping.insert(output.name);
   MaskPaths paths;
   for (const GraphNode* node : last_first(graph)) {
-    const auto makes_one_of = [&](const std::set<std::string>& names) {
-      return std::ranges::any_of(node->outputs, [&](const std::string& name) {
-        return !name.empty() && names.contains(name);
-      });
-    };
-    const bool escapes = makes_one_of(escaping);
-    const bool leads_on = makes_one_of(paths.entering);
+    const bool escapes = makes_one_of(*node, escaping);
+    const bool leads_on = makes_one_of(*node, paths.entering);
+    if (leads_on && !escapes && is_one_of(*node, {"Neg", "Sub"})) paths.negating.insert(node);
     for (std::size_t i = 0; i < node->inputs.size(); ++i) {
       const MaskUse use = mask_use(*node, i);
       if (use == MaskUse::ignores || use == MaskUse::compares) continue;
@@ -106,6 +130,7 @@ MaskPaths find_mask_paths(const Graph& graph) {
       }
     }
   }
+  find_negated(graph, paths);
   return paths;
 }
 

@@ -42,11 +42,22 @@ enum class MaskUse {
 
 MaskUse mask_use(const GraphNode& node, std::size_t input);
 
+/// True if the node's result changes its sign with that input, or with all inputs of that kind.
+bool passes_sign(const GraphNode& node, std::size_t input);
+
 struct MaskPaths {
   /// The nodes that normalize, and those whose results reach one and otherwise only comparisons.
   std::set<const GraphNode*> nodes;
   /// The inputs through which those nodes would take a mask.
   std::set<std::string> entering;
+
+  /// The Sub and Neg nodes whose results are among those, and which so make a mask of a large
+  /// positive number in their last input.
+  std::set<const GraphNode*> negating;
+  /// The nodes whose results reach nothing but such an input.
+  std::set<const GraphNode*> negated;
+  /// The inputs through which both kinds would take such a number.
+  std::set<std::string> entering_negated;
 };
 
 MaskPaths find_mask_paths(const Graph& graph);

@@ -43,7 +43,7 @@ Weights::Weights(const Graph& graph, const ModelOptions& options, Publicity publ
       publicity_(publicity),
       builder_(builder),
       scales_(find_scales(graph)),
-      masks_(find_mask_paths(graph).entering) {
+      masks_(find_mask_paths(graph)) {
   for (const std::string& name : options.make_secret) require_stored(graph, name);
   for (const std::string& name : options.make_public) {
     require_stored(graph, name);
@@ -59,7 +59,7 @@ bool Weights::is_plain_constant(const std::string& name, const Array& array) con
   const double last = is_floating(array.dtype()) ? std::numeric_limits<float>::max() : 0x1p63;
   const bool masks = number <= -1e9 || number == -1e4 || number == -65504;
   return number == 0 || std::fabs(number) == 1 || !(std::fabs(number) < last) ||
-         (masks && masks_.contains(name));
+         (masks && masks_.entering.contains(name));
 }
 
 Value Weights::admit(const std::string& name, const Array& array) {
@@ -73,7 +73,8 @@ Value Weights::admit(const std::string& name, const Array& array) {
     return Value(Known{array});
   }
   // What may be a mask is judged when it is used.
-  if (const auto position = masks_.contains(name) ? std::nullopt : find_non_finite(array)) {
+  const bool may_be_mask = masks_.entering.contains(name) || masks_.entering_negated.contains(name);
+  if (const auto position = may_be_mask ? std::nullopt : find_non_finite(array)) {
     refuse("the weight {} is NaN or infinite at {}", in_quotes(name), *position);
   }
   if (!may_be_public) return Value(Known{array, Secret{name, this}});

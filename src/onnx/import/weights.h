@@ -6,6 +6,7 @@
 
 #include "onnx/file/graph.h"
 #include "onnx/import/loading.h"
+#include "onnx/import/uses.h"
 #include "onnx/import/value.h"
 #include "tercet/model.h"
 #include "tercet/plan.h"
@@ -65,7 +66,8 @@ class Weights {
   const ModelOptions& options_;
   Publicity publicity_;
   PlanBuilder& builder_;
-  std::set<std::string> scales_, masks_;
+  std::set<std::string> scales_;
+  MaskPaths masks_;
   std::vector<Weight> weights_;
   std::vector<Lineage> lineages_;
   std::vector<StoredTensor> published_;
