@@ -11,24 +11,53 @@
 #include "runtime/memory_limit.h"
 #include "runtime/roster.h"
 #include "support/console.h"
+#include "support/input_files.h"
 #include "support/model_files.h"
+#include "support/model_plan.h"
 #include "support/signals.h"
 
 namespace tercet::command {
+namespace {
+
+void require_numbers(const NamedArrays& data) {
+  const auto has_numbers = [](const auto& input) { return input.second.size() > 0; };
+  require(data.empty() || std::ranges::any_of(data, has_numbers),
+          "the inputs are empty, so there is nothing to check; give a sample with some rows");
+}
+
+check::Sample sample_of_model(const CheckArguments& arguments) {
+  const auto files =
+      ModelFiles::open(arguments.model, arguments.inputs, arguments.options, arguments.columns);
+  require_safe_to_write({arguments.json}, values_and(files.inputs, {arguments.model}));
+  const NamedArrays data = files.read_inputs();
+  require_numbers(data);
+  return {files.model, data};
+}
+
+check::Sample sample_of_plan(const CheckArguments& arguments) {
+  require(arguments.options.make_secret.empty() && arguments.options.make_public.empty(),
+          "--secret and --public are for an ONNX file; a plan has settled what is secret");
+  const Plan plan = Plan::load(arguments.model);
+  const InputFiles reader({"--input", "input of the plan", names_of(plan.inputs())},
+                          arguments.inputs, arguments.columns, plan.notes(),
+                          InputFiles::Order::file);
+  require_safe_to_write({arguments.json}, values_and(reader.files(), {arguments.model}));
+  NamedArrays data;
+  for (const Plan::Input& input : plan.inputs())
+    data[input.name] = reader.read(input.name, input.dtype, input.dims).values;
+  require_numbers(data);
+  return {plan, data};
+}
+
+}  // namespace
 
 bool check_model(const CheckArguments& arguments) {
   require(std::isfinite(arguments.tolerance) && arguments.tolerance > 0,
           "--tolerance {}: give a number above 0", arguments.tolerance);
   const auto roster = runtime::Roster::with_default_names(arguments.settings);
   const Settings& given = roster.settings();
-  const auto files =
-      ModelFiles::open(arguments.model, arguments.inputs, arguments.options, arguments.columns);
-  require_safe_to_write({arguments.json}, values_and(files.inputs, {arguments.model}));
-  const NamedArrays data = files.read_inputs();
-  const auto has_numbers = [](const auto& input) { return input.second.size() > 0; };
-  require(data.empty() || std::ranges::any_of(data, has_numbers),
-          "the inputs are empty, so there is nothing to check; give a sample with some rows");
-  const check::Sample sample(files.model, data);
+  const check::Sample sample =
+      arguments.model.ends_with(".json") ? sample_of_plan(arguments) : sample_of_model(arguments);
   runtime::require_memory(roster, sample.program, sample.batch, runtime::Tensors::real);
 
   const auto run_with = [&](const Settings& settings, double tolerance) {

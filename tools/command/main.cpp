@@ -51,7 +51,9 @@ void add_check(CLI::App& app, int& status) {
       [&status](const CheckArguments& given) {
         if (!check_model(given)) status = static_cast<int>(Failure::range);
       });
-  command.add_option("MODEL", arguments.model, "An ONNX file")->required()->type_name("");
+  command.add_option("MODEL", arguments.model, "An ONNX file, or a plan whose name ends in .json")
+      ->required()
+      ->type_name("");
   command.add_option("--input", arguments.inputs, "A sample for each input, as for `tercet run`")
       ->type_name("[NAME=]FILE");
   add_columns(command, arguments.columns);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <set>
 #include <string_view>
 #include <unordered_map>
@@ -9,11 +10,14 @@
 
 #include "base/dtype.h"
 #include "base/require.h"
+#include "base/shapes.h"
 #include "base/text.h"
 #include "onnx/import/model_access.h"
 #include "plan/graph.h"
 #include "plan/passes.h"
 #include "plan/reference.h"
+#include "runtime/inputs.h"
+#include "tercet/operations.h"
 
 namespace tercet::check {
 namespace {
@@ -21,7 +25,8 @@ namespace {
 constexpr std::size_t longest_name = 200;
 constexpr int nobody = -1;
 
-Array as_declared(const Model::Port& port, const Array& values) try {
+template <class Port>
+Array as_declared(const Port& port, const Array& values) try {
   return is_floating(port.dtype) ? values : values.astype(port.dtype);
 } catch (const Error& error) {
   refuse("input \"{}\" must have the type {}, but {}", port.name, name_of(port.dtype),
@@ -109,6 +114,22 @@ std::vector<Layer> layers_of(const onnx::Imported& model, const plan::Trace& tra
   return attribution.layers();
 }
 
+/// A step has the name of the output that it is, or else a number.
+void add_steps(Attribution& attribution, const plan::Trace& trace, const Plan& plan) {
+  const std::vector<int>& results = trace.program.results;
+  int count = 0;
+  for (int index = trace.program.input_count; index < std::ssize(trace.nodes); ++index) {
+    const plan::Instruction& instruction = trace.program.instructions[index];
+    const auto result = std::ranges::find(results, index);
+    if (is_move(instruction) && result == results.end()) continue;
+    const std::string name = result == results.end()
+                                 ? fmt::format("step {}", ++count)
+                                 : plan.outputs()[result - results.begin()].name;
+    attribution.add(name, std::string(instruction.op->name), Layer::Kind::move,
+                    {TensorAccess::wrap(trace.nodes[index])});
+  }
+}
+
 }  // namespace
 
 std::string Layer::title() const {
@@ -134,7 +155,56 @@ Sample::Sample(const Model& model, const NamedArrays& data) {
   for (const Model::Port& port : model.outputs()) {
     output_names.push_back(printable(port.name, longest_name));
   }
+  describe_layers();
+}
 
+Sample::Sample(const Plan& plan, const NamedArrays& data) {
+  const auto is_public = [](const Plan::Input& input) {
+    return input.kind == Plan::Input::Kind::public_value;
+  };
+  Sizes sizes;
+  for (const Plan::Input& input : plan.inputs()) {
+    runtime::match_shape(input, data.at(input.name).shape(), sizes);
+  }
+  // The batch stays open for chunks, unless a constant has to have its size.
+  if (std::ranges::none_of(plan.inputs(), [&](const Plan::Input& input) {
+        return is_public(input) && is_batched(input.dims);
+      })) {
+    batch = plan::batch_of(plan, data);
+    sizes.erase(std::string(Dim::batch().name()));
+  }
+
+  const auto home = std::make_shared<const plan::TensorOwner>();
+  std::vector<Tensor> arguments, secrets;
+  std::vector<std::string> names;
+  for (const Plan::Input& input : plan.inputs()) {
+    const Array& values = data.at(input.name);
+    if (is_public(input)) {
+      arguments.push_back(astype(constant(runtime::public_value(input, values)), input.dtype));
+      continue;
+    }
+    secrets.push_back(plan::make_input(home, {input.dtype, with_sizes(input.dims, sizes)}));
+    arguments.push_back(secrets.back());
+    names.push_back(input.name);
+    inputs.push_back(as_declared(input, values));
+  }
+  const plan::Trace trace = plan::trace(plan.apply(arguments), secrets);
+  program = plan::pool_before_relu(trace.program);
+
+  Attribution attribution(trace);
+  for (std::size_t i = 0; i < secrets.size(); ++i) {
+    attribution.add(names[i], "input", Layer::Kind::input, {secrets[i]});
+  }
+  add_steps(attribution, trace, plan);
+  attribution.follow(program);
+  layers = attribution.layers();
+  for (const Plan::Output& output : plan.outputs()) {
+    output_names.push_back(printable(output.name, longest_name));
+  }
+  describe_layers();
+}
+
+void Sample::describe_layers() {
   owners.resize(size());
   for (int owner = 0; owner < std::ssize(layers); ++owner) {
     for (const int index : layers[owner].instructions) owners[index] = owner;

@@ -7,16 +7,17 @@
 #include "plan/program.h"
 #include "tercet/array.h"
 #include "tercet/model.h"
+#include "tercet/plan.h"
 
 namespace tercet::check {
 
-/// A node of the model's file, or one of its inputs or weights.
+/// A node of the model's file or a step of the plan, or one of its inputs or weights.
 struct Layer {
   enum class Kind { input, weight, move, computation };
 
   /// Fit for a terminal.
   std::string name;
-  /// The ONNX operator, "input" or "weight".
+  /// The operator, "input" or "weight".
   std::string type;
   Kind kind = Kind::move;
   std::vector<int> instructions = {};
@@ -27,7 +28,7 @@ struct Layer {
   std::string title() const;
 };
 
-/// A model with values for its inputs, as a run would compute it.
+/// A model or a plan with values for its inputs, as a run would compute it.
 struct Sample {
   plan::Program program;
   /// For each input of the program: the model's, and then its weights.
@@ -42,10 +43,16 @@ struct Sample {
 
   /// Refuses an input whose values are not of the model's integer type.
   Sample(const Model& model, const NamedArrays& data);
+  /// Each instruction that computes is a layer. Public inputs become constants.
+  Sample(const Plan& plan, const NamedArrays& data);
 
   int size() const { return static_cast<int>(program.instructions.size()); }
   const plan::Instruction& operator[](int index) const { return program.instructions[index]; }
   const Layer& layer_of(int index) const { return layers[owners[index]]; }
+
+ private:
+  /// Fills in `owners`, and what each layer does.
+  void describe_layers();
 };
 
 /// True if its result only holds elements of its operands, or public ones.
