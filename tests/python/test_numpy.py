@@ -48,6 +48,7 @@ np.select([x > 1, x > 0], [x, y], -1); np.clip(x, -1, 1); x.clip(0, np.inf); np.
 np.isclose(x, x + (x > 0)); np.allclose(x, x); np.array_equal(i, i); np.isin(i, j)
 np.isclose(u, u[::-1]); np.allclose(u * 0, u)
 np.sort(x); np.sort(i, 0); np.sort(x, axis=None); np.argsort(i, kind="stable"); np.sort(b)
+np.digitize(x, [-1, 0, 2]); np.digitize(i, [5, 3, -9], True)
 np.searchsorted(np.sort(v), x); np.searchsorted(np.sort(j), j, "right")
 np.sum(x); x.sum(0); np.sum(t, (0, -1), keepdims=True); b.sum(); u.sum(); np.sum(x, ())
 np.nansum(x); np.prod(x, 0); j.prod(); np.prod(t, (0, 1), keepdims=True); np.prod(x[:0], 0)
@@ -86,7 +87,13 @@ np.quantile(x, public(0.3)); np.histogram(i, public([-10, 0, 5]))[0]; np.repeat(
 v[k]; x[:, k]; np.take(x, k); x.take([1, 1], 1); np.take_along_axis(x, np.argsort(y), 1)
 np.take_along_axis(x, public([[1], [0], [3]]), 1); np.stack(list(x))
 """
-CASES = [case.strip() for case in re.split("[;\n]", CASES) if case.strip()]
+
+
+def cases_in(text):
+    return [case.strip() for case in re.split("[;\n]", text) if case.strip()]
+
+
+CASES = cases_in(CASES)
 CASES += [
     f"np.{name}({'p / 4' if getattr(np, name).nin == 1 else 'p, p[::-1]'})"
     for name in filter(is_ufunc_name, tercet._core.elementwise_names())
@@ -116,6 +123,146 @@ def test_shared_arrays_agree_with_numpy(session):
 
 def test_remote_arrays_agree_with_numpy(session):
     compare_all(lambda array: session.send(array, "alice"))
+
+
+DTYPES = ["bool", "int8", "uint8", "int32", "int64", "float32", "float64"]
+SCALARS = [True, 1, 1.0, np.int8(1), np.int64(1), np.float32(1), np.float64(1)]
+WITH_A_SCALAR = """
+a + z; z - a; a * z; a / z; a // z; a % z; a < z; a == z; np.maximum(a, z); np.heaviside(a, z)
+np.where(a > 0, a, z); np.clip(a, z, None); np.clip(a, 0, z); np.select([a > 0, a < 1], [z, a])
+np.append(a, z); np.stack([a[0], z]); np.full_like(a, z); np.pad(a, 1, constant_values=z)
+np.dot(a, z); np.inner(z, a); np.outer(a, z); np.add.outer(a, z); np.polyval([z, z], a)
+np.isclose(a, z); np.searchsorted(np.sort(a), z); np.quantile(a, z); np.percentile(a, z)
+np.average(a, weights=np.broadcast_to(z, 3))
+"""
+
+
+def differences(cases, clear, secret, compares_values=True):
+    """Of the cases that NumPy itself takes."""
+    for case in cases:
+        try:
+            with np.errstate(all="ignore"):
+                wanted = np.asarray(eval(case, {"np": np, "public": np.array, **clear}))
+        except (TypeError, ValueError, OverflowError):
+            continue
+        try:
+            result = eval(case, {"np": np, "public": tercet.public, **clear, **secret})
+            assert result.dtype == wanted.dtype, f"{result.dtype} for {wanted.dtype}"
+            if compares_values:
+                tolerance = 1e-4 if wanted.dtype.kind == "f" else 0
+                np.testing.assert_allclose(tercet.get(result), wanted, 0, tolerance, strict=True)
+        except Exception as error:
+            yield f"{case} with {clear.get('z')!r}: {error!r}"
+
+
+@pytest.mark.filterwarnings("ignore:Converting input from bool")
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_every_function_gives_numpys_type(dtype):
+    share = tercet.Session.local("plain").share
+    clear = {name: x if name in "kbc" else abs(x).astype(dtype) for name, x in ARRAYS.items()}
+    # Secret integer powers are refused, and so is a literal that the type cannot hold. For
+    # booleans, NumPy's own `x ** 2` has another type than `np.power(x, 2)`.
+    known = ("x ** 2 ", "p ** v ", "2 ** x ", "np.pow(", "np.select(") if dtype[0] != "f" else ()
+    cases = [case for case in CASES if not f"{case} ".startswith(known)]
+    secret = {name: share(x) for name, x in clear.items()}
+    assert not list(differences(cases, clear, secret, compares_values=False))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_scalars_of_every_kind_give_numpys_values_and_types(dtype):
+    a = np.array([1, 0, 1], dtype)
+    secret = {"a": tercet.Session.local("plain", frac_bits=20).share(a)}
+    cases = cases_in(WITH_A_SCALAR)
+    assert not [fault for z in SCALARS for fault in differences(cases, {"a": a, "z": z}, secret)]
+
+
+@pytest.mark.parametrize("z", [1000.05, np.float32(1000.05), np.float64(1000.05), 2**24 + 1])
+def test_a_literal_takes_the_precision_of_the_array_that_it_is_compared_with(z):
+    cases = """a < z; a <= z; z < a; a >= z; a == z; a != z; np.equal.outer(a, z); np.isin(a, [z])
+    np.maximum(a, z) == z; np.clip(a, 0, z) == z; np.histogram(a, 2, (0, z))[0]"""
+    share = tercet.Session.local(ring_bits=128, frac_bits=32).share
+    for dtype in (np.float32, np.float64):
+        a = np.array([z, 2 * z, 1], dtype)
+        assert not list(differences(cases_in(cases), {"a": a, "z": z}, {"a": share(a)}))
+
+
+BOUNDED = """
+a < z; a >= z; -z <= a; -z > a; a == z; a != -z; np.maximum(a, -z); np.fmin(z, a); np.clip(a, -z, z)
+np.clip(a, 0, z); a < public([z, 1, -z]); np.minimum(a, public([0, z, z])); np.searchsorted(a, z)
+np.histogram(a, [-z, 0, z])[0]; np.digitize(a, [-z, 0, z]); np.maximum(a * a, -z)
+"""
+BOUNDED_BY_ARRAYS = """
+a < np.array([z, 1, -z]); np.array([z, 1, -z]) <= a; np.clip(a, np.array([-z, 1, -z]), 2)
+np.histogram(a, np.array([-z, 0, z]))[0]; np.digitize(a, np.array([-z, 0, z])); np.isin(a, [3, z])
+"""
+
+
+@pytest.mark.parametrize("settings", [{"guard": False}, {"guard": True}, {"max_abs": 100}])
+@pytest.mark.parametrize("dtype", ["int64", "float32", "float64"])
+def test_a_bound_may_be_infinite_or_beyond_the_ring(dtype, settings):
+    a = np.array([-2.5, 0.5, 3]).astype(dtype)
+    secret = {"a": tercet.Session.local(ring_bits=64, frac_bits=16, **settings).share(a)}
+    for z in (np.inf, np.float32(np.inf), np.finfo(float).max, np.finfo(np.float32).max, 1e30):
+        assert not list(differences(cases_in(BOUNDED), {"a": a, "z": z}, secret))
+    assert not list(differences(cases_in(BOUNDED), {"a": a, "z": 2**63 - 1}, secret))
+    assert not list(differences(cases_in(BOUNDED_BY_ARRAYS), {"a": a, "z": np.inf}, secret))
+
+
+def test_a_plan_with_an_infinite_bound_is_saved_and_runs():
+    counts = plan_of(lambda x: np.histogram(x, [-np.inf, 0, np.inf])[0])
+    results = tercet.Session.local().run(
+        tercet.Plan.from_json(counts.to_json()), {"x": ARRAYS["x"]}
+    )
+    assert results["<lambda>"].tolist() == [(ARRAYS["x"] < 0).sum(), (ARRAYS["x"] >= 0).sum()]
+
+
+@pytest.mark.parametrize(
+    "case", ["x + np.inf", "np.maximum(x, np.inf)", "np.where(x > 0, x, -np.inf).max()"]
+)
+def test_infinity_that_would_be_a_value_is_refused(case):
+    with pytest.raises(tercet.RefusedError, match="infinity may only be compared with"):
+        eval(case, {"np": np, "x": tercet.Session.local().share(ARRAYS["x"])})
+
+
+MASKED = """
+s - (1 - m) * 1e10; s + (1 - m) * -1e12; (m - 1) * 1e30 + s; s + -(1e10 * (1 - m)); s + m * 1e10
+s + (1 - m) * np.finfo(np.float32).min; np.where(b, s, -np.inf); np.where(~b, -1e30, s)
+s + np.where(b, 0, -np.inf); s - np.where(b, 0, 1e10); (s + np.where(b, 0, -np.inf)) / 8
+s - ~b * 2e9; s + causal; s + public(causal)
+s + causal + np.where(b, 0, -1e10); s - (1 - m) * 1e10 + causal
+s + ((1 - m) * -1e10).astype(np.float32)[None, :, :]; np.where(causal < 0, -np.inf, s)
+s - (1 - m) * 1e10 - (1 - m[:1]) * 1e10; np.where(b, s + causal, -np.inf)
+"""
+
+
+def softmax_of(scores):
+    exponentials = np.exp(scores - scores.max(-1, keepdims=True))
+    return exponentials / exponentials.sum(-1, keepdims=True)
+
+
+@pytest.mark.parametrize("frac_bits", [16, 20])
+def test_an_attention_mask_needs_no_wider_ring(frac_bits):
+    b = np.array([[1, 1, 0, 1], [1, 0, 1, 0], [1, 1, 1, 0]], bool)
+    clear = {"t": ARRAYS["t"], "p": ARRAYS["p"], "m": b.astype(np.float32), "b": b}
+    share = tercet.Session.local(ring_bits=64, frac_bits=frac_bits, guard=True).share
+    secret = {name: share(x) for name, x in clear.items()}
+    for names, public in ((clear, np.array), (secret, tercet.public)):
+        causal = np.triu(np.full((3, 4), -np.inf), 1)
+        names.update(np=np, public=public, causal=causal)
+    for case in cases_in(MASKED):
+        wanted, scores = (eval(case, {**x, "s": x["t"] * x["p"]}) for x in (clear, secret))
+        found = tercet.nn.softmax(scores).get()
+        np.testing.assert_allclose(found, softmax_of(wanted), 0, 1e-3, err_msg=case, strict=True)
+
+
+def test_a_vast_factor_that_is_no_mask_keeps_its_meaning():
+    scores, rates = ARRAYS["x"], abs(ARRAYS["i"]) * 2.0**-36
+    share = tercet.Session.local(ring_bits=128, frac_bits=40).share
+    sums = share(scores) - share(rates) * 1e10
+    np.testing.assert_allclose(sums.get(), scores - rates * 1e10, atol=1e-6)
+    np.testing.assert_allclose(
+        tercet.nn.softmax(sums).get(), softmax_of(scores - rates * 1e10), atol=0.01
+    )
 
 
 def test_the_cases_reach_every_function(monkeypatch):

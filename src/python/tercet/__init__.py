@@ -6,6 +6,7 @@ PyTorch and TensorFlow are loaded only by the program that uses them. docs/pytho
 from tercet import _core, federated, nn, paillier
 from tercet import _numpy as _numpy  # fills the table of NumPy's functions
 from tercet._array import SecretArray
+from tercet._check import CheckReport, Fault, StepReading, check
 from tercet._cluster import LocalCluster, Published
 from tercet._errors import Error, PeerError, RangeError, RefusedError
 from tercet._model import Model
@@ -20,8 +21,10 @@ __version__ = _core.version
 
 __all__ = [
     "Answer",
+    "CheckReport",
     "Dataset",
     "Error",
+    "Fault",
     "Input",
     "LocalCluster",
     "Model",
@@ -38,6 +41,8 @@ __all__ = [
     "Session",
     "Settings",
     "Statistics",
+    "StepReading",
+    "check",
     "federated",
     "from_torch",
     "get",

@@ -92,6 +92,8 @@ class SecretArray(Operators):
     diagonal, trace = map(_method, (np.diagonal, np.trace))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
+        if method == "outer":
+            inputs = tuple(with_own_type(x, self) for x in inputs)
         return call_ufunc(ufunc, method, inputs, options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
@@ -150,7 +152,10 @@ class PublicArray(SecretArray):
 
 
 def is_number(value: Any) -> bool:
-    """Python's own, as literals are. NumPy's scalars come out of arrays, and so count as data."""
+    """Python's own, as literals are. NumPy's scalars come out of arrays, and so count as data,
+    except for infinity and the last float, which stand for no bound."""
+    if isinstance(value, np.floating):
+        return bool(abs(value) >= np.finfo(np.promote_types(value.dtype, np.float32)).max)
     return isinstance(value, int | float) and not isinstance(value, np.generic)
 
 
@@ -179,6 +184,13 @@ def converted(value: Any, dtype: Any) -> Any:
         return value.astype(dtype)
     array = np.asarray(value, dtype)
     return PublicArray(array) if is_number(value) else array
+
+
+def with_own_type(value: Any, other: Any) -> Any:
+    """For the functions in which a literal counts as an int64 or float64 beside `other`."""
+    if not is_number(value):
+        return value
+    return converted(value, np.promote_types(np.asarray(value).dtype, other.dtype))
 
 
 def beside(value: Any, other: SecretArray | None) -> SecretArray:

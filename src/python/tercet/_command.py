@@ -15,13 +15,15 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tercet")
 
 
-def run_command(*words: object) -> str:
-    """Its standard output. A failure becomes the exception for its exit status."""
+def run_command(*words: object, tolerates: type[Error] | None = None) -> str:
+    """Its standard output. A failure becomes the exception for its exit status, unless that is the
+    one that it `tolerates` and the command has printed its findings."""
     done = subprocess.run(
         [COMMAND, *map(str, words)], capture_output=True, text=True, errors="replace"
     )
-    if done.returncode != 0:
-        raise BY_STATUS.get(done.returncode, Error)(done.stderr.strip().removeprefix("tercet: "))
+    kind = BY_STATUS.get(done.returncode, Error)
+    if done.returncode != 0 and not (kind is tolerates and done.stdout):
+        raise kind(done.stderr.strip().removeprefix("tercet: "))
     return done.stdout
 
 

@@ -118,6 +118,13 @@ class Plan:
         return f"<Plan ({inputs}) -> ({outputs})>"
 
 
+def in_order(names: list[str], args: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
+    """The argument for each of `names`."""
+    if len(args) > len(names) or set(named) != set(names[len(args) :]):
+        raise TypeError(f"it takes {', '.join(names)}, each once, in that order or by name")
+    return [*args, *(named[name] for name in names[len(args) :])]
+
+
 def call(
     record: Callable[[list[_core.Tensor]], list[_core.Tensor]],
     inputs: list[Port],
@@ -127,10 +134,7 @@ def call(
     place: Callable[..., list[SecretArray]],
 ) -> Any:
     """Calls a plan or a model as a function. `place` makes secrets of the arguments."""
-    names = [port.name for port in inputs]
-    if len(args) > len(names) or set(named) != set(names[len(args) :]):
-        raise TypeError(f"it takes {', '.join(names)}, each once, in that order or by name")
-    arrays = place(*map(as_operand, [*args, *(named[name] for name in names[len(args) :])]))
+    arrays = place(*map(as_operand, in_order([port.name for port in inputs], args, named)))
     results = [SecretArray(tensor) for tensor in record([x._tensor for x in arrays])]
     by_name = {port.name: result for port, result in zip(outputs, results, strict=True)}
     return results[0] if len(results) == 1 else by_name

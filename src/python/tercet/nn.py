@@ -10,14 +10,17 @@ from collections.abc import Callable
 from tercet import _core
 from tercet._array import SecretArray, apply
 from tercet._dispatch import is_ufunc_name
+from tercet._numpy.masks import ENDLESS, for_softmax
 
 
 def softmax(x: SecretArray, axis: int = -1) -> SecretArray:
-    return apply(_core.softmax, x, axis)
+    """`x` may hold an attention mask, however vast. docs/python.md lists the spellings."""
+    return apply(_core.softmax, for_softmax(x, axis), axis)
 
 
 def log_softmax(x: SecretArray, axis: int = -1) -> SecretArray:
-    return apply(_core.log_softmax, x, axis)
+    """A place that is masked by -inf, or by the lowest float, gives -2^24 or less."""
+    return apply(_core.log_softmax, for_softmax(x, axis, ENDLESS), axis)
 
 
 def one_hot(labels: SecretArray, classes: int) -> SecretArray:

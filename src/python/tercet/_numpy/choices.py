@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tercet import _core
-from tercet._array import SecretArray, apply, converted, operands
+from tercet._array import SecretArray, apply, clear_of, converted, derived, is_number, operands
 from tercet._dispatch import implements
 from tercet._numpy.arguments import along, as_number
 
@@ -28,27 +28,38 @@ def where(condition: Any, *choices: Any) -> Any:
 
 @implements(np.select)
 def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+    dtype = common_type(*choicelist, default)
     for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
         default = np.where(condition, choice, default)
-    return default
+    return default.astype(dtype)
+
+
+def _excludes_nothing(bound: Any, dtype: np.dtype[Any], is_low: bool) -> bool:
+    if type(bound) is int and dtype.kind in "iu":
+        return bound < np.iinfo(dtype).min if is_low else bound > np.iinfo(dtype).max
+    return is_number(bound) and bool(bound == (-np.inf if is_low else np.inf))
 
 
 @implements(np.clip)
 def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+    bounds = [x for x in (min, a_min, max, a_max) if x is not None]
+    dtype = common_type(a, *bounds)
     for bound, limit in (
         (min, np.maximum),
         (a_min, np.maximum),
         (max, np.minimum),
         (a_max, np.minimum),
     ):
-        is_open = np.isscalar(bound) and bound == (-np.inf if limit is np.maximum else np.inf)
         if bound is not None:
+            is_open = _excludes_nothing(bound, dtype, is_low=limit is np.maximum)
             a = a.astype(common_type(a, bound)) if is_open else limit(a, bound)
-    return a
+    return a.astype(dtype)
 
 
 @implements(np.isclose)
 def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8) -> Any:
+    if common_type(a, b).kind == "b":
+        a, b = converted(a, np.int8), converted(b, np.int8)
     return abs(a - b) <= atol + rtol * abs(b)
 
 
@@ -85,3 +96,14 @@ def searchsorted(a: Any, v: Any, side: str = "left") -> Any:
     if side not in ("left", "right"):
         raise ValueError(f'side is "left" or "right", not {side!r}')
     return np.sum((np.greater if side == "left" else np.greater_equal).outer(v, a), axis=-1)
+
+
+@implements(np.digitize)
+def digitize(x: Any, bins: Any, right: bool = False) -> Any:
+    if isinstance(clear_of(bins), SecretArray):
+        raise TypeError("numpy.digitize needs clear bins; use np.searchsorted for secret ones")
+    edges = np.asarray(clear_of(bins))
+    np.digitize([], edges)  # NumPy checks their order
+    rises = edges.size == 0 or edges[0] <= edges[-1]
+    passed = searchsorted(derived(edges, bins), x, "left" if right else "right")
+    return passed if rises else edges.size - passed

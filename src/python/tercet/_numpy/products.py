@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tercet import _core
-from tercet._array import apply, operands
+from tercet._array import SecretArray, apply, is_number, operands, with_own_type
 from tercet._dispatch import implements
 from tercet._numpy.arguments import axes_of
 from tercet._numpy.choices import common_type
@@ -43,16 +43,20 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
     return _contract(a, np.moveaxis(b, right, range(len(right))), 0, len(left))
 
 
+def _times_scalar(a: Any, b: Any) -> Any:
+    return np.multiply(with_own_type(a, b), with_own_type(b, a))
+
+
 @implements(np.dot)
 def dot(a: Any, b: Any) -> Any:
     if np.ndim(a) == 0 or np.ndim(b) == 0:
-        return np.multiply(a, b)
+        return _times_scalar(a, b)
     return matmul(a, b) if np.ndim(b) <= 2 else tensordot(a, b, (-1, -2))
 
 
 @implements(np.inner)
 def inner(a: Any, b: Any, /) -> Any:
-    return np.multiply(a, b) if np.ndim(a) == 0 or np.ndim(b) == 0 else tensordot(a, b, (-1, -1))
+    return _times_scalar(a, b) if np.ndim(a) == 0 or np.ndim(b) == 0 else tensordot(a, b, (-1, -1))
 
 
 implements(np.vdot)(lambda a, b, /: matmul(np.ravel(a), np.ravel(b)))
@@ -97,6 +101,9 @@ def einsum(subscripts: Any, /, *arrays: Any, optimize: Any = False) -> Any:
 def polyval(p: Any, x: Any) -> Any:
     if not isinstance(p, list | tuple):  # its elements, one by one, may be Python's numbers
         p, x = operands(p, x)
+    elif isinstance(x, SecretArray):  # in a list, those count as int64 or float64
+        dtype = common_type(x, *(np.asarray(c) if is_number(c) else c for c in p))
+        x = x if dtype == common_type(x, *p) else x.astype(dtype)
     value = np.zeros_like(x)
     for coefficient in p:
         value = value * x + coefficient

@@ -181,6 +181,8 @@ def pad(array: Any, pad_width: Any, mode: str = "constant", *, constant_values: 
     if is_number(constant_values) and constant_values == 0:
         return apply(_core.pad, array, before, after)
     filler = _filler(constant_values, array, array.dtype)
+    if array.dtype == bool:
+        return apply(_core.pad, array ^ filler, before, after) ^ filler
     return apply(_core.pad, array - filler, before, after) + filler
 
 

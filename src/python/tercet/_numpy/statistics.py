@@ -7,7 +7,7 @@ import numpy as np
 from tercet import _core
 from tercet._array import SecretArray, clear_of, derived, operands
 from tercet._dispatch import implements
-from tercet._numpy.arguments import axes_of, fixed
+from tercet._numpy.arguments import as_number, axes_of, fixed
 from tercet._numpy.reductions import kept, last_axis_of, reduce
 
 
@@ -47,25 +47,35 @@ def average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = F
         weights = np.reshape(weights, (-1,) + (1,) * (np.ndim(a) - 1 - axis % np.ndim(a)))
         weights = np.broadcast_to(weights, np.shape(a))
     total = np.sum(np.multiply(a, weights), axis, keepdims=keepdims)
-    return total / np.sum(weights, axis, keepdims=keepdims)
+    dtype = np.average(np.ones(1, a.dtype), weights=np.ones(1, weights.dtype)).dtype
+    return (total / np.sum(weights, axis, keepdims=keepdims)).astype(dtype)
 
 
-@implements(np.quantile)
-def quantile(a: Any, q: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
-    parts = np.asarray(clear_of(q), np.float64)
-    if not np.all((parts >= 0) & (parts <= 1)):
-        raise ValueError("Quantiles must be in the range [0, 1]")
-    rows = np.moveaxis(np.sort(last_axis_of(_real(a), axis)), -1, 0)
+def _quantiles(function: Any, whole: int, a: Any, q: Any, axis: Any, keepdims: bool) -> Any:
+    # NumPy checks the range of `q`, whose type has a say in the result's.
+    interpolates_bools = a.dtype == bool and (
+        whole != 1 or np.asarray(clear_of(q)).dtype.kind == "f"
+    )
+    dtype = function(np.zeros(1, float if interpolates_bools else a.dtype), clear_of(q)).dtype
+    parts = np.asarray(clear_of(q), np.float64) / whole
+    rows = np.moveaxis(
+        np.sort(last_axis_of(_real(a, dtype if dtype.kind == "f" else None), axis)), -1, 0
+    )
     places = parts * (fixed(rows.shape[0]) - 1)
     low, high = (rows[derived(x.astype(int), q)] for x in (np.floor(places), np.ceil(places)))
     fractions = np.reshape(places % 1, places.shape + (1,) * (a.ndim - len(axes_of(a, axis))))
     result = low + (high - low) * derived(fractions.astype(rows.dtype), q)
-    return kept(result, a, axis, keepdims)
+    return kept(result.astype(dtype), a, axis, keepdims)
+
+
+@implements(np.quantile)
+def quantile(a: Any, q: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    return _quantiles(np.quantile, 1, a, q, axis, keepdims)
 
 
 @implements(np.percentile)
 def percentile(a: Any, q: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
-    return quantile(a, derived(np.divide(clear_of(q), 100), q), axis, keepdims=keepdims)
+    return _quantiles(np.percentile, 100, a, q, axis, keepdims)
 
 
 @implements(np.median)
@@ -101,7 +111,7 @@ def correlation(x: Any, y: Any = None, rowvar: bool = True) -> Any:
 def histogram(a: Any, bins: Any = 10, range: Any = None) -> Any:
     if np.ndim(bins) == 0 and (range is None or isinstance(bins, str)):
         raise TypeError("a histogram of secret values needs its edges, or their number and `range`")
-    edges = np.histogram_bin_edges([], clear_of(bins), clear_of(range))
+    edges = np.histogram_bin_edges(np.empty(0, as_number(a).dtype), clear_of(bins), clear_of(range))
     source = bins if np.ndim(bins) else range
     values = a.ravel()
     below = (values < derived(edges[:-1, None], source)).sum(1)

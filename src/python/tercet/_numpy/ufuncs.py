@@ -197,6 +197,8 @@ def power(x: Any, exponent: Any, /) -> Any:
 
 @implements(np.round, np.around)
 def round_to(a: Any, decimals: int = 0) -> Any:
+    if a.dtype == bool and decimals == 0:
+        return a.astype(np.float16)
     if a.dtype.kind != "f" and decimals >= 0:
         return a
     if a.dtype.kind != "f":
