@@ -1,6 +1,7 @@
 #include "client/local_workers.h"
 
 #include <algorithm>
+#include <exception>
 
 #include "base/require.h"
 #include "runtime/job.h"
@@ -92,10 +93,20 @@ NamedArrays LocalWorkers::run_job(const Plan& plan, const NamedArrays& inputs,
   }
 
   std::vector<runtime::JobResult> results(jobs.size());
+  std::vector<std::exception_ptr> failures(jobs.size());
   roles_.run([&](RoleId role) {
-    results[role.index] = jobs[role.index].run(roles_.protocol(role), roles_.mesh(role), sizes,
-                                               roles_.reporter(role));
+    runtime::Job& job = jobs[role.index];
+    try {
+      results[role.index] =
+          job.run(roles_.protocol(role), roles_.mesh(role), sizes, roles_.reporter(role));
+    } catch (const Error&) {
+      if (!job.has_ended()) throw;
+      failures[role.index] = std::current_exception();  // the session can go on
+    }
   });
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
   NamedArrays outputs;
   std::map<std::string, runtime::RunRecord> records;
   for (runtime::JobResult& result : results) {

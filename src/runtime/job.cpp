@@ -211,6 +211,7 @@ JobResult Job::run(protocols::Protocol& protocol, net::Mesh& mesh, const Sizes& 
     if (!agree_on_level(mesh, result.level, result.level + (opened ? 0 : 1))) break;
   }
   mesh.end_run();
+  has_ended_ = true;
 
   // After the last barrier, so that no other role learns the guard's bit, or whether a value fitted
   // its type.

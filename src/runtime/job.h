@@ -43,6 +43,9 @@ class Job {
                 const std::function<void(double)>& on_progress = {},
                 const std::function<void(int)>& on_step = {});
 
+  /// True once `run` has passed its last barrier, so that the roles are in step even if it throws.
+  bool has_ended() const { return has_ended_; }
+
   /// Has `run` log each instruction, in place of calling `on_step`.
   void trace_to(Log log) { trace_ = std::move(log); }
 
@@ -73,6 +76,7 @@ class Job {
   std::vector<Recipients> recipients_;
   Sizes sizes_;
   Log trace_;
+  bool has_ended_ = false;
   NamedArrays own_;  // this role's inputs, for as long as they may be encoded again
   std::map<std::string, ring::RingTensor> encoded_;
   NamedArrays public_;

@@ -112,7 +112,6 @@ TEST_P(GuardedEntries, AreRightOrStopOutsideTheirExamples) {
                                 plan::evaluate_in_double(plan, inputs));
           } catch (const Error& error) {
             EXPECT_TRUE(error.failure() == Failure::range && factor != 1) << error.what();
-            session = Session::local(GetParam());
             ++stops;
           }
         }

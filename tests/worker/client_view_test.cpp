@@ -204,15 +204,15 @@ TEST_P(Policy, EachShareOfTheClientsIsUniformAndNew) {
     for (RoleId role; role.index < std::ssize(data); ++role.index) {
       const bool is_holder = client->roster().is_holder(role);
       EXPECT_EQ(data[role.index][0].size() > 0, is_holder);
-      ASSERT_EQ(replies[role.index].terms.size(), is_holder ? 1 : 0);
-      if (is_holder) seen.insert(seen.end(), {data[role.index][0], replies[role.index].terms[0]});
+      ASSERT_EQ(replies[role.index].terms.size(), is_holder ? 2 : 0);
+      if (is_holder) seen.insert(seen.end(), {data[role.index][0], replies[role.index].terms[1]});
     }
   }
   std::set<std::uint64_t> words;
   std::size_t count = 0, ones = 0;
   for (const Buffer& bytes : seen) {
     const ring::RingTensor all =
-        unpack(bytes, zeros.ring(), {static_cast<std::int64_t>(bytes.size() / 8)});
+        unpack(bytes, ring::Ring::bits(64), {static_cast<std::int64_t>(bytes.size() / 8)});
     for (const std::uint64_t word : all.words<std::uint64_t>()) {
       words.insert(word);
       count += 1;

@@ -10,6 +10,7 @@
 #include "commands.h"
 #include "runtime/memory_limit.h"
 #include "runtime/roster.h"
+#include "runtime/widening.h"
 #include "support/console.h"
 #include "support/input_files.h"
 #include "support/model_files.h"
@@ -54,10 +55,11 @@ check::Sample sample_of_plan(const CheckArguments& arguments) {
 bool check_model(const CheckArguments& arguments) {
   require(std::isfinite(arguments.tolerance) && arguments.tolerance > 0,
           "--tolerance {}: give a number above 0", arguments.tolerance);
-  const auto roster = runtime::Roster::with_default_names(arguments.settings);
-  const Settings& given = roster.settings();
+  const auto first = runtime::Roster::with_default_names(arguments.settings);
   const check::Sample sample =
       arguments.model.ends_with(".json") ? sample_of_plan(arguments) : sample_of_model(arguments);
+  const runtime::Roster roster = runtime::roster_for(first, sample.program);
+  const Settings& given = roster.settings();
   runtime::require_memory(roster, sample.program, sample.batch, runtime::Tensors::real);
 
   const auto run_with = [&](const Settings& settings, double tolerance) {

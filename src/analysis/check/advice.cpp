@@ -26,6 +26,7 @@ bool needs_precision(const Findings& findings) {
 
 Settings with(Settings settings, int ring_bits, int frac_bits) {
   settings.modulus.clear();
+  settings.range = ValueRange::automatic;
   settings.ring_bits = ring_bits;
   settings.frac_bits = frac_bits;
   if (ring_bits > protocols::protocol_named(settings.protocol).widest_ring) {
@@ -137,6 +138,12 @@ std::optional<Findings> find_settings(const Sample& sample, const Findings& fail
     if (findings.will_do()) return findings;
     return find_settings(sample, findings, tolerance, attempt);
   }
+  if (const Settings& given = failed.settings; given.guard && given.range != ValueRange::wide &&
+                                               given.modulus.empty() && given.ring_bits <= 64) {
+    Settings wide = with(given, 0, Settings::usual_frac_bits);
+    wide.range = ValueRange::wide;
+    if (Findings findings = attempt(wide, tolerance / 2); findings.will_do()) return findings;
+  }
   const bool has_fractions = std::ranges::any_of(
       sample.program.instructions,
       [](const plan::Instruction& instruction) { return is_floating(instruction.type.dtype); });
@@ -157,10 +164,12 @@ double max_abs_for(const Sample& sample, const Findings& findings) {
 }
 
 std::string options_for(const Settings& wanted, const Settings& given) {
+  if (wanted.range == ValueRange::network) return fmt::format("--max-abs {}", wanted.max_abs);
   return fmt::format(
-      "{}--ring {} --frac-bits {}{}",
-      wanted.protocol == given.protocol ? "" : "--protocol " + wanted.protocol + " ",
-      wanted.ring_bits, wanted.frac_bits,
+      "{}{}{}", wanted.protocol == given.protocol ? "" : "--protocol " + wanted.protocol + " ",
+      wanted.range == ValueRange::wide
+          ? "--range wide"
+          : fmt::format("--ring {} --frac-bits {}", wanted.ring_bits, wanted.frac_bits),
       wanted.max_abs == given.max_abs ? "" : fmt::format(" --max-abs {}", wanted.max_abs));
 }
 

@@ -35,8 +35,9 @@ Limits limits_of(const Sample& sample, const runtime::Roster& roster) {
     for (int index = 0; index < sample.size(); ++index) {
       values.push_back(value_of(index));
       if (values[index].is_public()) continue;
-      limits.bits[index] =
-          context.is_modular ? whole : context.size_bits() - values[index].secret(context).scale;
+      limits.bits[index] = context.is_modular
+                               ? whole
+                               : context.input_size_bits() - values[index].secret(context).scale;
     }
     for (const int result : sample.program.results) ops::settle(context, values[result]);
     if (context.guard != nullptr) context.guard->tag(context);

@@ -45,7 +45,8 @@ class SideBySide {
         roster_(runtime::Roster::with_default_names(settings)),
         limits_(limits_of(sample, roster_)),
         on_progress_(on_progress),
-        findings_{roster_.settings(), roster_.ring().name(), std::vector<Reading>(sample.size())} {
+        findings_{roster_.settings(), roster_.without_guard().ring().name(),
+                  std::vector<Reading>(sample.size())} {
     for (int index = 0; index < sample.size(); ++index) reading(index).limit = limits_.bits[index];
   }
 

@@ -59,7 +59,7 @@ class CheckReport:
     steps: list[StepReading]
     fault: Fault | None
     suggestion: dict[str, Any] | None
-    """The `protocol`, `ring_bits` and `frac_bits` under which the sample passes instead."""
+    """The `protocol`, `range`, `ring_bits` and `frac_bits` under which the sample passes instead."""
     text: str
 
     def __repr__(self) -> str:
@@ -132,6 +132,7 @@ def _report(findings: dict[str, Any], text: str) -> CheckReport:
         findings["will_do"],
         [StepReading(*(layer[name] for name in names)) for layer in findings["layers"]],
         fault and Fault(fault["kind"], fault["layer"], fault["message"]),
-        advised and {name: advised[name] for name in ("protocol", "ring_bits", "frac_bits")},
+        advised
+        and {name: advised[name] for name in ("protocol", "range", "ring_bits", "frac_bits")},
         text.rstrip(),
     )

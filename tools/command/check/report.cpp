@@ -122,7 +122,13 @@ std::string guard_text(const Report& report) {
   const Findings& findings = report.findings;
   if (!findings.settings.guard) return "";
   if (findings.objection) return paragraph(sentence_of(report.sample, *findings.objection));
-  if (findings.is_complete) return "The guard would let this sample pass.\n";
+  if (findings.is_complete) {
+    const ValueRange range = findings.settings.range;
+    return fmt::format("The guard would let this sample pass{}.\n",
+                       range == ValueRange::automatic
+                           ? ""
+                           : fmt::format(" with --range {}", runtime::name_of(range)));
+  }
   return "The guard would not let this sample pass.\n";
 }
 

@@ -60,6 +60,7 @@ Json suggestion_of(const Report& report) {
   if (!report.suggestion) return {};
   const Settings& settings = report.suggestion->settings;
   return {{"protocol", settings.protocol},
+          {"range", runtime::name_of(settings.range)},
           {"ring_bits", settings.ring_bits},
           {"frac_bits", settings.frac_bits},
           {"options", options_for(settings, report.findings.settings)}};
