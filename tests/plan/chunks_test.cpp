@@ -58,8 +58,7 @@ Outcome run(const plan::Program& program, std::int64_t batch, std::int64_t chunk
   runtime::LocalRoles roles(runtime::Roster::with_default_names({.rounding = Rounding::exact}));
   Outcome outcome;
   roles.run([&](RoleId role) {
-    ops::Guard unused;
-    const ops::Context context = runtime::context_of(roles.roster(), roles.protocol(role), unused);
+    const ops::Context context = runtime::context_of(roles.roster(), roles.protocol(role), nullptr);
     std::vector<ops::Value> inputs;
     for (const auto& [owner, rows] : {std::pair{RoleId{1}, batch}, {RoleId{0}, 64}}) {
       std::vector<double> numbers(rows * 64);
