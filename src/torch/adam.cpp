@@ -1,5 +1,7 @@
 #include "adam.h"
 
+#include <cmath>
+
 #include "kernels/algebra.h"
 #include "storage.h"
 #include "trace.h"
@@ -10,27 +12,58 @@ namespace {
 /// Below this many units, a gradient is mostly rounding.
 constexpr double least_epsilon = 4;
 
-/// How far a running mean moves toward a new value, if it is kept free of its bias toward zero.
-Tensor pace(double decay, const Tensor& step) {
-  return number(1 - decay) / (1.0 - pow(number(decay), step));
+constexpr double default_first_decay = 0.9, default_second_decay = 0.999;
+
+double bias_at(double decay, std::int64_t step) {
+  return 1 - std::pow(decay, static_cast<double>(step));
 }
+
+/// A running mean that is kept divided by the bias of the decay `usual`. Since that is fixed, a
+/// scheduler may change `decay` from step to step. In a traced step none can.
+class RunningMean {
+ public:
+  RunningMean(double decay, double usual, std::int64_t step)
+      : decay_(decay), usual_(current_trace() != nullptr ? decay : usual), step_(step) {}
+
+  Tensor next(const Tensor& old, const Tensor& value) const {
+    const Tensor pace = number(1 - decay_) / kept_bias();
+    if (decay_ == usual_) return old + (value - old) * pace;
+    const double share = decay_ * bias_at(usual_, step_ - 1) / bias_at(usual_, step_);
+    return truncated(old * share) + truncated(value * pace);
+  }
+  Tensor unbiased(const Tensor& kept) const {
+    return decay_ == usual_ ? kept : truncated(kept * (kept_bias() / bias()));
+  }
+  Tensor bias() const { return bias_of(decay_); }
+  Tensor kept_bias() const { return bias_of(usual_); }
+
+ private:
+  Tensor bias_of(double decay) const {
+    return current_trace() != nullptr ? 1.0 - pow(number(decay), current_trace()->builder.step())
+                                      : number(bias_at(decay, step_));
+  }
+
+  double decay_, usual_;
+  std::int64_t step_;
+};
 
 /// Updates the moments, and gives the change that a learning rate of 1 would make.
 Tensor change_for(const Tensor& gradient, const Moments& moments, const AdamRates& rates) {
-  const Tensor step = current_trace() != nullptr ? current_trace()->builder.step()
-                                                 : number(static_cast<double>(rates.step));
-  const double unit = unit_of(gradient);
-  Tensor first = read(moments.first), second = read(moments.second);
-  first = first + (gradient - first) * pace(rates.first_decay, step);
-  second = second - (second - gradient * gradient * (1 / unit)) * pace(rates.second_decay, step);
+  const RunningMean slopes(rates.first_decay, default_first_decay, rates.step);
+  const RunningMean squares(rates.second_decay, default_second_decay, rates.step);
+  const double unit = std::ldexp(1, -moments.square_bits);
+  Tensor first = slopes.next(read(moments.first), gradient);
+  Tensor second = squares.next(read(moments.second), gradient * gradient * (1 / unit));
   write(moments.first, first);
   write(moments.second, second);
+  first = slopes.unbiased(first);
   if (moments.largest.defined()) {
     // LibTorch compares the moments with their bias.
-    const Tensor bias = 1.0 - pow(number(rates.second_decay), step);
-    const Tensor largest = maximum(read(moments.largest), second * bias);
+    const Tensor largest = maximum(read(moments.largest), second * squares.kept_bias());
     write(moments.largest, largest);
-    second = largest * (number(1) / bias);
+    second = largest * (number(1) / squares.bias());
+  } else {
+    second = squares.unbiased(second);
   }
   // Rounding can take a moment a unit or two below zero.
   const double floor = least_epsilon * least_epsilon * unit;
@@ -40,13 +73,20 @@ Tensor change_for(const Tensor& gradient, const Moments& moments, const AdamRate
 
 }  // namespace
 
+std::array<double, 3> moment_factors(std::int64_t step, int square_bits) {
+  const double scale = std::ldexp(1, square_bits);
+  if (step == 0) return {1, scale, scale};
+  return {1 / bias_at(default_first_decay, step), scale / bias_at(default_second_decay, step),
+          scale};
+}
+
 void adam_step(const at::Tensor& parameter, const at::Tensor& gradient, const Moments& moments,
                const AdamRates& rates) {
   Tensor slope = read(gradient);
   if (rates.weight_decay != 0)
     slope = slope + read(parameter) * static_cast<float>(rates.weight_decay);
-  parameter.sub_(from_value(astype(change_for(slope, moments, rates), slope.dtype())),
-                 rates.learning_rate);
+  parameter.add_(from_value(astype(change_for(slope, moments, rates), slope.dtype())),
+                 -rates.learning_rate);
 }
 
 }  // namespace tercet::backend

@@ -2,17 +2,23 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <array>
 #include <cstdint>
 
 namespace tercet::backend {
 
-/// Both are kept free of their bias toward zero, and the second times 2^f, which is a square before
-/// its truncation.
+/// LibTorch's moments would round to zero. These are theirs, divided by the bias that its default
+/// betas have at that step, and the second times 2^`square_bits`. The largest has only that factor.
 struct Moments {
   at::Tensor first, second;
   /// Only AMSGrad defines it.
   at::Tensor largest;
+  /// Best the fractional bits, since a square then needs no truncation.
+  int square_bits;
 };
+
+/// What LibTorch's first, second and largest moment are multiplied by, after `step` steps.
+std::array<double, 3> moment_factors(std::int64_t step, int square_bits);
 
 struct AdamRates {
   /// Counts from 1.

@@ -91,7 +91,29 @@ Tensor Call::tensor(Name name) {
 
 Tensor Call::filler(Name name) {
   const std::optional<double> given = public_number(name);
-  return given && *given <= -lowest_mask ? backend::number(-hiding) : tensor(name);
+  if (!given || !(*given <= -lowest_mask)) return tensor(name);
+  frame_.has_infinity = true;
+  return backend::number(-hiding);
+}
+
+bool Call::may_be_mask(Name name) {
+  if (const std::optional<double> given = public_number(name)) return std::abs(*given) > hiding;
+  const at::Tensor x = use(frame_, name).toTensor();
+  return x.is_floating_point() && !(is_on_device(x) && origin_of(x).is_from_product);
+}
+
+int Call::infinite_sign(Name name) {
+  const double given = public_number(name).value_or(0);
+  if (!is_infinite(given)) return 0;
+  return given > 0 ? 1 : -1;
+}
+
+void Call::require_finite(Name name) {
+  const c10::IValue& x = use(frame_, name);
+  require(!x.isTensor() || !is_on_device(x.toTensor()) || !origin_of(x.toTensor()).has_infinity,
+          "{}: `{}` has -10,000 in the place of -infinity, which would change this result; use a "
+          "finite number or a bool mask there",
+          frame_.schema.name(), name);
 }
 
 std::vector<Tensor> Call::tensors(Name name) {
@@ -166,11 +188,8 @@ void Call::require_labels(Name name, std::int64_t classes, std::optional<std::in
     return (label < low || label >= classes) && label != ignored;
   });
   require(odd == labels.end(),
-          "{}: element {} of `{}` is outside its {} classes, which count from 0{}",
-          frame_.schema.name(), odd - labels.begin(), name, classes,
-          has("ignore_index") && !ignored
-              ? ". To leave labels out, set ignore_index to another number than -100"
-              : "");
+          "{}: element {} of `{}` is outside its {} classes, which count from 0",
+          frame_.schema.name(), odd - labels.begin(), name, classes);
 }
 
 Tensor Call::coins(const Shape& shape, double chance) {
@@ -181,6 +200,8 @@ Tensor Call::coins(const Shape& shape, double chance) {
   const at::Tensor like = to_cpu(Array::scalar(0.0F));
   return constant(to_array(like.new_empty(shape).bernoulli_(chance).to(at::kBool)));
 }
+
+void Call::mark_product() { frame_.has_product = true; }
 
 void Call::update(Name name, const Tensor& value) { write(use(frame_, name).toTensor(), value); }
 

@@ -93,8 +93,8 @@ Tensor placed_like(const at::Tensor& source, const at::Tensor& target) {
           "`to` does not say who may see a tensor; use {}, or {} if every worker may see it",
           names().share, names().constant);
   const std::vector<std::string> workers = session->location(old);
-  return workers.empty() ? session->share(to_array(source))
-                         : session->send_copies(to_array(source), workers);
+  const Array values = to_array(finite(source));
+  return workers.empty() ? session->share(values) : session->send_copies(values, workers);
 }
 
 at::Tensor copy(const at::Tensor& source, const at::Tensor& target, bool /*non_blocking*/) {
@@ -103,7 +103,7 @@ at::Tensor copy(const at::Tensor& source, const at::Tensor& target, bool /*non_b
     source.expand(target.sizes());  // refuses what does not broadcast
     write(target, read_compact(source), origin_of(source));
   } else if (is_plain_number(source) && !Session::of(read_compact(target))) {
-    write(target, constant(to_array(source)), origin_on_cpu(source, true));
+    write(target, constant(to_array(finite(source))), origin_on_cpu(source, true));
   } else {
     write(target, placed_like(source, target), origin_on_cpu(source, false));
   }

@@ -2,6 +2,7 @@
 
 #include <ATen/ExpandUtils.h>
 #include <ATen/core/LegacyTypeDispatch.h>
+#include <ATen/native/TypeProperties.h>
 
 #include <algorithm>
 #include <array>
@@ -12,6 +13,7 @@
 #include "cpu_operands.h"
 #include "kernels/algebra.h"
 #include "storage.h"
+#include "trace.h"
 
 namespace tercet::backend {
 namespace {
@@ -42,6 +44,28 @@ at::ScalarType floating_type_of(c10::ArrayRef<c10::IValue> arguments) {
     }
   }
   return type;
+}
+
+/// What LibTorch promotes the operands of an element-wise operator to.
+at::ScalarType promoted_type(const Frame& frame) {
+  constexpr std::array<std::string_view, 9> operands{
+      "self", "other", "exponent", "min", "max", "end", "tensor1", "tensor2", "grad_output"};
+  at::native::ResultTypeState state;
+  for (const std::string_view name : operands) {
+    const c10::IValue* operand = find(frame, name);
+    if (operand == nullptr) continue;
+    state = operand->isTensor() ? at::native::update_result_type_state(operand->toTensor(), state)
+                                : at::native::update_result_type_state(operand->toScalar(), state);
+  }
+  return at::native::result_type(state);
+}
+
+at::ScalarType type_of_result(const Frame& frame, const Tensor& value) {
+  if (const c10::IValue* wanted = find(frame, "dtype")) return wanted->toScalarType();
+  if (is_floating(value)) return frame.floating_type;
+  return frame.kernel.is_elementwise && value.dtype() != DType::boolean
+             ? promoted_type(frame)
+             : scalar_type_of(value.dtype());
 }
 
 /// An option that no kernel has looked at must not be passed over in silence.
@@ -112,13 +136,18 @@ void share_cpu_operands(const c10::FunctionSchema& schema, std::span<c10::IValue
 
 /// Integers that come from known ones alone are worked out on the CPU too.
 Origin origin_of_result(const c10::OperatorHandle& op, const Frame& frame, bool is_integer) {
-  Origin origin{.is_public = true};
+  Origin origin{.is_public = true,
+                .is_from_product = frame.has_product && !is_integer,
+                .has_infinity = frame.has_infinity};
   bool is_known = is_integer && !frame.has_tossed && frame.schema.returns().size() == 1;
   const auto on_cpu = [&](const at::Tensor& x, bool is_read) {
     if (!x.defined() || x.device().type() != device_type) return x;
     if (!is_read) return is_known ? x.new_zeros(x.sizes(), x.options().device(at::kCPU)) : x;
     const Origin own = origin_of(x);
     origin.is_public = origin.is_public && own.is_public;
+    origin.is_from_product = origin.is_from_product || (own.is_from_product && !is_integer);
+    origin.has_infinity =
+        origin.has_infinity || (own.has_infinity && !is_integer && frame.kernel.is_elementwise);
     is_known = is_known && own.known.defined();
     return is_known ? own.known.clone() : x;
   };
@@ -149,8 +178,7 @@ Origin origin_of_result(const c10::OperatorHandle& op, const Frame& frame, bool 
 at::Tensor deliver(const c10::OperatorHandle& op, const Frame& frame, const Tensor& value,
                    at::Tensor target) {
   const Shape shape = frame.kernel.is_elementwise ? common_shape(frame) : value.shape();
-  at::ScalarType type = is_floating(value) ? frame.floating_type : scalar_type_of(value.dtype());
-  if (const c10::IValue* wanted = find(frame, "dtype")) type = wanted->toScalarType();
+  const at::ScalarType type = type_of_result(frame, value);
   if (!target.defined()) target = allocate(shape, type);
   require(at::canCast(type, target.scalar_type()),
           "{}: a result of type {} cannot be written to {}", frame.schema.name(),
@@ -160,6 +188,11 @@ at::Tensor deliver(const c10::OperatorHandle& op, const Frame& frame, const Tens
             "{}: a result of shape {} cannot replace one of {}", frame.schema.name(),
             text_of(shape), text_of(target.sizes().vec()));
     target.resize_(shape);
+  }
+  if (TracedParameter* parameter = traced_parameter(target.storage().unsafeGetStorageImpl())) {
+    // Both optimisers end with this call.
+    parameter->is_stepping = frame.schema.name() == "aten::add_" &&
+                             find(frame, "alpha")->toScalar().toDouble() == -parameter->rate;
   }
   write(target, value, origin_of_result(op, frame, !target.is_floating_point()));
   return target;

@@ -20,7 +20,7 @@ struct Call::Frame {
   std::vector<bool> is_used = std::vector<bool>(arguments.size());
   /// The arguments whose elements were read.
   std::vector<bool> is_read = is_used;
-  bool has_tossed = false;
+  bool has_tossed = false, has_product = false, has_infinity = false;
   /// For results, once they are written.
   std::vector<std::tuple<std::size_t, std::string, std::any>> memos = {};
 };

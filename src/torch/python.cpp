@@ -3,10 +3,13 @@
 
 #include <torch/library.h>
 
+#include <vector>
+
 #include "adam.h"
 #include "cpu_operands.h"
 #include "language.h"
 #include "storage.h"
+#include "trace.h"
 
 namespace tercet::backend {
 namespace {
@@ -22,11 +25,19 @@ at::Tensor wrap(std::int64_t address, const std::optional<at::Tensor>& source) {
 void unwrap(const at::Tensor& value, std::int64_t address) { tensor_at(address) = read(value); }
 
 void adam(const at::Tensor& parameter, const at::Tensor& gradient, const at::Tensor& first,
-          const at::Tensor& second, const std::optional<at::Tensor>& largest, std::int64_t step,
-          double learning_rate, double first_decay, double second_decay, double eps,
-          double weight_decay) {
-  adam_step(parameter, gradient, {first, second, largest.value_or(at::Tensor())},
+          const at::Tensor& second, const std::optional<at::Tensor>& largest,
+          std::int64_t square_bits, std::int64_t step, double learning_rate, double first_decay,
+          double second_decay, double eps, double weight_decay) {
+  adam_step(parameter, gradient,
+            {first, second, largest.value_or(at::Tensor()), static_cast<int>(square_bits)},
             {step, learning_rate, first_decay, second_decay, eps, weight_decay});
+}
+
+std::int64_t frac_bits(const at::Tensor& x) { return frac_bits_of(read_compact(x)); }
+
+std::vector<double> factors(std::int64_t step, std::int64_t square_bits) {
+  const auto all = moment_factors(step, static_cast<int>(square_bits));
+  return {all.begin(), all.end()};
 }
 
 TORCH_LIBRARY(tercet, library) {
@@ -35,7 +46,10 @@ TORCH_LIBRARY(tercet, library) {
   library.def("unwrap", unwrap);
   library.def("constant", public_leaf);
   library.def("shared_beside", shared_beside);
+  library.def("finite", finite);
+  library.def("frac_bits", frac_bits);
   library.def("adam", adam);
+  library.def("moment_factors", factors);
 }
 
 }  // namespace

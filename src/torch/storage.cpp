@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 #include <map>
+#include <utility>
 
 #include "base/require.h"
 #include "kernels/algebra.h"
@@ -77,6 +78,23 @@ at::Tensor view_of(const at::Tensor& flat, const at::Tensor& x) {
   return flat.as_strided(x.sizes(), x.strides(), x.storage_offset());
 }
 
+at::Tensor infinite_elements(const at::Tensor& cpu) { return cpu.le(-lowest_mask); }
+
+bool has_infinity(const at::Tensor& cpu) {
+  return cpu.defined() && cpu.is_floating_point() && infinite_elements(cpu).any().item<bool>();
+}
+
+/// A traced step has a learning rate of 1, so what it leaves in a parameter is not the real value.
+void require_not_stepped(const at::Tensor& x) {
+  const TracedParameter* parameter = traced_parameter(x.storage().unsafeGetStorageImpl());
+  if (parameter != nullptr && parameter->is_stepped) {
+    refuse(
+        "a traced step cannot use the parameter {} after the optimiser has changed it; make "
+        "`optimizer.step()` its last call",
+        parameter->name);
+  }
+}
+
 }  // namespace
 
 at::Allocator* allocator() {
@@ -99,6 +117,7 @@ void grow(const at::Tensor& x, std::int64_t count) {
 
 Tensor read_compact(const at::Tensor& x) {
   const Cell& cell = cell_of(x);
+  require_not_stepped(x);
   if (!cell.value || x.numel() == 0) return zero(dtype_of(x.scalar_type()));
   if (cell.value->rank() == 0) return *cell.value;
   const Layout layout = layout_of(x);
@@ -119,6 +138,10 @@ Origin origin_of(const at::Tensor& x) {
 
 void write(const at::Tensor& x, const Tensor& value, const Origin& origin) {
   Cell& cell = cell_of(x);
+  if (TracedParameter* parameter = traced_parameter(x.storage().unsafeGetStorageImpl())) {
+    parameter->require_optimizer(std::exchange(parameter->is_stepping, false));
+    parameter->is_stepped = true;
+  }
   if (x.numel() == 0) return;
   const Layout layout = layout_of(x);
   const bool is_whole = covers(layout, capacity_of(x));
@@ -130,6 +153,8 @@ void write(const at::Tensor& x, const Tensor& value, const Origin& origin) {
             {}};
   if (is_in_python) next.session = Session::of(*next.value);
   if (is_whole) next.origin.table = origin.table;
+  next.origin.is_from_product = origin.is_from_product && (is_whole || cell.origin.is_from_product);
+  next.origin.has_infinity = origin.has_infinity || (!is_whole && cell.origin.has_infinity);
   if (origin.known.defined() && !x.is_floating_point() &&
       (is_whole || cell.origin.known.defined())) {
     next.origin.known = is_whole ? origin.known.new_empty({capacity_of(x)}, x.scalar_type())
@@ -152,10 +177,7 @@ at::Tensor leaf_like(const at::Tensor& source, const Tensor& value) {
 }
 
 at::Tensor public_leaf(const at::Tensor& value) {
-  const at::Tensor finite = value.is_floating_point()
-                                ? value.detach().masked_fill(value.le(-lowest_mask), -hiding)
-                                : value;
-  return from_value(constant(to_array(finite)), origin_on_cpu(value, true))
+  return from_value(constant(to_array(finite(value))), origin_on_cpu(value, true))
       .requires_grad_(value.requires_grad());
 }
 
@@ -192,8 +214,14 @@ at::Tensor to_cpu(const Array& array) {
   return cpu;
 }
 
+at::Tensor finite(const at::Tensor& cpu) {
+  return has_infinity(cpu) ? cpu.detach().masked_fill(infinite_elements(cpu), -hiding) : cpu;
+}
+
 Origin origin_on_cpu(const at::Tensor& cpu, bool is_public) {
-  return {is_public, cpu.is_floating_point() ? at::Tensor() : cpu};
+  return {.is_public = is_public,
+          .known = cpu.is_floating_point() ? at::Tensor() : cpu,
+          .has_infinity = has_infinity(cpu)};
 }
 
 Array reveal(const Tensor& value) {

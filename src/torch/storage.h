@@ -33,6 +33,10 @@ struct Origin {
   at::Tensor known = {};
   /// The table of a traced step that it is part of.
   std::string table = {};
+  /// It is floating and derives from a matrix product or convolution, so it is no attention mask.
+  bool is_from_product = false;
+  /// It may have minus `hiding` in the place of -infinity. No plan may depend on this.
+  bool has_infinity = false;
 };
 
 /// In any shape that broadcasts to that of `x`. What was never written is zero.
@@ -55,6 +59,8 @@ DType dtype_of(at::ScalarType type);
 at::ScalarType scalar_type_of(DType dtype);
 Array to_array(const at::Tensor& cpu);
 at::Tensor to_cpu(const Array& array);
+/// A CPU tensor with minus `hiding` in the place of -infinity and the lowest float.
+at::Tensor finite(const at::Tensor& cpu);
 /// Of a CPU tensor that is about to go to the device.
 Origin origin_on_cpu(const at::Tensor& cpu, bool is_public);
 

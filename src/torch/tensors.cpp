@@ -42,12 +42,12 @@ at::Device device() { return the_device(); }
 
 at::Tensor share(Session& session, const at::Tensor& value, const std::string& owner) {
   return leaf_like(value, is_on_device(value) ? session.share(read(value))
-                                              : session.share(to_array(value), owner));
+                                              : session.share(to_array(finite(value)), owner));
 }
 
 at::Tensor send(Session& session, const at::Tensor& value, const std::string& worker) {
   return leaf_like(value, is_on_device(value) ? session.move(read(value), worker)
-                                              : session.send(to_array(value), worker));
+                                              : session.send(to_array(finite(value)), worker));
 }
 
 at::Tensor constant(const at::Tensor& value) { return public_leaf(value); }

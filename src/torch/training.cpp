@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
+#include <utility>
 
 #include "adam.h"
 #include "base/require.h"
@@ -66,6 +68,50 @@ const optim::OptimizerOptions* options_for(const optim::Optimizer& optimizer,
   return nullptr;
 }
 
+/// Its tensors are `Moments`, and not LibTorch's.
+struct SecretAdamState final : optim::AdamParamState {
+  int square_bits = 0;
+
+  std::unique_ptr<optim::OptimizerParamState> clone() const override {
+    return std::make_unique<SecretAdamState>(*this);
+  }
+};
+
+/// Takes over the state that LibTorch's Adam has left on the CPU, if there is any.
+std::unique_ptr<SecretAdamState> secret_state(const at::Tensor& parameter,
+                                              const optim::AdamParamState& clear, int square_bits) {
+  const auto factors = moment_factors(clear.step(), square_bits);
+  const auto moment = [&](const at::Tensor& theirs, double factor) {
+    if (!theirs.defined()) return allocate(parameter.sizes(), parameter.scalar_type());
+    require(theirs.is_cpu(),
+            "LibTorch's moments of Adam round to zero when they are shared; leave them on the CPU, "
+            "and the next step converts and shares them");
+    return parameter.clone().copy_(theirs * factor);
+  };
+  auto state = std::make_unique<SecretAdamState>();
+  state->step(clear.step())
+      .exp_avg(moment(clear.exp_avg(), factors[0]))
+      .exp_avg_sq(moment(clear.exp_avg_sq(), factors[1]))
+      .max_exp_avg_sq(moment(clear.max_exp_avg_sq(), factors[2]));
+  state->square_bits = square_bits;
+  return state;
+}
+
+/// For the precision that `parameter` has now.
+SecretAdamState& current_state(const at::Tensor& parameter,
+                               std::unique_ptr<optim::OptimizerParamState>& state) {
+  const int bits = frac_bits_of(read_compact(parameter));
+  if (!state) state = std::make_unique<optim::AdamParamState>();
+  if (dynamic_cast<SecretAdamState*>(state.get()) == nullptr)
+    state = secret_state(parameter, dynamic_cast<optim::AdamParamState&>(*state), bits);
+  auto& moments = dynamic_cast<SecretAdamState&>(*state);
+  if (const int more = bits - std::exchange(moments.square_bits, bits); more != 0) {
+    moments.exp_avg_sq().mul_(std::ldexp(1, more));
+    moments.max_exp_avg_sq().mul_(std::ldexp(1, more));
+  }
+  return moments;
+}
+
 /// What the optimiser remembers of one parameter, as states that start at zero and that nobody
 /// learns. They are added to `moments`.
 std::unique_ptr<optim::OptimizerParamState> declare_moments(TrainingBuilder& builder,
@@ -86,7 +132,8 @@ std::unique_ptr<optim::OptimizerParamState> declare_moments(TrainingBuilder& bui
     if (sgd->momentum() != 0) state->momentum_buffer(moment("momentum"));
     return state;
   }
-  auto state = std::make_unique<optim::AdamParamState>();
+  auto state = std::make_unique<SecretAdamState>();
+  state->square_bits = frac_bits_of(parameter);
   state->exp_avg(moment("first moment"));
   state->exp_avg_sq(moment("second moment"));
   if (dynamic_cast<const optim::AdamOptions&>(options).amsgrad())
@@ -107,18 +154,12 @@ at::Tensor Adam::step(LossClosure closure) {
     const auto& options = dynamic_cast<const optim::AdamOptions&>(group.options());
     for (const at::Tensor& parameter : group.params()) {
       if (!parameter.grad().defined()) continue;
-      std::unique_ptr<optim::OptimizerParamState>& state = state_[parameter.unsafeGetTensorImpl()];
-      if (!state) {
-        const auto zeros = [&] { return allocate(parameter.sizes(), parameter.scalar_type()); };
-        state = std::make_unique<optim::AdamParamState>(
-            optim::AdamParamState().exp_avg(zeros()).exp_avg_sq(zeros()).max_exp_avg_sq(zeros()));
-      }
-      auto& moments = dynamic_cast<optim::AdamParamState&>(*state);
+      SecretAdamState& moments = current_state(parameter, state_[parameter.unsafeGetTensorImpl()]);
       moments.step(moments.step() + 1);
       const auto [first_decay, second_decay] = options.betas();
       adam_step(parameter, parameter.grad(),
                 {moments.exp_avg(), moments.exp_avg_sq(),
-                 options.amsgrad() ? moments.max_exp_avg_sq() : at::Tensor()},
+                 options.amsgrad() ? moments.max_exp_avg_sq() : at::Tensor(), moments.square_bits},
                 {moments.step(), options.lr(), first_decay, second_decay, options.eps(),
                  options.weight_decay()});
     }
@@ -138,8 +179,9 @@ at::Tensor clip_grad_norm_(const std::vector<at::Tensor>& parameters, double max
     squares = squares + sum(pow(read(parameter.grad()), 2));
   }
   const Tensor norm = sqrt(squares);
-  const at::Tensor factor = from_value(reciprocal(maximum(norm / max_norm, number(1))));
-  for (const at::Tensor& gradient : gradients) gradient.mul_(factor);
+  // The reciprocal of a large norm would lose its digits.
+  const at::Tensor excess = from_value(maximum(norm / max_norm, number(1)));
+  for (const at::Tensor& gradient : gradients) gradient.div_(excess);
   return from_value(norm);
 }
 
@@ -160,13 +202,18 @@ Plan trace_training(::torch::nn::Module& module, optim::Optimizer& optimizer,
 
   std::vector<Tensor> before;
   State moments;
+  std::vector<std::pair<at::Tensor, at::Storage>> storages;
   for (const auto& [name, tensor] : state) {
     before.push_back(builder.state(name, backend::dtype_of(tensor.scalar_type()),
                                    tensor.sizes().vec(), roles.model_owner));
     tensor.set_data(from_value(before.back()));
-    if (const optim::OptimizerOptions* options = options_for(optimizer, tensor))
+    if (const optim::OptimizerOptions* options = options_for(optimizer, tensor)) {
       optimizer.state()[tensor.unsafeGetTensorImpl()] =
           declare_moments(builder, name, before.back(), *options, moments);
+      storages.emplace_back(tensor, tensor.storage());
+      trace.parameters.emplace(tensor.storage().unsafeGetStorageImpl(),
+                               TracedParameter{name, options->get_lr()});
+    }
   }
   std::vector<at::Tensor> batches;
   batches.reserve(roles.data.size());
@@ -177,6 +224,11 @@ Plan trace_training(::torch::nn::Module& module, optim::Optimizer& optimizer,
   }
 
   const at::Tensor loss = step(batches);
+  for (const auto& [tensor, storage] : storages) {  // `set_data` writes nothing
+    trace.parameters.at(storage.unsafeGetStorageImpl())
+        .require_optimizer(tensor.storage().is_alias_of(storage));
+  }
+  trace.parameters.clear();
   for (const auto& [table, classes] : trace.labels)
     builder.require_labels(table, classes.count, classes.ignored);
   if (!roles.loss_recipients.empty()) builder.report("loss", read(loss), roles.loss_recipients);

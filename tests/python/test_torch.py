@@ -265,11 +265,10 @@ def test_numpy_sizes_and_infinite_masks_need_no_sharing():
     assert tercet.get(y).tolist() == [-10_000, 5]
 
 
-def test_a_shared_exponent_takes_only_a_floating_base():
+def test_a_shared_exponent_is_exact_for_an_integer_base():
     x = tercet.Session.local().share(torch.tensor([-2, 3]))
     assert tercet.get(x.float() ** np.int64(2)).tolist() == pytest.approx([4, 9], abs=1e-3)
-    with pytest.raises(RuntimeError, match="would not be exact"):
-        x ** np.int64(2)
+    assert tercet.get(x ** np.int64(21)).tolist() == [(-2) ** 21, 3**21]
 
 
 def test_a_cpu_scalar_that_would_lose_its_gradient_is_refused():

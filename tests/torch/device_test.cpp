@@ -147,7 +147,7 @@ TEST_F(Device, RefusesALabelOutsideItsClasses) {
   EXPECT_NO_THROW(loss(labels.slice(0, 0, 2))());
   EXPECT_THAT(loss(labels.slice(0, 1, 3)),
               IsRefused("element 1 of `target` is outside its 3 classes"));
-  EXPECT_THAT(loss(labels.slice(0, 3).clone()), IsRefused("set ignore_index"));
+  EXPECT_NO_THROW(loss(labels.slice(0, 3).clone())());
   EXPECT_THAT(loss(labels.index({torch::tensor({0, 4})}) - 1), IsRefused("element 0"));
   EXPECT_THAT([&] { at::embedding(scores, labels.slice(0, 0, 2)); },
               IsRefused("outside its 2 classes"));

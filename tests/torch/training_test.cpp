@@ -141,6 +141,35 @@ TEST_P(Steps, AdamIsRightForGradientsOfAnySizeAndLibTorchsIsRefused) {
   EXPECT_LT(units_off(hidden, clear) * unit, 0.01 * 50 * 1e-3);
 }
 
+TEST_P(Steps, AdamGoesOnFromLibTorchsStateUnderChangingBetas) {
+  const Tensor gradient = torch::tensor({0x1p-10F, 0.125F, -1.0F, 20.0F});
+  const Tensor clear = torch::zeros({4}).requires_grad_(), hidden = secret::share(session, clear);
+  optim::Adam theirs({clear}, 0.1);
+  secret::Adam ours({hidden}, 0.1);
+  clear.mutable_grad() = gradient * 2;
+  for (int i = 0; i < 3; ++i) theirs.step();
+  const Tensor start = clear.detach().clone();
+  const optim::OptimizerParamState& state = *theirs.state().at(clear.unsafeGetTensorImpl());
+  ours.state()[hidden.unsafeGetTensorImpl()] = state.clone();
+  clear.mutable_grad() = gradient;
+  hidden.mutable_grad() = secret::share(session, gradient);
+  for (const double decay : {0.95, 0.9, 0.8, 0.85}) {
+    for (optim::Optimizer* optimizer : std::array<optim::Optimizer*, 2>{&theirs, &ours}) {
+      dynamic_cast<optim::AdamOptions&>(optimizer->param_groups()[0].options())
+          .betas({decay, decay + 0.04});
+      optimizer->step();
+    }
+  }
+  EXPECT_LT(units_off(hidden, clear - start) * unit, 2e-3);
+}
+
+TEST_P(Steps, ClippingKeepsItsDigitsAtALargeNorm) {
+  const Tensor w = secret::share(session, torch::zeros({2}).requires_grad_());
+  w.mutable_grad() = secret::share(session, torch::tensor({300.0F, -400.0F}));
+  secret::clip_grad_norm_({w}, 0.01);
+  EXPECT_LE(units_off(w.grad(), torch::tensor({0.006, -0.008})), 4);
+}
+
 TEST_P(Steps, OfTheMlpTakeAtMost100RoundsAnd18Megabytes) {
   nn::Sequential model(nn::Linear(784, 128), nn::ReLU(), nn::Linear(128, 128), nn::ReLU(),
                        nn::Linear(128, 10));
@@ -264,6 +293,36 @@ TEST_F(Tracing, DropoutChangesFromStepToStepAndOwnersCheckTheirLabels) {
   const tercet::Plan both = secret::trace_training(*model, optimizer, roles, with_two_uses);
   EXPECT_EQ(both.notes().at("classes of y"), "3");
   EXPECT_FALSE(both.notes().contains("ignored label of y"));
+}
+
+TEST_F(Tracing, RefusesAStepThatChangesAParameterItselfOrUsesItAfterwards) {
+  nn::Linear model(3, 3);
+  optim::SGD optimizer(model->parameters(), 0.1);
+  using Action = std::function<void()>;
+  const auto trace = [&](const Action& finish) {
+    return [&, finish] {
+      secret::trace_training(*model, optimizer, roles, [&](const std::vector<Tensor>& batch) {
+        Tensor loss = F::cross_entropy(model(batch[0]), batch[1]);
+        loss.backward();
+        const at::NoGradGuard no_gradients;
+        finish();
+        return loss;
+      });
+    };
+  };
+  const Tensor& weight = model->weight;
+  EXPECT_NO_THROW(trace([&] { optimizer.step(); })());
+  for (const Action& change : std::vector<Action>{[&] { weight.data().clamp_(-1, 1); },
+                                                  [&] { weight[0].zero_(); },
+                                                  [&] { weight.add_(weight.grad(), -0.1); },
+                                                  [&] { weight.set_data(weight * 2); }}) {
+    EXPECT_THAT(trace(change), IsRefused("changes the parameter weight by more than"));
+  }
+  const Action look = [&] {
+    optimizer.step();
+    weight.sum();
+  };
+  EXPECT_THAT(trace(look), IsRefused("after the optimiser has changed it"));
 }
 
 }  // namespace

@@ -190,9 +190,9 @@ def _place(
         return device.replace_all(value, lambda tensor: _place(tensor, clear, secret))
     known = as_operand(value)
     is_secret = isinstance(known, SecretArray)
-    array = SecretArray(secret(known._tensor) if is_secret else clear(to_numpy(value)))
     if is_torch_tensor(value):
         from tercet._torch import device
 
-        return device.wrap(array, value)
-    return array
+        placed = secret(known._tensor) if is_secret else clear(to_numpy(device.finite(value)))
+        return device.wrap(SecretArray(placed), value)
+    return SecretArray(secret(known._tensor) if is_secret else clear(to_numpy(value)))

@@ -15,11 +15,13 @@ namespace {
 std::string above_key(double threshold) { return fmt::format("above {}", threshold); }
 
 Tensor above(Call& c, double threshold, Call::Name name = "self") {
+  if (is_infinite(threshold)) return constant(Array::scalar(threshold < 0));
   return c.recall(name, above_key(threshold),
                   [&] { return greater(c.tensor(name), number(threshold)); });
 }
 
 Tensor below(Call& c, double threshold) {
+  if (is_infinite(threshold)) return constant(Array::scalar(threshold > 0));
   return c.recall("self", fmt::format("below {}", threshold),
                   [&] { return less(c.tensor("self"), number(threshold)); });
 }
@@ -56,9 +58,14 @@ Tensor leaky_relu_backward(Call& c) {
 }
 
 Tensor hardtanh(Call& c) {
-  const Tensor x = c.tensor("self"), low = c.tensor("min_val"), high = c.tensor("max_val");
-  if (!c.needs_gradient()) return clamp(x, low, high);
-  return where(below(c, c.number("max_val")), where(above(c, c.number("min_val")), x, low), high);
+  Tensor x = c.tensor("self");
+  if (c.infinite_sign("min_val") >= 0) {
+    const Tensor low = c.tensor("min_val");
+    x = c.needs_gradient() ? where(above(c, c.number("min_val")), x, low) : maximum(x, low);
+  }
+  if (c.infinite_sign("max_val") > 0) return x;
+  const Tensor high = c.tensor("max_val");
+  return c.needs_gradient() ? where(below(c, c.number("max_val")), x, high) : minimum(x, high);
 }
 
 Tensor hardtanh_backward(Call& c) {
@@ -143,7 +150,7 @@ Kernels activation_kernels() {
       {"relu", positive_part},
       {"threshold",
        +[](Call& c) {
-         return where(above(c, c.number("threshold")), c.tensor("self"), c.tensor("value"));
+         return where(above(c, c.number("threshold")), c.tensor("self"), c.filler("value"));
        }},
       {"threshold_backward",
        +[](Call& c) { return masked(above(c, c.number("threshold")), c.tensor("grad_output")); }},

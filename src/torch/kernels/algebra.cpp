@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "base/require.h"
@@ -49,6 +50,8 @@ Axes all_but_channels(const Tensor& x) {
 }
 
 bool is_floating(const Tensor& x) { return x.dtype() >= DType::float16; }
+
+bool is_infinite(double value) { return std::abs(value) >= std::numeric_limits<float>::max(); }
 
 Tensor number(double value) { return constant(Array::scalar(value)); }
 
@@ -103,6 +106,11 @@ Tensor piece(const Tensor& x, std::int64_t index, std::int64_t size) {
 }
 
 Tensor masked(const Tensor& mask, const Tensor& x) { return where(mask, x, zero(x.dtype())); }
+
+Tensor truncated(const Tensor& x) {
+  // A mean truncates its terms first, and that of one term does nothing else.
+  return is_floating(x) ? mean(unsqueezed(x, 0), {0}) : x;
+}
 
 Tensor scaled(const Tensor& x, double factor) { return factor == 1 ? x : x * factor; }
 

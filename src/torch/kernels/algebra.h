@@ -27,6 +27,8 @@ std::int64_t axis_of(std::int64_t axis, std::size_t rank);
 Axes all_but_channels(const Tensor& x);
 
 bool is_floating(const Tensor& x);
+/// The largest float32 counts too.
+bool is_infinite(double value);
 Tensor number(double value);
 Tensor zero(DType dtype);
 /// The smallest positive number at the precision that `x` will have.
@@ -48,6 +50,8 @@ Tensor piece(const Tensor& x, std::int64_t index, std::int64_t size);
 
 /// `x` where `mask` holds, and 0 elsewhere.
 Tensor masked(const Tensor& mask, const Tensor& x);
+/// `x` once it owes no truncation, so that what it meets may be as large as any input.
+Tensor truncated(const Tensor& x);
 /// Costs nothing if `factor` is 1.
 Tensor scaled(const Tensor& x, double factor);
 

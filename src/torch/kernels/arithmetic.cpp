@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "base/rates.h"
 #include "base/require.h"
@@ -38,6 +39,45 @@ Tensor times(Call& c, const Tensor& x, Call::Name name) {
   return factor == 1 ? x : x * c.tensor(name);
 }
 
+/// Two operands that will be brought to one scale. A mask would not fit that of a product.
+std::pair<Tensor, Tensor> with_room(Call& c, Call::Name first, Call::Name second) {
+  const auto operand = [&](Call::Name own, Call::Name other) {
+    const bool needs_room = !c.public_number(own) && c.may_be_mask(other);
+    return needs_room ? truncated(c.filler(own)) : c.filler(own);
+  };
+  return {operand(first, second), operand(second, first)};
+}
+
+/// Of `first`, and `second` times "alpha".
+template <Tensor (*Function)(const Tensor&, const Tensor&)>
+Tensor combined(Call& c, Call::Name first, Call::Name second) {
+  if (c.number("alpha", 1) != 1)
+    return Function(c.tensor(first), times(c, c.tensor(second), "alpha"));
+  const auto [x, y] = with_room(c, first, second);
+  return Function(x, y);
+}
+
+/// Every number compares with an infinite one as 0 does with its sign.
+template <Tensor (*Function)(const Tensor&, const Tensor&)>
+Tensor compared(Call& c) {
+  const int left = c.infinite_sign("self"), right = c.infinite_sign("other");
+  if (left == 0 && right == 0) return binary<Function>(c);
+  if (left < 0 || right < 0) c.require_finite(left < 0 ? "other" : "self");
+  return Function(number(left), number(right));
+}
+
+/// An operand that is infinite on the side `Losing` is never chosen.
+template <Tensor (*Function)(const Tensor&, const Tensor&), int Losing>
+Tensor extreme(Call& c) {
+  if (c.infinite_sign("other") == Losing) return c.tensor("self");
+  return c.infinite_sign("self") == Losing ? c.tensor("other") : binary<Function>(c);
+}
+
+Tensor chosen(Call& c) {
+  const auto [x, y] = with_room(c, "self", "other");
+  return where(c.tensor("condition"), x, y);
+}
+
 /// Shares `factor` where `beside` is, as digits, so that a small one is not rounded away.
 Tensor times_secret(const Tensor& x, double factor, const Tensor& beside) {
   const Tensor digits = Session::of(beside).value().share(factor_digits(Array::scalar(factor)));
@@ -45,7 +85,7 @@ Tensor times_secret(const Tensor& x, double factor, const Tensor& beside) {
 }
 
 Tensor product(Call& c) {
-  const Tensor x = c.tensor("self"), y = c.tensor("other");
+  const Tensor x = c.filler("self"), y = c.filler("other");
   if (x.dtype() == DType::boolean) return masked(x, y);
   if (y.dtype() == DType::boolean) return masked(y, x);
   if (const std::optional<double> factor = c.shared_number("other"); factor && is_floating(y))
@@ -65,14 +105,34 @@ Tensor quotient(Call& c) {
   return divisor ? times_secret(x, 1 / *divisor, y) : x / y;
 }
 
+/// Squares and multiplies from the highest bit down, so that no step is larger than the result.
+Tensor integer_power(const Tensor& base, const Tensor& exponent) {
+  const auto whole = [](std::int64_t value) { return constant(Array::scalar(value)); };
+  // A negative power drops its fraction.
+  const Tensor x =
+      masked(logical_or(greater_equal(exponent, whole(0)), equal(abs(base), whole(1))), base);
+  // From 62 on, only the powers of -1, 0 and 1 fit, and only their parity counts.
+  const Tensor size = abs(exponent);
+  const Tensor parity = size - cast(astype(size, DType::float64) * 0.5, DType::int64) * 2;
+  Tensor rest = minimum(size, parity + 62), result = whole(1);
+  for (std::int64_t bit = 32; bit > 0; bit /= 2) {
+    const Tensor is_set = greater_equal(rest, whole(bit));
+    rest = rest - masked(is_set, whole(bit));
+    result = result * result * where(is_set, x, whole(1));
+  }
+  return result;
+}
+
 Tensor power(Call& c) {
   const std::optional<double> exponent = c.public_number("exponent");
-  const bool is_real = is_floating(c.tensor("exponent")) && !is_floating(c.tensor("self"));
-  const Tensor x = is_real ? astype(c.tensor("self"), DType::float64) : c.tensor("self");
-  require(is_floating(x) || !c.shared_number("exponent"),
-          "pow: a secret integer power would not be exact; convert the base to float, or give the "
-          "exponent as a plain number, which every worker sees");
-  return exponent ? pow(x, *exponent) : pow(x, c.tensor("exponent"));
+  const Tensor base = c.tensor("self"), y = c.tensor("exponent");
+  if (is_floating(base) || is_floating(y)) {
+    const Tensor x = is_floating(base) ? base : astype(base, DType::float64);
+    return exponent ? pow(x, *exponent) : pow(x, y);
+  }
+  if (!exponent) return integer_power(astype(base, DType::int64), astype(y, DType::int64));
+  require(*exponent >= 0, "pow: an integer has no negative integer power; convert it to float");
+  return pow(astype(base, DType::int64), *exponent);
 }
 
 Tensor sign_of(Call& c) {
@@ -102,15 +162,16 @@ Tensor arc_sine(Call& c) {
   return where(is_negative, -angle, angle);
 }
 
-/// An infinite bound is none.
-bool bounds(Call& c, Call::Name name) {
-  return c.has(name) && std::isfinite(c.public_number(name).value_or(0));
+/// A bound that is infinite on its own `side` is none.
+bool bounds(Call& c, Call::Name name, int side) {
+  c.require_finite(name);
+  return c.has(name) && c.infinite_sign(name) != side;
 }
 
 Tensor clamped(Call& c) {
   Tensor x = c.tensor("self");
-  if (bounds(c, "min")) x = maximum(x, c.tensor("min"));
-  return bounds(c, "max") ? minimum(x, c.tensor("max")) : x;
+  if (bounds(c, "min", -1)) x = maximum(x, c.tensor("min"));
+  return bounds(c, "max", 1) ? minimum(x, c.tensor("max")) : x;
 }
 
 Tensor interpolated(Call& c) {
@@ -120,6 +181,11 @@ Tensor interpolated(Call& c) {
 
 /// In the type of "self".
 Tensor filling(Call& c) { return cast(c.filler("value"), c.dtype("self")); }
+
+Tensor filled(Call& c) {
+  const Tensor x = c.may_be_mask("value") ? truncated(c.tensor("self")) : c.tensor("self");
+  return where(c.tensor("mask"), filling(c), x);
+}
 
 /// Fixed point has no NaN and no infinity.
 Tensor never(Call& /*call*/) { return zero(DType::boolean); }
@@ -135,9 +201,9 @@ Results dropout(Call& c) {
 
 Kernels arithmetic_kernels() {
   return elementwise({
-      {"add", +[](Call& c) { return c.tensor("self") + times(c, c.tensor("other"), "alpha"); }},
-      {"sub", +[](Call& c) { return c.tensor("self") - times(c, c.tensor("other"), "alpha"); }},
-      {"rsub", +[](Call& c) { return c.tensor("other") - times(c, c.tensor("self"), "alpha"); }},
+      {"add", +[](Call& c) { return combined<add>(c, "self", "other"); }},
+      {"sub", +[](Call& c) { return combined<subtract>(c, "self", "other"); }},
+      {"rsub", +[](Call& c) { return combined<subtract>(c, "other", "self"); }},
       {"mul", product},
       {"div", quotient},
       {"addcmul",
@@ -171,12 +237,12 @@ Kernels arithmetic_kernels() {
       {"erf", unary<erf>},
       {"erfc", unary<erfc>},
 
-      {"lt", binary<less>},
-      {"le", binary<less_equal>},
-      {"gt", binary<greater>},
-      {"ge", binary<greater_equal>},
-      {"eq", binary<equal>},
-      {"ne", binary<not_equal>},
+      {"lt", compared<less>},
+      {"le", compared<less_equal>},
+      {"gt", compared<greater>},
+      {"ge", compared<greater_equal>},
+      {"eq", compared<equal>},
+      {"ne", compared<not_equal>},
       {"isnan", never},
       {"logical_not", +[](Call& c) { return logical_not(truth(c.tensor("self"))); }},
       {"logical_and", logical<logical_and>},
@@ -187,15 +253,13 @@ Kernels arithmetic_kernels() {
       {"bitwise_or", binary<logical_or>},
       {"bitwise_xor", binary<logical_xor>},
 
-      {"maximum", binary<maximum>},
-      {"minimum", binary<minimum>},
+      {"maximum", extreme<maximum, -1>},
+      {"minimum", extreme<minimum, 1>},
       {"clamp", clamped},
       {"clamp_min", clamped},
       {"clamp_max", clamped},
-      {"where",
-       +[](Call& c) { return where(c.tensor("condition"), c.filler("self"), c.filler("other")); }},
-      {"masked_fill",
-       +[](Call& c) { return where(c.tensor("mask"), filling(c), c.tensor("self")); }},
+      {"where", chosen},
+      {"masked_fill", filled},
       {"fill", filling},
       {"zero", +[](Call& c) { return zero(c.dtype("self")); }},
 

@@ -31,6 +31,12 @@ class Call {
   Tensor tensor(Name name);
   /// The same, but an infinite number becomes one that hides an element from a softmax.
   Tensor filler(Name name);
+  /// True if it may be an attention mask, which is too large for the scale of a product.
+  bool may_be_mask(Name name);
+  /// 1 or -1 if it is a number that is infinite or the largest float, and otherwise 0.
+  int infinite_sign(Name name);
+  /// Refuses a tensor in which a finite number may stand for -infinity.
+  void require_finite(Name name);
   std::vector<Tensor> tensors(Name name);
   Shape shape(Name name);
   /// What the tensor's elements are, without reading them.
@@ -55,6 +61,8 @@ class Call {
 
   /// Public, each true by that chance, and new in each step of a trace.
   Tensor coins(const Shape& shape, double chance);
+  /// Says that the results derive from a matrix product or convolution.
+  void mark_product();
   /// Changes an argument that is not a result.
   void update(Name name, const Tensor& value);
 

@@ -80,6 +80,7 @@ Tensor transposed(Call& c, const Sliding& s) {
 }
 
 Tensor convolution(Call& c) {
+  c.mark_product();
   c.ignore("output_padding");
   const Sliding s = sliding_of(c);
   Tensor y = s.is_transposed ? transposed(c, s) : forward(c.tensor("input"), c.tensor("weight"), s);
@@ -87,6 +88,7 @@ Tensor convolution(Call& c) {
 }
 
 Results convolution_backward(Call& c) {
+  c.mark_product();
   c.ignore("output_padding");
   const Sliding s = sliding_of(c);
   const Tensor x = c.tensor("input"), weights = c.tensor("weight"), g = c.tensor("grad_output");

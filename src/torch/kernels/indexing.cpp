@@ -80,11 +80,13 @@ Tensor placed(Call& c, const Tensor& rows, std::int64_t axis, Call::Name name, s
   return moved_axis(reshaped(sums, shape), 0, axis);
 }
 
+Tensor plus_in_type(const Tensor& x, const Tensor& y) { return cast(x + y, x.dtype()); }
+
 Tensor index_add(Call& c) {
   const Tensor x = c.tensor("self");
   const std::int64_t axis = axis_of(c.integer("dim"), x.rank());
-  return x + scaled(placed(c, c.tensor("source"), axis, "index", x.shape().at(axis)),
-                    c.number("alpha"));
+  return plus_in_type(x, scaled(placed(c, c.tensor("source"), axis, "index", x.shape().at(axis)),
+                                c.number("alpha")));
 }
 
 Tensor index_put(Call& c) {
@@ -96,8 +98,8 @@ Tensor index_put(Call& c) {
   Shape whole = x.shape(), flat = whole;
   whole.insert(whole.erase(whole.begin() + axis), indices.begin(), indices.end());
   flat[axis] = count_of(indices);
-  return x + placed(c, reshaped(expanded(c.tensor("values"), whole), flat), axis, "indices",
-                    x.shape()[axis], true);
+  return plus_in_type(x, placed(c, reshaped(expanded(c.tensor("values"), whole), flat), axis,
+                                "indices", x.shape()[axis], true));
 }
 
 Tensor embedding_backward(Call& c) {
@@ -128,28 +130,44 @@ Tensor gather(Call& c) {
   return take_along_axis(corner(x, c.shape("index"), axis), c.tensor("index"), axis);
 }
 
-/// For each element of "self", the sum of the `values` that "index" sends there.
-Tensor scattered(Call& c, const Tensor& values) {
+std::int64_t scatter_axis(Call& c) { return axis_of(c.integer("dim"), c.shape("self").size()); }
+
+/// For each element of "index", a last axis that is true at the place which it names.
+Tensor marks_of(Call& c) {
+  const std::int64_t size = c.shape("self").at(scatter_axis(c));
+  c.require_labels("index", size);
+  return one_hot(c.tensor("index"), size);
+}
+
+/// Of the marks for one place only the last, which is the one that counts on the CPU.
+Tensor last_marks(const Tensor& marks, std::int64_t axis) {
+  if (marks.shape()[axis] == 1) return marks;
+  const Tensor counts = astype(marks, DType::int64);
+  return logical_and(marks,
+                     greater_equal(cumsum(counts, axis), sum(counts, {axis}, KeepDims::yes)));
+}
+
+/// For each element of "self", the sum of the `values` that `marks` send there.
+Tensor scattered(Call& c, const Tensor& marks, const Tensor& values) {
   const Shape shape = c.shape("self");
-  const std::int64_t axis = axis_of(c.integer("dim"), shape.size());
-  c.require_labels("index", shape.at(axis));
-  const Tensor marks = one_hot(c.tensor("index"), shape[axis]);
+  const std::int64_t axis = scatter_axis(c);
   Tensor sums = moved_axis(sum(masked(marks, unsqueezed(values, -1)), {axis}), -1, axis);
   for (std::int64_t i = 0; i < sums.rank(); ++i)
     sums = pad_axis(sums, i, 0, shape.at(i) - sums.shape()[i]);
   return sums;
 }
 
-Tensor scattered_source(Call& c) {
-  return scattered(c, corner(c.tensor("src"), c.shape("index"), -1));
+Tensor scattered_source(Call& c, const Tensor& marks) {
+  return scattered(c, marks, corner(c.tensor("src"), c.shape("index"), -1));
 }
 
 Tensor scatter(Call& c) {
+  const Tensor marks = marks_of(c);
   const Tensor is_hit =
-      greater(scattered(c, constant(Array::scalar<std::int64_t>(1))), zero(DType::int64));
-  return where(is_hit,
-               c.has("src") ? scattered_source(c) : cast(c.filler("value"), c.dtype("self")),
-               c.tensor("self"));
+      greater(scattered(c, marks, constant(Array::scalar<std::int64_t>(1))), zero(DType::int64));
+  const Tensor values =
+      c.has("src") ? scattered_source(c, last_marks(marks, scatter_axis(c))) : c.filler("value");
+  return where(is_hit, cast(values, c.dtype("self")), c.tensor("self"));
 }
 
 }  // namespace
@@ -168,7 +186,8 @@ Kernels indexing_kernels() {
       {"embedding_dense_backward", embedding_backward},
       {"gather", gather},
       {"scatter", scatter},
-      {"scatter_add", +[](Call& c) { return c.tensor("self") + scattered_source(c); }},
+      {"scatter_add",
+       +[](Call& c) { return plus_in_type(c.tensor("self"), scattered_source(c, marks_of(c))); }},
   };
 }
 

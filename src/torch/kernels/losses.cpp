@@ -9,10 +9,6 @@ namespace {
 
 enum class LossReduction { none, mean, sum };
 
-/// LibTorch's default. To leave out labels costs a secret division, and whether that is paid must
-/// not depend on the labels. So with this one, none may be left out.
-constexpr std::int64_t no_ignore_index = -100;
-
 LossReduction loss_reduction(Call& c) { return static_cast<LossReduction>(c.integer("reduction")); }
 
 Tensor reduced(Call& c, const Tensor& losses) {
@@ -50,8 +46,8 @@ Tensor binary_entropy_backward(Call& c) {
 struct Labels {
   std::int64_t axis;
   Tensor marks;
-  /// Of each row, unless all are 1.
-  std::optional<Tensor> weights = {};
+  /// Of each row. That of an ignored label is 0.
+  Tensor weights;
 };
 
 Labels labels_of(Call& c) {
@@ -63,49 +59,46 @@ Labels labels_of(Call& c) {
           "nll_loss: labels of shape {} do not suit scores of shape {}", text_of(c.shape("target")),
           text_of(shape));
   const std::int64_t ignored = c.integer("ignore_index");
-  const bool ignores = ignored != no_ignore_index;
-  c.require_labels("target", classes, ignores ? std::optional(ignored) : std::nullopt);
+  c.require_labels("target", classes, ignored);
 
+  // What this costs must not depend on whether any label is ignored.
   const Tensor target = reshaped(c.tensor("target"), rows);
   const Tensor counts = not_equal(target, constant(Array::scalar(ignored)));
-  Labels labels{axis,
-                moved_axis(one_hot(ignores ? masked(counts, target) : target, classes), -1, axis)};
-  if (c.has("weight")) {
-    labels.weights = sum(masked(labels.marks, along(c.tensor("weight"), axis, shape.size())),
-                         {axis}, KeepDims::yes);
-  }
-  if (ignores)
-    labels.weights = masked(unsqueezed(counts, axis), labels.weights.value_or(number(1)));
-  return labels;
+  const Tensor marks = moved_axis(one_hot(masked(counts, target), classes), -1, axis);
+  const Tensor weights =
+      c.has("weight")
+          ? sum(masked(marks, along(c.tensor("weight"), axis, shape.size())), {axis}, KeepDims::yes)
+          : number(1);
+  return {axis, marks, masked(unsqueezed(counts, axis), weights)};
 }
 
 Results log_likelihood(Call& c) {
   const Labels labels = labels_of(c);
   c.keep(1, "labels", labels);
-  Tensor losses = -sum(masked(labels.marks, c.tensor("self")), {labels.axis}, KeepDims::yes);
-  const Tensor total =
-      labels.weights ? sum(*labels.weights) : number(static_cast<double>(count_of(losses.shape())));
-  if (labels.weights) losses = losses * *labels.weights;
+  const Tensor losses =
+      -sum(masked(labels.marks, c.tensor("self")), {labels.axis}, KeepDims::yes) * labels.weights;
+  const Tensor total = sum(labels.weights);
   if (loss_reduction(c) == LossReduction::none) return {sum(losses, {labels.axis}), total};
   return {loss_reduction(c) == LossReduction::mean ? sum(losses) / total : sum(losses), total};
 }
 
-/// A gradient that is -`factors` at each row's label, and zero elsewhere.
+/// A gradient that is -`weights`·`factor` at each row's label, and zero elsewhere.
 struct Picked {
   Labels labels;
-  Tensor factors;
+  Tensor weights, factor;
 };
 
 Tensor log_likelihood_backward(Call& c) {
   c.ignore("weight");
   c.ignore("ignore_index");
   const Labels labels = c.recall("total_weight", "labels", [&] { return labels_of(c); });
-  Tensor factors = c.tensor("grad_output");
-  if (loss_reduction(c) == LossReduction::none) factors = unsqueezed(factors, labels.axis);
-  if (loss_reduction(c) == LossReduction::mean) factors = factors / c.tensor("total_weight");
-  if (labels.weights) factors = factors * *labels.weights;
-  c.keep(0, "picked", Picked{labels, factors});
-  return masked(labels.marks, -factors);
+  Tensor weights = labels.weights, factor = incoming(c, weights.shape());
+  if (loss_reduction(c) == LossReduction::none) factor = unsqueezed(factor, labels.axis);
+  // The secret quotient is near 1, since one over a large total would lose its digits.
+  if (loss_reduction(c) == LossReduction::mean)
+    weights = weights * (static_cast<double>(count_of(weights.shape())) / c.tensor("total_weight"));
+  c.keep(0, "picked", Picked{labels, weights, factor});
+  return masked(labels.marks, -(weights * factor));
 }
 
 std::int64_t row_axis(Call& c, Call::Name name) {
@@ -136,7 +129,7 @@ Tensor log_soft_max_backward(Call& c) {
   const Tensor gradient = c.tensor("grad_output");
   const auto* picked = c.kept<Picked>("grad_output", "picked");
   if (picked != nullptr && picked->labels.axis == axis)
-    return (p - picked->labels.marks) * picked->factors;
+    return (p - picked->labels.marks) * picked->weights * picked->factor;
   return gradient - p * sum(gradient, {axis}, KeepDims::yes);
 }
 

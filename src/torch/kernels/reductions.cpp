@@ -41,10 +41,15 @@ Tensor any_of(Call& c, const Tensor& truths) {
   return greater(sum(truths, r.axes, r.keep), zero(DType::int64));
 }
 
-Tensor any(Call& c) { return any_of(c, cast(c.tensor("self"), DType::boolean)); }
+/// Of bytes, LibTorch gives bytes.
+Tensor as_answer(Call& c, const Tensor& truths) {
+  return c.dtype("self") == DType::uint8 ? astype(truths, DType::uint8) : truths;
+}
+
+Tensor any(Call& c) { return as_answer(c, any_of(c, cast(c.tensor("self"), DType::boolean))); }
 
 Tensor all(Call& c) {
-  return logical_not(any_of(c, logical_not(cast(c.tensor("self"), DType::boolean))));
+  return as_answer(c, logical_not(any_of(c, logical_not(cast(c.tensor("self"), DType::boolean)))));
 }
 
 template <Tensor (*Function)(const Tensor&, std::int64_t, KeepDims, Ties)>
@@ -86,6 +91,7 @@ Tensor product(Call& c, Call::Name left, Call::Name right, int left_rank, int ri
   require(x.rank() == left_rank && y.rank() == right_rank,
           "a matrix product needs tensors with {} and {} axes, not {} and {}", left_rank,
           right_rank, text_of(x.shape()), text_of(y.shape()));
+  c.mark_product();
   return matmul(x, y);
 }
 
@@ -93,6 +99,14 @@ Tensor product(Call& c, Call::Name left, Call::Name right, int left_rank, int ri
 Tensor plus_self(Call& c, const Tensor& x) {
   const double alpha = c.public_number("alpha").value(), beta = c.public_number("beta").value();
   return beta == 0 ? scaled(x, alpha) : scaled(x, alpha) + scaled(c.tensor("self"), beta);
+}
+
+/// Attention adds its mask this way.
+Tensor plus_batched_product(Call& c) {
+  const Tensor x = product(c, "batch1", "batch2", 3, 3);
+  if (c.number("beta") == 0 || !c.may_be_mask("self")) return plus_self(c, x);
+  return truncated(scaled(x, c.public_number("alpha").value())) +
+         scaled(c.tensor("self"), c.public_number("beta").value());
 }
 
 }  // namespace
@@ -129,7 +143,7 @@ Kernels reduction_kernels() {
       {"bmm", +[](Call& c) { return product(c, "self", "mat2", 3, 3); }},
       {"addmv", +[](Call& c) { return plus_self(c, product(c, "mat", "vec", 2, 1)); }},
       {"addmm", +[](Call& c) { return plus_self(c, product(c, "mat1", "mat2", 2, 2)); }},
-      {"baddbmm", +[](Call& c) { return plus_self(c, product(c, "batch1", "batch2", 3, 3)); }},
+      {"baddbmm", plus_batched_product},
   };
 }
 

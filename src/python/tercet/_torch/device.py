@@ -13,7 +13,7 @@ from tercet._array import SecretArray
 from tercet._clear import is_secret_torch_tensor
 from tercet._errors import Error, RefusedError
 from tercet._records import Settings
-from tercet._torch import conversions, optimizers, tensor_methods
+from tercet._torch import clipping, conversions, optimizers, tensor_methods
 from tercet._torch.library import library
 from tercet._torch.operands import classed
 
@@ -49,6 +49,7 @@ def _load() -> None:
     conversions.install(get)
     tensor_methods.install()
     optimizers.install()
+    clipping.install()
 
 
 _NOTHING = np.zeros(())
@@ -68,6 +69,11 @@ def unwrap(tensor: Any) -> SecretArray:
 
 def public(tensor: Any) -> Any:
     return classed(torch.ops.tercet.constant(_plain(tensor)))
+
+
+def finite(tensor: Any) -> Any:
+    """A clear tensor, with the number that stands for -infinity in a mask."""
+    return torch.ops.tercet.finite(_plain(tensor))
 
 
 def get(tensor: Any) -> Any:

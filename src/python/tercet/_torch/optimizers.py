@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.optim.optimizer import register_optimizer_step_pre_hook
+from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
 from tercet._clear import is_secret_torch_tensor
 from tercet._errors import RefusedError
+from tercet._torch import adam_state
 
 _KEEPING_SQUARES = (
     "Adadelta Adafactor Adagrad Adamax LBFGS Muon NAdam RAdam RMSprop Rprop SparseAdam"
@@ -26,9 +27,17 @@ def _plain(setting: Any) -> Any:
     return setting.item() if isinstance(setting, np.generic | torch.Tensor) else setting
 
 
+def _secrets(group: dict[str, Any]) -> list[Any]:
+    return [x for x in group["params"] if is_secret_torch_tensor(x) and x.requires_grad]
+
+
 def _before_step(optimizer: Any, args: Any, options: Any) -> None:
     for group in optimizer.param_groups:
-        secrets = [x for x in group["params"] if is_secret_torch_tensor(x) and x.requires_grad]
+        if isinstance(optimizer, torch.optim.Adam):
+            for parameter in group["params"]:
+                if not is_secret_torch_tensor(parameter) and parameter in optimizer.state:
+                    adam_state.make_stock(optimizer.state[parameter], parameter)
+        secrets = _secrets(group)
         if not secrets:
             continue
         for name in _KEEPING_SQUARES.split():
@@ -39,11 +48,17 @@ def _before_step(optimizer: Any, args: Any, options: Any) -> None:
         group.update({key: _plain(x) for key, x in group.items() if key != "params"})
         if isinstance(optimizer, torch.optim.Adam):
             group["fused"] = True
-            names = ["exp_avg", "exp_avg_sq", *(["max_exp_avg_sq"] if group["amsgrad"] else [])]
             for parameter in secrets:
-                if not optimizer.state[parameter]:  # Adam would count the steps on the device
-                    moments = {name: torch.zeros_like(parameter) for name in names}
-                    optimizer.state[parameter].update(moments, step=torch.tensor(0.0))
+                adam_state.begin_step(optimizer.state[parameter], parameter, group["amsgrad"])
+
+
+def _after_step(optimizer: Any, args: Any, options: Any) -> None:
+    if not isinstance(optimizer, torch.optim.Adam):
+        return
+    for group in optimizer.param_groups:
+        for parameter in _secrets(group):
+            group["fused"] = None  # `load_state_dict` would move a fused group's count of steps
+            adam_state.end_step(optimizer.state[parameter])
 
 
 def _fused_adam(
@@ -67,7 +82,7 @@ def _fused_adam(
         if is_decoupled and weight_decay != 0:
             parameter.sub_(parameter, alpha=float(lr) * weight_decay)
         gradient = -gradients[i] if maximize else gradients[i]
-        moments = firsts[i], seconds[i], largest[i] if amsgrad else None
+        moments = firsts[i], seconds[i], largest[i] if amsgrad else None, seconds[i].square_bits
         rates = float(lr), beta1, beta2, eps, 0 if is_decoupled else weight_decay
         torch.ops.tercet.adam(parameter, gradient, *moments, int(steps[i]), *rates)
 
@@ -77,6 +92,7 @@ _kernels = torch.library.Library("aten", "IMPL", "PrivateUse1")
 
 def install() -> None:
     register_optimizer_step_pre_hook(_before_step)
+    register_optimizer_step_post_hook(_after_step)
     for name in ("_fused_adam_", "_fused_adamw_"):
         for form in ("", ".tensor_lr"):
             _kernels.impl(name + form, functools.partial(_fused_adam, name == "_fused_adamw_"))
