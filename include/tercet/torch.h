@@ -22,14 +22,14 @@ namespace tercet::torch {
 TERCET_API at::Device device();
 
 // Each of these gives a new leaf, which requires a gradient if `value` does. The session must
-// outlive it.
+// outlive it. In a mask, -infinity becomes -10,000.
 
 /// Splits a CPU tensor into shares, or has its worker share a private one.
 TERCET_API at::Tensor share(Session& session, const at::Tensor& value,
                             const std::string& owner = "");
 /// Gives a CPU tensor to one worker in the clear, or moves a secret one there.
 TERCET_API at::Tensor send(Session& session, const at::Tensor& value, const std::string& worker);
-/// A public value, which every worker sees. In a mask, -infinity becomes -10,000.
+/// A public value, which every worker sees.
 TERCET_API at::Tensor constant(const at::Tensor& value);
 
 /// Opens a tensor to this client, and gives it on the CPU.
@@ -51,6 +51,7 @@ TERCET_API Tensor unwrap(const at::Tensor& value);
 
 /// LibTorch's own Adam is refused on the device, since its second moments round to zero. This one
 /// keeps them with twice the fractional bits. An `eps` below four units counts as four units.
+/// It converts and shares a state of LibTorch's Adam that is on the CPU.
 class TERCET_API Adam : public ::torch::optim::Adam {
  public:
   using ::torch::optim::Adam::Adam;
@@ -80,8 +81,9 @@ struct TrainingRoles {
 };
 
 /// Records one call of `step`, which gets a batch of each table, takes a step of `optimizer` and
-/// returns the loss. That is SGD, or the `Adam` above, and nothing else may change a parameter. The
-/// plan holds no value of `module`, and both are left as they were.
+/// returns the loss. That is SGD, or the `Adam` above. It is refused if anything else changes a
+/// parameter, or uses one afterwards. The plan holds no value of `module`, and both are left as
+/// they were.
 TERCET_API Plan trace_training(
     ::torch::nn::Module& module, ::torch::optim::Optimizer& optimizer, const TrainingRoles& roles,
     const std::function<at::Tensor(const std::vector<at::Tensor>&)>& step);

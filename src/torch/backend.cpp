@@ -67,6 +67,12 @@ at::Tensor empty(at::IntArrayRef sizes, Type type, std::optional<at::Layout> /*l
   return at::detail::empty_generic(sizes, allocator(), keys, at::dtype_or_default(type), format);
 }
 
+/// What was never written is zero.
+at::Tensor zeros(at::IntArrayRef sizes, Type type, std::optional<at::Layout> layout,
+                 std::optional<at::Device> device, std::optional<bool> is_pinned) {
+  return empty(sizes, type, layout, device, is_pinned, std::nullopt);
+}
+
 at::Tensor empty_strided(at::IntArrayRef sizes, at::IntArrayRef strides, Type type,
                          std::optional<at::Layout> /*layout*/, std::optional<at::Device> /*device*/,
                          std::optional<bool> /*is_pinned*/) {
@@ -169,6 +175,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
 
   library.impl("empty.memory_format", empty);
   library.impl("empty_strided", empty_strided);
+  library.impl("_efficientzerotensor", zeros);
   library.impl("resize_", resize);
   library.impl("as_strided", at::native::as_strided_tensorimpl);
   library.impl("view", at::native::view);

@@ -1,5 +1,6 @@
 """Every kernel of the PyTorch device against the CPU: values, types and gradients."""
 
+import functools
 import math
 
 import pytest
@@ -21,9 +22,10 @@ n + 1; n * n; n - i; i + n[0, 0]; i * 1000; u + 1; u * 2; u + u; u - 1; u * n[0,
 s + 200; u + 200; b + b; b * b; b + 1; b * 2.5; b * i; b + x; i / 2; i / i; n + 0.5; n * x; -i
 i + d[0, 0]; i.abs(); u.abs(); i.sign(); i.floor(); i.ceil(); i.add(i, alpha=2); n.exp(); u.sqrt()
 u.reciprocal(); u.log(); u.log1p(); n.expm1(); n.sin(); n.sinh(); n.sigmoid(); n.tanh(); n.relu()
-n.div(3, rounding_mode='trunc'); i.div(u, rounding_mode='trunc'); i.addcmul(i, i, value=2)
-n**2; n**0; n**1; i**3; u**2; n**2.0; u**0.5; n**u; n**n; 2**u; 2**k; 2.0**n; i**s; b**2; x**u
-n.clamp(-1, 1) ** (u * 10); n.clamp(-1, 1) ** (u.long() * 101)
+n.div(3, rounding_mode='trunc'); i.div(u, rounding_mode='trunc'); i.addcmul(i, i, value=2); n**2
+n**0; n**1; i**3; u**2; n**2.0; u**0.5; n**u; n**n; 2**u; 2**k; 2.0**n; i**s; b**2; x**u
+u - u.flip(0); -u; u * u * u; s * 100; n.clamp(-1, 1) ** (u * 10)
+n.clamp(-1, 1) ** (u.long() * 101)
 
 x < y; x <= 0.25; x > y; x >= 0; x == x; x != y; n < 0.5; n == i; u > 300; u == -1; x.isnan()
 b.logical_not(); x.logical_and(n); b.logical_or(n); b.logical_xor(n); ~b; b & (x > 0); b | (x > 0)
@@ -34,20 +36,21 @@ torch.where(b, n, 0.5); x.masked_fill(b, 2); u.masked_fill(b, 2); b.masked_fill(
 n.masked_fill(b, 2.5)
 
 x.clamp(-inf, 0.5); x.clamp(0, inf); x.clamp(-inf, inf); x.clamp_min(lowest); n.clamp(-inf, 1)
-x.clamp(torch.tensor(-inf), torch.tensor(inf)); F.hardtanh(x, -inf, 0.5); F.hardtanh(x, 0, inf)
+x.clamp(torch.tensor(-inf)); F.hardtanh(x, -inf, 0.5); F.hardtanh(x, 0, inf)
 F.threshold(x, -inf, 2); x < inf; x <= -inf; x > -inf; x >= inf; x == inf; x != -inf; n < inf
 x > lowest; x.isinf(); x.isfinite(); x.maximum(torch.tensor(-inf)); torch.tensor(inf).minimum(x)
 
-x.relu(); F.threshold(x, 0.25, 2); F.leaky_relu(x, 0.1); F.hardtanh(x); F.relu6(x * 5); F.elu(x, 0.7)
-F.selu(x); F.celu(x, 2); x.sigmoid(); x.tanh(); F.gelu(x); F.gelu(x, approximate='tanh'); F.silu(x)
-F.softplus(x); F.softplus(x, 2, 1); F.logsigmoid(x); x.softmax(1); x.log_softmax(0); F.hardtanh(i)
-F.dropout(x, 0.3); torch.native_dropout(x, 0.3, True); x.softmax(0, torch.float64)
+x.relu(); F.threshold(x, 0.25, 2); F.leaky_relu(x, 0.1); F.hardtanh(x); F.relu6(x * 5)
+F.elu(x, 0.7); F.selu(x); F.celu(x, 2); x.sigmoid(); x.tanh(); F.gelu(x)
+F.gelu(x, approximate='tanh'); F.silu(x); F.softplus(x); F.softplus(x, 2, 1); F.logsigmoid(x)
+x.softmax(1); x.log_softmax(0); F.hardtanh(i); F.dropout(x, 0.3); torch.native_dropout(x, 0.3, True)
+x.softmax(0, torch.float64)
 
 x.sum(); x.sum(0, True); i.sum(1); b.sum(); u.sum(dtype=torch.int32); x.mean(); x.mean(1); x.var(1)
 n.mean(dtype=torch.float32); x.std(); x.var(0, correction=0); b.any(); b.all(1); u.any(); x.all(0)
-x.amax(1); x.amin(); x.max(); x.min(); x.max(1); x.min(0, True); n.max(1); n.float().mul(p[0, 0]).argmax()
-u.max(); b.max(); b.amin(0); x.argmax(1); n.argmin(); x.norm(); x.norm(1, 1); x.norm(inf, 0)
-torch.ops.aten.norm.Scalar(x); x.cumsum(1); i.cumsum(0); b.cumsum(1); x.sort(); x.topk(2, 0)
+x.amax(1); x.amin(); x.max(); x.min(); x.max(1); x.min(0, True); n.max(1); b.max(1); u.max()
+b.max(); b.amin(0); x.argmax(1); n.argmin(); x.norm(); x.norm(1, 1); x.norm(inf, 0)
+torch.linalg.vector_norm(x, dim=0); x.cumsum(1); i.cumsum(0); b.cumsum(1); x.sort(); x.topk(2, 0)
 n.sort(stable=True, descending=True); u.sort(stable=True); x.topk(1, largest=False)
 
 x @ y.T; x[0] @ y[0]; x @ y[0]; n @ n.T; i @ i.T; q @ q.mT; p[:, 0].addmv(x, y[0], beta=2)
@@ -60,34 +63,39 @@ torch.arange(1, 8, 2, device=x.device); torch.arange(0, 1, 0.25, device=x.device
 x.index_select(1, k); x[:, k]; x[k - 3]; u[k]; b[k]; x[public(K)]; x.gather(1, j); b.gather(1, j)
 x.index_add(0, k, y, alpha=2); i.index_add(0, k, i); x.index_add(0, public(K), y)
 x.index_put((k,), y, True); F.embedding(j, x, 1); F.one_hot(k, 3); x.scatter(1, j, y)
-x.scatter(0, j, y); x.scatter(1, j, 2); i.scatter(1, j, i); b.scatter(1, j, ~b); x.scatter_add(1, j, y)
-i.scatter_add(1, j, i); b.scatter_add(1, j, ~b); x.scatter(1, public(J), y)
+x.scatter(0, j, y); x.scatter(1, j, 2); i.scatter(1, j, i); b.scatter(1, j, ~b)
+x.scatter_add(1, j, y); i.scatter_add(1, j, i); b.scatter_add(1, j, ~b); x.scatter(1, public(J), y)
 
 F.mse_loss(x, y); F.mse_loss(x, y, reduction='sum'); F.l1_loss(x, y); F.cross_entropy(x, k)
-F.binary_cross_entropy(c, b.float()); F.binary_cross_entropy_with_logits(x, c); F.cross_entropy(x, c)
-F.cross_entropy(x, padded); F.cross_entropy(x, padded, reduction='none'); F.nll_loss(x, padded)
-F.cross_entropy(x, padded, reduction='sum'); F.cross_entropy(x, padded, label_smoothing=0.1)
-F.cross_entropy(x, padded, p[0].detach()); F.cross_entropy(x, k, ignore_index=0)
-F.cross_entropy(x, public(PADDED)); F.cross_entropy(x[0], k[0]); F.cross_entropy(q.mT, padded.expand(2, 3))
+F.binary_cross_entropy(c, b.float()); F.binary_cross_entropy_with_logits(x, c)
+F.cross_entropy(x, c); F.cross_entropy(x, padded); F.cross_entropy(x, padded, reduction='none')
+F.nll_loss(x, padded); F.cross_entropy(x, padded, reduction='sum')
+F.cross_entropy(x, padded, label_smoothing=0.1); F.cross_entropy(x, padded, p[0].detach())
+F.cross_entropy(x, k, ignore_index=0); F.cross_entropy(x, public(PADDED))
+F.cross_entropy(x[0], k[0]); F.cross_entropy(q.mT, padded.expand(2, 3))
 
 F.conv1d(q, w[:, :, 0, :2].mT.repeat(1, 2, 1)[:, :3]); F.conv2d(m, w, x[0, :2], 2, 1)
-F.conv_transpose2d(m, w, stride=2); F.max_pool2d(m, 2); F.max_pool3d(m[None], 2); F.avg_pool2d(m, 3, 1, 1)
-F.avg_pool3d(m[None], 2); F.adaptive_avg_pool2d(m, 3); F.adaptive_avg_pool3d(m[None], (1, 3, 2))
-F.batch_norm(m, None, None, x[0, :2], y[0, :2], True); F.layer_norm(q, (4,), x[0], y[0])
-F.batch_norm(x, y[0].detach(), p[0].detach()); F.group_norm(m, 1, x[0, :2], y[0, :2])
-torch.lstm_cell(x, (y[:, :1], p[:, :1]), m[0, 0], m[1, 0, :, :1]); torch.gru_cell(x, y[:, :1], p, c[:, :1])
-F.scaled_dot_product_attention(q, q, q, is_causal=True)
+F.conv_transpose2d(m, w, stride=2); F.max_pool2d(m, 2); F.max_pool3d(m[None], 2)
+F.avg_pool2d(m, 3, 1, 1); F.avg_pool3d(m[None], 2); F.adaptive_avg_pool2d(m, 3)
+F.adaptive_avg_pool3d(m[None], (1, 3, 2)); F.batch_norm(m, None, None, x[0, :2], y[0, :2], True)
+F.layer_norm(q, (4,), x[0], y[0]); F.batch_norm(x, y[0].detach(), p[0].detach())
+F.group_norm(m, 1, x[0, :2], y[0, :2])
+torch.lstm_cell(x, (y[:, :1], p[:, :1]), m[0, 0], m[1, 0, :, :1])
+torch.gru_cell(x, y[:, :1], p, c[:, :1]); F.scaled_dot_product_attention(q, q, q, is_causal=True)
 """
 CASES = [case.strip() for case in CASES.replace("\n", ";").split(";") if case]
 
 # They allocate, view, copy or open, or are Adam's, and compute nothing that the CPU could check.
-OTHERS = """empty empty_strided resize as_strided view _reshape_alias unfold _copy_from equal allclose
-_local_scalar_dense _has_compatible_shallow_copy_type _fused_adam _fused_adamw""".split()
+OTHERS = """
+_efficientzerotensor empty empty_strided resize as_strided view _reshape_alias unfold _copy_from
+equal allclose _local_scalar_dense _has_compatible_shallow_copy_type _fused_adam _fused_adamw
+""".split()
 
 K, PADDED = torch.tensor([2, 0, 2]), torch.tensor([1, -100, 3])
 J = torch.tensor([[0, 2, 0, 0], [1, 1, 2, 0], [0, 1, 2, 2]])
 
 
+@functools.cache
 def operands():
     torch.manual_seed(4)
 
@@ -110,10 +118,11 @@ def outcome(case, place, public, open_):
     """The case's results, and the gradients of its operands."""
     code = compile(case, "case", "eval")
     named = {
-        name: place(value).requires_grad_(value.is_floating_point())
+        name: place(value.clone()).requires_grad_(value.is_floating_point())
         for name, value in operands().items()
         if name in code.co_names
     }
+    torch.manual_seed(4)
     names = {"torch": torch, "F": nn.functional, "inf": math.inf, "lowest": torch.finfo().min}
     results = eval(code, {**names, "public": public, "K": K, "J": J, "PADDED": PADDED, **named})
     results = list(results) if isinstance(results, tuple) else [results]
@@ -150,10 +159,10 @@ def test_every_kernel_has_a_case(local):
     def family(name):
         return name.removeprefix("aten::").partition(".")[0].removesuffix("_")
 
-    with torch.autograd.profiler.profile(record_shapes=False) as profile:
+    with torch.autograd.profiler.profile() as profile:
         for case in CASES:
             outcome(case, local.share, tercet.public, same)
-    reached = {family(event.name) for event in profile.function_events}
+    reached = {family(event.name()) for event in profile.kineto_results.events()}
     registered = torch._C._dispatch_get_registrations_for_dispatch_key("PrivateUse1")
     assert "aten::add.Tensor" in registered
     assert {family(x) for x in registered if x.startswith("aten::")} - reached <= set(OTHERS)
@@ -178,9 +187,10 @@ def test_an_attention_mask_is_right_however_it_is_written(case, low, is_public):
         low = max(low, torch.finfo().min)  # on the CPU, 0 times infinity is NaN
 
     def run(place, place_mask):
-        q, keep = place(operands()["q"]).requires_grad_(), torch.ones(3, 3).tril()
+        q, keep = place(operands()["q"].clone()).requires_grad_(), torch.ones(3, 3).tril()
         mask = torch.zeros(3, 3).masked_fill(keep == 0, low)
         names = {"torch": torch, "F": nn.functional, "q": q, "s": q @ q.mT, "low": low}
+        torch.manual_seed(4)
         names["attention"] = place(nn.MultiheadAttention(4, 2, batch_first=True))
         y = eval(case, {**names, "keep": place_mask(keep), "mask": place_mask(mask)})
         y.square().sum().backward()

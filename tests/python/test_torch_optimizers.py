@@ -39,7 +39,7 @@ class Run:
 
 
 def sharing(bits):
-    return tercet.Session.local(ring=64 if bits <= 20 else 4 * bits, frac_bits=bits).share
+    return tercet.Session.local(ring_bits=64 if bits <= 20 else 4 * bits, frac_bits=bits).share
 
 
 def assert_close(got, expected):
@@ -92,6 +92,6 @@ def test_a_large_norm_is_clipped_exactly_or_is_a_range_error():
 
     expected = pytest.approx([0.06, -0.08], abs=1e-4)
     assert clipped(tercet.Session.local(frac_bits=16, guard=True), 1e4) == expected
-    assert clipped(tercet.Session.local(ring=128, frac_bits=32, guard=True), 1e8) == expected
+    assert clipped(tercet.Session.local(ring_bits=128, frac_bits=32, guard=True), 1e8) == expected
     with pytest.raises(tercet.RangeError):
-        clipped(tercet.Session.local(ring=64, frac_bits=20, guard=True), 1e4)
+        clipped(tercet.Session.local(ring_bits=64, frac_bits=20, guard=True), 1e4)

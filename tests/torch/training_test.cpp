@@ -163,6 +163,27 @@ TEST_P(Steps, AdamGoesOnFromLibTorchsStateUnderChangingBetas) {
   EXPECT_LT(units_off(hidden, clear - start) * unit, 2e-3);
 }
 
+TEST_P(Steps, AdamGoesOnWhenThePrecisionGrows) {
+  const Tensor gradient = torch::tensor({0x1p-10F, 0.125F, -1.0F, 20.0F});
+  const Tensor clear = torch::zeros({4}).requires_grad_(), hidden = secret::share(session, clear);
+  const auto options = optim::AdamOptions(0.1).amsgrad(true);
+  optim::Adam theirs({clear}, options);
+  secret::Adam ours({hidden}, options);
+  const auto step = [&](Session& place, double factor) {
+    clear.mutable_grad() = gradient * factor;
+    hidden.mutable_grad() = secret::share(place, clear.grad());
+    theirs.step();
+    ours.step();
+  };
+  for (const double factor : {3, 1, 2}) step(session, factor);
+  Session wide = Session::local({.ring_bits = 128, .frac_bits = 32});
+  const auto& state = dynamic_cast<optim::AdamParamState&>(*ours.state().begin()->second);
+  for (const Tensor& x : {hidden, state.exp_avg(), state.exp_avg_sq(), state.max_exp_avg_sq()})
+    x.set_data(secret::share(wide, secret::get(x)));
+  for (const double factor : {1, 2}) step(wide, factor);
+  EXPECT_LT(units_off(hidden, clear) * unit, 2e-3);
+}
+
 TEST_P(Steps, ClippingKeepsItsDigitsAtALargeNorm) {
   const Tensor w = secret::share(session, torch::zeros({2}).requires_grad_());
   w.mutable_grad() = secret::share(session, torch::tensor({300.0F, -400.0F}));
@@ -312,10 +333,9 @@ TEST_F(Tracing, RefusesAStepThatChangesAParameterItselfOrUsesItAfterwards) {
   };
   const Tensor& weight = model->weight;
   EXPECT_NO_THROW(trace([&] { optimizer.step(); })());
-  for (const Action& change : std::vector<Action>{[&] { weight.data().clamp_(-1, 1); },
-                                                  [&] { weight[0].zero_(); },
-                                                  [&] { weight.add_(weight.grad(), -0.1); },
-                                                  [&] { weight.set_data(weight * 2); }}) {
+  for (const Action& change : std::vector<Action>{
+           [&] { weight.data().clamp_(-1, 1); }, [&] { weight[0].zero_(); },
+           [&] { weight.add_(weight.grad(), -0.1); }, [&] { weight.set_data(weight * 2); }}) {
     EXPECT_THAT(trace(change), IsRefused("changes the parameter weight by more than"));
   }
   const Action look = [&] {

@@ -60,11 +60,11 @@ Tensor leaky_relu_backward(Call& c) {
 Tensor hardtanh(Call& c) {
   Tensor x = c.tensor("self");
   if (c.infinite_sign("min_val") >= 0) {
-    const Tensor low = c.tensor("min_val");
+    const Tensor low = cast(c.tensor("min_val"), x.dtype());
     x = c.needs_gradient() ? where(above(c, c.number("min_val")), x, low) : maximum(x, low);
   }
   if (c.infinite_sign("max_val") > 0) return x;
-  const Tensor high = c.tensor("max_val");
+  const Tensor high = cast(c.tensor("max_val"), x.dtype());
   return c.needs_gradient() ? where(below(c, c.number("max_val")), x, high) : minimum(x, high);
 }
 

@@ -57,6 +57,8 @@ Tensor number(double value) { return constant(Array::scalar(value)); }
 
 Tensor zero(DType dtype) { return constant(Array::scalar(0).astype(dtype)); }
 
+Tensor widened(const Tensor& x) { return is_floating(x) ? x : astype(x, DType::int64); }
+
 double unit_of(const Tensor& x) { return std::ldexp(1, -frac_bits_of(x)); }
 
 Tensor reshaped(const Tensor& x, const Shape& shape) {

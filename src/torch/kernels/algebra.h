@@ -31,6 +31,8 @@ bool is_floating(const Tensor& x);
 bool is_infinite(double value);
 Tensor number(double value);
 Tensor zero(DType dtype);
+/// As int64, unless it is floating. A result that is then written to a narrower type wraps.
+Tensor widened(const Tensor& x);
 /// The smallest positive number at the precision that `x` will have.
 double unit_of(const Tensor& x);
 

@@ -52,9 +52,9 @@ std::pair<Tensor, Tensor> with_room(Call& c, Call::Name first, Call::Name second
 template <Tensor (*Function)(const Tensor&, const Tensor&)>
 Tensor combined(Call& c, Call::Name first, Call::Name second) {
   if (c.number("alpha", 1) != 1)
-    return Function(c.tensor(first), times(c, c.tensor(second), "alpha"));
+    return Function(widened(c.tensor(first)), times(c, widened(c.tensor(second)), "alpha"));
   const auto [x, y] = with_room(c, first, second);
-  return Function(x, y);
+  return Function(widened(x), widened(y));
 }
 
 /// Every number compares with an infinite one as 0 does with its sign.
@@ -92,7 +92,7 @@ Tensor product(Call& c) {
     return times_secret(x, *factor, y);
   if (const std::optional<double> factor = c.shared_number("self"); factor && is_floating(x))
     return times_secret(y, *factor, x);
-  return x * y;
+  return widened(x * y);
 }
 
 Tensor quotient(Call& c) {
@@ -208,10 +208,11 @@ Kernels arithmetic_kernels() {
       {"div", quotient},
       {"addcmul",
        +[](Call& c) {
-         return c.tensor("self") + times(c, c.tensor("tensor1") * c.tensor("tensor2"), "value");
+         return widened(c.tensor("self") +
+                        times(c, c.tensor("tensor1") * c.tensor("tensor2"), "value"));
        }},
       {"lerp", interpolated},
-      {"neg", unary<negative>},
+      {"neg", +[](Call& c) { return widened(-c.tensor("self")); }},
       {"abs",
        +[](Call& c) {
          return c.needs_gradient() ? c.tensor("self") * sign_of(c) : abs(c.tensor("self"));

@@ -28,10 +28,16 @@ Tensor reduce(Call& c) {
   return Function(r.x, r.axes, r.keep);
 }
 
-Tensor summable(const Tensor& x) { return is_floating(x) ? x : astype(x, DType::int64); }
+/// Also of bools.
+template <Tensor (*Function)(const Tensor&, const Axes&, KeepDims)>
+Tensor extreme_element(Call& c) {
+  const Reduction r = reduction_of(c);
+  if (r.x.dtype() != DType::boolean) return Function(r.x, r.axes, r.keep);
+  return cast(Function(widened(r.x), r.axes, r.keep), DType::boolean);
+}
 
 Tensor total(const Tensor& x, const Axes& axes, KeepDims keep) {
-  return sum(summable(x), axes, keep);
+  return sum(widened(x), axes, keep);
 }
 
 /// Unlike the other reductions, `any` and `all` take an empty list for no axis.
@@ -55,8 +61,8 @@ Tensor all(Call& c) {
 template <Tensor (*Function)(const Tensor&, std::int64_t, KeepDims, Ties)>
 Tensor position(Call& c) {
   const Reduction r = reduction_of(c);
-  if (!r.axes.empty()) return Function(r.x, r.axes[0], r.keep, Ties::first);
-  return reshaped(Function(reshape(r.x, {-1}), 0, KeepDims::no, Ties::first),
+  if (!r.axes.empty()) return Function(widened(r.x), r.axes[0], r.keep, Ties::first);
+  return reshaped(Function(reshape(widened(r.x), {-1}), 0, KeepDims::no, Ties::first),
                   Shape(r.keep == KeepDims::yes ? r.x.rank() : 0, 1));
 }
 
@@ -119,21 +125,21 @@ Kernels reduction_kernels() {
       {"std", +[](Call& c) { return sqrt(spread(c)); }},
       {"any", any},
       {"all", all},
-      {"amax", reduce<max>},
-      {"amin", reduce<min>},
+      {"amax", extreme_element<max>},
+      {"amin", extreme_element<min>},
       {"argmax", position<argmax>},
       {"argmin", position<argmin>},
       {"max",
        +[](Call& c) {
-         return Results{reduce<max>(c), position<argmax>(c)};
+         return Results{extreme_element<max>(c), position<argmax>(c)};
        }},
       {"min",
        +[](Call& c) {
-         return Results{reduce<min>(c), position<argmin>(c)};
+         return Results{extreme_element<min>(c), position<argmin>(c)};
        }},
       {"norm", norm},
       {"linalg_vector_norm", norm},
-      {"cumsum", +[](Call& c) { return cumsum(summable(c.tensor("self")), c.integer("dim")); }},
+      {"cumsum", +[](Call& c) { return cumsum(widened(c.tensor("self")), c.integer("dim")); }},
       {"sort", sorted},
       {"topk", sorted},
 

@@ -1,4 +1,4 @@
-"""PyTorch clips gradients by the reciprocal of their norm, which loses its digits if that is large."""
+"""Clips secret gradients by a division, since the reciprocal of a large norm loses its digits."""
 
 import functools
 from typing import Any
