@@ -150,11 +150,11 @@ TEST_P(Steps, AdamGoesOnFromLibTorchsStateUnderChangingBetas) {
   for (int i = 0; i < 3; ++i) theirs.step();
   const Tensor start = clear.detach().clone();
   const optim::OptimizerParamState& state = *theirs.state().at(clear.unsafeGetTensorImpl());
-  ours.state()[hidden.unsafeGetTensorImpl()] = state.clone();
+  ours.state()[hidden.unsafeGetTensorImpl()] = state.clone();  // it has the same tensors
   clear.mutable_grad() = gradient;
   hidden.mutable_grad() = secret::share(session, gradient);
   for (const double decay : {0.95, 0.9, 0.8, 0.85}) {
-    for (optim::Optimizer* optimizer : std::array<optim::Optimizer*, 2>{&theirs, &ours}) {
+    for (optim::Optimizer* optimizer : std::array<optim::Optimizer*, 2>{&ours, &theirs}) {
       dynamic_cast<optim::AdamOptions&>(optimizer->param_groups()[0].options())
           .betas({decay, decay + 0.04});
       optimizer->step();
