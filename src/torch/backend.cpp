@@ -67,6 +67,12 @@ at::Tensor empty(at::IntArrayRef sizes, Type type, std::optional<at::Layout> /*l
   return at::detail::empty_generic(sizes, allocator(), keys, at::dtype_or_default(type), format);
 }
 
+/// What was never written is zero.
+at::Tensor zeros(at::IntArrayRef sizes, Type type, std::optional<at::Layout> layout,
+                 std::optional<at::Device> device, std::optional<bool> is_pinned) {
+  return empty(sizes, type, layout, device, is_pinned, std::nullopt);
+}
+
 at::Tensor empty_strided(at::IntArrayRef sizes, at::IntArrayRef strides, Type type,
                          std::optional<at::Layout> /*layout*/, std::optional<at::Device> /*device*/,
                          std::optional<bool> /*is_pinned*/) {
@@ -93,8 +99,8 @@ Tensor placed_like(const at::Tensor& source, const at::Tensor& target) {
           "`to` does not say who may see a tensor; use {}, or {} if every worker may see it",
           names().share, names().constant);
   const std::vector<std::string> workers = session->location(old);
-  return workers.empty() ? session->share(to_array(source))
-                         : session->send_copies(to_array(source), workers);
+  const Array values = to_array(finite(source));
+  return workers.empty() ? session->share(values) : session->send_copies(values, workers);
 }
 
 at::Tensor copy(const at::Tensor& source, const at::Tensor& target, bool /*non_blocking*/) {
@@ -103,7 +109,7 @@ at::Tensor copy(const at::Tensor& source, const at::Tensor& target, bool /*non_b
     source.expand(target.sizes());  // refuses what does not broadcast
     write(target, read_compact(source), origin_of(source));
   } else if (is_plain_number(source) && !Session::of(read_compact(target))) {
-    write(target, constant(to_array(source)), origin_on_cpu(source, true));
+    write(target, constant(to_array(finite(source))), origin_on_cpu(source, true));
   } else {
     write(target, placed_like(source, target), origin_on_cpu(source, false));
   }
@@ -169,6 +175,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
 
   library.impl("empty.memory_format", empty);
   library.impl("empty_strided", empty_strided);
+  library.impl("_efficientzerotensor", zeros);
   library.impl("resize_", resize);
   library.impl("as_strided", at::native::as_strided_tensorimpl);
   library.impl("view", at::native::view);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "base/require.h"
@@ -50,9 +51,13 @@ Axes all_but_channels(const Tensor& x) {
 
 bool is_floating(const Tensor& x) { return x.dtype() >= DType::float16; }
 
+bool is_infinite(double value) { return std::abs(value) >= std::numeric_limits<float>::max(); }
+
 Tensor number(double value) { return constant(Array::scalar(value)); }
 
 Tensor zero(DType dtype) { return constant(Array::scalar(0).astype(dtype)); }
+
+Tensor widened(const Tensor& x) { return is_floating(x) ? x : astype(x, DType::int64); }
 
 double unit_of(const Tensor& x) { return std::ldexp(1, -frac_bits_of(x)); }
 
@@ -103,6 +108,11 @@ Tensor piece(const Tensor& x, std::int64_t index, std::int64_t size) {
 }
 
 Tensor masked(const Tensor& mask, const Tensor& x) { return where(mask, x, zero(x.dtype())); }
+
+Tensor truncated(const Tensor& x) {
+  // A mean truncates its terms first, and that of one term does nothing else.
+  return is_floating(x) ? mean(unsqueezed(x, 0), {0}) : x;
+}
 
 Tensor scaled(const Tensor& x, double factor) { return factor == 1 ? x : x * factor; }
 

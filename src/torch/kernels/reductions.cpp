@@ -28,10 +28,16 @@ Tensor reduce(Call& c) {
   return Function(r.x, r.axes, r.keep);
 }
 
-Tensor summable(const Tensor& x) { return is_floating(x) ? x : astype(x, DType::int64); }
+/// Also of bools.
+template <Tensor (*Function)(const Tensor&, const Axes&, KeepDims)>
+Tensor extreme_element(Call& c) {
+  const Reduction r = reduction_of(c);
+  if (r.x.dtype() != DType::boolean) return Function(r.x, r.axes, r.keep);
+  return cast(Function(widened(r.x), r.axes, r.keep), DType::boolean);
+}
 
 Tensor total(const Tensor& x, const Axes& axes, KeepDims keep) {
-  return sum(summable(x), axes, keep);
+  return sum(widened(x), axes, keep);
 }
 
 /// Unlike the other reductions, `any` and `all` take an empty list for no axis.
@@ -41,17 +47,22 @@ Tensor any_of(Call& c, const Tensor& truths) {
   return greater(sum(truths, r.axes, r.keep), zero(DType::int64));
 }
 
-Tensor any(Call& c) { return any_of(c, cast(c.tensor("self"), DType::boolean)); }
+/// Of bytes, LibTorch gives bytes.
+Tensor as_answer(Call& c, const Tensor& truths) {
+  return c.dtype("self") == DType::uint8 ? astype(truths, DType::uint8) : truths;
+}
+
+Tensor any(Call& c) { return as_answer(c, any_of(c, cast(c.tensor("self"), DType::boolean))); }
 
 Tensor all(Call& c) {
-  return logical_not(any_of(c, logical_not(cast(c.tensor("self"), DType::boolean))));
+  return as_answer(c, logical_not(any_of(c, logical_not(cast(c.tensor("self"), DType::boolean)))));
 }
 
 template <Tensor (*Function)(const Tensor&, std::int64_t, KeepDims, Ties)>
 Tensor position(Call& c) {
   const Reduction r = reduction_of(c);
-  if (!r.axes.empty()) return Function(r.x, r.axes[0], r.keep, Ties::first);
-  return reshaped(Function(reshape(r.x, {-1}), 0, KeepDims::no, Ties::first),
+  if (!r.axes.empty()) return Function(widened(r.x), r.axes[0], r.keep, Ties::first);
+  return reshaped(Function(reshape(widened(r.x), {-1}), 0, KeepDims::no, Ties::first),
                   Shape(r.keep == KeepDims::yes ? r.x.rank() : 0, 1));
 }
 
@@ -86,6 +97,7 @@ Tensor product(Call& c, Call::Name left, Call::Name right, int left_rank, int ri
   require(x.rank() == left_rank && y.rank() == right_rank,
           "a matrix product needs tensors with {} and {} axes, not {} and {}", left_rank,
           right_rank, text_of(x.shape()), text_of(y.shape()));
+  c.mark_product();
   return matmul(x, y);
 }
 
@@ -93,6 +105,14 @@ Tensor product(Call& c, Call::Name left, Call::Name right, int left_rank, int ri
 Tensor plus_self(Call& c, const Tensor& x) {
   const double alpha = c.public_number("alpha").value(), beta = c.public_number("beta").value();
   return beta == 0 ? scaled(x, alpha) : scaled(x, alpha) + scaled(c.tensor("self"), beta);
+}
+
+/// Attention adds its mask this way.
+Tensor plus_batched_product(Call& c) {
+  const Tensor x = product(c, "batch1", "batch2", 3, 3);
+  if (c.number("beta") == 0 || !c.may_be_mask("self")) return plus_self(c, x);
+  return truncated(scaled(x, c.public_number("alpha").value())) +
+         scaled(c.tensor("self"), c.public_number("beta").value());
 }
 
 }  // namespace
@@ -105,21 +125,21 @@ Kernels reduction_kernels() {
       {"std", +[](Call& c) { return sqrt(spread(c)); }},
       {"any", any},
       {"all", all},
-      {"amax", reduce<max>},
-      {"amin", reduce<min>},
+      {"amax", extreme_element<max>},
+      {"amin", extreme_element<min>},
       {"argmax", position<argmax>},
       {"argmin", position<argmin>},
       {"max",
        +[](Call& c) {
-         return Results{reduce<max>(c), position<argmax>(c)};
+         return Results{extreme_element<max>(c), position<argmax>(c)};
        }},
       {"min",
        +[](Call& c) {
-         return Results{reduce<min>(c), position<argmin>(c)};
+         return Results{extreme_element<min>(c), position<argmin>(c)};
        }},
       {"norm", norm},
       {"linalg_vector_norm", norm},
-      {"cumsum", +[](Call& c) { return cumsum(summable(c.tensor("self")), c.integer("dim")); }},
+      {"cumsum", +[](Call& c) { return cumsum(widened(c.tensor("self")), c.integer("dim")); }},
       {"sort", sorted},
       {"topk", sorted},
 
@@ -129,7 +149,7 @@ Kernels reduction_kernels() {
       {"bmm", +[](Call& c) { return product(c, "self", "mat2", 3, 3); }},
       {"addmv", +[](Call& c) { return plus_self(c, product(c, "mat", "vec", 2, 1)); }},
       {"addmm", +[](Call& c) { return plus_self(c, product(c, "mat1", "mat2", 2, 2)); }},
-      {"baddbmm", +[](Call& c) { return plus_self(c, product(c, "batch1", "batch2", 3, 3)); }},
+      {"baddbmm", plus_batched_product},
   };
 }
 
