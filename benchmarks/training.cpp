@@ -172,7 +172,7 @@ int main(int count, char** words) try {
   };
   if (word(1, "") == "cost") return compare_costs(word(2, "beaver")) ? 0 : 1;
   if (word(1, "") != "accuracy") throw std::runtime_error(usage);
-  const int frac_bits = std::stoi(word(5, std::to_string(tercet::training_frac_bits)));
+  const int frac_bits = std::stoi(word(5, std::to_string(tercet::Settings::usual_frac_bits)));
   return compare_accuracy(word(2, ""), word(3, ""),
                           {.protocol = word(4, "beaver"), .frac_bits = frac_bits})
              ? 0

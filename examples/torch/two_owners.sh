@@ -20,7 +20,7 @@ port=7111
 for name in alice bob provider; do
   roles+=(--address "$name=$host:$((port++))" --key "$name=$("$tercet" keygen "$name.key" 2>/dev/null)")
 done
-"$tercet" init --frac-bits 20 "${roles[@]}"
+"$tercet" init "${roles[@]}"
 
 party=("$tercet" party step.json --epochs 20 --learning-rate 120=0.005)
 "${party[@]}" --role provider --key provider.key 2>provider.log &

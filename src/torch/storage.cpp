@@ -2,16 +2,19 @@
 
 #include <ATen/EmptyTensor.h>
 #include <sys/mman.h>
+#include <torch/csrc/autograd/graph_task.h>
 
 #include <array>
 #include <cstring>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "base/require.h"
 #include "kernels/algebra.h"
 #include "language.h"
 #include "layout.h"
+#include "tercet/session.h"
 #include "trace.h"
 
 namespace tercet::backend {
@@ -119,6 +122,11 @@ Tensor read_compact(const at::Tensor& x) {
   const Cell& cell = cell_of(x);
   require_not_stepped(x);
   if (!cell.value || x.numel() == 0) return zero(dtype_of(x.scalar_type()));
+  if (::torch::autograd::get_current_graph_task_id() != -1) {  // in a backward pass
+    constexpr int bits_of_a_gradient = 32;
+    if (std::optional<Session> session = Session::of(*cell.value))
+      session->ask_for_precision(bits_of_a_gradient);
+  }
   if (cell.value->rank() == 0) return *cell.value;
   const Layout layout = layout_of(x);
   if (!is_reshape(layout, capacity_of(x))) return read_view(*cell.value, layout);

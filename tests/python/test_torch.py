@@ -282,3 +282,29 @@ def test_a_module_that_is_opened_has_stock_parameters_again():
     for module in (copy.deepcopy(model), model):
         kinds = [type(x) for x in tercet.get(module).state_dict(keep_vars=True).values()]
         assert kinds == [nn.Parameter] * 2 + [torch.Tensor] * 3
+
+
+def test_a_small_gradient_does_not_drown_at_default_settings():
+    torch.manual_seed(0)
+    x, down, up = torch.randn(8, 32), torch.randn(32, 4) / 6, torch.randn(4, 32) * 3e-3
+
+    def gradient(put):
+        adapter = put(down.clone()).requires_grad_()
+        ((put(x) @ adapter @ put(up)).mean() * 0.01).backward()
+        return adapter.grad
+
+    wanted = gradient(lambda tensor: tensor)
+    assert 1e-7 < wanted.abs().mean() < 1e-6
+    with tercet.Session.local() as session:
+        found = tercet.get(gradient(session.share))
+        assert session.statistics().reruns == 0
+    torch.testing.assert_close(found, wanted, rtol=0, atol=3e-9)
+
+
+@pytest.mark.parametrize("settings", [{}, {"frac_bits": 20}, {"guard": False}])
+def test_the_gradient_of_a_maximum_of_products_is_never_lost(settings):
+    with tercet.Session.local(**settings) as session:
+        x = session.share(torch.tensor([[0.3, 0.1]] * 200)).requires_grad_()
+        (x * session.share(torch.tensor([0.7, 0.7]))).amax(1).sum().backward()
+        found = tercet.get(x.grad)
+    torch.testing.assert_close(found, torch.tensor([[0.7, 0]] * 200), rtol=0, atol=1e-4)

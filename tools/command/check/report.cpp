@@ -8,6 +8,7 @@
 
 #include "analysis/check/advice.h"
 #include "measure/table.h"
+#include "runtime/roster.h"
 
 namespace tercet::check {
 namespace {
