@@ -38,10 +38,17 @@ class Operations : public ::testing::TestWithParam<Settings> {
     return Pointwise(DoubleNear(units * unit), values);
   }
 
-  Session session = Session::local(GetParam());
-  const double unit = std::ldexp(1, -GetParam().frac_bits);
+  /// Without the guard, every value of the ring's range reaches the algorithms.
+  static Settings unguarded(Settings settings) {
+    settings.guard = false;
+    return settings;
+  }
+
+  Session session = Session::local(unguarded(GetParam()));
+  const Settings settings = session.settings();
+  const double unit = std::ldexp(1, -settings.frac_bits);
   /// What a product must stay below.
-  const double limit = std::ldexp(1, GetParam().ring_bits - 2 - 2 * GetParam().frac_bits);
+  const double limit = std::ldexp(1, settings.ring_bits - 2 - 2 * settings.frac_bits);
 
  private:
   std::mt19937 random_{1};

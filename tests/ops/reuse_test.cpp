@@ -34,12 +34,11 @@ class Reuse : public ::testing::TestWithParam<Settings> {
   Session session = Session::local(GetParam());
 };
 
-INSTANTIATE_TEST_SUITE_P(Protocols, Reuse,
-                         ::testing::Values(Settings{}, Settings{.protocol = "replicated"},
-                                           Settings{.protocol = "plain"}, Settings{.guard = true}),
-                         [](const auto& test) {
-                           return test.param.guard ? "guard" : test.param.protocol;
-                         });
+INSTANTIATE_TEST_SUITE_P(
+    Protocols, Reuse,
+    ::testing::Values(Settings{.guard = false}, Settings{.protocol = "replicated", .guard = false},
+                      Settings{.protocol = "plain", .guard = false}, Settings{.ring_bits = 64}),
+    [](const auto& test) { return test.param.guard ? "guard" : test.param.protocol; });
 
 TEST_P(Reuse, AProductReadsATransposeWhereItLies) {
   const Axes swap{0, 2, 1};
@@ -91,7 +90,7 @@ TEST_P(Reuse, OneHotMarksEachLabel) {
 }
 
 class Savings : public Reuse {};
-INSTANTIATE_TEST_SUITE_P(Beaver, Savings, ::testing::Values(Settings{}));
+INSTANTIATE_TEST_SUITE_P(Beaver, Savings, ::testing::Values(Settings{.guard = false}));
 
 TEST_P(Savings, ATransposeHasTheMaskOfItsSource) {
   const Tensor w = share({64, 64}, 1), x = share({1, 64}, 2);
@@ -109,7 +108,7 @@ TEST_P(Savings, BothKindsOfSoftmaxHaveOneSetOfExponentials) {
 }
 
 TEST(SavedIntegers, MayExceedTheirTypeUnderTheGuard) {
-  Session session = Session::local({.guard = true});
+  Session session = Session::local();
   const Tensor x = session.share(Array({1}, std::vector<std::int8_t>{100}));
   session.save("large", {{"x", x * x}});
   EXPECT_THAT(session.get(astype(relu(session.load("large").at("x")), DType::int64)),

@@ -143,8 +143,8 @@ class Training : public ::testing::TestWithParam<Settings>, public Trio {
 INSTANTIATE_TEST_SUITE_P(
     Protocols, Training,
     ::testing::Values(Settings{}, Settings{.protocol = "snn"}, Settings{.protocol = "fss"},
-                      Settings{.protocol = "replicated"}, Settings{.guard = true}),
-    [](const auto& test) { return test.param.guard ? "guard" : test.param.protocol; });
+                      Settings{.protocol = "replicated"}, Settings{.guard = false}),
+    [](const auto& test) { return test.param.guard ? test.param.protocol : "unguarded"; });
 
 TEST_P(Training, FollowsTheFloatRunWithDataSplitByRowsOrColumns) {
   for (const Split split : {Split::by_rows, Split::by_columns}) {
@@ -154,7 +154,7 @@ TEST_P(Training, FollowsTheFloatRunWithDataSplitByRowsOrColumns) {
         reports.at(role) += got.size();
       };
     }));
-    EXPECT_THAT(reports, ElementsAre(0, GetParam().guard ? 0 : 12, 0));
+    EXPECT_THAT(reports, ElementsAre(0, 12, 0));
   }
 }
 
@@ -167,7 +167,8 @@ TEST_P(Training, ResumesAfterAFailureAndRepeatsNoMessage) {
       bool has_begun = false;
       const auto observer = [&](RoleId, std::span<const std::byte> bytes) {
         const std::lock_guard lock(mutex);
-        if (has_begun && role == alice && bytes.size() == 16)  // the two weights, masked
+        if (has_begun && role == alice &&
+            bytes.size() == (GetParam().guard ? 32 : 16))  // the two weights, masked
           seen.emplace(reinterpret_cast<const char*>(bytes.data()), bytes.size());
       };
       party::Participant participant(options(role), {.observer = observer});
@@ -200,7 +201,8 @@ TEST_P(Training, ResumesAfterAFailureAndRepeatsNoMessage) {
 }
 
 class OneTraining : public Training {};
-INSTANTIATE_TEST_SUITE_P(Guarded, OneTraining, ::testing::Values(Settings{.guard = true}));
+INSTANTIATE_TEST_SUITE_P(Guarded, OneTraining,
+                         ::testing::Values(Settings{.range = ValueRange::network}));
 
 TEST_P(OneTraining, ThatDivergesGivesNothing) {
   schedule.learning_rates = {{1, 500}};
@@ -240,7 +242,7 @@ class Resuming : public Training {
 
   const Inputs usual = inputs_of(Split::by_rows);
 };
-INSTANTIATE_TEST_SUITE_P(Unguarded, Resuming, ::testing::Values(Settings{}));
+INSTANTIATE_TEST_SUITE_P(Unguarded, Resuming, ::testing::Values(Settings{.guard = false}));
 
 TEST_P(Resuming, IsRefusedIfTheDataTheFirstWeightsOrPastRatesHaveChanged) {
   expect_as_in_the_clear(resume(usual));

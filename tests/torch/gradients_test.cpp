@@ -329,7 +329,7 @@ INSTANTIATE_TEST_SUITE_P(Everywhere, Gradients,
                                            Place{"fss", {.protocol = "fss"}},
                                            Place{"replicated", {.protocol = "replicated"}},
                                            Place{"plain", {.protocol = "plain"}},
-                                           Place{"guard", {.guard = true}},
+                                           Place{"unguarded", {.guard = false}},
                                            Place{"workers", {}, true},
                                            Place{"one_worker", {}, true, true}),
                          [](const auto& test) { return test.param.name; });
