@@ -117,7 +117,8 @@ class TERCET_API Session {
   std::vector<std::string> location(const Tensor& value) const;
 
   /// Computes `values` now, and opens nothing. Every other tensor that is computed on the way keeps
-  /// its value at the workers, if a handle or a recorded operation still needs it.
+  /// its value at the workers, if a handle or a recorded operation still needs it. A product that
+  /// is only summed or scaled is instead computed again then, so that the sum has all its bits.
   void compute(const std::vector<Tensor>& values);
   /// Computes `value` in the same way, and opens it to this client.
   Array reveal(const Tensor& value);

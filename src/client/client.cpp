@@ -7,6 +7,7 @@
 #include "base/require.h"
 #include "base/shapes.h"
 #include "plan/contents.h"
+#include "plan/ranges.h"
 #include "ring/packing.h"
 #include "runtime/widening.h"
 
@@ -53,18 +54,26 @@ void add_costs(Statistics& total, const std::vector<Reply>& replies,
   fail(Failure::peer, "a worker's answer has the wrong size; check that it runs Tercet");
 }
 
-/// The steps of `traced` that a handle, or an operation that is yet to run, still needs.
+/// The steps of `traced` that a handle, or an operation that is yet to run, still needs. For one
+/// that its reader takes unrounded, it is the steps before, from which it can be computed again.
 std::vector<int> wanted_steps(const plan::Trace& traced) {
   const plan::Program& program = traced.program;
   const plan::Place place = traced.nodes[program.results[0]]->place;
+  const std::vector<bool> is_unrounded = plan::find_unrounded(program);
   std::vector<int> uses = plan::count_uses(program);
   for (const int result : program.results) --uses[result];
+  std::vector<bool> is_needed(uses.size());
   std::vector<int> wanted;
-  for (int index = program.input_count; index < std::ssize(traced.nodes); ++index) {
+  for (int index = static_cast<int>(uses.size()) - 1; index >= program.input_count; --index) {
     const std::shared_ptr<plan::Node>& node = traced.nodes[index];
-    if (node->home && node->place == place && node.use_count() > uses[index] + 1)
+    if (!is_needed[index] && node.use_count() <= uses[index] + 1) continue;
+    if (is_unrounded[index]) {
+      for (const int operand : program.instructions[index].operands) is_needed[operand] = true;
+    } else if (node->home && node->place == place) {
       wanted.push_back(index);
+    }
   }
+  std::ranges::reverse(wanted);
   return wanted;
 }
 

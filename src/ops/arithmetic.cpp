@@ -97,7 +97,11 @@ Value lifted_product(const Context& context, const ring::Bilinear& operation, co
   const Context wide = context.in(2 * context.ring_bits());
   const auto factor = [&](const Value& value) -> Value {
     if (value.is_public()) return value;
-    return extended(context, fitted(context, value, (wide.size_bits() - growth) / 2), wide);
+    const Secret source = fitted(context, value, (wide.size_bits() - growth) / 2);
+    if (!source.remembered || growth == 0) return extended(context, source, wide);
+    std::optional<Share>& share = source.remembered->extended;
+    if (!share) share = extended(context, source, wide).share;
+    return source.with(*share);
   };
   const Value left = factor(x), right = x.is_copy_of(y) ? left : factor(y);
   const Secret z = product(wide, operation, left, right).secret(wide);

@@ -74,8 +74,8 @@ Share small_quotient(const Context& context, const Share& rest, const Share& y) 
 
 Value divide(const Context& context, const Value& x, const Value& y) {
   require_function_room(context, "a division");
-  const Secret divisor = align(context, y);
-  const Secret dividend = align(context, x);
+  const Secret divisor = unrounded(context, y);
+  const Secret dividend = unrounded(context, x);
   const Magnitude magnitude = magnitude_of(context, divisor);
   Inverse inverse(context, magnitude, context.frac_bits - dividend.scale + divisor.scale);
   const char* complaint =

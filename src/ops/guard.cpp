@@ -51,7 +51,7 @@ void Guard::require_width(const Context& context, const Secret& x, int width) {
   if (const std::optional<RoleId> owner = x.share.owner())
     return require_of_owner(context, *owner, fits_at_owner(x.share.owners_value(), width - slack));
   const std::int64_t compared = slack == 0 ? x.share.size() : 0;
-  start_once(context, x.tests, {width, 0, false}, compared,
+  start_once(context, x.remembered, {width, 0, false}, compared,
              [&protocol = context.protocol, share = x.share, width] {
                return protocol.test_width(share, width);
              });
@@ -123,7 +123,7 @@ void Guard::require_norms(const Context& context, const Value& x, const Runs& ru
     return require_of_owner(context, *owner, fits_at_owner(centred, context.widest()));
   }
   const bool is_right = runs.side == Bilinear::Side::right;
-  start_once(context, is_right ? bounded.tests : nullptr,
+  start_once(context, is_right ? bounded.remembered : nullptr,
              {width, runs.terms, runs.operation.has_contiguous_runs()}, bounded.share.size(), [=] {
                const Share u = shifted(context, bounded.share, dropped);
                const Share sums = times(context, u, u).linear(std::bind_front(&Runs::sums, runs));
@@ -156,12 +156,13 @@ void Guard::require_of_owner(const Context& context, RoleId owner, std::optional
   start(context, 0, [=, this] { require_bits(context, context.protocol.input({&answer, 1})[0]); });
 }
 
-void Guard::start_once(const Context& context, const std::shared_ptr<Tests>& tests,
-                       const Tests::key_type& key, std::int64_t size, Test test) {
-  if (tests && tests->contains(key)) return add(context, context.audience, tests->at(key));
+void Guard::start_once(const Context& context, const std::shared_ptr<Remembered>& remembered,
+                       const Remembered::Test& key, std::int64_t size, Test test) {
+  if (remembered && remembered->tests.contains(key))
+    return add(context, context.audience, remembered->tests.at(key));
   start(context, size, [=, this, run = std::move(test)] {
     const Tag tag = run();
-    if (tests) tests->emplace(key, tag);
+    if (remembered) remembered->tests.emplace(key, tag);
     add(context, context.audience, tag);
   });
 }

@@ -74,9 +74,9 @@ class Guard {
   /// The owner of an input has tested it alone, and shares the answer like any other secret.
   void require_of_owner(const Context& context, RoleId owner, std::optional<bool> has_passed);
 
-  /// Runs `test` of `size` elements, or takes its tag from the earlier `tests` of its tensor.
-  void start_once(const Context& context, const std::shared_ptr<Tests>& tests,
-                  const Tests::key_type& key, std::int64_t size, Test test);
+  /// Runs `test` of `size` elements, unless its tag is `remembered`.
+  void start_once(const Context& context, const std::shared_ptr<Remembered>& remembered,
+                  const Remembered::Test& key, std::int64_t size, Test test);
   /// On a fiber, unless too much is under way already.
   void start(const Context& context, std::int64_t size, std::function<void()> work);
   void finish_tests();

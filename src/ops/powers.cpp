@@ -55,6 +55,11 @@ Share sign_of_power(const Context& context, const Secret& x, const Secret& y) {
 
 }  // namespace
 
+Secret unrounded(const Context& context, const Value& x) {
+  const Secret source = x.secret(context);
+  return source.owed() > source.home ? settle(context, x) : source;
+}
+
 Octaves octaves_between(const Context& context, int low, int top) {
   top = std::max(top, low + 1);
   return {low, top, std::max(top, fine_scale(context) + 2)};
@@ -104,7 +109,7 @@ Share with_sign(const Context& context, const protocols::Sign& sign, const Share
 
 Value reciprocal(const Context& context, const Value& x) {
   require_function_room(context, "a reciprocal");
-  const Secret source = align(context, x);
+  const Secret source = unrounded(context, x);
   const Magnitude magnitude = magnitude_of(context, source);
   const Secret y = inverse_power(
       context, magnitude.size, source.scale, magnitude.bits, -2,
@@ -115,7 +120,7 @@ Value reciprocal(const Context& context, const Value& x) {
 Value sqrt(const Context& context, const Value& x) {
   require_function_room(context, "sqrt");
   const int f = context.frac_bits;
-  const Secret source = align(context, x);
+  const Secret source = unrounded(context, x);
   const Octaves octaves = octaves_between(context, 0, top_of(context, source));
   require_domain(context, source.share, "sqrt is out of range: its argument is negative");
   return Secret{power_in(context, source.share, octaves, {1, source.scale, f}), f, f,
@@ -124,7 +129,7 @@ Value sqrt(const Context& context, const Value& x) {
 
 Value rsqrt(const Context& context, const Value& x) {
   require_function_room(context, "rsqrt");
-  const Secret source = align(context, x);
+  const Secret source = unrounded(context, x);
   return inverse_power(
       context, source.share, source.scale, top_of(context, source), -1,
       "rsqrt is out of range: its argument is not positive, or too small for the --frac-bits");
@@ -133,7 +138,7 @@ Value rsqrt(const Context& context, const Value& x) {
 Value log(const Context& context, const Value& x) {
   require_function_room(context, "log");
   const int f = context.frac_bits;
-  const Secret source = align(context, x);
+  const Secret source = unrounded(context, x);
   require_domain(
       context, source.share - whole(context, 1),
       "log is out of range: its argument is not positive, or too small for the --frac-bits");

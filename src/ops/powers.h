@@ -19,6 +19,9 @@ Value log(const Context& context, const Value& x);
 /// exp(y·log |x|), with the sign and the zeros that C gives.
 Value pow(const Context& context, const Value& x, const Value& y);
 
+/// As it stands, unless that is with more than twice its fractional bits.
+Secret unrounded(const Context& context, const Value& x);
+
 /// Octaves with room for t at the fine scale.
 Octaves octaves_between(const Context& context, int low, int top);
 

@@ -74,9 +74,16 @@ struct Context {
   int difference_width(int width) const { return std::min(width + 1, ring_bits()); }
 };
 
-/// The tags of the guard's tests of one tensor. The key has a test's width, and for one of norms
-/// the number of their terms, and whether those are neighbours.
-using Tests = std::map<std::tuple<int, std::int64_t, bool>, protocols::Tag>;
+/// What a run has worked out of a tensor that outlives it, and a later run need not repeat.
+struct Remembered {
+  /// A test's width and, for one of norms, the number of their terms and whether those are
+  /// neighbours.
+  using Test = std::tuple<int, std::int64_t, bool>;
+
+  std::map<Test, protocols::Tag> tests;
+  /// As a factor of a lifted matrix product, which keeps its mask.
+  std::optional<Share> extended;
+};
 
 /// A tensor on shares: the number v is the ring element v · 2^scale. All but `share` follows from
 /// the plan alone.
@@ -91,8 +98,8 @@ struct Secret {
   int width = 0;
   /// True if it is in the ring of `doubled`, until `lowered` brings it back.
   bool is_lifted = false;
-  /// Of a tensor that outlives a run. A later run takes a test from here instead of repeating it.
-  std::shared_ptr<Tests> tests = nullptr;
+  /// Null unless it outlives the run.
+  std::shared_ptr<Remembered> remembered = nullptr;
 
   int owed() const { return scale - home; }
   Secret with(Share other) const { return {std::move(other), home, scale, width, is_lifted}; }

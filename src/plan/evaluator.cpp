@@ -78,16 +78,17 @@ class Execution {
                          std::span<const Value> further) const {
     const Instruction& instruction = program_.instructions[index];
     const ops::Context context = context_of(index, operands);
-    const bool stays_lifted =
-        std::ranges::any_of(operands, &Value::is_lifted) &&
-        (!instruction.is("multiply") || std::ranges::any_of(operands, &Value::is_public));
+    const bool stays_lifted = std::ranges::any_of(operands, &Value::is_lifted);
     for (std::size_t i = 0; i < operands.size(); ++i) {
       // Others must not rely on a test whose failure they would not learn, so a reader with a
       // smaller audience than its operand gets a copy.
       if (!audiences_.empty() && audiences_[instruction.operands[i]] != audiences_[index])
         operands[i] = operands[i].detached();
-      operands[i] = (stays_lifted ? ops::lifted : ops::lowered)(context, operands[i]);
-      if (!stays_lifted) narrow(context, *instruction.op, operands[i]);
+      if (stays_lifted) {
+        operands[i] = ops::lifted(context, operands[i]);
+      } else {
+        narrow(context, *instruction.op, operands[i]);
+      }
     }
 
     Results<Value> results =

@@ -184,6 +184,21 @@ struct Example {
   Type wanted = {};
 };
 
+/// What an operator does to the sizes of its numbers, for the choices in ranges.h.
+enum class Arithmetic {
+  other,
+  /// It reads each element once.
+  reshaping,
+  /// Sums, differences and means.
+  sum,
+  product,
+  matrix_product,
+  convolution,
+  /// Logarithms too. The result shows the relative error of a small operand.
+  root_or_quotient,
+  power,
+};
+
 struct Operator {
   struct Signature {
     static constexpr int any_number = -1;
@@ -206,6 +221,11 @@ struct Operator {
   Rule<Cost(const Shapes&)> cost;
   /// With axes of about this size. The manual gives the cost of the first.
   Rule<std::vector<Example>(std::int64_t size)> examples;
+
+  // Most operators leave these out.
+  Arithmetic arithmetic = Arithmetic::other;
+  /// For the guard's message, if some operands are wrong in every range: "a division by zero".
+  std::string_view domain_fault = {};
 };
 
 std::span<const Operator> operators();

@@ -24,4 +24,8 @@ std::vector<bool> find_factors(const Program& program);
 /// For each instruction, whether its one reader can take it lifted: see ops/lifting.h.
 std::vector<bool> find_liftable(const Program& program, int frac_bits);
 
+/// For each instruction, whether it is a product, or a sum of such, that its one reader takes with
+/// all its fractional bits. To keep its value would round it first.
+std::vector<bool> find_unrounded(const Program& program);
+
 }  // namespace tercet::plan

@@ -20,7 +20,7 @@ using protocols::Share;
 using ring::RingTensor;
 
 RoleTensor tensor_of(ops::Secret secret, DType dtype, Place place = on_shares) {
-  if (!secret.tests) secret.tests = std::make_shared<ops::Tests>();
+  if (!secret.remembered) secret.remembered = std::make_shared<ops::Remembered>();
   return {{dtype, to_dims(secret.share.shape())}, place, secret};
 }
 

@@ -2,11 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <array>
 #include <cmath>
-#include <string_view>
-#include <utility>
+#include <set>
 
 #include "base/dtype.h"
 #include "base/numbers.h"
@@ -16,31 +13,14 @@
 namespace tercet::runtime {
 namespace {
 
-/// The operators that no range makes right for every operand.
-constexpr auto domain_faults = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"log", "a logarithm of zero or less"},
-    {"sqrt", "a root of a negative number"},
-    {"rsqrt", "an inverse root of zero or less"},
-    {"reciprocal", "a reciprocal of zero"},
-    {"divide", "a division by zero"},
-    {"trunc_divide", "an integer division by zero"},
-    {"pow", "a power that is not defined"},
-    {"look_up", "an index outside its axis"},
-    {"one_hot", "a label outside its classes"},
-    {"cast", "a negative number cast to uint64"},
-});
-
 std::vector<std::string> domain_faults_of(const plan::Program* program) {
-  if (program == nullptr) return {"a division by zero, a bad index or the like"};
-  std::vector<std::string> faults;
-  for (const auto& [name, fault] : domain_faults) {
-    if (std::ranges::any_of(program->instructions, [&, op = name](const plan::Instruction& step) {
-          return step.is(op) && (op != "cast" || step.type.dtype == DType::uint64);
-        })) {
-      faults.emplace_back(fault);
-    }
-  }
-  return faults;
+  if (program == nullptr)
+    return {"an operand outside a function's domain, such as a divisor of zero"};
+  std::set<std::string> faults;
+  for (const plan::Instruction& instruction : program->instructions)
+    faults.emplace(instruction.op->domain_fault);
+  faults.erase("");
+  return {faults.begin(), faults.end()};
 }
 
 std::string more_room_than(const Roster& roster) {

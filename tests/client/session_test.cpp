@@ -25,14 +25,14 @@ TEST(Session, RefusesSettingsThatDoNotGoTogether) {
   EXPECT_THAT(with({.protocol = "fss", .holders = 3}),
               IsRefused("fss does not run with 3 holders"));
   EXPECT_THAT(with({.protocol = "falcon", .holders = 2}), IsRefused("replicated  3 holders;"));
-  EXPECT_THAT(with({.protocol = "snn", .ring_bits = 129}), IsRefused("rings of 8 to 128 bits"));
+  EXPECT_THAT(with({.protocol = "snn", .ring_bits = 257}), IsRefused("rings of 8 to 256 bits"));
   EXPECT_THAT(with({.protocol = "fss", .modulus = "97"}), IsRefused("or any modulus"));
   EXPECT_THAT(with({.ring_bits = 32, .modulus = "97"}), IsRefused("not both"));
-  EXPECT_THAT(with({.frac_bits = -1}), IsRefused("--frac-bits 16"));
+  EXPECT_THAT(with({.frac_bits = -2}), IsRefused("--frac-bits 16"));
 }
 
 TEST(Session, GoesOnAfterARefusal) {
-  Session session = Session::local({.frac_bits = 32});
+  Session session = Session::local({.frac_bits = 32, .range = ValueRange::network});
   EXPECT_THAT([&] { session.share(filled({1, 2}, NAN)); }, IsRefused("[0, 0] is NaN"));
   EXPECT_THAT([&] { session.share(filled({1, 2}, 1), "provider"); }, IsRefused("never see data"));
   const Tensor x = session.share(filled({1, 2}, 1.5));
@@ -50,7 +50,7 @@ TEST(Session, ASmallModulusHasExactIntegersAndNamesTheSizeThatTheRestNeeds) {
   EXPECT_THAT([&] { session.reveal(argmax(n, 0)); }, IsRefused("--modulus above 2^49"));
   EXPECT_THAT([&] { session.share(filled({1, 1}, 0.5)); }, IsRefused("--modulus above 2^76"));
 
-  Session enough = Session::local({.modulus = "2^76+15"});
+  Session enough = Session::local({.modulus = "2^76+15", .guard = false});
   const Tensor x = enough.share(filled({1, 1}, -1.25));
   EXPECT_THAT(enough.reveal(relu(x * x)).to_vector<double>(), ElementsAre(1.5625));
 }
@@ -60,7 +60,7 @@ TEST(Session, OnlyAPlanWithoutComparisonsTakesIntegersOfTheWholeRing) {
     PlanBuilder builder;
     const Tensor n = builder.input("n", DType::int64, {1}, "bob");
     builder.output("y", compares ? relu(n) : n * n, {"bob"});
-    return Session::local({.ring_bits = 8})
+    return Session::local({.ring_bits = 8, .guard = false})
         .run(builder.build(), {{"n", Array({1}, std::vector{127})}});
   };
   EXPECT_THAT(run(false).at("y").to_vector<int>(), ElementsAre(1));
@@ -68,7 +68,7 @@ TEST(Session, OnlyAPlanWithoutComparisonsTakesIntegersOfTheWholeRing) {
 }
 
 TEST(Session, PlainReportsAnOverflow) {
-  Session session = Session::local({.protocol = "plain"});
+  Session session = Session::local({.protocol = "plain", .guard = false});
   const Tensor x = session.share(filled({1, 1}, 70000));
   EXPECT_THAT([&] { session.reveal(x * (x + 1)); }, Fails(Failure::range, "out of the range"));
   EXPECT_THAT([&] { session.reveal(x); }, Fails(Failure::other, "earlier error"));
@@ -88,7 +88,7 @@ TEST(Session, ExactRoundingGivesTheSameBitsUnderEveryProtocol) {
 }
 
 TEST(Session, ComputesATensorOnce) {
-  Session session = Session::local();
+  Session session = Session::local({.guard = false});
   const Tensor x = session.share(filled({1, 1000}, 0.3));
   const Tensor square = x * x;
   const Array doubled = session.reveal(square + square);
@@ -96,7 +96,7 @@ TEST(Session, ComputesATensorOnce) {
   const std::int64_t rounds = session.statistics().compute.rounds;
   EXPECT_EQ(session.reveal(square).to_vector<double>(), first.to_vector<double>());
   EXPECT_EQ(session.statistics().compute.rounds, rounds);
-  EXPECT_EQ(rounds, 3);  // one product and two truncations
+  EXPECT_EQ(rounds, 2);  // one product and one truncation
   EXPECT_NEAR(doubled.to_vector<double>()[0], 0.18, 1e-4);
 }
 
@@ -109,8 +109,8 @@ TEST(Session, SendsWeightsOnceForManyQueries) {
               100);
     return session.statistics().compute.bytes_sent["alice"] - before;
   };
-  EXPECT_GT(query(), 80'000);
-  EXPECT_LT(query(), 1'000);
+  EXPECT_GT(query(), 320'000);  // in float64 they are lifted to 256 bits
+  EXPECT_LT(query(), 4'000);
 }
 
 class Job : public ::testing::Test {
@@ -137,13 +137,14 @@ class Job : public ::testing::Test {
 };
 
 TEST_F(Job, PoolsBeforeItTruncatesAndComparesWithZero) {
+  session = Session::local({.guard = false});
   EXPECT_EQ(session.run(layer(), inputs).at("y").to_vector<double>(), std::vector(1024, 2.5));
   const Statistics statistics = session.statistics();
   EXPECT_EQ(statistics.compute.rounds, 1 + 4 + 4 + 4);
   std::int64_t bytes = 0;
   for (const auto& [role, sent] : statistics.compute.bytes_sent) bytes += sent;
   // For each output: a pixel, four products, three comparisons, and one fused with its truncation.
-  EXPECT_NEAR(bytes, 1024 * (64 + 4 * 64 + 3 * 652 + 558) / 8.0, 2000);
+  EXPECT_NEAR(bytes, 1024 * (64 + 4 * 64 + 3 * 652 + 544) / 8.0, 2000);
   EXPECT_EQ(statistics.output.rounds, 1);
 }
 

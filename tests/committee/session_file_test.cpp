@@ -87,12 +87,23 @@ TEST(SessionFile, ReadsBackWhatADraftWrites) {
   }
 }
 
-TEST(SessionFile, HasTheGuardOnlyIfItSaysSo) {
+TEST(SessionFile, HasTheGuardUnlessItSaysOtherwise) {
   const auto with = [](const std::string& line) { return edited("rounding", line + "\nrounding"); };
-  EXPECT_FALSE(with("")().roster.settings().guard);
+  EXPECT_TRUE(with("")().roster.settings().guard);
   EXPECT_FALSE(with("guard = false")().roster.settings().guard);
   EXPECT_TRUE(with("guard = true")().roster.settings().guard);
   EXPECT_THAT(with("guard = 1"), IsRefusedAt(9, "true or false"));
+}
+
+TEST(SessionFile, ConsentsToRerunsOnlyByTheAutomaticRange) {
+  const auto with = [](const std::string& line) { return edited("ring_bits = 64", line)().roster; };
+  EXPECT_TRUE(with("range = 'automatic'").widens());
+  for (const char* line :
+       {"", "range = 'wide'", "range = 'network'", "range = 'automatic'\nring_bits = 64"})
+    EXPECT_FALSE(with(line).widens()) << line;
+  EXPECT_EQ(with("").settings().ring_bits, 64);
+  EXPECT_EQ(with("range = 'Wide'").settings().ring_bits, 128);
+  EXPECT_THAT(edited("ring_bits = 64", "range = 'narrow'"), IsRefusedAt(7, "the range must be"));
 }
 
 TEST(SessionFile, RefusesANewerVersionBeforeItsUnknownKeys) {
@@ -103,7 +114,8 @@ TEST(SessionFile, RefusesANewerVersionBeforeItsUnknownKeys) {
 
 TEST(SessionFile, RefusesUnknownKeys) {
   EXPECT_THAT(edited("[timeouts]", "[timeout]"), IsRefusedAt(11, "no key \"timeout\""));
-  EXPECT_THAT(edited("ring_bits", "ring"), IsRefusedAt(7, "its keys are protocol, ring_bits"));
+  EXPECT_THAT(edited("ring_bits", "ring"),
+              IsRefusedAt(7, "its keys are protocol, range, ring_bits"));
   EXPECT_THAT(edited("silence_seconds", "silence"), IsRefusedAt(13, "no key \"silence\""));
   EXPECT_THAT(edited("listen", "bind"), IsRefusedAt(20, "no key \"bind\""));
 }

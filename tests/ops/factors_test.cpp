@@ -32,7 +32,7 @@ TEST_P(Factors, KeepTheirPrecisionHoweverSmallOrLarge) {
 INSTANTIATE_TEST_SUITE_P(, Factors, ::testing::ValuesIn(various_settings()), name_of_settings);
 
 TEST(Factor, TheGuardStopsOnlyAProductThatDoesNotFit) {
-  Session session = Session::local({.guard = true});
+  Session session = Session::local({.range = ValueRange::network});
   const auto product = [&](double x, double factor) {
     const Tensor digits = session.share(factor_digits(Array::scalar(factor)));
     return session.reveal(scale(session.share(Array::scalar(x)), digits)).to_vector<double>()[0];

@@ -278,7 +278,8 @@ TEST(Function, ExactRoundingGivesTheSameBitsUnderEveryProtocol) {
 }
 
 TEST(Function, ARingWithoutRoomIsRefused) {
-  Session session = Session::local({.ring_bits = 32, .frac_bits = 12});
+  Session session =
+      Session::local({.ring_bits = 32, .frac_bits = 12, .range = ValueRange::network});
   const Tensor x = session.share(Array::scalar(1.0));
   EXPECT_THAT([&] { session.reveal(sigmoid(x)); }, Fails(Failure::refused, "--frac-bits 8"));
 }
@@ -287,7 +288,7 @@ TEST(Function, LongRowsAreNormalizedAsWell) {
   constexpr std::int64_t length = 200000;
   Numbers x(length);
   for (std::int64_t i = 0; i < length; ++i) x[i] = static_cast<double>(i % 4);
-  Session session = Session::local();
+  Session session = Session::local({.guard = false});
   const Numbers got =
       session.reveal(layer_norm(session.share(Array({length}, x)), {0}, 0)).to_vector<double>();
   for (std::int64_t i = 0; i < length; ++i)

@@ -114,7 +114,7 @@ TEST_P(Operations, ProductsAreRightUpToTheirLimit) {
 TEST_P(Operations, APublicFactorKeepsItsPrecisionAndTheWholeRange) {
   const double large = limit / unit / 1024;
   const Numbers values{large, -large, 3, -unit, 0};
-  const double relative = std::ldexp(1, 1 - (GetParam().ring_bits - 2) / 2);
+  const double relative = std::ldexp(1, 1 - (settings.ring_bits - 2) / 2);
   for (const double factor :
        {0.1, -1e-6, 1.0 / 3, 0.25, 0x1p-70, 1e-300, -3.0, 123.456, 0.999999}) {
     const Numbers got = reveal(share(values) * factor);
@@ -136,7 +136,7 @@ TEST_P(Operations, SmallFactorsChain) {
 
 TEST_P(Operations, AMeanMaySumBeyondTheLimitOfProducts) {
   const double value = limit / 8;
-  const double relative = std::ldexp(1, 1 - (GetParam().ring_bits - 2) / 2);
+  const double relative = std::ldexp(1, 1 - (settings.ring_bits - 2) / 2);
   EXPECT_THAT(reveal(mean(share(Numbers(999, value)))), near({value}, 2 + value * relative / unit));
 }
 

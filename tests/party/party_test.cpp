@@ -72,7 +72,7 @@ TEST_F(ThreeRoles, GiveTheAnswerToItsRecipientAndCountTheirOwnCosts) {
 }
 
 TEST_F(ThreeRoles, TellOnlyTheRecipientWhenTheGuardStopsARun) {
-  for (const int role : {alice, bob, provider}) give_settings(role, {.guard = true});
+  for (const int role : {alice, bob, provider}) give_settings(role, {.range = ValueRange::network});
   auto roles = parties();
   const Outcomes outcomes = run(roles, {1e12F, 2});
   EXPECT_THAT([&] { outcomes[bob].get(); }, Fails(Failure::range, "range"));
@@ -148,8 +148,8 @@ TEST_F(ThreeRoles, AllNameEverySettingThatDiffers) {
   for (const auto& outcome : run(roles, {1, 2})) {
     EXPECT_THAT(
         [&] { outcome.get(); },
-        AllOf(IsRefused("ring: alice has 48 bits; bob and provider have 64 bits"),
-              IsRefused("precision: alice has 12 fractional bits; bob and provider have 16"),
+        AllOf(IsRefused("ring: alice has 48 bits; bob and provider have 128 bits"),
+              IsRefused("precision: alice has 12 fractional bits; bob and provider have 32"),
               IsRefused("rounding: alice has exact; bob and provider have stochastic")));
   }
 }
@@ -218,6 +218,7 @@ TEST_F(ThreeRoles, CloseTheirLinksBeforeTheyLookAtTheirResults) {
     const auto work = [](protocols::Protocol&, net::Mesh& mesh) {
       const auto nothing = [] {};
       runtime::run_phases(mesh, nothing, nothing, nothing);
+      mesh.end_run();
       mesh.barrier();
       return runtime::JobResult();
     };

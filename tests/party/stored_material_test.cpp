@@ -54,7 +54,8 @@ class Preprocessed : public ::testing::Test {
       reserved.push_back(net::Listener::bind({"127.0.0.1", 0}));
       drafts.push_back({.key = identity.public_key(), .address = reserved.back().address()});
     }
-    write_file(folder_ / "session.toml", committee::session_text({{}, names_}, drafts, {20s, 20s}));
+    write_file(folder_ / "session.toml",
+               committee::session_text({{.range = ValueRange::wide}, names_}, drafts, {20s, 20s}));
   }
 
   std::filesystem::path store(int role) const {

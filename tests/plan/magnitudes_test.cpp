@@ -96,7 +96,7 @@ std::vector<std::string> faults_under(const Settings& settings, int stride) {
   std::mt19937_64 random(1);
   std::vector<std::string> faults;
   for (const Operator& op : plan::operators()) {
-    for (const Example& example : op.examples(4)) {
+    for (const Example& example : op.examples(5)) {
       for (int exponent = static_cast<int>(random() % stride) - 9; exponent < 15;
            exponent += stride) {
         const DType floating =

@@ -139,7 +139,9 @@ class Organisations:
 @pytest.mark.parametrize("count", [1500, pytest.param(10_000, marks=pytest.mark.long)])
 def test_shards_give_the_answers_of_a_single_run_whatever_happens(shell, count):
     # Exact rounding gives the same bits in every run.
-    with contextlib.closing(Organisations(shell, count, "--rounding=exact")) as them:
+    with contextlib.closing(
+        Organisations(shell, count, "--rounding=exact", "--range=network")
+    ) as them:
         killed = []
 
         def kill_once(shard, event):

@@ -290,7 +290,7 @@ def test_a_small_gradient_does_not_drown_at_default_settings():
 
     def gradient(put):
         adapter = put(down.clone()).requires_grad_()
-        ((put(x) @ adapter @ put(up)).mean() * 0.01).backward()
+        ((put(x) @ adapter @ put(up)).mean() * 0.0015).backward()
         return adapter.grad
 
     wanted = gradient(lambda tensor: tensor)

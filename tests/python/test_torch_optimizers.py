@@ -94,4 +94,4 @@ def test_a_large_norm_is_clipped_exactly_or_is_a_range_error():
     assert clipped(tercet.Session.local(frac_bits=16, guard=True), 1e4) == expected
     assert clipped(tercet.Session.local(ring_bits=128, frac_bits=32, guard=True), 1e8) == expected
     with pytest.raises(tercet.RangeError):
-        clipped(tercet.Session.local(ring_bits=64, frac_bits=20, guard=True), 1e4)
+        clipped(tercet.Session.local(range="network", frac_bits=20), 1e4)

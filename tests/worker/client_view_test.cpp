@@ -114,7 +114,7 @@ class Recorder final : public client::Workers {
 };
 
 TEST_P(Policy, WorkersCannotTellTheGuardsBitAndSendNoTimes) {
-  start({.guard = true});
+  start({.range = ValueRange::network});
   std::map<bool, std::string> records;
   for (const double value : {3.0, 1e9}) {
     std::string record;
@@ -142,7 +142,7 @@ TEST_P(Policy, WorkersCannotTellTheGuardsBitAndSendNoTimes) {
 
 /// A client with code of its own brings shares of any ring element to a plan that echoes them.
 TEST_P(Policy, AnElementOutsideItsTypeCountsAsZero) {
-  start();
+  start({.ring_bits = 64});
   const auto client =
       client::Client::start(std::make_shared<client::RemoteWorkers>(cluster->client("analyst")));
   const std::int64_t most = std::int64_t{1} << 62;

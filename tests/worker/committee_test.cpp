@@ -28,7 +28,7 @@ TEST_P(Policy, OnlyListedCommitteesHoldShares) {
   EXPECT_THAT([&] { session->share(data("open")); },
               IsRefused("may not hold shares of alice/open"));
   EXPECT_THAT([&] { session->run(plan, shift); },
-              IsRefused("its fractional bits is 16, and this one's is 20"));
+              IsRefused("its fractional bits is 32, and this one's is 20"));
 }
 
 TEST_P(Policy, AClientCannotChooseTheCommittee) {

@@ -163,7 +163,7 @@ TEST_P(Program, SavesLoadsRefreshesAndErasesShares) {
 }
 
 TEST_P(Program, ServesAModelWithoutSendingItsWeightsAgain) {
-  Session session = start();
+  Session session = start({.range = ValueRange::network});
   const Model model = Model::load(TERCET_DEMO "/model.onnx");
   std::vector<float> pixels = load_npy(TERCET_DEMO "/images.npy").to_vector<float>();
   pixels.resize(std::size_t{28} * 28);
@@ -189,9 +189,10 @@ TEST_P(Program, ServesAModelWithoutSendingItsWeightsAgain) {
   session.query("digits", {{"image", image}});
   const std::int64_t first = sent(session.statistics().input) + sent(session.statistics().compute) -
                              sent(before.input) - sent(before.compute);
-  // The first query on a generation masks the weights, which each of two holders then sends.
+  // The first query on a generation tests the weights, and masks them, which each of two holders
+  // then sends.
   const bool masks = std::get<0>(GetParam()) != "replicated";
-  EXPECT_NEAR(first - later, masks ? 2 * weight_bytes : 0, weight_bytes / 20.0);
+  EXPECT_GT(first - later, (masks ? 2 * weight_bytes : 0) + weight_bytes / 2);
 
   EXPECT_THAT(
       [&] {

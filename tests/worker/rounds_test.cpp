@@ -60,7 +60,7 @@ class Rounds : public ::testing::TestWithParam<std::string> {
              fs::copy_options::recursive | fs::copy_options::overwrite_existing);
   }
 
-  Cluster cluster{{.protocol = GetParam()}};
+  Cluster cluster{{.protocol = GetParam(), .ring_bits = 64}};
   const NamedArrays model{{"count", Array::scalar(std::int8_t{-3})},
                           {"w", Array({2}, std::vector{0.1F, -1e-30F})}};
   RoundOptions options;
@@ -254,7 +254,7 @@ TEST_P(Rounds, WorkersRefuseAReportOutsideTheLimits) {
     return [=, this] {
       const ring::RingTensor elements =
           ring::encode(Array({3}, std::vector<std::int64_t>{0, weighted, samples}),
-                       client->roster().ring(), 0, ring::whole_ring, "");
+                       ring::Ring::bits(64), 0, ring::whole_ring, "");
       client->ask(
           worker::Report{"study", round.id, {{"w", DType::float64, {2}}}, std::string(64, 'a')},
           client->deal({&elements, 1}, plan::on_shares));

@@ -107,7 +107,7 @@ TEST(Service, RefusesMalformedRequestsAndForeignHandles) {
 }
 
 TEST(Service, RefusesQuicklyWhatPassesItsLimits) {
-  Cluster cluster;
+  Cluster cluster({.range = ValueRange::network});
   cluster.configure("bob",
                     "[limits]\nmemory_mib = 64\nrequest_mib = 0.25\ninstructions = 500\n"
                     "operations = 1e9\nstore_mib = 1\nsessions_per_client = 2");
@@ -230,7 +230,7 @@ TEST(Service, HasHealthAndMetricsOnlyIfAsked) {
 }
 
 TEST(Service, TracesInstructionsAndNoValue) {
-  Cluster cluster;
+  Cluster cluster({.guard = false});
   cluster.start("alice", {"--trace"});
   cluster.start();
   Session session = cluster.connect();
@@ -254,7 +254,8 @@ TEST(Service, FinishesARequestAndStopsCleanlyOnSigterm) {
   const Tensor kept = idle.share(vector_of({1}));
   Tensor x = busy.share(Array({20'000}, std::vector<float>(20'000, 2)));
   for (int i = 0; i < 100; ++i) x = relu(x);
-  std::future<Array> answer = std::async([&] { return busy.get(max(x)); });
+  x = max(x);
+  std::future<Array> answer = std::async([&] { return busy.get(x); });
   ASSERT_TRUE(eventually([&] { return cluster.log("bob").find("relu") != std::string::npos; }));
   EXPECT_EQ(cluster.stop("bob", SIGTERM), 0);
   EXPECT_THAT(answer.get(), IsNear({2}));

@@ -55,7 +55,7 @@ class Stores : public ::testing::TestWithParam<std::string> {
     return words;
   }
 
-  Cluster cluster{{.protocol = GetParam()}};
+  Cluster cluster{{.protocol = GetParam(), .range = ValueRange::network}};
   std::optional<Session> session;
 };
 

@@ -115,7 +115,8 @@ void demo() {
       "Alice has a trained network. Bob has pictures of clothes, from Fashion-MNIST.\n"
       "They classify the pictures, though Alice never sees them and Bob never sees the weights.\n"
       "Alice, Bob and a provider of randomness run here as three processes, linked by TLS.\n\n");
-  const Outcome outcome = classify(runtime::Roster::with_default_names({}));
+  const Outcome outcome =
+      classify(runtime::Roster::with_default_names({.range = ValueRange::network}));
   const Ink ink = ink_for_standard_output();
   show_pictures(outcome, ink);
   show_answers(outcome, ink);

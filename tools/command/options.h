@@ -127,8 +127,12 @@ inline void add_common_settings(CLI::App& command, Settings& settings) {
           },
           "stochastic (default), or exact: results repeat bit for bit")
       ->type_name("MODE");
-  command.add_flag("--guard,!--no-guard", settings.guard,
-                   "Check ranges on shares (the default), or let an overflow give a wrong answer");
+  command.add_flag("--guard", settings.guard, "Check ranges on shares, as is the default");
+  command
+      .add_flag_callback(
+          "--no-guard", [&settings] { settings.guard = false; },
+          "Check nothing, so that an overflow gives a wrong answer and no error")
+      ->excludes("--guard");
   command
       .add_option("--max-abs", settings.max_abs,
                   "Promise that no compared value is larger, which makes comparisons cheaper")

@@ -91,7 +91,8 @@ std::vector<Operator> arithmetic_operators() {
        .reference = portable(each_pair([](double x, double y) { return x + y; })),
        .range = {"A result that fits", {}, Result::polynomial},
        .cost = linear_cost,
-       .examples = two_numbers},
+       .examples = two_numbers,
+       .arithmetic = Arithmetic::sum},
       {.name = "subtract",
        .operands = 2,
        .infer = infer_binary,
@@ -99,7 +100,8 @@ std::vector<Operator> arithmetic_operators() {
        .reference = portable(each_pair([](double x, double y) { return x - y; })),
        .range = {"A result that fits", {}, Result::polynomial},
        .cost = linear_cost,
-       .examples = two_numbers},
+       .examples = two_numbers,
+       .arithmetic = Arithmetic::sum},
       {.name = "multiply",
        .operands = 2,
        .infer = infer_binary,
@@ -107,7 +109,8 @@ std::vector<Operator> arithmetic_operators() {
        .reference = portable(each_pair([](double x, double y) { return x * y; })),
        .range = {"A result below 2^30", {1}, Result::polynomial},
        .cost = product_cost,
-       .examples = two_numbers},
+       .examples = two_numbers,
+       .arithmetic = Arithmetic::product},
       {.name = "scale",
        .operands = 2,
        .infer = infer_scale,
@@ -118,7 +121,8 @@ std::vector<Operator> arithmetic_operators() {
        .examples =
            [](std::int64_t n) {
              return Examples{{{reals({n, n}), wholes({ops::digits_of_a_factor}, 0, 3)}}};
-           }},
+           },
+       .arithmetic = Arithmetic::product},
       {.name = "astype",
        .operands = 1,
        .infer = infer_astype,
@@ -148,7 +152,8 @@ std::vector<Operator> arithmetic_operators() {
              return Examples{{{reals({n, n})}, {}, {DType::int64}},
                              {{wholes({n, n}, -500, 500)}, {}, {DType::int8}},
                              {{wholes({n, n}, -1, 1)}, {}, {DType::boolean}}};
-           }},
+           },
+       .domain_fault = "a negative number cast to uint64"},
   };
 }
 

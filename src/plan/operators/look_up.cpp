@@ -98,7 +98,8 @@ std::vector<Operator> look_up_operators() {
        .reference = portable(look_up_in_double),
        .range = {"Indices from -n to n - 1, for a table of n rows", {}, Result::any},
        .cost = look_up_cost,
-       .examples = look_up_examples},
+       .examples = look_up_examples,
+       .domain_fault = "an index outside its axis"},
       {.name = "one_hot",
        .operands = {1, {"classes"}},
        .infer = infer_one_hot,
@@ -112,7 +113,8 @@ std::vector<Operator> look_up_operators() {
        .examples =
            [](std::int64_t n) {
              return Examples{{{wholes({n, n}, 0, 9)}, {{{"classes", {10}}}}}};
-           }},
+           },
+       .domain_fault = "a label outside its classes"},
   };
 }
 

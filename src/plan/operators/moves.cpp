@@ -236,7 +236,8 @@ std::vector<Operator> moving_operators() {
        .examples =
            [](std::int64_t n) {
              return Examples{{{reals({n, n})}, {}, {DType::float64, {n * n}}}};
-           }},
+           },
+       .arithmetic = Arithmetic::reshaping},
       {.name = "concatenate",
        .operands = {Operator::Signature::any_number, {"axis"}},
        .infer = infer_concatenate,

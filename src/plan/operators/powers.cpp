@@ -52,7 +52,9 @@ std::vector<Operator> power_operators() {
        .reference = from_libm(each(std::log)),
        .range = {"x > 0", {1.1}, Result::any},
        .cost = per_element(octaves),
-       .examples = one_real(0.001, 100)},
+       .examples = one_real(0.001, 100),
+       .arithmetic = Arithmetic::root_or_quotient,
+       .domain_fault = "a logarithm of zero or less"},
       {.name = "sqrt",
        .operands = 1,
        .infer = infer_real_unary,
@@ -60,7 +62,9 @@ std::vector<Operator> power_operators() {
        .reference = portable(each(std::sqrt)),
        .range = {"x ≥ 0", {1.5, 3e-8}, Result::any},
        .cost = per_element(octaves),
-       .examples = one_real(0, 100)},
+       .examples = one_real(0, 100),
+       .arithmetic = Arithmetic::root_or_quotient,
+       .domain_fault = "a root of a negative number"},
       {.name = "rsqrt",
        .operands = 1,
        .infer = infer_real_unary,
@@ -68,7 +72,9 @@ std::vector<Operator> power_operators() {
        .reference = portable(each([](double x) { return 1 / std::sqrt(x); })),
        .range = {"x > 0", {1.5, 3e-8}, Result::any},
        .cost = per_element(octaves),
-       .examples = one_real(0.001, 100)},
+       .examples = one_real(0.001, 100),
+       .arithmetic = Arithmetic::root_or_quotient,
+       .domain_fault = "an inverse root of zero or less"},
       {.name = "reciprocal",
        .operands = 1,
        .infer = infer_real_unary,
@@ -76,7 +82,9 @@ std::vector<Operator> power_operators() {
        .reference = portable(each([](double x) { return 1 / x; })),
        .range = {"x ≠ 0", {1.5, 3e-8}, Result::any},
        .cost = per_element(octaves),
-       .examples = one_real(0.001, 100)},
+       .examples = one_real(0.001, 100),
+       .arithmetic = Arithmetic::root_or_quotient,
+       .domain_fault = "a reciprocal of zero"},
       {.name = "divide",
        .operands = 2,
        .infer = infer_real_binary,
@@ -87,7 +95,9 @@ std::vector<Operator> power_operators() {
        .examples =
            [](std::int64_t n) {
              return Examples{{{reals({n, n}), reals({n, n}, 0.001, 20)}}};
-           }},
+           },
+       .arithmetic = Arithmetic::root_or_quotient,
+       .domain_fault = "a division by zero"},
       {.name = "trunc_divide",
        .operands = 2,
        .infer = infer_whole_binary,
@@ -99,7 +109,8 @@ std::vector<Operator> power_operators() {
        .examples =
            [](std::int64_t n) {
              return Examples{{{wholes({n, n}, -1000, 1000), wholes({n, n}, 1, 20)}}};
-           }},
+           },
+       .domain_fault = "an integer division by zero"},
       {.name = "pow",
        .operands = 2,
        .infer = infer_real_binary,
@@ -115,7 +126,9 @@ std::vector<Operator> power_operators() {
        .examples =
            [](std::int64_t n) {
              return Examples{{{reals({n, n}, 0.1, 20), reals({n, n}, -3, 3)}}};
-           }},
+           },
+       .arithmetic = Arithmetic::power,
+       .domain_fault = "a power that is not defined"},
   };
 }
 

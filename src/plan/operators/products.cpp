@@ -135,7 +135,8 @@ std::vector<Operator> product_operators() {
            [](std::int64_t n) {
              return Examples{{{reals({n, n}), reals({n, n})}},
                              {{wholes({2, 3, n}), wholes({n, 1})}}};
-           }},
+           },
+       .arithmetic = Arithmetic::matrix_product},
       {.name = "conv",
        .operands = {2, {"strides", "dilations", "pads_before", "pads_after", "groups"}},
        .infer = infer_conv,
@@ -143,7 +144,8 @@ std::vector<Operator> product_operators() {
        .reference = portable(conv_in_double),
        .range = {"A result below 2^30", {1}, Result::polynomial},
        .cost = conv_cost,
-       .examples = conv_examples},
+       .examples = conv_examples,
+       .arithmetic = Arithmetic::convolution},
   };
 }
 

@@ -59,7 +59,6 @@ class LocalCluster:
     ) -> None:
         with Session.local(**settings) as trial:
             self.holders = trial.holders
-            chosen = trial.settings
             self.workers = trial._core.roles()
         for item in data:
             if item.worker not in self.holders:
@@ -70,7 +69,7 @@ class LocalCluster:
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         self._end = weakref.finalize(self, _end, self.processes, self.folder)
         try:
-            self._write_files(to_names(clients), data, limits or {}, chosen)
+            self._write_files(to_names(clients), data, limits or {}, Settings(**settings))
             self.start(*self.workers)
         except BaseException:
             self.close()
