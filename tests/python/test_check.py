@@ -81,7 +81,7 @@ def test_a_clean_pass_shows_range_headroom_and_error(shell: Shell):
     assert "These settings will do" in text
     assert "dense MatMul" in text
     assert "turn" not in text
-    assert (report["fault"], report["suggestion"], report["passes_guard"]) == (None, None, None)
+    assert (report["fault"], report["suggestion"], report["passes_guard"]) == (None, None, True)
 
     layers = layers_of(report)
     assert list(layers) == ["x", "w", "dense", "relu"]
@@ -112,23 +112,31 @@ def test_names_follow_a_relu_that_changes_places_with_its_pooling(shell: Shell):
 @pytest.mark.parametrize(("second", "ring_bits"), [(1e6, 64), (1e14, 128)])
 def test_an_overflow_is_named_and_the_suggestion_works(shell: Shell, second, ring_bits):
     save_chain(shell, 1000, second)
-    text, report = check(shell, OUT_OF_RANGE)
+    text, report = check(shell, OUT_OF_RANGE, "--no-guard")
     if second < 2**46:
         assert fault_of(report) == ("overflow", "second")
         assert 'Layer "second" (MatMul) overflows' in text
         assert layers_of(report)["second"]["headroom_bits"] < 0
-        assert not is_right_in_a_run(shell)
+        assert not is_right_in_a_run(shell, "--no-guard")
     else:
         assert fault_of(report) == ("overflow", "w2")
         assert 'Weight "w2" does not encode' in text
-    expect_suggestion(shell, text, report, ring_bits)
+    expect_suggestion(shell, text, report, ring_bits, "--no-guard")
+    assert fault_of(check(shell, OUT_OF_RANGE)[1]) == fault_of(report)
+    assert is_right_in_a_run(shell)
 
 
-def test_a_ring_above_128_bits_comes_with_the_protocol_that_has_it(shell: Shell):
+def test_a_ring_above_256_bits_comes_with_the_protocol_that_has_it(shell: Shell):
     save_chain(shell, 1e17, 1e18)
     text, report = check(shell, OUT_OF_RANGE, "--protocol=fss")
-    assert report["suggestion"]["options"].startswith("--protocol beaver --ring 256")
-    expect_suggestion(shell, text, report, 256)
+    assert report["suggestion"]["options"].startswith("--ring 256")
+    expect_suggestion(shell, text, report, 256, "--protocol=fss")
+
+    square = [node("Mul", "x x", "y")]
+    save(shell, square, np.array([[1e45]]), output=TensorProto.DOUBLE)
+    text, report = check(shell, OUT_OF_RANGE, "--protocol=fss", "--no-guard")
+    assert report["suggestion"]["options"].startswith("--protocol beaver --ring 512")
+    expect_suggestion(shell, text, report, 512, "--no-guard")
 
 
 def test_an_overflow_is_named_where_it_happens_and_not_where_it_is_truncated(shell: Shell):
@@ -158,25 +166,27 @@ def test_integers_get_a_wider_ring(shell: Shell):
     nodes = [node("Mul", "x x", "a", name="square"), node("Sub", "a x", "y", name="less")]
     save(shell, nodes, np.array([[3, 70000]]), output=TensorProto.INT64)
     check(shell, 0)
-    text, report = check(shell, OUT_OF_RANGE, "--ring=32")
+    text, report = check(shell, OUT_OF_RANGE, "--ring=32", "--no-guard")
     assert fault_of(report) == ("overflow", "square")
-    expect_suggestion(shell, text, report, 64)
+    expect_suggestion(shell, text, report, 64, "--no-guard")
 
 
 @pytest.mark.parametrize(("size", "ring_bits"), [(1e-4, 64), (1e-9, 128)])
 def test_tiny_weights_drift_and_the_suggestion_works(shell: Shell, size, ring_bits):
     save_chain(shell, size, 1 / size)
-    text, report = check(shell, OUT_OF_RANGE)
+    text, report = check(shell, OUT_OF_RANGE, "--no-guard")
     assert fault_of(report) == ("drift", "first")
     assert 'Its weight "w1"' in text
     assert ("6 of 6 round to zero" in text) == (size == 1e-9)
-    assert not is_right_in_a_run(shell)
-    expect_suggestion(shell, text, report, ring_bits)
+    assert not is_right_in_a_run(shell, "--no-guard")
+    expect_suggestion(shell, text, report, ring_bits, "--no-guard")
+    check(shell, OUT_OF_RANGE)
+    assert is_right_in_a_run(shell)
 
 
 def test_the_tolerance_decides_what_drifts(shell: Shell):
     save_chain(shell, 1e-4, 1e4)
-    check(shell, 0, "--tolerance=0.5")
+    check(shell, 0, "--tolerance=0.5", "--no-guard")
 
 
 def test_the_search_ends_if_no_precision_is_enough(shell: Shell):
@@ -190,9 +200,18 @@ def test_the_search_ends_if_no_precision_is_enough(shell: Shell):
 def test_drift_that_reaches_no_output_is_only_remarked(shell: Shell):
     nodes = [node("Mul", "x w", "a", name="faint"), node("Add", "a x", "y", name="sum")]
     save(shell, nodes, ROWS, {"w": [1e-7, 1e-7, 0]})
-    text, report = check(shell, 0)
+    text, report = check(shell, 0, "--no-guard")
     assert 'The first to drift is layer "faint"' in text
     assert layers_of(report)["w"]["rounded_to_zero"] == 2
+
+
+def test_an_input_that_a_run_would_refuse_as_too_small_is_named(shell: Shell):
+    save(shell, [node("Mul", "x w", "a"), node("Add", "a x", "y")], ROWS, {"w": [1e-7, 1e-7, 0]})
+    shell.refuse("run", "model.onnx", "--input=x.npy", "--output=y.npy", "--range=network")
+    text, report = check(shell, OUT_OF_RANGE)
+    assert (fault_of(report), report["passes_guard"]) == (("rounding", "w"), False)
+    assert "all of it rounds to zero" in text
+    expect_suggestion(shell, text, report, 128)
 
 
 def test_a_probability_near_zero_is_no_drift(shell: Shell):
@@ -214,12 +233,13 @@ def test_a_near_tie_is_explained_and_is_no_fault(shell: Shell):
 )
 def test_decisions_that_rounding_makes_are_drift(shell: Shell, rows, layer):
     save(shell, [node("ArgMax", "x", "y", name="label", axis=1)], rows, output=TensorProto.INT64)
-    text, report = check(shell, OUT_OF_RANGE)
-    assert fault_of(report) == ("drift", layer)
-    expect_suggestion(shell, text, report, 64)
+    for options, ring_bits in [([], 128), (["--no-guard"], 64)]:
+        text, report = check(shell, OUT_OF_RANGE, *options)
+        assert fault_of(report) == ("drift", layer)
+        expect_suggestion(shell, text, report, ring_bits, *options)
 
 
-@pytest.mark.parametrize("guard", [[], ["--guard"]])
+@pytest.mark.parametrize("guard", [[], ["--no-guard"]])
 @pytest.mark.parametrize("operator", ["Log", "Sqrt"])
 def test_no_settings_mend_a_domain_error(shell: Shell, operator, guard):
     save(shell, [node(operator, "x", "a", name="bad"), node("Relu", "a", "y")], [[4, -1]])
@@ -237,18 +257,21 @@ def test_a_domain_error_behind_an_overflow_is_named_too(shell: Shell):
         node("Log", "b", "y", name="log"),
     ]
     save(shell, nodes, [[1e5]])
-    text, report = check(shell, OUT_OF_RANGE)
+    text, report = check(shell, OUT_OF_RANGE, "--range=network")
     assert fault_of(report) == ("overflow", "square")
     assert report["beyond_any_settings"]["layer"] == "log"
     assert 'Layer "log" (Log) leaves the domain' in text
 
 
-@pytest.mark.parametrize("guard", [[], ["--guard"]])
-def test_more_precision_mends_a_domain_error_that_rounding_made(shell: Shell, guard):
+def test_more_precision_mends_a_domain_error_that_rounding_made(shell: Shell):
     save(shell, [node("Log", "x", "y", name="log")], [[2**-20, 1]])
-    text, report = check(shell, OUT_OF_RANGE, *guard)
+    text, report = check(shell, OUT_OF_RANGE, "--no-guard")
     assert fault_of(report) == ("rounding", "log")
-    expect_suggestion(shell, text, report, 64, *guard)
+    expect_suggestion(shell, text, report, 64, "--no-guard")
+    text, report = check(shell, OUT_OF_RANGE, "--range=network")
+    assert fault_of(report) == ("rounding", "log")
+    expect_suggestion(shell, text, report, 128)
+    assert "pass with --range wide" in check(shell, 0)[0]
 
 
 def test_a_function_whose_result_is_too_large_overflows(shell: Shell):
@@ -277,9 +300,9 @@ def test_an_output_that_its_type_cannot_hold_is_named(shell: Shell):
 @pytest.mark.parametrize(("option", "ring_bits"), [("--ring=32", 32), ("--modulus=2^70-35", 64)])
 def test_settings_that_leave_no_room_get_a_suggestion(shell: Shell, option, ring_bits):
     save_chain(shell, 1, 1)
-    text, report = check(shell, OUT_OF_RANGE, option)
+    text, report = check(shell, OUT_OF_RANGE, option, "--no-guard")
     assert fault_of(report) == ("no_room", "first")
-    expect_suggestion(shell, text, report, ring_bits)
+    expect_suggestion(shell, text, report, ring_bits, "--no-guard")
 
 
 def test_a_modulus_has_the_limits_that_its_margin_leaves(shell: Shell):
@@ -290,9 +313,19 @@ def test_a_modulus_has_the_limits_that_its_margin_leaves(shell: Shell):
 
 def test_it_says_whether_the_guard_lets_a_sample_pass(shell: Shell):
     save_chain(shell, 1, 1)
-    text, report = check(shell, 0, "--guard")
-    assert "The guard would let this sample pass" in text
+    text, report = check(shell, 0)
+    assert "The guard would let this sample pass with --range network" in text
     assert report["passes_guard"]
+    assert is_right_in_a_run(shell, "--range=network")
+    assert check(shell, 0, "--no-guard")[1]["passes_guard"] is None
+
+
+def test_it_suggests_the_wide_range_for_a_model_that_does_not_fit(shell: Shell):
+    save_chain(shell, 1000, 1e6)
+    text, report = check(shell, OUT_OF_RANGE)
+    assert "--range network" not in text
+    assert (report["passes_guard"], report["suggestion"]["options"]) == (False, "--range wide")
+    expect_suggestion(shell, text, report, 128)
 
 
 def test_it_says_where_the_guard_raises_a_false_alarm(shell: Shell):
@@ -302,14 +335,18 @@ def test_it_says_where_the_guard_raises_a_false_alarm(shell: Shell):
         node("Relu", "b", "y"),
     ]
     save(shell, nodes, [[1e5, 1]], {"w": [1, 2]})
-    check(shell, 0)
-    text, report = check(shell, OUT_OF_RANGE, "--guard")
+    check(shell, 0, "--no-guard")
+    text, report = check(shell, OUT_OF_RANGE)
     assert (report["fault"], report["passes_guard"]) == (None, False)
-    assert report["guard_objection"]["layer"] == "scale"
-    shell.start("run", "model.onnx", "--input=x.npy", "--output=y.npy", "--guard").expect(
-        OUT_OF_RANGE
+    assert report["guard_objection"]["layer"] == "relu"
+    assert "drift" not in text
+    assert (layers_of(report)["scale"]["highest"], layers_of(report)["scale"]["error"]) == (
+        1e5,
+        None,
     )
-    expect_suggestion(shell, text, report, 64, "--guard")
+    run = ["run", "model.onnx", "--input=x.npy", "--output=y.npy", "--range=network"]
+    shell.start(*run).expect(OUT_OF_RANGE)
+    expect_suggestion(shell, text, report, 128)
 
 
 def test_a_public_weight_is_not_rounded_as_a_secret_one_is(shell: Shell):
@@ -329,7 +366,7 @@ def test_a_public_weight_is_not_rounded_as_a_secret_one_is(shell: Shell):
         ("--input=x.npy --tolerance=0", "above 0"),
         ("--input=x.npy --tolerance=nan", "above 0"),
         ("--input=x.npy --json=x.npy", "would be overwritten"),
-        ("--input=x.npy --protocol=fss --ring=256", "does not run in"),
+        ("--input=x.npy --protocol=fss --ring=512", "does not run in"),
         ("--input=x.npy --public=nothing", "nothing"),
     ],
 )
@@ -352,10 +389,16 @@ def test_the_suggested_max_abs_is_right_and_saves_bytes_and_a_low_one_is_raised(
         roles = json.loads((shell / "stats.json").read_text())["roles"]
         return sum(role["bytes_sent"]["compute"] for role in roles.values())
 
-    assert bytes_sent(f"--max-abs={bound}") < bytes_sent()
-    _, report = check(shell, OUT_OF_RANGE, "--max-abs=1")
+    assert "cheaper" not in text
+    for option in ("--no-guard", "--range=wide"):
+        assert f"--max-abs {bound:.0f} makes comparisons cheaper" in check(shell, 0, option)[0]
+        assert bytes_sent(option, f"--max-abs={bound}") < bytes_sent(option)
+    _, report = check(shell, OUT_OF_RANGE, "--max-abs=1", "--no-guard")
     assert fault_of(report) == ("overflow", "relu")
     assert report["suggestion"]["options"].endswith(f"--max-abs {bound:.0f}")
+    _, report = check(shell, OUT_OF_RANGE, "--max-abs=1")
+    assert (report["fault"], report["guard_objection"]["layer"]) == (None, "relu")
+    assert report["suggestion"]["options"] == f"--max-abs {bound:.0f}"
     run = ["run", "model.onnx", "--input=x.npy", "--output=z.npy", "--max-abs=1"]
-    assert "range" in shell.start(*run, "--guard").expect(OUT_OF_RANGE)
+    assert "range" in shell.start(*run).expect(OUT_OF_RANGE)
     assert "--max-abs must" in shell.start(*run[:-1], "--max-abs=-1").expect(2)

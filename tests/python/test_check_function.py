@@ -6,7 +6,7 @@ from command_support import ROWS, WEIGHTS, save_layer
 
 import tercet
 
-NARROW = {"ring_bits": 64, "frac_bits": 16}
+NARROW = {"range": "network"}
 X = np.array([[1.5, -2, 0.25], [3, 0.5, -1]], np.float32)
 
 
@@ -44,6 +44,7 @@ def test_a_plan_with_open_sizes_and_a_public_input():
         return np.minimum(rows * rate * rows, tercet.public([np.inf]))
 
     assert tercet.check(scaled, X * 1000, 1e-7, tolerance=0.1, **NARROW).will_do
+    assert tercet.check(scaled, X * 1000, 1000, range="wide").will_do
     report = tercet.check(scaled, {"rows": X * 1000, "rate": 1000}, **NARROW)
     assert report.fault.kind == "overflow"
     assert max(step.highest for step in report.steps) == 9e9

@@ -19,9 +19,8 @@ constexpr int most_useful_bits = 96;
 
 bool needs_precision(const Findings& findings) {
   if (!findings.fault) return false;
-  // Once the guard has objected, a large error may come from a value that was out of range.
   return findings.fault->kind == Fault::Kind::rounding ||
-         (findings.fault->kind == Fault::Kind::drift && !findings.objection);
+         findings.fault->kind == Fault::Kind::drift;
 }
 
 Settings with(Settings settings, int ring_bits, int frac_bits) {

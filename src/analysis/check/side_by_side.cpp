@@ -14,6 +14,8 @@
 #include "plan/chunks.h"
 #include "plan/reference.h"
 #include "ring/encoding.h"
+#include "runtime/underflow.h"
+#include "runtime/widening.h"
 
 namespace tercet::check {
 namespace {
@@ -62,12 +64,17 @@ class SideBySide {
       start_chunk({chunk_.start + chunk_.count,
                    std::min(rows, sample_.batch - chunk_.start - chunk_.count)});
       if (can_start) run_fixed_point();
-      findings_.is_complete &= !findings_.fault;
+      findings_.is_complete &= !findings_.fault && !findings_.objection;
       while (next_ < sample_.size()) finish(next_, compute(next_));
     } while (chunk_.start + chunk_.count < sample_.batch);
 
+    if (findings_.objection) {
+      for (int index = findings_.objection->index; index < sample_.size(); ++index)
+        fits(index, reading(index).size());
+    }
     mark_drift(sample_, tolerance, findings_.readings);
     if (!findings_.fault) findings_.fault = drift_in(sample_, findings_);
+    if (can_start) note_underflow();
     if (!findings_.fault && misfit_) findings_.fault = findings_.hopeless = misfit_;
     return std::move(findings_);
   }
@@ -123,9 +130,25 @@ class SideBySide {
     }
   }
 
+  /// Finds the first input that its owner would refuse, because it rounds to zero.
+  void note_underflow() {
+    const std::vector<runtime::InputUse> uses = runtime::uses_of_inputs(sample_.program);
+    for (int index = 0; index < sample_.program.input_count; ++index) {
+      try {
+        runtime::Smallness(sample_.inputs[index], roster_).require_kept(uses[index], "it");
+      } catch (const Error& error) {
+        if (error.failure() != Failure::refused) throw;
+        findings_.is_complete = false;
+        if (findings_.fault) return;
+        const std::string_view cause = error.what();
+        findings_.fault = {Kind::rounding, index,
+                           fmt::format("would be refused: {}", cause.substr(0, cause.find(';')))};
+      }
+    }
+  }
+
   void start_chunk(ring::Tile chunk) {
     chunk_ = chunk;
-    has_objected_ = false;
     next_ = sample_.program.input_count;
     uses_ = plan::count_uses(sample_.program);
     fixed_.assign(sample_.size(), std::nullopt);
@@ -214,7 +237,10 @@ class SideBySide {
 
   /// False if fixed point has gone wrong.
   bool compare(FixedPoint& fixed, int index, const ops::Value& value) {
-    const bool rounds_out = note_objection(fixed, index) && note_rounding(fixed, index);
+    if (note_objection(fixed, index)) {  // after a failed test, the shares may hold anything
+      note_rounding(fixed, index);
+      return false;
+    }
     const Array expected = compute(index);
     const Array found = fixed.read(value);
     const Run x = numbers_of(expected);
@@ -235,7 +261,7 @@ class SideBySide {
 
     Reading& r = reading(index);
     r.fixed_size = std::max(r.fixed_size, size);
-    if (rounds_out || !fits(index, std::max(r.size(), size))) return false;
+    if (!fits(index, std::max(r.size(), size))) return false;
     if (findings_.hopeless && findings_.hopeless->index == index) return false;
     r.count += found.size();
     if (are_ties) {
@@ -246,10 +272,9 @@ class SideBySide {
     return true;
   }
 
-  /// True if the guard objects here for the first time in this chunk.
+  /// True if the guard objects here.
   bool note_objection(const FixedPoint& fixed, int index) {
-    if (has_objected_ || !fixed.guard_objects()) return false;
-    has_objected_ = true;
+    if (!fixed.guard_objects()) return false;
     keep_first(findings_.objection,
                {Kind::guard, index,
                 fmt::format("is where the guard would stop the run: {}, and it cannot prove that "
@@ -258,18 +283,17 @@ class SideBySide {
     return true;
   }
 
-  /// True if only fixed point has operands that are outside the instruction's domain.
-  bool note_rounding(FixedPoint& fixed, int index) {
+  /// A fault if only fixed point has operands that are outside the instruction's domain.
+  void note_rounding(FixedPoint& fixed, int index) {
     const Array exact = compute(index, [&](int operand) { return floats_[operand]; });
     const Array rounded =
         compute(index, [&](int operand) { return fixed.read(value_of(fixed, operand)); });
-    if (first_not_finite(numbers_of(exact)) || !first_not_finite(numbers_of(rounded))) return false;
+    if (first_not_finite(numbers_of(exact)) || !first_not_finite(numbers_of(rounded))) return;
     keep_first(findings_.fault,
                {Kind::rounding, index,
                 fmt::format("leaves the domain of {} by rounding alone: {}, in steps of {:.3g}",
                             sample_[index].op->name, operands_of(index),
                             std::ldexp(1.0, -roster_.settings().frac_bits))});
-    return true;
   }
 
   /// Finds out why `plain` failed at the next instruction. Of its faults, the first noted is kept.
@@ -322,7 +346,6 @@ class SideBySide {
   // The state of one chunk of rows, with the live values by instruction.
   ring::Tile chunk_{};
   int next_ = 0;
-  bool has_objected_ = false;
   std::vector<int> uses_;
   std::vector<Array> floats_;
   std::vector<std::optional<ops::Value>> fixed_;

@@ -109,7 +109,7 @@ std::string ties_text(const Report& report) {
 }
 
 std::string harmless_drift_text(const Report& report) {
-  if (report.findings.fault) return "";
+  if (!report.findings.will_do()) return "";
   for (const Layer& layer : report.sample.layers) {
     if (layer.kind != Layer::Kind::computation) continue;
     if (!summary_of(layer, report.findings).drifts) continue;
@@ -190,8 +190,8 @@ std::string findings_text(const Report& report) {
   text += vanished_text(report, Layer::Kind::input, "inputs");
   text += vanished_text(report, Layer::Kind::weight, "weights");
   text += ties_text(report) + harmless_drift_text(report);
-  text += findings.fault ? paragraph(sentence_of(report.sample, *findings.fault))
-                         : margins_text(report.sample, findings);
+  if (findings.fault) text += paragraph(sentence_of(report.sample, *findings.fault));
+  if (findings.will_do()) text += margins_text(report.sample, findings);
   return text + guard_text(report);
 }
 
@@ -199,8 +199,12 @@ std::string advice_text(const Report& report) {
   const Findings& findings = report.findings;
   if (findings.will_do()) {
     const double bound = findings.settings.max_abs == 0 ? max_abs_for(report.sample, findings) : 0;
+    // There the guard already narrows what a ReLU or a max pool takes.
+    const bool is_narrow =
+        findings.settings.guard && findings.settings.range == ValueRange::network;
     const std::string hint = fmt::format(
-        "If your data is never 8 times as large, --max-abs {} makes comparisons cheaper.\n", bound);
+        "If your data is never 8 times as large, --max-abs {} {}.\n", bound,
+        is_narrow ? "holds. `tercet cost` shows what it saves" : "makes comparisons cheaper");
     return "These settings will do for this sample.\n" + (bound > 0 ? hint : "");
   }
   if (report.suggestion) {
