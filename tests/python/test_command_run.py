@@ -103,7 +103,8 @@ def test_writes_statistics_for_every_role(shell: Shell) -> None:
     assert list(stats["phases"]) == ["input", "compute", "output"]
     assert 0 < sum(phase["seconds"] for phase in stats["phases"].values()) < elapsed
     assert stats["phases"]["compute"]["rounds"] > 1
-    assert stats["phases"]["output"]["rounds"] == 1
+    assert stats["phases"]["output"]["rounds"] == 2  # the second tells all that no rerun is needed
+    assert stats["reruns"] == 0
     kinds = {name: role["kind"] for name, role in stats["roles"].items()}
     assert kinds == {"alice": "holder", "bob": "holder", "carol": "holder", "provider": "provider"}
     for role in stats["roles"].values():
@@ -213,7 +214,8 @@ def test_refuses_a_result_path_before_the_run(shell: Shell, words: str, message:
         ("--parties 0", "holder"),
         ("--ring 7", "ring"),
         ("--ring wide", "--ring"),
-        ("--frac-bits 64", "frac"),
+        ("--range network --frac-bits 64", "frac"),
+        ("--range narrow", "network"),
         ("--rounding up", "stochastic"),
         ("--fast", "tercet run --help"),
     ],
@@ -225,7 +227,7 @@ def test_refuses_bad_settings(shell: Shell, flags: str, message: str) -> None:
 def test_runs_a_model_with_no_input_and_several_outputs(shell: Shell) -> None:
     nodes = [node("Relu", "w", "a"), node("Mul", "w w", "b")]
     save_model(shell / "none.onnx", nodes, {}, {"a": [3, 2], "b": [3, 2]}, {"w": WEIGHTS})
-    for options in ([], ["--public=w"], ["--guard"]):
+    for options in ([], ["--public=w"], ["--no-guard"]):
         shell.succeed("run", "none.onnx", "--output", "a=a.npy", "b=b.npy", *options)
         np.testing.assert_allclose(np.load(shell / "a.npy"), np.maximum(WEIGHTS, 0), atol=1e-4)
         np.testing.assert_allclose(np.load(shell / "b.npy"), WEIGHTS**2, atol=1e-4)
@@ -239,7 +241,7 @@ def test_a_scalar_that_is_kept_secret_costs_a_product(shell: Shell) -> None:
     )
     rounds = []
     for options in (["--public=s"], []):
-        shell.succeed(*RUN, "--stats=stats.json", *options)
+        shell.succeed(*RUN, "--stats=stats.json", "--no-guard", *options)
         np.testing.assert_allclose(np.load(shell / "y.npy"), 3 * ROWS, atol=1e-4)
         rounds.append(json.loads((shell / "stats.json").read_text())["phases"]["compute"]["rounds"])
     assert rounds[0] == 0 < rounds[1]

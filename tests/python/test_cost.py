@@ -54,15 +54,22 @@ def compare_with_a_run(shell: Shell, protocol: str, batch: int, *options: Word) 
         }
     assert cost["rounds"] == run["phases"]["compute"]["rounds"]
     assert cost["bytes"] == sum(role["bytes_sent"]["compute"] for role in run["roles"].values())
-    for count in ("rounds", "bytes", "provider_bytes"):
+    for count in ("bytes", "provider_bytes"):
         assert sum(layer[count] for layer in cost["layers"]) == cost[count]
+    rounds = [layer["rounds"] for layer in cost["layers"]]
+    if "--no-guard" in options:
+        assert sum(rounds) == cost["rounds"]
+    else:  # the guard's tests share their rounds with later layers
+        assert max(rounds) <= cost["rounds"] <= sum(rounds)
     peak = max(role["peak_rss_bytes"] for role in run["roles"].values())
     assert peak / 2 < cost["estimated_peak_memory_bytes"] < peak * 2
     return cost
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
-@pytest.mark.parametrize("options", ["", "--ring=32 --frac-bits=8 --rounding=exact"])
+@pytest.mark.parametrize(
+    "options", ["", "--range=wide", "--no-guard --ring=32 --frac-bits=8 --rounding=exact"]
+)
 def test_agrees_with_a_run(shell: Shell, protocol: str, options: str) -> None:
     compile_network(shell, batch=7)
     compare_with_a_run(shell, protocol, 7, *options.split())
@@ -115,12 +122,8 @@ def test_recommends_few_rounds_for_a_far_link_and_few_bytes_for_a_thin_one(shell
 
     thin = cost_of(shell, "--latency=0", "--bandwidth=1", "--batch=100")
     assert thin["recommended"] in ("beaver", "replicated")
-    # `fss` truncates before it pools, so with stored material it sends least only without pooling.
     stored = {name: thin["protocols"][name]["stored"]["bytes"] for name in ("beaver", "fss")}
-    assert stored["beaver"] < stored["fss"]
-    assert thin["recommended_stored"] == "beaver"
-    compile_layer(shell)
-    thin = cost_of(shell, "--latency=0", "--bandwidth=1", "--batch=100")
+    assert stored["fss"] < stored["beaver"]
     assert thin["recommended_stored"] == "fss"
 
 
@@ -151,9 +154,10 @@ def test_seats_the_plans_own_people_and_says_who_cannot_run_it(shell: Shell) -> 
     assert "need 3 holders" in shell.refuse("cost", "plan.json", "--protocol=snn")
 
 
-def test_only_beaver_takes_a_wide_ring(shell: Shell) -> None:
+def test_only_beaver_takes_a_ring_above_256_bits(shell: Shell) -> None:
     compile_layer(shell)
-    report = cost_of(shell, "--ring=256")
+    assert list(cost_of(shell, "--ring=256")["protocols"]) == PROTOCOLS
+    report = cost_of(shell, "--ring=512")
     assert list(report["protocols"]) == ["beaver"]
     assert "does not run in" in report["refused"]["replicated"]
 

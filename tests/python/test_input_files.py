@@ -224,5 +224,5 @@ def test_a_session_file_may_have_any_spacing_and_letter_case(shell):
     for process in deployment.start_all(bob=["--session=loud.toml"]).values():
         process.expect(0)
     np.testing.assert_allclose(np.load(shell / "y.npy"), ANSWER, atol=1e-4)
-    twice = deployment.edited_session("frac_bits = 16", "frac_bits = 16\nFRAC_BITS = 12")
+    twice = deployment.edited_session("frac_bits = 32", "frac_bits = 32\nFRAC_BITS = 12")
     assert '"frac_bits" in two spellings' in shell.refuse(*deployment.words("bob", twice))

@@ -250,7 +250,7 @@ def test_each_kind_of_failure_has_its_exception():
     with pytest.raises(tercet.RefusedError, match="no protocol"):
         Session.local("rot13")
     with pytest.raises(tercet.RangeError):
-        x = Session.local(guard=True).share([1e6])
+        x = Session.local(range="network").share([1e6])
         (x * x).get()
     with LocalCluster(data=[Published("alice", "ages", [31.0, 47.0])]) as cluster:
         session = cluster.connect()

@@ -96,10 +96,11 @@ def test_an_owner_hears_at_once_and_tells_whoever_is_there(shell: Shell) -> None
 @pytest.mark.parametrize(
     ("old", "new", "difference"),
     [
-        ("ring_bits = 64", "ring_bits = 48", "ring: alice and provider have 64 bits; bob has 48"),
-        ("frac_bits = 16", "frac_bits = 12", "precision: alice and provider have 16 fractional"),
+        ("ring_bits = 128", "ring_bits = 96", "ring: alice and provider have 128 bits; bob has 96"),
+        ("frac_bits = 32", "frac_bits = 12", "precision: alice and provider have 32 fractional"),
+        ('range = "wide"', 'range = "network"', "alice and provider have wide; bob has network"),
         ('rounding = "stochastic"', 'rounding = "exact"', "bob has exact"),
-        ("# guard = true", "guard = true", "alice and provider have none; bob has range checks"),
+        ("# guard = false", "guard = false", "alice and provider have range checks; bob has none"),
     ],
 )
 def test_everyone_names_a_setting_that_differs(

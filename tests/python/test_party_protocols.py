@@ -40,7 +40,7 @@ def test_roles_with_different_moduli_stop_at_the_handshake(shell, modulus):
     ("settings", "message"),
     [
         ("--protocol=snn --parties=3", "snn does not run with 3 holders"),
-        ("--protocol=replicated --ring=256", "replicated does not run in the 256-bit ring"),
+        ("--protocol=replicated --ring=512", "replicated does not run in the 512-bit ring"),
         ("--protocol=fss --modulus=97", "fss does not run in the ring modulo 97"),
     ],
 )

@@ -152,8 +152,8 @@ def test_material_for_anything_else_is_refused_and_stays_usable(shell: Shell) ->
 
     shell.succeed("compile", "model.onnx", "-o", "other.json", "--dim=n=4")
     expect_refusal(deployment, "dealt for plan", plan="other.json")
-    session = deployment.edited_session("frac_bits = 16", "frac_bits = 12")
-    expect_refusal(deployment, "dealt for fractional bits 16, not for fractional bits 12", session)
+    session = deployment.edited_session("frac_bits = 32", "frac_bits = 12")
+    expect_refusal(deployment, "dealt for fractional bits 32, not for fractional bits 12", session)
 
     np.save(shell / "x.npy", ROWS[:3])
     expect_refusal(deployment, "dealt for a batch of 4, and the inputs have 3")
@@ -316,22 +316,32 @@ def test_mistakes_are_refused_before_connecting(shell: Shell) -> None:
 
 
 @pytest.mark.parametrize("protocol", ["beaver", "fss"])
-def test_material_of_format_1_still_runs(shell: Shell, protocol: str) -> None:
-    """The plan gives bob relu(x @ w), where alice brings w."""
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [("", "dealt for a session without the guard"), ("guard = false", "deals differently")],
+)
+def test_material_of_an_older_recipe_is_read_refused_and_kept(
+    shell: Shell, protocol: str, setting: str, cause: str
+) -> None:
+    """Only a file whose header has been read, and whose other terms fit, gets to its recipe."""
     session = (FORMATS / "material-v1.session.toml").read_text().replace("beaver", protocol)
+    session = session.replace("[settings]", f"[settings]\n{setting}")
     (shell / "session.toml").write_text(session.replace("127.0.0.1:7001", free_addresses(1)[0]))
     np.save(shell / "x.npy", ROWS)
     np.save(shell / "w.npy", WEIGHTS)
     files = {"alice": ["--input=w.npy"], "bob": ["--input=x.npy", "--output=y.npy"]}
+    samples = {role: FORMATS / f"material-v1.{protocol}.{role}" for role in files}
     roles = {}
     for role, options in files.items():
-        shutil.copyfile(FORMATS / f"material-v1.{protocol}.{role}", shell / f"{role}.material")
+        shutil.copyfile(samples[role], shell / f"{role}.material")
         shutil.copyfile(FORMATS / f"material-v1.{role}.pem", shell / f"{role}.key")
         (shell / f"{role}.key").chmod(0o600)
         own = [f"--role={role}", f"--key={role}.key", f"--material={role}.material", *options]
         roles[role] = shell.start("party", FORMATS / "material-v1.plan.json", *own)
-    expect_all(roles, 0, "spent run 1 of 1")
-    np.testing.assert_allclose(np.load(shell / "y.npy"), ANSWER, atol=1e-3)
+    expect_all(roles, REFUSED, cause, "run `tercet preprocess` again", "nothing was shared")
+    assert "y.npy" not in shell.files()
+    for role, sample in samples.items():
+        assert (shell / f"{role}.material").read_bytes() == sample.read_bytes()
 
 
 @pytest.mark.long

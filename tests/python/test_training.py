@@ -20,6 +20,8 @@ OPTIONS = {
     "bob": ["--input=x=bob-x.csv", "--input=y=bob-y.npy", "--output=loss.csv"],
     "provider": [],
 }
+# To a session file of release 0.2. With nothing added, the roles compute in twice the bits.
+ADDED_SETTINGS = ["", 'range = "network"\n']
 
 
 @pytest.fixture
@@ -31,6 +33,13 @@ def deployment(shell):
     (shell / "first").mkdir()
     np.save(shell / "first/w.npy", [0.25, 0.5])
     return Deployment(shell, "--frac-bits=20")
+
+
+def take_settings_of_release_0_2(shell, added):
+    session = (shell / "session.toml").read_text()
+    settings = '[settings]\nprotocol = "beaver"\nring_bits = 64\nfrac_bits = 20\n'
+    start, end = session.index("[settings]"), session.index("[timeouts]")
+    (shell / "session.toml").write_text(session[:start] + settings + added + session[end:])
 
 
 def words(role, *options):
@@ -69,11 +78,14 @@ def test_a_killed_run_resumes_and_ends_as_a_whole_one_would(shell, deployment):
     assert [role for role, text in texts.items() if "of 3000, loss" in text] == ["bob"]
     batches = [slice(0, 4), slice(4, 8), slice(8, 12)] * 1000
     expect_as_in_the_clear(shell, batches, [0.001] * 1999 + [0.002] * 1001)
-    [checkpoint] = (shell / "alice.checkpoints").iterdir()
-    assert checkpoint.stat().st_mode & 0o077 == 0
+    # Alice cannot know whether the guard has passed this run, so she keeps the one it started from.
+    modes = [path.stat().st_mode & 0o077 for path in (shell / "alice.checkpoints").iterdir()]
+    assert modes == [0, 0]
 
 
-def test_a_step_and_checkpoints_of_format_1_still_run(shell, deployment):
+@pytest.mark.parametrize("added", ADDED_SETTINGS)
+def test_a_step_and_checkpoints_of_format_1_still_run(shell, deployment, added):
+    take_settings_of_release_0_2(shell, added)
     session = (shell / "session.toml").read_text()
     for role in deployment.roles:
         (shell / f"{role}.key").write_bytes((SAMPLE / f"{role}.pem").read_bytes())
@@ -98,7 +110,9 @@ def test_a_step_and_checkpoints_of_format_1_still_run(shell, deployment):
     shell.start(*other_order).expect(REFUSED, "has shares of another")
 
 
-def test_checkpoints_of_format_2_resume_under_new_keys(shell, deployment):
+@pytest.mark.parametrize("added", ADDED_SETTINGS)
+def test_checkpoints_of_format_2_resume_under_new_keys(shell, deployment, added):
+    take_settings_of_release_0_2(shell, added)
     for role in ("alice", "bob"):
         name = f"{role}.checkpoints"
         shutil.copytree(SAMPLE.with_name("checkpoints-v2") / name, shell / name)

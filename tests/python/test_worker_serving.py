@@ -125,8 +125,9 @@ def test_a_query_shows_nothing_of_the_models_size_or_depth(shell, workers):
         session.query("model", {"x": ROWS})
         with pytest.raises(RefusedError, match="try a smaller batch") as refusal:
             session.query("model", {"x": np.zeros((10_000, 3))})
-        phases = vars(session.statistics()).values()
-        seen.append([str(refusal.value), [(x.rounds, x.bytes_sent) for x in phases]])
+        counted = session.statistics()
+        costs = [(x.rounds, x.bytes_sent) for x in (counted.input, counted.compute, counted.output)]
+        seen.append([str(refusal.value), costs, counted.reruns])
     assert seen[0] == seen[1]
     assert re.search("clinic cannot query model: .* operations", workers.processes["bob"].text)
 
@@ -147,7 +148,7 @@ def test_erase_leaves_no_share_behind(shell, workers):
     assert workers.share_files() == []
 
     shell.succeed(*SERVE)
-    workers.edit("session.toml", "frac_bits = 16", "frac_bits = 20")
+    workers.edit("session.toml", "frac_bits = 32", "frac_bits = 20")
     assert "saved under other keys or settings" in workers.reload("provider", "alice", "bob")
     assert "belongs to another key of owner" in shell.refuse("erase", "model", "--key=clinic.key")
     shell.succeed(*erase)
