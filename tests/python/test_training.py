@@ -123,6 +123,14 @@ def test_checkpoints_of_format_2_resume_under_new_keys(shell, deployment, added)
         assert (shell / path).stat().st_mode & 0o077 == 0
 
 
+def test_checkpoints_move_to_a_narrower_ring_with_the_range(shell, deployment):
+    for epochs, added in enumerate(ADDED_SETTINGS, start=1):
+        take_settings_of_release_0_2(shell, added)
+        for process in start_all(shell, f"--epochs={epochs}", "--no-shuffle").values():
+            process.expect(0, "resuming after step 3 of 6" if added else "")
+    expect_as_in_the_clear(shell, [slice(0, 4), slice(4, 8), slice(8, 12)] * 2, [0.25] * 6)
+
+
 def test_the_owners_of_a_joint_table_compare_their_headers(shell, deployment):
     np.savetxt(shell / "alice-x.csv", ROWS[:5], delimiter=",", header="height,mass")
     np.savetxt(shell / "bob-x.csv", ROWS[5:, ::-1], delimiter=",", header="Mass,Height")

@@ -41,6 +41,8 @@ TEST_P(DryRun, CountsExactlyWhatARealRunDoes) {
     provided += step.provider_bytes;
   }
   for (const auto& [role, sent] : measured.compute.bytes_sent) bytes -= sent;
+  for (const auto& [role, sent] : measured.output.bytes_sent)
+    provided += role == "provider" ? sent : 0;  // for the products with the verdict
   for (const auto& records : dry.dealt) {
     for (const provider::Envelope& record : records)
       provided -= net::header_size + static_cast<std::int64_t>(record.size);

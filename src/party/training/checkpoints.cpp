@@ -8,6 +8,8 @@
 #include "base/files.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "committee/codec.h"
+#include "committee/handshake.h"
 #include "committee/quorum.h"
 
 namespace tercet::training {
@@ -26,6 +28,15 @@ const fs::path& prepared(const fs::path& folder) {
 }
 
 }  // namespace
+
+NamedShares first_holders_blanks(net::Mesh& mesh, NamedShares shares) {
+  constexpr std::size_t longest = 1 << 24;
+  for (auto& [name, parts] : shares) {
+    for (ring::RingTensor& part : parts) part = ring::RingTensor::blank(part.ring(), part.shape());
+  }
+  return committee::decode<NamedShares>(
+      committee::swap_texts(mesh, committee::encode(shares), longest).front());
+}
 
 Checkpoints::Checkpoints(const fs::path& folder, Provenance provenance, const runtime::Log& notice)
     : provenance_(std::move(provenance)), store_(prepared(folder), notice) {

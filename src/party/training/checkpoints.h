@@ -15,6 +15,10 @@ namespace tercet::training {
 /// What `Runner::save` gave.
 using NamedShares = std::map<std::string, std::vector<ring::RingTensor>>;
 
+/// The names, rings and shapes of the first holder's `shares`, with which a provider deals for
+/// loading them. All roles call it together.
+NamedShares first_holders_blanks(net::Mesh& mesh, NamedShares shares);
+
 /// One holder's checkpoints, which are saved shares like a worker's. A generation's epoch is the
 /// number of steps that are done. One of epoch 0 has no shares, and only marks the folder as used.
 class Checkpoints {

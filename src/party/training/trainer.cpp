@@ -88,7 +88,7 @@ class Trainer {
     std::optional<std::vector<RingTensor>> opened;
     runtime::JobResult result;
     result.record = runtime::run_phases(
-        mesh, [&] { done > 0 ? restore(done) : begin(); },
+        mesh, [&] { done > 0 ? restore(mesh, done) : begin(); },
         [&] {
           for (std::int64_t number = done + 1; number <= order.step_count(); ++number) {
             take_step(mesh, order, number);
@@ -177,26 +177,24 @@ class Trainer {
     }
   }
 
-  /// The shares carry no mask, so whatever is opened from here on has a new one.
-  void restore(std::int64_t done) {
-    const NamedShares shares =
-        checkpoints_ ? checkpoints_->load(start_.checkpoint.value()) : NamedShares();
-    const auto share_of = [&](const std::string& name, const Shape& shape) {
-      if (!checkpoints_) return runner_->zeros(shape);
-      ensure(shares.contains(name), "a checkpoint does not suit its plan");
-      Share share = runner_->load(shares.at(name));
-      ensure(share.shape() == shape, "a checkpoint does not suit its plan");
-      return share;
-    };
+  /// The shares carry no mask, so whatever is opened from here on has a new one. They may be of
+  /// another ring, and have no verdict if nothing had been tested.
+  void restore(net::Mesh& mesh, std::int64_t done) {
+    NamedShares shares = checkpoints_ ? checkpoints_->load(*start_.checkpoint) : NamedShares();
+    if (const NamedShares blanks = first_holders_blanks(mesh, shares); !checkpoints_)
+      shares = blanks;
+    std::vector<RoleTensor> loaded;
+    std::vector<RingTensor> verdict = std::move(shares[guard_name]);
     for (std::size_t i = 0; i < step_.outputs.size(); ++i) {
-      Shape shape = at_batch(step_.outputs[i].dims, 1);
-      if (!step_.outputs[i].state) shape.insert(shape.begin(), done);
-      kept_[i] = {share_of(step_.outputs[i].name, shape)};
+      const Step::Output& output = step_.outputs[i];
+      Shape shape = at_batch(output.dims, 1);
+      if (!output.state) shape.insert(shape.begin(), done);
+      const std::vector<RingTensor>& parts = shares[output.name];
+      ensure(!parts.empty() && parts[0].shape() == shape, "a checkpoint does not suit its plan");
+      loaded.push_back(runner_->load(parts, output.dtype, std::exchange(verdict, {})));
+      kept_[i] = {runner_->share_of(loaded.back())};
     }
-    if (!roster_.settings().guard) return;
-    // A checkpoint has no verdict if nothing had been tested.
-    verdict_ = {checkpoints_ && !shares.contains(guard_name) ? ops::whole(runner_->unguarded(), 1)
-                                                             : share_of(guard_name, {})};
+    verdict_ = runner_->joint_verdict(loaded);
   }
 
   void save(net::Mesh& mesh, std::int64_t done) {
