@@ -8,6 +8,62 @@
 #include "ring/bit_planes.h"
 
 namespace tercet::protocols {
+namespace {
+
+// So many digits of so many bits make the two tables of a verdict smallest together.
+constexpr int hash_digits = 7, hash_digit_bits = 9;
+
+/// XOR shares of a word for each of `opened`, whose bit d says whether its digit d equals that of
+/// the dealer's `expected`. The dealer shares a table with a bit for each value of a digit.
+RingTensor equal_digits(provider::Dealing& dealing, const RingTensor& opened,
+                        const RingTensor& expected) {
+  constexpr std::int64_t entries = 1 << hash_digit_bits;
+  const auto entry = [](const RingTensor& words, std::int64_t i, int d) {
+    const std::uint64_t digit =
+        (words.words<std::uint64_t>()[i] >> (d * hash_digit_bits)) % entries;
+    return (i * hash_digits + d) * entries + digit;
+  };
+  const auto zeros_like = [](const RingTensor& x, const Shape& shape) {
+    return x.is_blank() ? RingTensor::blank(x.ring(), shape) : RingTensor::zeros(x.ring(), shape);
+  };
+  const RingTensor tables = zeros_like(expected, {expected.size() * hash_digits * entries / 64});
+  for (std::int64_t i = 0; !expected.is_blank() && i < expected.size(); ++i) {
+    for (int d = 0; d < hash_digits; ++d) {
+      const std::uint64_t at = entry(expected, i, d);
+      tables.words<std::uint64_t>()[at / 64] = std::uint64_t{1} << (at % 64);
+    }
+  }
+  const RingTensor shares = dealing.deal(tables), equal = zeros_like(opened, opened.shape());
+  for (std::int64_t i = 0; !opened.is_blank() && i < opened.size(); ++i) {
+    for (int d = 0; d < hash_digits; ++d) {
+      const std::uint64_t at = entry(opened, i, d);
+      equal.words<std::uint64_t>()[i] |= ((shares.words<std::uint64_t>()[at / 64] >> (at % 64)) & 1)
+                                         << d;
+    }
+  }
+  return equal;
+}
+
+/// Shares in `ring` of whether each word has the bits of all digits set. The dealer shares a table
+/// with an element for each value that these bits can have under their mask.
+RingTensor all_digits(provider::Dealing& dealing, const Masked& words, const Ring& ring) {
+  constexpr std::int64_t entries = 1 << hash_digits;
+  const std::int64_t count = words.opened.size();
+  const auto entry = [](std::int64_t i, std::uint64_t word) {
+    return Tile{i * entries + static_cast<std::int64_t>(word % entries), 1};
+  };
+  RingTensor tables = words.mask.is_blank() ? RingTensor::blank(ring, {count * entries})
+                                            : RingTensor::zeros(ring, {count * entries});
+  for (std::int64_t i = 0; !tables.is_blank() && i < count; ++i)
+    tables.write(entry(i, ~words.mask.words<std::uint64_t>()[i]), scalar(ring, 1));
+  const RingTensor shares = dealing.deal(tables);
+  RingTensor result = RingTensor::blank_unless(!words.opened.is_blank(), ring, {count});
+  for (std::int64_t i = 0; !result.is_blank() && i < count; ++i)
+    result.write({i, 1}, shares[entry(i, words.opened.words<std::uint64_t>()[i])]);
+  return result;
+}
+
+}  // namespace
 
 void Tags::Residue::add(const RingTensor& part) {
   if (hash_ && !part.is_blank()) hash_->add(part.buffer().span());
@@ -71,31 +127,20 @@ Tag Tags::merge(const Tag& x, const Tag& y) {
 }
 
 // Half of a new hash is enough. The holders open theirs under a mask, and compare the result with
-// the XOR of that mask and the dealer's own.
+// the XOR of that mask and the dealer's own: first digit by digit, and then whether all are equal.
 RingTensor Tags::verdicts(std::span<const Tag> tags, const Ring& ring) {
-  const Shape shape{std::ssize(tags)};
   const bool has_data = !team_.holders.links().is_sizes_only();
-  const RingTensor own = RingTensor::blank_unless(has_data, Ring::packed_bits(), shape);
+  const RingTensor own =
+      RingTensor::blank_unless(has_data, Ring::packed_bits(), {std::ssize(tags)});
   for (std::size_t i = 0; i < tags.size(); ++i) {
     const Tag shortened = merge({}, tags[i]);
     if (has_data) own.words<std::uint64_t>()[i] = shortened.digest[0];
   }
   has_seed_ = false;  // so that every run is dealt the same
 
-  const Masked masked = open_masked(team_, {own})[0];
-  const auto as_numbers = [&](const RingTensor& words) {
-    return words.is_blank() ? RingTensor::blank(Ring::bits(64), shape)
-                            : RingTensor(Ring::bits(64), shape, words.buffer());
-  };
-  RingTensor offsets = RingTensor::zeros(Ring::bits(64), {2});
-  offsets.write({1, 1}, scalar(offsets.ring(), 1));
-  const Masked both = team_.comparator.less(
-      team_, {{as_numbers(masked.opened), as_numbers(masked.mask + own)}}, 64, Offsets(offsets))[0];
-  const auto differ = [](const RingTensor& runs) {  // c - 1 < r, and not c < r
-    const std::int64_t words = runs.size() / 2;
-    return (runs[{0, words}] + runs[{words, words}]).reshape({1, words});
-  };
-  return bits_as_integers(team_, ring, {{differ(both.opened), differ(both.mask)}}, shape);
+  const Masked hashes = open_masked(team_, {own})[0];
+  const RingTensor equal = equal_digits(team_.dealing, hashes.opened, hashes.mask + own);
+  return all_digits(team_.dealing, open_masked(team_, {equal})[0], ring);
 }
 
 }  // namespace tercet::protocols

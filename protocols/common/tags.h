@@ -41,7 +41,7 @@ class Tags {
   Tag test_bits(const RingTensor& share);
   Tag merge(const Tag& x, const Tag& y);
 
-  /// The holders' shares of `Protocol::verdicts`. One round, and a comparison of 64 bits.
+  /// The holders' shares of `Protocol::verdicts`. Two rounds.
   RingTensor verdicts(std::span<const Tag> tags, const Ring& ring);
 
  private:

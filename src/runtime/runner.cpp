@@ -183,7 +183,7 @@ RoleTensor Runner::move(const RoleTensor& x, Place place) {
   if ((place & x.place) != 0) return narrowed(x, place);
   const ops::Secret settled = ops::settle(context_at(x.place), x.value);
   const Share value = place == on_shares ? settled.share : with_verdict({&x, 1}).back();
-  RoleTensor moved{x.type, place, settled.with(carry(value, x.place, place))};
+  RoleTensor moved = tensor_of(settled.with(carry(value, x.place, place)), x.type.dtype, place);
   if (x.verdict) moved.verdict = {carry(x.verdict->bits, x.place, place)};
   return moved;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <thread>
 
 #include "base/progress.h"
 #include "base/require.h"
@@ -168,6 +169,8 @@ void ClientSession::serve(net::Mesh& mesh) {
     }
     is_busy_ = false;
   }
+  // A role that is still finishing the last request would fail at the abort.
+  std::this_thread::sleep_for(std::chrono::seconds(1));
   mesh.abort("it is shutting down");
 }
 

@@ -96,14 +96,14 @@ TEST(SessionFile, HasTheGuardUnlessItSaysOtherwise) {
 }
 
 TEST(SessionFile, ConsentsToRerunsOnlyByTheAutomaticRange) {
-  const auto with = [](const std::string& line) { return edited("ring_bits = 64", line)().roster; };
+  const auto with = [](const std::string& line) { return edited("ring_bits = 48", line)().roster; };
   EXPECT_TRUE(with("range = 'automatic'").widens());
   for (const char* line :
        {"", "range = 'wide'", "range = 'network'", "range = 'automatic'\nring_bits = 64"})
     EXPECT_FALSE(with(line).widens()) << line;
   EXPECT_EQ(with("").settings().ring_bits, 64);
   EXPECT_EQ(with("range = 'Wide'").settings().ring_bits, 128);
-  EXPECT_THAT(edited("ring_bits = 64", "range = 'narrow'"), IsRefusedAt(7, "the range must be"));
+  EXPECT_THAT(edited("ring_bits = 48", "range = 'narrow'"), IsRefusedAt(7, "the range must be"));
 }
 
 TEST(SessionFile, RefusesANewerVersionBeforeItsUnknownKeys) {

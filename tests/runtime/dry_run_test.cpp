@@ -34,23 +34,28 @@ TEST_P(DryRun, CountsExactlyWhatARealRunDoes) {
     EXPECT_EQ((dry.statistics.*phase).bytes_sent, (measured.*phase).bytes_sent);
   }
 
-  std::int64_t rounds = 0, bytes = 0, provided = 0;
+  std::int64_t rounds = 0, bytes = 0, provided = 0, dealt = 0;
   for (const runtime::StepCost& step : dry.steps) {
     rounds += step.rounds;
     bytes += step.bytes;
     provided += step.provider_bytes;
   }
   for (const auto& [role, sent] : measured.compute.bytes_sent) bytes -= sent;
-  for (const auto& [role, sent] : measured.output.bytes_sent)
-    provided += role == "provider" ? sent : 0;  // for the products with the verdict
   for (const auto& records : dry.dealt) {
     for (const provider::Envelope& record : records)
-      provided -= net::header_size + static_cast<std::int64_t>(record.size);
+      dealt += net::header_size + static_cast<std::int64_t>(record.size);
   }
   EXPECT_GE(rounds, measured.compute.rounds);  // the guard's tests take no rounds of their own
   EXPECT_TRUE(GetParam().guard || rounds == measured.compute.rounds);
   EXPECT_EQ(bytes, 0);
-  EXPECT_EQ(provided, 0);
+  const auto from_provider = [](const PhaseCost& phase) {
+    return phase.bytes_sent.contains("provider") ? phase.bytes_sent.at("provider") : 0;
+  };
+  EXPECT_EQ(provided, from_provider(measured.compute));
+  // The output phase has the products with the verdict, and empty messages that end the run.
+  const std::int64_t empty = std::ssize(dry.dealt) * net::header_size;
+  EXPECT_THAT(provided + from_provider(measured.output) - dealt,
+              ::testing::AnyOf(0, empty, 2 * empty));
 }
 
 INSTANTIATE_TEST_SUITE_P(
