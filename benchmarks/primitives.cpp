@@ -8,7 +8,7 @@
 #include "tercet/session.h"
 
 // Each primitive under each protocol, with all roles as threads and links in memory: the time is
-// that of the compute phase without TLS.
+// that of the compute phase without TLS, in the `network` range.
 
 namespace tercet {
 namespace {
@@ -43,7 +43,7 @@ void measure(benchmark::State& state, const std::string& protocol, const Primiti
   std::mt19937 random(1);
   std::vector<double> x(count), y(count);
   for (std::vector<double>* operand : {&x, &y}) {
-    for (double& value : *operand) value = static_cast<double>(random() % 65536) / 4 - 8192;
+    for (double& value : *operand) value = static_cast<double>(random() % 65536) / 8 - 4096;
   }
   // Adding 0 makes each operand a value that no holder knows.
   PlanBuilder builder;
@@ -53,7 +53,8 @@ void measure(benchmark::State& state, const std::string& protocol, const Primiti
   const Plan plan = builder.build();
 
   while (state.KeepRunning()) {
-    Session session = Session::local({.protocol = protocol, .rounding = primitive.rounding});
+    Session session = Session::local(
+        {.protocol = protocol, .rounding = primitive.rounding, .range = ValueRange::network});
     const NamedArrays outputs =
         session.run(plan, {{"x", Array({count}, x)}, {"y", Array({count}, y)}});
     const std::vector<double> z = outputs.at("z").to_vector<double>();

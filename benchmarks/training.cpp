@@ -156,10 +156,9 @@ bool compare_accuracy(const std::string& name, const std::string& rule,
                                    .to(at::kDouble)
                                    .mean()
                                    .item<double>());
-    fmt::print(
-        "{} with {}, {}: {:.2f}% after {} steps, in {:.1f} s\n", name, rule,
-        is_secret ? fmt::format("{} with {} bits", settings.protocol, settings.frac_bits) : "float",
-        accuracies.back(), batches.size(), seconds);
+    fmt::print("{} with {}, {}: {:.2f}% after {} steps, in {:.1f} s, with {} reruns\n", name, rule,
+               is_secret ? settings.protocol : "float", accuracies.back(), batches.size(), seconds,
+               session.statistics().reruns);
   }
   return std::abs(accuracies[0] - accuracies[1]) <= (name == "mlp" ? 0.5 : 1);
 }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/dtype.h"
-#include "base/numbers.h"
+#include "base/magnitudes.h"
 #include "base/require.h"
 
 namespace tercet::runtime {
@@ -26,27 +26,20 @@ Smallness::Smallness(const Array& values, const Roster& roster)
     : frac_bits_(roster.settings().frac_bits) {
   if (!roster.settings().guard || !is_floating(values.dtype()) || values.size() == 0) return;
   const std::int64_t last = values.shape().size() > 1 ? values.shape().back() : 1;
-  std::vector<double> columns(values.size() / last >= fewest_rows ? last : 1);
+  const std::vector<double> columns =
+      largest_sizes(values, values.size() / last >= fewest_rows ? last : 1);
   const auto unless_zero = [](double size) { return size > 0 ? size : none; };
-  with_numbers(values, [&](auto numbers) {
-    for (std::size_t first = 0; first < numbers.size(); first += columns.size()) {
-      for (std::size_t i = 0; i < columns.size(); ++i)
-        columns[i] = std::max<double>(columns[i], std::fabs(numbers[first + i]));
-    }
-    whole_ = unless_zero(std::ranges::max(columns));
-    for (const double column : columns) column_ = std::min(column_, unless_zero(column));
+  whole_ = unless_zero(std::ranges::max(columns));
+  for (const double column : columns) column_ = std::min(column_, unless_zero(column));
 
-    const double noise = whole_ * negligible, half_a_unit = std::ldexp(0.5, -frac_bits_);
-    std::int64_t counted = 0, lost = 0;
-    for (const double number : numbers) {
-      const double size = std::fabs(number) > noise ? std::fabs(number) : none;
-      counted += size < none ? 1 : 0;
-      lost += size <= half_a_unit ? 1 : 0;
-      element_ = std::min(element_, size);
-    }
-    is_half_lost_ = lost > 0 && 2 * lost >= counted;
-  });
-  if (values.size() > most_counted_alone) element_ = none;
+  const double noise = whole_ * negligible, half_a_unit = std::ldexp(0.5, -frac_bits_);
+  const std::int64_t counted = count_larger(values, noise);
+  const std::int64_t lost = counted - count_larger(values, half_a_unit);
+  is_half_lost_ = lost > 0 && 2 * lost >= counted;
+  if (values.size() > most_counted_alone) return;
+  for (const double number : values.astype(DType::float64).to_vector<double>()) {
+    if (std::fabs(number) > noise) element_ = std::min(element_, std::fabs(number));
+  }
 }
 
 double Smallness::smallest_part(InputUse use) const {

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/dtype.h"
-#include "base/numbers.h"
+#include "base/magnitudes.h"
 #include "base/require.h"
 #include "plan/ranges.h"
 
@@ -44,11 +44,7 @@ Roster roster_that_holds(const Roster& roster, const Array& values) {
   const Settings& settings = roster.settings();
   const int scale = is_floating(values.dtype()) ? settings.frac_bits : 0;
   const double limit = std::ldexp(1.0, settings.ring_bits - 2 - scale) - 1;
-  bool is_too_large = false;
-  with_numbers(values, [&](auto numbers) {
-    for (const double number : numbers) is_too_large |= std::fabs(number) >= limit;
-  });
-  return is_too_large ? roster.at_level(1) : roster;
+  return largest_sizes(values)[0] >= limit ? roster.at_level(1) : roster;
 }
 
 std::vector<InputUse> uses_of_inputs(const plan::Program& program) {
