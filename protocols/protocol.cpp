@@ -46,6 +46,10 @@ Share Protocol::steps(const Share& x, int width, const RingTensor& thresholds,
   });
 }
 
+Share Protocol::interpolate(const Share& /*x*/, const Grid& /*grid*/, Protocol& /*target*/) {
+  fail(Failure::other, "internal error: only two holders can interpolate in a table");
+}
+
 std::size_t Protocol::size_from_client(const Shape& /*shape*/) const { fail_without_shares(); }
 
 Share Protocol::from_client(const Buffer& /*part*/, const Shape& /*shape*/) {

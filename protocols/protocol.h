@@ -3,6 +3,7 @@
 #include <any>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -37,6 +38,23 @@ struct Output {
 struct Sign {
   Shape shape;
   std::any bits;
+};
+
+/// A smooth function of x modulo n·2^`low_bits`, with a column of `table` for each of the n
+/// multiples of 2^`low_bits`. With x = (i + t)·2^`low_bits`, column i must serve every |t| < 1.
+struct Grid {
+  int low_bits;
+  /// Signed numbers. Row k holds the coefficients of t^k, unless there is a `series`.
+  RingTensor table;
+  /// The fractional bits with which each row's factor is needed. They do not rise.
+  std::vector<int> factor_bits;
+  /// For an exponential, whose one row is multiplied by g(t + 1): the coefficients of g from 0 to
+  /// 1, which are positive and have `series_bits` fractional bits. g(a + b) is g(a)·g(b).
+  std::optional<RingTensor> series = std::nullopt;
+
+  /// The fractional bits that the result has beyond the table's.
+  int added_scale() const { return factor_bits.at(0); }
+  int series_bits() const { return added_scale() + 6; }
 };
 
 /// This role's share of whether some tests have passed. Alone it says nothing, and it is never
@@ -136,6 +154,11 @@ class Protocol {
 
   /// The entries of a public, flat `table` of 2^w elements. Needs 0 <= index < 2^w and 0 < w < k.
   virtual Share look_up(const Share& index, const RingTensor& table);
+
+  /// The function at x, in the ring of `target`, which `in` gave. Only a protocol that
+  /// `shifts_alone` has it. For degree d it is off by less than 4(d + 1) + 3d(d + 1)/4 of the
+  /// table's units.
+  virtual Share interpolate(const Share& x, const Grid& grid, Protocol& target);
 
   /// Passes if every element fits `width` - `test_slack()` signed bits, and fails if any is not
   /// within three quarters of what `width` bits hold. Between those, it may do either. Needs

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "protocols/common/interpolation.h"
 #include "protocols/common/products.h"
 #include "protocols/common/truncation.h"
 #include "protocols/common/two_holders.h"
@@ -120,6 +121,10 @@ Share Additive::steps(const Share& x, int width, const RingTensor& thresholds,
   const MaskedTiles masked =
       open_masked(team_, split(convert(x.part(), low), step_tile_size(thresholds)));
   return Share(step_functions(team_, masked, width, thresholds, rises));
+}
+
+Share Additive::interpolate(const Share& x, const Grid& grid, Protocol& target) {
+  return Share(interpolate_between_two(team_, x.part(), grid, target.ring()));
 }
 
 std::vector<RingTensor> Additive::reveal(std::span<const Output> outputs) {

@@ -1,7 +1,9 @@
 #include "ops/curves.h"
 
 #include <algorithm>
+#include <array>
 
+#include "ops/comparison.h"
 #include "ops/guard.h"
 #include "ops/pieces.h"
 #include "ring/arithmetic.h"
@@ -48,6 +50,41 @@ Evaluated evaluate(const Context& context, const Share& x, int width, Curve curv
   return evaluate(context, x, width, spline, format, result_scale);
 }
 
+/// All in rings that just hold the values. Two comparisons of x's leading bits choose between the
+/// grid and what the curve tends to on either side.
+Value interpolated_activation(const Context& context, const Value& x, Curve curve) {
+  const int f = context.frac_bits;
+  const CurveGrid curve_grid = grid_of(curve, f);
+  // A layer's result is narrowed as for a ReLU, since it will be the next layer's input.
+  Context narrowing = context;
+  if (!has_ramp(curve) || !x.owes()) narrowing.narrowed_bits = 0;
+  const int width =
+      std::min(std::max(narrowed_width(narrowing, x), f + threshold_bits), context.widest());
+  if (width + x.secret(context).owed() >= context.ring_bits()) settle(context, x);
+  const Secret source = x.secret(context);
+  const Context narrow = context.in(width + 1);
+  const Share argument = resized(context, source.share, narrow, source.owed());
+
+  const Context coarse = context.in(width + 1 - curve_grid.grain_bits);
+  const Share grains =
+      resized(narrow, argument, coarse, curve_grid.grain_bits).reshape({1, argument.size()});
+  const Share margins = concatenate(std::array{grains + whole(coarse, curve_grid.reach),
+                                               grains - whole(coarse, curve_grid.reach + 1)},
+                                    0);
+  const protocols::Sign passed = coarse.protocol.sign(margins, coarse.ring_bits());
+
+  const Narrow inside = interpolated(narrow, argument, curve_grid.fit, f);
+  const Context& choosing = has_ramp(curve) ? narrow : inside.context;
+  const Share middle = resized(inside.context, inside.share, choosing).reshape(grains.shape());
+  const Share left = whole(choosing, curve_grid.left) << f;
+  const Share right =
+      has_ramp(curve) ? argument.reshape(grains.shape()) : whole(choosing, curve_grid.right) << f;
+  const Share rises = concatenate(std::array{middle - left, right - middle}, 0);
+  const Share taken = choosing.protocol.select(passed, {&rises, 1})[0];
+  const Share y = (left + taken.rows(0, 1) + taken.rows(1, 1)).reshape(argument.shape());
+  return Secret{resized(choosing, y, context), f, f, has_ramp(curve) ? width : f + 2};
+}
+
 /// x as a fraction of a turn between -1 and 1, at the scale `digit`. Both x and the turns in each
 /// of its digits are cut in two, so that whole turns are dropped before anything can wrap.
 Share turn_of(const Context& context, const Share& x, int digit) {
@@ -69,6 +106,7 @@ int finest_argument(const Context& context) {
 
 Value activation(const Context& context, const Value& x, Curve curve) {
   require_function_room(context, "an activation function");
+  if (interpolates(context)) return interpolated_activation(context, x, curve);
   const int f = context.frac_bits;
   const Secret source = settle(context, x);
   const Evaluated y =

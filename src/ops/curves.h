@@ -5,7 +5,8 @@
 
 // Functions as splines. One comparison with all thresholds gives each element the coefficients of
 // its piece, and Horner's rule then takes a product and a truncation for each degree. Beyond the
-// last pieces the coefficients are zero, so x may have any size.
+// last pieces the coefficients are zero, so x may have any size. Two holders interpolate an
+// activation in a table instead.
 
 namespace tercet::ops {
 

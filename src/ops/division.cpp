@@ -24,8 +24,7 @@ class Inverse {
     const Octaves octaves = octaves_between(context, 0, y.bits);
     rows_ = read_octave(context, y.size, octaves,
                         shift_table(octaves, exponent, digit_, context.size_bits(), ring));
-    fraction_ = polynomial(context, place_in_octave(context, y.size, octaves, rows_),
-                           mantissa_power(-2, fine_, ring));
+    fraction_ = of_mantissa(context, Mantissa::reciprocal, y.size, octaves, rows_);
   }
 
   /// The largest size that `times` takes, and -1 where y is zero.

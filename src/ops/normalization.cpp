@@ -1,7 +1,9 @@
 #include "ops/normalization.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <optional>
 
 #include "base/require.h"
 #include "base/shapes.h"
@@ -10,6 +12,7 @@
 #include "ops/curves.h"
 #include "ops/pieces.h"
 #include "ops/powers.h"
+#include "ring/arithmetic.h"
 
 namespace tercet::ops {
 namespace {
@@ -17,13 +20,44 @@ namespace {
 /// What both kinds of softmax start with.
 struct Exponentials {
   Shape axes;
-  /// x less the maximum of its row.
+  /// x less about the maximum of its row.
   Secret gaps;
   int scale;
   Share terms, sums;
   /// Those of the sums.
   Octaves octaves;
 };
+
+/// The rows of [outer, row, inner] less their exact maxima, and their exponentials at `scale`.
+std::pair<Secret, Share> from_maxima(const Context& context, const Secret& rows, int scale) {
+  const Shape view = rows.share.shape();
+  const Value largest = max(context, rows, {1}).reshape({view[0], 1, view[2]});
+  const Secret gaps = subtract(context, rows, largest).secret(context);
+  return {gaps, exp_of_negative(context, gaps.share, gaps.width, growth_of(view[1]), scale)};
+}
+
+/// The same from the maxima of their whole parts, which are narrower to compare. The largest
+/// exponential of a row is then between 1/e and e.
+std::pair<Secret, Share> from_whole_parts(const Context& context, const Secret& rows,
+                                          const ExponentialGrid& exponential, int scale) {
+  const Shape view = rows.share.shape();
+  const int f = context.frac_bits;
+  const int width = std::min(std::max(rows.width - f + 1, growth_of(exponential.reach) + 1),
+                             context.widest() - f);
+  const Context coarse = context.in(width + 1);
+  const Share wholes = resized(context, rows.share, coarse, f);
+  const Share largest = max(coarse, Secret{wholes, 0, 0, width}, {1})
+                            .secret(coarse)
+                            .share.reshape({view[0], 1, view[2]});
+  const Share gaps = rows.share - (resized(coarse, largest, context) << f);
+
+  const protocols::Sign counts =
+      coarse.protocol.sign(wholes - largest + whole(coarse, exponential.reach), width + 1);
+  const Narrow terms = interpolated(context, gaps, exponential.fit, scale);
+  const Share kept = terms.context.protocol.select(counts, {&terms.share, 1})[0];
+  return {{gaps, f, f, context.difference_width(std::max(rows.width, f + 2))},
+          resized(terms.context, kept, context)};
+}
 
 Exponentials exponentials_of(const Context& context, const Value& x, const Shape& axes) {
   // It stands in the memo while a fiber is at this work, for which the others then wait.
@@ -40,36 +74,82 @@ Exponentials exponentials_of(const Context& context, const Value& x, const Shape
   require_function_room(context, "softmax");
   const Shape view = around(x.shape(), axes);
   const int growth = growth_of(view[1]), fine = fine_scale(context);
-  const int scale = std::min(context.size_bits() - std::max(fine, growth) - 2, 2 * fine);
+  int scale = std::min(context.size_bits() - std::max(fine, growth) - 2, 2 * fine);
   require(scale >= context.frac_bits + growth / 2,
           "softmax: rows of {} have no room in {}; choose a larger --ring or fewer --frac-bits",
           view[1], context.protocol.ring().name());
   settle(context, x);
   const Secret source = fitted(context, x, context.widest() - 2);
-  const Value rows = Value(source).reshape(view);
-  const Value largest = max(context, rows, {1}).reshape({view[0], 1, view[2]});
-  const Secret gaps = subtract(context, rows, largest).secret(context);
-  const Share terms = exp_of_negative(context, gaps.share, gaps.width, growth, scale);
-  const Octaves octaves = octaves_between(context, scale - 1, scale + growth + 1);
+  const Secret rows = source.with(source.share.reshape(view));
+  std::optional<ExponentialGrid> grid;
+  if (interpolates(context)) {
+    grid = exponential_grid(context.frac_bits, growth);
+    scale = std::min(scale - 1, grid->fit.scale - grid->fit.grid.added_scale() - 1);
+  }
+  const auto [gaps, terms] =
+      grid ? from_whole_parts(context, rows, *grid, scale) : from_maxima(context, rows, scale);
+  const Octaves octaves = octaves_between(context, scale - 2, scale + growth + 2);
   Exponentials made{axes, gaps, scale, terms, sum_middle(terms), octaves};
   if (!x.is_public()) *x.memo() = made;
   return made;
 }
 
-/// The rows less their means, with `extra` more fractional bits.
-Secret deviations_of(const Context& context, const Value& x, const Shape& view, int extra) {
+/// The rows less their first elements, with room for `extra` more fractional bits. A mean's
+/// rounding is then small beside the spread, and a flat row is exact.
+Secret offsets_of(const Context& context, const Value& x, const Shape& view, int extra) {
   settle(context, x);
-  const int growth = extra + 2;
-  const Secret source = fitted(context, x, context.widest() - growth - growth_of(view[1]) - 3);
+  const Secret source = fitted(context, x, context.widest() - extra - growth_of(view[1]) - 5);
   const Share rows = source.share.reshape(view);
-  // Less the first element, the mean's rounding is small beside the spread, and a flat row is
-  // exact.
-  const int scale = source.scale + extra;
-  const Secret offsets{(rows - gather(rows, Gather(view).slice(1, 0, 1))) << extra, scale, scale,
-                       std::min(source.width + growth - 1, context.ring_bits())};
-  const Share mean = settle(context, ops::mean(context, offsets, {1})).share;
-  return {offsets.share - mean.reshape({view[0], 1, view[2]}), scale, scale,
-          context.difference_width(offsets.width)};
+  return {rows - gather(rows, Gather(view).slice(1, 0, 1)), source.home, source.scale,
+          std::min(source.width + 1, context.widest() - extra)};
+}
+
+/// The rows less their means, with `extra` more fractional bits.
+Secret deviations_of(const Context& context, const Secret& offsets, int extra) {
+  const Shape view = offsets.share.shape();
+  const int scale = offsets.scale + extra;
+  const Secret finer{offsets.share << extra, scale, scale, offsets.width + extra};
+  const Share mean = settle(context, ops::mean(context, finer, {1})).share;
+  return {finer.share - mean.reshape({view[0], 1, view[2]}), scale, scale,
+          context.difference_width(finer.width)};
+}
+
+/// `layer_norm` in a ring so wide that n times the sum of a row's squares cannot wrap, if vector
+/// kernels have one. It does more for each row and less for each element, so short rows are left.
+std::optional<Value> widened_layer_norm(const Context& context, const Secret& offsets,
+                                        double epsilon) {
+  const Shape view = offsets.share.shape();
+  const std::int64_t count = view[1];
+  const int f = context.frac_bits, growth = growth_of(count - 1),
+            extra = 2 * std::max(4 - growth / 2, 0);
+  const double floor = std::ldexp(epsilon * static_cast<double>(count * count), 2 * f + extra);
+  const int low = std::ilogb(std::max(std::round(floor), 1.0));
+  const int top = std::max(2 * (offsets.width - 1 + growth) + extra, low + 1) + 1;
+  const int scale = offsets.width + growth + f + 3;  // of the factor
+  const int bits = std::max({top, scale + growth, 2 * fine_scale(context) + 6}) + 2;
+  if (context.protocol.ring().kind() != Ring::Kind::power_of_two || bits > 512 ||
+      4 * count < context.ring_bits()) {
+    return std::nullopt;
+  }
+  const Context wide = context.in(bits);
+  const Ring& ring = wide.protocol.ring();
+  const Share d = resized(context, offsets.share, wide), sums = sum_middle(d);
+
+  // Both products read d in one shape, and so share its mask.
+  const auto products = [&](const std::array<protocols::Product, 2>& both) {
+    return wide.protocol.multiply(both);
+  };
+  const ring::Bilinear each = ring::Bilinear::elementwise();
+  const bool is_last_axis = view[2] == 1;
+  const std::vector<Share> squares = products(
+      {{{is_last_axis ? ring::Bilinear::matmul({true, false}) : each, d, d}, {each, sums, sums}}});
+  const Share spread = ((sum_middle(squares[0]) * scalar(ring, count) - squares[1]) << extra) +
+                       wide.protocol.constant(encode(wide, Array::scalar(floor), 0, "epsilon"));
+  const Share factor = power_in(wide, spread, octaves_between(wide, low, top), {-1, extra, scale});
+  const std::vector<Share> parts =
+      products({{{each, d, factor * scalar(ring, count)}, {each, sums, factor}}});
+  return Secret{resized(wide, shifted(wide, parts[0] - parts[1], scale - f), context), f, f,
+                f + growth / 2 + 3};
 }
 
 }  // namespace
@@ -104,7 +184,9 @@ Value layer_norm(const Context& context, const Value& x, const Shape& axes, doub
           "layer_norm: rows of {} with an epsilon of {} have no room in {}; choose a larger --ring "
           "or fewer --frac-bits",
           view[1], epsilon, context.protocol.ring().name());
-  const Secret d = deviations_of(context, x, view, extra);
+  const Secret offsets = offsets_of(context, x, view, extra);
+  if (std::optional<Value> widened = widened_layer_norm(context, offsets, epsilon)) return *widened;
+  const Secret d = deviations_of(context, offsets, extra);
 
   // Scale each row so that the sizes of its deviations, each with the root of epsilon, sum to
   // between 1/2 and 1. Their squares then sum to between 1 / (8n) and 1.

@@ -69,6 +69,22 @@ RingTensor table_of(const Ring& ring, const std::vector<Shape>& rows) {
   return row_of(elements).reshape({std::ssize(rows), std::ssize(rows[0])});
 }
 
+bool interpolates(const Context& context) {
+  return context.protocol.shifts_alone() && context.rounding == Rounding::stochastic;
+}
+
+Share resized(const Context& from, const Share& x, const Context& to, int dropped) {
+  return from.protocol.resize(x, to.protocol, dropped);
+}
+
+Narrow interpolated(const Context& context, const Share& x, const FittedGrid& fit, int scale) {
+  const int above_point = fit.whole_bits + 2;  // for the sign, and for a later extension
+  const Context exact = context.in(fit.scale + above_point);
+  const Context rounded = context.in(scale + above_point);
+  const Share y = context.protocol.interpolate(x, fit.grid, exact.protocol);
+  return {rounded, resized(exact, y, rounded, fit.scale - scale)};
+}
+
 Share polynomial(const Context& context, const Share& t, const RingTensor& coefficients) {
   const int fine = fine_scale(context);
   const std::int64_t degree = coefficients.size() - 1;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "ops/tables/grids.h"
 #include "ops/tables/table.h"
 #include "ops/value.h"
 
@@ -38,6 +39,22 @@ std::vector<Share> read(const Context& context, const Share& x, int width, const
 /// Single elements, side by side.
 RingTensor row_of(const std::vector<RingTensor>& elements);
 RingTensor table_of(const Ring& ring, const std::vector<Shape>& rows);
+
+/// True if functions may use `Protocol::interpolate`, which is cheaper than splines and
+/// polynomials.
+bool interpolates(const Context& context);
+
+/// A share of `from`, in the ring of `to` and with `dropped` bits fewer: see `Protocol::resize`.
+Share resized(const Context& from, const Share& x, const Context& to, int dropped = 0);
+
+/// A share in the ring of a context of its own.
+struct Narrow {
+  Context context;
+  Share share;
+};
+
+/// The function at x, with at most its own fractional bits, in the narrowest ring that holds it.
+Narrow interpolated(const Context& context, const Share& x, const FittedGrid& fit, int scale);
 
 /// With public `coefficients`, the constant one first, for |t| <= 1. All are at the fine scale. It
 /// takes a product and a truncation for each doubling of the degree.

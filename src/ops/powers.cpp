@@ -70,10 +70,16 @@ std::vector<Share> read_octave(const Context& context, const Share& x, const Oct
   return read(context, x, context.difference_width(octaves.top + 1), table);
 }
 
-Share place_in_octave(const Context& context, const Share& x, const Octaves& octaves,
-                      const std::vector<Share>& rows) {
-  return shifted(context, times(context, x, rows[0]) - rows[1],
-                 octaves.length - 2 - fine_scale(context));
+Share of_mantissa(const Context& context, Mantissa function, const Share& x, const Octaves& octaves,
+                  const std::vector<Share>& rows) {
+  const int fine = fine_scale(context), scale = octaves.length - 2;
+  const Share t = times(context, x, rows[0]) - rows[1];
+  if (!interpolates(context)) {
+    return polynomial(context, shifted(context, t, scale - fine),
+                      mantissa_polynomial(function, fine, context.protocol.ring()));
+  }
+  const Narrow y = interpolated(context, t, mantissa_grid(function, fine, scale), fine);
+  return resized(y.context, y.share, context);
 }
 
 Share power_in(const Context& context, const Share& x, const Octaves& octaves, const Power& power) {
@@ -81,9 +87,8 @@ Share power_in(const Context& context, const Share& x, const Octaves& octaves, c
   const int fine = fine_scale(context);
   const std::vector<Share> rows =
       read_octave(context, x, octaves, power_table(octaves, power, fine, ring));
-  const Share of_mantissa = polynomial(context, place_in_octave(context, x, octaves, rows),
-                                       mantissa_power(power.halves, fine, ring));
-  return times_factor(context, of_mantissa, rows[2], rows[3]);
+  const Share y = of_mantissa(context, static_cast<Mantissa>(power.halves), x, octaves, rows);
+  return times_factor(context, y, rows[2], rows[3]);
 }
 
 Share log_in(const Context& context, const Share& x, const Octaves& octaves, int scale,
@@ -92,9 +97,8 @@ Share log_in(const Context& context, const Share& x, const Octaves& octaves, int
   const int fine = fine_scale(context);
   const std::vector<Share> rows =
       read_octave(context, x, octaves, log_table(octaves, scale, fine, ring));
-  const Share of_mantissa =
-      polynomial(context, place_in_octave(context, x, octaves, rows), mantissa_log(fine, ring));
-  return shifted(context, of_mantissa + rows[2], fine - result_scale);
+  const Share y = of_mantissa(context, Mantissa::log, x, octaves, rows);
+  return shifted(context, y + rows[2], fine - result_scale);
 }
 
 Magnitude magnitude_of(const Context& context, const Secret& x) {

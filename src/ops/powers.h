@@ -29,9 +29,9 @@ Octaves octaves_between(const Context& context, int low, int top);
 std::vector<Share> read_octave(const Context& context, const Share& x, const Octaves& octaves,
                                const Table& table);
 
-/// t at the fine scale, from x and those rows.
-Share place_in_octave(const Context& context, const Share& x, const Octaves& octaves,
-                      const std::vector<Share>& rows);
+/// The function of x's mantissa at the fine scale, from x and those rows.
+Share of_mantissa(const Context& context, Mantissa function, const Share& x, const Octaves& octaves,
+                  const std::vector<Share>& rows);
 
 /// It is zero below the octaves.
 Share power_in(const Context& context, const Share& x, const Octaves& octaves, const Power& power);

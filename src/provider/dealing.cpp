@@ -84,6 +84,15 @@ RingTensor Dealing::deal_record(const RingTensor& value) {
   return RingTensor::blank(ring, value.shape());
 }
 
+RingTensor Dealing::give(RoleId role, const RingTensor& value) {
+  const std::uint64_t label = note(Request::give, value.ring(), value.size());
+  std::ranges::find(receivers_, role, &Receiver::role)->bytes_dealt +=
+      static_cast<std::int64_t>(packed_size(value.ring(), value.size()));
+  if (role == links_.self()) return receive_record(value, label);
+  if (is_dealer()) send_record({&role, 1}, value, label);
+  return RingTensor::blank(value.ring(), value.shape());
+}
+
 RingTensor Dealing::announce(const RingTensor& value) {
   const std::uint64_t label = note(Request::announce, value.ring(), value.size());
   if (!is_dealer()) return receive_record(value, label);

@@ -46,6 +46,9 @@ class Dealing {
   /// Adds such shares to `target`, a record at a time.
   void deal_onto(const ring::RingTensor& target, const ring::RingTensor& value);
 
+  /// The dealer's `value` itself, at one receiver and in one record. It is blank at the others.
+  ring::RingTensor give(RoleId role, const ring::RingTensor& value);
+
   /// The dealer's `value` itself, at every receiver and in one record.
   ring::RingTensor announce(const ring::RingTensor& value);
 
@@ -56,7 +59,7 @@ class Dealing {
     Source source = {};
     std::int64_t bytes_dealt = 0;
   };
-  enum class Request { random, deal, announce };
+  enum class Request { random, deal, announce, give };
 
   ring::RingTensor deal_record(const ring::RingTensor& value);
   void send_record(std::span<const RoleId> to, const ring::RingTensor& value, std::uint64_t label);

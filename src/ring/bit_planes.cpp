@@ -1,6 +1,7 @@
 #include "ring/bit_planes.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "base/shapes.h"
 #include "ring/arithmetic.h"
@@ -72,11 +73,49 @@ void spread(Plane elements, In plane, std::int64_t count) {
   }
 }
 
+/// `weighted_sums` in words of 64 bits, for up to four rows of the table at a time.
+void weigh(Plane sums, In table, std::int64_t rows, In planes, std::int64_t entries,
+           std::int64_t count) {
+  namespace hn = hwy::HWY_NAMESPACE;
+  const hn::ScalableTag<std::uint64_t> d;
+  const auto lanes = static_cast<std::int64_t>(hn::Lanes(d));
+  const std::int64_t words = plane_words(count);
+  std::vector<std::uint64_t> columns(entries * lanes), found(4 * lanes);
+  for (std::int64_t word = 0; word < words; word += lanes) {
+    const std::int64_t filled = std::min(lanes, words - word);
+    for (std::int64_t entry = 0; entry < entries; ++entry)
+      std::copy_n(planes + entry * words + word, filled, &columns[entry * lanes]);
+    for (std::int64_t bit = 0, first = word; bit < 64 && first < count; ++bit, first += words) {
+      const auto chosen = hn::Set(d, std::uint64_t{1} << bit);
+      for (std::int64_t row = 0; row < rows; row += 4) {
+        const auto row_at = [&](int i) { return table + std::min(row + i, rows - 1) * entries; };
+        const In row0 = row_at(0), row1 = row_at(1), row2 = row_at(2), row3 = row_at(3);
+        auto sum0 = hn::Zero(d), sum1 = sum0, sum2 = sum0, sum3 = sum0;
+        for (std::int64_t entry = 0; entry < entries; ++entry) {
+          const auto is_set = hn::TestBit(hn::LoadU(d, &columns[entry * lanes]), chosen);
+          sum0 += hn::IfThenElseZero(is_set, hn::Set(d, row0[entry]));
+          sum1 += hn::IfThenElseZero(is_set, hn::Set(d, row1[entry]));
+          sum2 += hn::IfThenElseZero(is_set, hn::Set(d, row2[entry]));
+          sum3 += hn::IfThenElseZero(is_set, hn::Set(d, row3[entry]));
+        }
+        hn::StoreU(sum0, d, found.data());
+        hn::StoreU(sum1, d, &found[lanes]);
+        hn::StoreU(sum2, d, &found[2 * lanes]);
+        hn::StoreU(sum3, d, &found[3 * lanes]);
+        for (std::int64_t i = 0; i < std::min<std::int64_t>(4, rows - row); ++i) {
+          for (std::int64_t lane = 0; lane < std::min(filled, count - first); ++lane)
+            sums[(row + i) * count + first + lane] = found[i * lanes + lane];
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 
 const Gates::Loops* plane_loops() {
-  static constexpr Gates::Loops loops{both,   either,    differ,  differ_both,
-                                      choose, transpose, collect, spread};
+  static constexpr Gates::Loops loops{both,      either,  differ, differ_both, choose,
+                                      transpose, collect, spread, weigh};
   return &loops;
 }
 
@@ -134,6 +173,24 @@ RingTensor from_plane(const RingTensor& plane, const Ring& ring, std::int64_t co
   const RingTensor bits(Ring::bits(64), {count});
   loops().spread(bits.words<std::uint64_t>().data(), plane.words<std::uint64_t>().data(), count);
   return ring.word_size() == 8 ? RingTensor(ring, {count}, bits.buffer()) : convert(bits, ring);
+}
+
+RingTensor weighted_sums(const RingTensor& table, const RingTensor& planes, std::int64_t count) {
+  const Ring& ring = table.ring();
+  const std::int64_t rows = table.shape()[0], entries = table.shape()[1];
+  if (planes.is_blank()) return RingTensor::blank(ring, {rows, count});
+  // A wider table is cut into digits whose sums fit a word.
+  const int digit_bits = ring.width() <= 64 ? 64 : 48;
+  std::vector<RingTensor> digits;
+  for (int low = 0; low < ring.width(); low += digit_bits)
+    digits.push_back(convert(convert(table >> low, Ring::bits(digit_bits)), Ring::bits(64)));
+  const RingTensor all = concatenate(digits, 0), sums(Ring::bits(64), {all.shape()[0], count});
+  loops().weigh(sums.words<std::uint64_t>().data(), all.words<std::uint64_t>().data(),
+                all.shape()[0], planes.words<std::uint64_t>().data(), entries, count);
+  RingTensor total = convert(sums.rows(0, rows), ring);
+  for (int digit = 1; digit < std::ssize(digits); ++digit)
+    add_to(total, convert(sums.rows(digit * rows, rows), ring) << (digit * digit_bits));
+  return total;
 }
 
 Gates::Gates(std::int64_t words) : loops_(loops()), words_(words) {}

@@ -19,6 +19,10 @@ RingTensor to_plane(const RingTensor& x, int bit);
 /// The first `count` bits of a plane, each as the element 0 or 1 of `ring`.
 RingTensor from_plane(const RingTensor& plane, const Ring& ring, std::int64_t count);
 
+/// `table` times the matrix of the first `count` bits of `planes`: [rows, count]. The table has a
+/// column for each plane, at most 2^16, and is in a power-of-two ring.
+RingTensor weighted_sums(const RingTensor& table, const RingTensor& planes, std::int64_t count);
+
 /// Gates on whole planes of one length. A result may overwrite an operand.
 class Gates {
  public:
@@ -55,6 +59,7 @@ class Gates {
     void (*transpose)(Plane, std::int64_t);
     void (*collect)(Plane, In, int, std::int64_t);
     void (*spread)(Plane, In, std::int64_t);
+    void (*weigh)(Plane, In, std::int64_t, In, std::int64_t, std::int64_t);
   };
 
  private:

@@ -217,7 +217,7 @@ TEST_P(Functions, SoftmaxIsRightForAnyRow) {
 }
 
 TEST_P(Functions, LayerNormIsRightForWideAndNarrowRows) {
-  for (const int length : {1, 2, k < 64 || effort(16) < 16 ? 12 : 768}) {
+  for (const int length : {1, 2, 12, k < 64 || effort(16) < 16 ? k / 4 + 3 : 768}) {
     for (const double epsilon : {1e-5, 1e-12, 1.0}) {
       SCOPED_TRACE(::testing::Message() << length << " with " << epsilon);
       const auto normalize = [&](std::span<Real> row) {

@@ -198,8 +198,19 @@ Primitive halving_in(int ring_bits) {
   };
 }
 
+Primitive interpolation(const protocols::Grid& grid, int ring_bits) {
+  return [=](Protocol& protocol, const Shares& x) {
+    Protocol& other = protocol.in(ring::Ring::bits(ring_bits));
+    const Share y = protocol.shifts_alone() ? protocol.interpolate(x[0], grid, other)
+                                            : protocol.resize(x[0], other, 0);
+    return other.resize(y, protocol, 0);
+  };
+}
+
 std::vector<std::pair<std::string, Primitive>> range_primitives(int bits) {
-  return {{"width test", width_verdict(bits / 2 + 1)},
+  const ring::RingTensor table = to_tensor({1, 2, 3, 4, 5, 6, 7, 8}, ring::Ring::bits(8));
+  return {{"interpolation", interpolation({6, table.reshape({2, 4}), {8, 8}}, bits + 16)},
+          {"width test", width_verdict(bits / 2 + 1)},
           {"narrow relu", rectifier(bits / 2 - 1)},
           {"extension", [=](Protocol& protocol, const Shares& x) {
              Protocol& wide = protocol.in(ring::Ring::bits(2 * bits));

@@ -94,7 +94,10 @@ std::vector<std::pair<std::string, Primitive>> every_primitive(int bits);
 Primitive width_verdict(int width);
 /// Halves the operand in another ring, which shows whether all its bits got there.
 Primitive halving_in(int ring_bits);
-/// Those that the guard adds, which need a power-of-two ring.
+/// In a ring of `ring_bits`, and then moved back. Other protocols than those of two holders only
+/// move it there and back.
+Primitive interpolation(const protocols::Grid& grid, int ring_bits);
+/// Those that need a power-of-two ring.
 std::vector<std::pair<std::string, Primitive>> range_primitives(int bits);
 
 }  // namespace tercet::testing

@@ -102,6 +102,29 @@ TEST_P(Ranges, HoldersWhoShiftAloneRoundWithoutBias) {
   EXPECT_NEAR(static_cast<double>(up), 1000, 200);
 }
 
+TEST_P(Ranges, TwoHoldersInterpolateAPolynomialOfAnyLowBits) {
+  if (!harness.roles().protocol({0}).shifts_alone() || k < 64) return;
+  // Each column holds the same cubic around its own place, so either neighbour gives y^3 - 5y.
+  constexpr int low_bits = 9, scale = 20, factor_bits = 28;
+  Integers table(4 * 16);
+  for (int i = -8; i < 8; ++i) {
+    const std::array column{i * i * i - 5 * i, 3 * i * i - 5, 3 * i, 1};
+    for (int row = 0; row < 4; ++row)
+      table[row * 16 + (i + 16) % 16] = column.at(row) * two_to(scale);
+  }
+  const protocols::Grid grid{low_bits, to_tensor(table, ring::Ring::bits(32)).reshape({4, 16}),
+                             std::vector(4, factor_bits)};
+  Integers x;
+  for (int i = -7 * 512; i <= 7 * 512; ++i) x.push_back(i + i % 5 * two_to(low_bits + 4));
+  const Integers y = harness.run_on({x}, interpolation(grid, 60)).integers();
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const Integer t = static_cast<int>(i) - 7 * 512;
+    const Integer exact =
+        (t * t * t - 5 * t * two_to(2 * low_bits)) * two_to(scale + factor_bits - 3 * low_bits);
+    ASSERT_LT(abs(y[i] - exact), 25 * two_to(factor_bits)) << t;
+  }
+}
+
 std::vector<Configuration> with_a_wide_ring_too() {
   std::vector<Configuration> all = with_each_ring({8, 64, 128, 256});
   all.insert(all.end(), {{"beaver", 13, 3}, {"beaver", 64, 4}, {"beaver", 85, 2, "2^127-1"}});

@@ -143,6 +143,20 @@ TEST_P(Kernel, PlanesHoldEachBit) {
   }
 }
 
+TEST_P(Kernel, SumsWeightedByBitPlanes) {
+  for (const std::int64_t count : {1, 65, 700}) {
+    const RingTensor x = random({count}), table = random({5, k});
+    const Integers a = to_integers(x), weights = to_integers(table);
+    expect(weighted_sums(table, to_planes(x, k), count), {5, count}, [&](std::int64_t i) {
+      const Integer bits = modulo(a[i % count], two_to(k));
+      Integer sum = 0;
+      for (int bit = 0; bit < k; ++bit)
+        sum += bit_test(bits, bit) ? weights[i / count * k + bit] : 0;
+      return sum;
+    });
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(, Kernel,
                          ::testing::Combine(::testing::ValuesIn(instruction_sets()),
                                             ::testing::Values(8, 32, 45, 64, 100, 128, 200)),

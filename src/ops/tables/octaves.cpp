@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "ops/tables/real.h"
+#include "ops/tables/exact_functions.h"
 
 namespace tercet::ops {
 namespace {
@@ -10,9 +10,9 @@ namespace {
 using namespace tables;
 
 /// These functions are smooth up to t = -3, so each degree gains more than two bits.
-Reals mantissa_series(const Function& function, int fine) {
+Reals mantissa_series(Mantissa function, int fine) {
   const Reals series =
-      chebyshev([&](const Real& t) { return function((t + 3) / 4); }, fine / 2 + 6);
+      chebyshev([&](const Real& t) { return of_mantissa(function, (t + 3) / 4); }, fine / 2 + 6);
   int degree = 2;
   while (tail_of(series, degree) > two_to(-fine)) ++degree;
   Reals coefficients = to_powers(series, degree);
@@ -39,17 +39,10 @@ Table octave_table(const Octaves& octaves, const Reals& below,
 
 }  // namespace
 
-ring::RingTensor mantissa_power(int halves, int fine, const ring::Ring& ring) {
+ring::RingTensor mantissa_polynomial(Mantissa function, int fine, const ring::Ring& ring) {
   const auto lock = lock_reals();
-  const auto power = [&](const Real& m) { return pow(sqrt(m), halves); };
-  return to_ring(remembered(std::pair{halves, fine}, [&] { return mantissa_series(power, fine); }),
-                 ring);
-}
-
-ring::RingTensor mantissa_log(int fine, const ring::Ring& ring) {
-  const auto lock = lock_reals();
-  const auto logarithm = [](const Real& m) { return log(m); };
-  return to_ring(remembered(fine, [&] { return mantissa_series(logarithm, fine); }), ring);
+  return to_ring(
+      remembered(std::pair{function, fine}, [&] { return mantissa_series(function, fine); }), ring);
 }
 
 Table power_table(const Octaves& octaves, const Power& power, int fine, const ring::Ring& ring) {

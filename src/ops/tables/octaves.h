@@ -26,9 +26,11 @@ struct Power {
   std::int64_t multiple = 1;
 };
 
+/// A function of m. A power has the number of its halves.
+enum class Mantissa { reciprocal = -2, rsqrt = -1, log = 0, sqrt = 1 };
+
 /// The coefficients at the scale `fine` of a polynomial in t that is off by at most 2^-`fine`.
-ring::RingTensor mantissa_power(int halves, int fine, const ring::Ring& ring);
-ring::RingTensor mantissa_log(int fine, const ring::Ring& ring);
+ring::RingTensor mantissa_polynomial(Mantissa function, int fine, const ring::Ring& ring);
 
 /// Then the two parts of the factor that turns the power of m into that of x.
 Table power_table(const Octaves& octaves, const Power& power, int fine, const ring::Ring& ring);

@@ -62,11 +62,23 @@ inline std::array<Real, 2> split_factor(const Real& factor, int fine) {
   return {high, ldexp(factor - ldexp(high, fine), factor_guard_bits)};
 }
 
+/// What `make` gives, which is called once for each key in a process. Needs `lock_reals`.
+template <class Key, class Make>
+const auto& remembered(const Key& key, Make make) {
+  static std::map<Key, decltype(make())> results;
+  const auto found = results.find(key);
+  return found != results.end() ? found->second : results.emplace(key, make()).first->second;
+}
+
 /// The Chebyshev series that meets `function` at `count` places of [-1, 1].
 inline Reals chebyshev(const Function& function, int count) {
   Reals series(count);
-  for (int node = 0; node < count; ++node) {
-    const Real t = cos(pi() * (2 * node + 1) / (2 * count));
+  const Reals& nodes = remembered(count, [&] {
+    Reals all(count);
+    for (int i = 0; i < count; ++i) all[i] = cos(pi() * (2 * i + 1) / (2 * count));
+    return all;
+  });
+  for (const Real& t : nodes) {
     Real term = function(t) * 2 / count, before = term * t;
     for (Real& coefficient : series) {
       coefficient += term;
@@ -94,14 +106,6 @@ inline Reals to_powers(const Reals& series, int degree) {
     std::swap(term, before);
   }
   return sum;
-}
-
-/// What `make` gives, which is called once for each key in a process. Needs `lock_reals`.
-template <class Key, class Make>
-const auto& remembered(const Key& key, Make make) {
-  static std::map<Key, decltype(make())> results;
-  const auto found = results.find(key);
-  return found != results.end() ? found->second : results.emplace(key, make()).first->second;
 }
 
 }  // namespace tercet::ops::tables

@@ -3,7 +3,7 @@
 #include <tuple>
 
 #include "base/require.h"
-#include "ops/tables/real.h"
+#include "ops/tables/exact_functions.h"
 
 namespace tercet::ops {
 namespace {
@@ -12,55 +12,6 @@ using namespace tables;
 
 /// Pieces start and end at multiples of one over this.
 constexpr int grid = 8;
-
-/// By a series whose terms are all positive. Needs x >= 0.
-Real error_function(const Real& x) {
-  Real sum = 0, term = x;
-  for (int n = 3; term > ldexp(sum, -160); n += 2) {
-    sum += term;
-    term *= 2 * x * x / n;
-  }
-  return 2 * sum * exp(-x * x) / sqrt(pi());
-}
-
-Real logistic(const Real& x) { return 1 / (1 + exp(-x)); }
-
-/// A curve for x >= 0, and how it goes on for x < 0: as `mirror`·y + `lift`.
-struct Half {
-  Function function;
-  /// What it tends to.
-  int limit;
-  int mirror;
-  int lift = 0;
-};
-
-Half half_of(Curve curve) {
-  switch (curve) {
-    case Curve::sigmoid:
-      return {logistic, 1, -1, 1};
-    case Curve::tanh:
-      return {[](const Real& x) { return 2 * logistic(2 * x) - 1; }, 1, -1};
-    case Curve::erf:
-      return {error_function, 1, -1};
-    case Curve::gelu:
-      return {[](const Real& x) { return x * (error_function(x / sqrt(Real(2))) - 1) / 2; }, 0, 1};
-    case Curve::gelu_tanh:
-      return {[](const Real& x) {
-                return -x * logistic(-sqrt(8 / pi()) * (x + x * x * x * 44715 / 1000000));
-              },
-              0, 1};
-    case Curve::silu:
-      return {[](const Real& x) { return -x * logistic(-x); }, 0, 1};
-    case Curve::softplus:
-      return {[](const Real& x) { return log(1 + exp(-x)); }, 0, 1};
-    case Curve::sin:
-      return {[](const Real& x) { return sin(x * pi() / 4); }, 0, -1};
-    case Curve::cos:
-      return {[](const Real& x) { return cos(x * pi() / 4); }, 0, 1};
-    default:
-      return {[](const Real& x) { return exp(-x); }, 0, 1};
-  }
-}
 
 struct Piece {
   Real start, end;
@@ -149,8 +100,7 @@ std::vector<Piece> pieces_of(Curve curve, const Half& half, const SplineFormat& 
 Layout mirrored(Curve curve, const SplineFormat& format) {
   const Half half = half_of(curve);
   const std::vector<Piece> pieces = pieces_of(curve, half, format);
-  const bool has_ramp = curve >= Curve::gelu && curve <= Curve::softplus;
-  const Reals left(has_ramp ? 1 : 0, 0), right(left.size(), 1);
+  const Reals left(has_ramp(curve) ? 1 : 0, 0), right(left.size(), 1);
 
   Layout layout(format, degree_for(format));
   layout.add(0, 0, {half.mirror * half.limit + half.lift}, left);

@@ -24,6 +24,8 @@ enum class Curve {
   exp,
 };
 
+constexpr bool has_ramp(Curve curve) { return curve >= Curve::gelu && curve <= Curve::softplus; }
+
 struct SplineFormat {
   int size_bits;
   /// The fractional bits of x.
