@@ -60,7 +60,7 @@ TEST(Secrecy, NoErrorHoldsASecret) {
       ModelWriter model;
       write_marked(model, 62674, "label");  // halved, it is 31337
       if (operand == "narrow") model.node("Cast", "whole", "narrow", {{"to", 3}});
-      const std::string message = model.node(type, "x " + operand, "z").refusal();
+      const std::string message = model.node(type, "x " + operand, "z").output("z").refusal();
       EXPECT_THAT(message, HasSubstr("cannot run"));
       EXPECT_THAT(message, Not(HasSubstr("31337")));
       EXPECT_THAT(message, Not(HasSubstr("62674")));

@@ -86,8 +86,8 @@ class Graph:
         outputs = [helper.make_empty_tensor_value_info(name) for name in made if name not in used]
         graph = helper.make_graph(self.nodes, "test", self.declared, outputs, self.initializers)
         opsets = [helper.make_opsetid("", self.opset)]
-        if any(node.domain for node in self.nodes):
-            opsets.append(helper.make_opsetid("ai.onnx.ml", 1))
+        domains = {node.domain for node in self.nodes if node.domain}
+        opsets += [helper.make_opsetid(domain, 1) for domain in sorted(domains)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
     def check(self, tercet: Path, folder: Path, flags: Sequence[str] = ()) -> None:

@@ -44,6 +44,12 @@ def layer_norm(g, x, axes=(-1,), variance_axes=None, twice=False, inverse=False,
     return g("Div", g("Sub", x, mean) if twice else centered, deviation)
 
 
+def rms_norm(g, x, axes=(-1,), squared=None, inverse=False):
+    squares = g("ReduceMean", g("Pow", squared or x, F32(2)), axes=axes)
+    root = g("Sqrt", g("Add", squares, F32(1e-6)))
+    return g("Mul", x, g("Div", ONE, root)) if inverse else g("Div", x, root)
+
+
 def shared_gate(g, x):
     gate = g("Sigmoid", x)
     g("Identity", gate)
@@ -83,9 +89,9 @@ LOOK_ALIKES = [
     lambda g, x: g("Mul", x, g("Sigmoid", g("Mul", x, F32(1.702)))),
     shared_gate,
     lambda g, x: g("Div", F32(2), g("Sqrt", positive(g))),
-    lambda g, x: layer_norm(g, x, variance_axes=[1]),
     lambda g, x: layer_norm(g, x, axes=[0, 2]),
-    lambda g, x: layer_norm(g, x, shared=True),
+    lambda g, x: rms_norm(g, x, squared=g.input(2, 3, 4)),
+    lambda g, x: rms_norm(g, x, axes=[0, 2]),
 ]
 
 
@@ -103,6 +109,28 @@ def test_look_alikes_are_computed_as_they_are_written(tercet, tmp_path):
         formula(g, g.given(2 * g.numbers(2, 3, 4)))
     assert not set(g.instructions(tercet, tmp_path)) & {name for name, _ in RECOGNISED}
     g.check(tercet, tmp_path)
+
+
+def test_an_rms_normalization_keeps_its_precision_at_any_size(tercet, tmp_path):
+    g = Graph(13)
+    for size in [2**-6, 1, 30000]:
+        rms_norm(g, g.given(F32(size) * g.numbers(2, 3, 4)), inverse=True)
+    rms_norm(g, g.batch(3, 4), axes=[1, 2])
+    # These are no layer normalizations, but each divides a difference by its root mean square.
+    layer_norm(g, g.input(2, 3, 4), variance_axes=[1])
+    layer_norm(g, g.input(2, 3, 4), shared=True)
+    instructions = g.instructions(tercet, tmp_path)
+    assert (instructions.count("layer_norm"), instructions.count("mean")) == (6, 2)
+    g.check(tercet, tmp_path, ["--range=network"])
+
+
+def test_gelu_with_constants_of_half_precision(tercet, tmp_path):
+    for divisor, is_recognised in [(2**0.5, True), (1.415, False)]:
+        g = Graph(13)
+        x = g.given(g.numbers(4).astype(np.float16))
+        gate = g("Add", g("Erf", g("Div", x, np.float16(divisor))), np.float16(1))
+        g("Mul", g("Mul", x, gate), np.float16(0.5))
+        assert (g.instructions(tercet, tmp_path) == ["gelu"]) == is_recognised
 
 
 @pytest.mark.parametrize("dims", [(1,), (1, 1, 1)])

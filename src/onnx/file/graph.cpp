@@ -1,12 +1,9 @@
 #include "onnx/file/graph.h"
 
-#include <algorithm>
-#include <functional>
-#include <queue>
-#include <set>
-
 #include "base/files.h"
 #include "base/require.h"
+#include "onnx/file/functions.h"
+#include "onnx/file/order.h"
 #include "onnx/file/tensors.h"
 #include "onnx/file/wire.h"
 
@@ -17,8 +14,12 @@ namespace {
 
 bool is_own_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
 
+std::string qualified(std::string_view domain, const std::string& type) {
+  return is_own_domain(domain) ? type : fmt::format("{}.{}", domain, type);
+}
+
 Attribute read_attribute(std::string_view message) {
-  enum : std::uint32_t { name = 1, f, i, s, t, floats = 7, ints, strings, type = 20 };
+  enum : std::uint32_t { name = 1, f, i, s, t, floats = 7, ints, strings, type = 20, ref };
   enum Kind : std::int64_t { real = 1, integer, text, tensor, reals = 6, integers, texts };
   Attribute attribute;
   std::int64_t kind = 0;
@@ -30,6 +31,7 @@ Attribute read_attribute(std::string_view message) {
   std::vector<std::string> many_texts;
   Field::for_each(message, [&](Field& field) {
     if (field.number() == name) attribute.name = field.bytes();
+    if (field.number() == ref) attribute.reference = field.bytes();
     if (field.number() == type) kind = field.scalar<std::int64_t>();
     if (field.number() == f) one_real = field.scalar<float>();
     if (field.number() == i) one_integer = field.scalar<std::int64_t>();
@@ -49,7 +51,7 @@ Attribute read_attribute(std::string_view message) {
 }
 
 GraphNode read_node(std::string_view message) {
-  enum : std::uint32_t { input = 1, output = 2, name = 3, op_type = 4, attribute = 5, domain = 7 };
+  enum : std::uint32_t { input = 1, output, name, op_type, attribute, domain = 7, overload };
   GraphNode node;
   std::string domain_name;
   Field::for_each(message, [&](Field& field) {
@@ -59,8 +61,9 @@ GraphNode read_node(std::string_view message) {
     if (field.number() == op_type) node.type = field.bytes();
     if (field.number() == attribute) node.attributes.push_back(read_attribute(field.bytes()));
     if (field.number() == domain) domain_name = field.bytes();
+    if (field.number() == overload) node.overload = field.bytes();
   });
-  if (!is_own_domain(domain_name)) node.type = domain_name + "." + node.type;
+  node.type = qualified(domain_name, node.type);
   return node;
 }
 
@@ -111,7 +114,8 @@ void read_contents(std::string_view message, Graph& graph) {
   });
 }
 
-void read_opset(std::string_view message, Graph& graph) {
+/// Sets `opset` if the message is about ONNX's own domain.
+void read_opset(std::string_view message, std::int64_t& opset) {
   enum : std::uint32_t { domain = 1, version = 2 };
   std::string_view domain_name;
   std::int64_t number = 0;
@@ -119,81 +123,53 @@ void read_opset(std::string_view message, Graph& graph) {
     if (field.number() == domain) domain_name = field.bytes();
     if (field.number() == version) number = field.scalar<std::int64_t>();
   });
-  if (is_own_domain(domain_name)) graph.opset = number;
+  if (is_own_domain(domain_name)) opset = number;
 }
 
-void read_model(std::string_view file, Graph& graph) {
-  enum : std::uint32_t { contents = 7, opset_import = 8 };
+void read_function(std::string_view message, Functions& functions) {
+  enum : std::uint32_t { name = 1, input = 4, output, attribute, node };
+  enum : std::uint32_t { opset_import = 9, domain, attribute_proto, overload = 13 };
+  Function function;
+  std::string type, domain_name, variant;
+  std::int64_t opset = 0;
+  const auto declare = [&](const Attribute& own) { function.attributes.emplace(own.name, own); };
+  Field::for_each(message, [&](Field& field) {
+    if (field.number() == name) type = field.bytes();
+    if (field.number() == domain) domain_name = field.bytes();
+    if (field.number() == overload) variant = field.bytes();
+    if (field.number() == input) function.inputs.emplace_back(field.bytes());
+    if (field.number() == output) function.outputs.emplace_back(field.bytes());
+    if (field.number() == attribute) declare({std::string(field.bytes()), {}});
+    if (field.number() == attribute_proto) declare(read_attribute(field.bytes()));
+    if (field.number() == node) function.nodes.push_back(read_node(field.bytes()));
+    if (field.number() == opset_import) read_opset(field.bytes(), opset);
+  });
+  for (GraphNode& inner : function.nodes) inner.opset = opset;
+  type = qualified(domain_name, type);
+  require(functions.emplace(std::pair(type, variant), std::move(function)).second,
+          "it defines the function {} twice", in_quotes(type));
+}
+
+void read_model(std::string_view file, Graph& graph, Functions& functions) {
+  enum : std::uint32_t { contents = 7, opset_import = 8, function = 25 };
   require(!file.empty(), "it is empty");
   require(!file.starts_with("PK\3\4"),
           "it is a zip archive, such as a PyTorch checkpoint; export it with torch.onnx.export");
   require(!file.starts_with("version https://git-lfs"),
           "it is a Git LFS pointer; fetch the file itself with `git lfs pull`");
   bool names_opset = false;
+  std::int64_t opset = 0;
   Field::for_each(file, [&](Field& field) {
     if (field.number() == contents) read_contents(field.bytes(), graph);
-    if (field.number() == opset_import) read_opset(field.bytes(), graph);
+    if (field.number() == opset_import) read_opset(field.bytes(), opset);
+    if (field.number() == function) read_function(field.bytes(), functions);
     names_opset |= field.number() == opset_import;
   });
   require(names_opset, "it names no opset, so it is cut short or not an ONNX model");
   require(!graph.outputs.empty(), "it has no outputs");
+  for (GraphNode& node : graph.nodes) node.opset = opset;
   std::erase_if(graph.inputs,
                 [&](const Declaration& input) { return graph.initializers.contains(input.name); });
-}
-
-constexpr std::size_t no_node = -1;
-
-/// For each name, the index of the node that makes it, or `no_node`.
-std::map<std::string, std::size_t> find_makers(const Graph& graph) {
-  std::map<std::string, std::size_t> makers;
-  const auto define = [&](const std::string& name, std::size_t node) {
-    require(makers.emplace(name, node).second, "it defines {} twice", in_quotes(name));
-  };
-  define("", no_node);
-  for (const Declaration& input : graph.inputs) define(input.name, no_node);
-  for (const auto& [name, tensor] : graph.initializers) define(name, no_node);
-  for (std::size_t node = 0; node < graph.nodes.size(); ++node) {
-    for (const std::string& name : graph.nodes[node].outputs) {
-      if (!name.empty()) define(name, node);
-    }
-  }
-  std::set<std::string> outputs;
-  for (const Declaration& output : graph.outputs) {
-    require(!output.name.empty() && makers.contains(output.name), "nothing defines its output {}",
-            in_quotes(output.name));
-    require(outputs.insert(output.name).second, "it lists the output {} twice",
-            in_quotes(output.name));
-  }
-  return makers;
-}
-
-/// Kahn's algorithm. It leaves a valid order as it is.
-void sort_nodes(Graph& graph) {
-  const std::map<std::string, std::size_t> makers = find_makers(graph);
-  std::vector<std::vector<std::size_t>> users(graph.nodes.size());
-  std::vector<std::size_t> awaited(graph.nodes.size());
-  std::priority_queue<std::size_t, std::vector<std::size_t>, std::greater<>> ready;
-  for (std::size_t node = 0; node < graph.nodes.size(); ++node) {
-    for (const std::string& name : graph.nodes[node].inputs) {
-      const auto maker = makers.find(name);
-      if (maker == makers.end()) refuse("it uses {}, which nothing defines", in_quotes(name));
-      if (maker->second == no_node) continue;
-      users[maker->second].push_back(node);
-      ++awaited[node];
-    }
-    if (awaited[node] == 0) ready.push(node);
-  }
-  std::vector<GraphNode> sorted;
-  while (!ready.empty()) {
-    const std::size_t node = ready.top();
-    ready.pop();
-    sorted.push_back(std::move(graph.nodes[node]));
-    for (const std::size_t user : users[node]) {
-      if (--awaited[user] == 0) ready.push(user);
-    }
-  }
-  require(sorted.size() == graph.nodes.size(), "its nodes form a cycle");
-  graph.nodes = std::move(sorted);
 }
 
 }  // namespace
@@ -203,8 +179,15 @@ Graph read_graph(const std::filesystem::path& path) {
   graph.path = path;
   graph.file = std::make_unique<const std::string>(read_file(path, "model"));
   try {
-    read_model(*graph.file, graph);
+    Functions functions;
+    read_model(*graph.file, graph, functions);
     sort_nodes(graph);
+    drop_unneeded_nodes(graph);
+    if (!functions.empty()) {
+      inline_functions(graph, functions);
+      sort_nodes(graph);
+      drop_unneeded_nodes(graph);
+    }
   } catch (const Error& error) {
     refuse("cannot read the model {}: {}", path.string(), error.what());
   }

@@ -25,6 +25,8 @@ struct Attribute {
   std::variant<std::monostate, std::int64_t, float, std::string, std::vector<std::int64_t>,
                std::vector<float>, std::vector<std::string>, TensorMessage>
       value;
+  /// Inside a function, the name of the function's attribute that gives the value.
+  std::string reference = {};
 };
 
 struct GraphNode {
@@ -34,6 +36,10 @@ struct GraphNode {
   /// An empty name stands for an optional one that is left out.
   std::vector<std::string> inputs, outputs;
   std::vector<Attribute> attributes;
+  /// That of the model, or of the function that it comes from.
+  std::int64_t opset = 0;
+  /// Tells functions of one name apart.
+  std::string overload = {};
 };
 
 struct Dimension {
@@ -53,12 +59,12 @@ struct Graph {
   std::filesystem::path path;
   /// What each `TensorMessage` points into.
   std::unique_ptr<const std::string> file;
-  std::int64_t opset = 0;
   /// Without those that have an initializer.
   std::vector<Declaration> inputs;
   std::vector<Declaration> outputs;
   std::map<std::string, TensorMessage> initializers;
-  /// Each comes after the nodes that make its inputs.
+  /// Those that an output needs, with functions inlined. Each comes after the nodes that make its
+  /// inputs.
   std::vector<GraphNode> nodes;
 };
 

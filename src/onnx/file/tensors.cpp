@@ -21,10 +21,12 @@ namespace fs = std::filesystem;
 static_assert(std::endian::native == std::endian::little, "as ONNX stores its numbers");
 
 // In the order of TensorProto.DataType, and spelled as `dtype_named` wants them.
-constexpr std::array<std::string_view, 17> type_names{
-    "undefined", "float32", "uint8",     "int8",       "uint16",  "int16",
-    "int32",     "int64",   "string",    "bool",       "float16", "float64",
-    "uint32",    "uint64",  "complex64", "complex128", "bfloat16"};
+constexpr std::array<std::string_view, 23> type_names{
+    "undefined",      "float32",    "uint8",          "int8",       "uint16",   "int16",
+    "int32",          "int64",      "string",         "bool",       "float16",  "float64",
+    "uint32",         "uint64",     "complex64",      "complex128", "bfloat16", "float8e4m3fn",
+    "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4",      "int4"};
+constexpr std::int64_t uint4_type = 21, int4_type = 22;
 
 enum TensorField : std::uint32_t {
   dims = 1,
@@ -153,6 +155,34 @@ std::vector<std::byte> stored_bytes(const Parts& parts, DType dtype) {
   return bytes;
 }
 
+/// Its bytes, which must be those of `count` elements of `dtype`.
+std::vector<std::byte> bytes_of(const Parts& parts, DType dtype, std::uint64_t count,
+                                const fs::path& model) {
+  const std::uint64_t needed = count * element_size(dtype);
+  std::vector<std::byte> bytes =
+      parts.is_external ? read_external(parts.external, needed, model) : stored_bytes(parts, dtype);
+  require(bytes.size() == needed, "it is damaged: {} of shape {} takes {} bytes, and it holds {}",
+          type_name(parts.element_type), to_string(parts.shape), needed, bytes.size());
+  return bytes;
+}
+
+/// A bfloat16 is the upper half of a float32.
+Array from_bfloat16(const Shape& shape, std::span<const std::byte> halves) {
+  std::vector<std::byte> bytes(2 * halves.size());
+  for (std::size_t i = 0; i < halves.size(); i += 2) std::memcpy(&bytes[2 * i + 2], &halves[i], 2);
+  return {DType::float32, shape, std::move(bytes)};
+}
+
+/// The first of each pair is in the low bits.
+Array from_nibbles(const Shape& shape, std::span<const std::byte> pairs, bool is_signed) {
+  std::vector<std::byte> bytes(element_count(shape));
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    const int nibble = (std::to_integer<int>(pairs[i / 2]) >> (i % 2 * 4)) & 15;
+    bytes[i] = static_cast<std::byte>(is_signed && nibble >= 8 ? nibble + 240 : nibble);
+  }
+  return {is_signed ? DType::int8 : DType::uint8, shape, std::move(bytes)};
+}
+
 }  // namespace
 
 std::string type_name(std::int64_t element_type) {
@@ -163,7 +193,7 @@ std::string type_name(std::int64_t element_type) {
 }
 
 std::optional<DType> dtype_for(std::int64_t element_type) {
-  return dtype_named(type_name(element_type));
+  return element_type == bfloat16_type ? DType::float32 : dtype_named(type_name(element_type));
 }
 
 std::string tensor_name(TensorMessage message) {
@@ -174,17 +204,23 @@ std::string tensor_name(TensorMessage message) {
   return text;
 }
 
-Array read_tensor(TensorMessage message, const fs::path& model) {
+Array read_tensor(TensorMessage message, const fs::path& model, Nibbles nibbles) {
   const Parts parts = read_parts(message);
-  const std::optional<DType> dtype = dtype_for(parts.element_type);
-  if (!dtype) refuse("the element type {} is not supported", type_name(parts.element_type));
+  const std::int64_t type = parts.element_type;
   require(parts.shape.size() <= most_axes, "it has more than {} axes", most_axes);
-  const std::uint64_t needed = element_count(parts.shape) * element_size(*dtype);
-  std::vector<std::byte> bytes = parts.is_external ? read_external(parts.external, needed, model)
-                                                   : stored_bytes(parts, *dtype);
-  require(bytes.size() == needed, "it is damaged: {} of shape {} takes {} bytes, and it holds {}",
-          name_of(*dtype), to_string(parts.shape), needed, bytes.size());
-  return {*dtype, parts.shape, std::move(bytes)};
+  const std::uint64_t count = element_count(parts.shape);
+  if (type == uint4_type || type == int4_type) {
+    require(nibbles == Nibbles::widened,
+            "the element type {} is supported only for initializers that go to DequantizeLinear",
+            type_name(type));
+    return from_nibbles(parts.shape, bytes_of(parts, DType::uint8, (count + 1) / 2, model),
+                        type == int4_type);
+  }
+  if (type == bfloat16_type)
+    return from_bfloat16(parts.shape, bytes_of(parts, DType::uint16, count, model));
+  const std::optional<DType> dtype = dtype_for(type);
+  if (!dtype) refuse("the element type {} is not supported", type_name(type));
+  return {*dtype, parts.shape, bytes_of(parts, *dtype, count, model)};
 }
 
 }  // namespace tercet::onnx

@@ -13,6 +13,12 @@ namespace tercet::onnx {
 
 constexpr std::size_t most_axes = 32;
 
+/// TensorProto.DataType's number for bfloat16, which is read as float32.
+constexpr std::int64_t bfloat16_type = 16;
+
+/// What becomes of 4-bit integers. As bytes they keep their values, but not their type's bounds.
+enum class Nibbles { refused, widened };
+
 /// For a TensorProto.DataType that Tercet computes with.
 std::optional<DType> dtype_for(std::int64_t element_type);
 /// For any TensorProto.DataType.
@@ -22,6 +28,7 @@ std::string tensor_name(TensorMessage message);
 
 /// Allocates no more than the files hold. External data must lie in the folder of `model`, or below
 /// it, once links are followed.
-Array read_tensor(TensorMessage message, const std::filesystem::path& model);
+Array read_tensor(TensorMessage message, const std::filesystem::path& model,
+                  Nibbles nibbles = Nibbles::refused);
 
 }  // namespace tercet::onnx

@@ -47,18 +47,6 @@ const Value& truth(const Value& x) {
   return x;
 }
 
-Dims joint_dims(const Values& operands) {
-  Dims dims;
-  for (const Value& operand : operands) {
-    const std::optional<Dims> both = broadcast_dims(dims, operand.dims());
-    if (!both) {
-      refuse("the shapes {} and {} do not broadcast", to_string(dims), to_string(operand.dims()));
-    }
-    dims = *both;
-  }
-  return dims;
-}
-
 /// The value of all its elements, if that is public.
 std::optional<bool> public_truth(const Value& x) {
   const Value& elements = x.unrepeated();

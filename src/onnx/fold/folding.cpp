@@ -7,6 +7,7 @@
 #include "base/gather.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "onnx/fold/factored.h"
 #include "onnx/fold/moves.h"
 #include "onnx/fold/sizes.h"
 #include "onnx/import/weights.h"
@@ -77,16 +78,6 @@ Dim wrapped(Dim size, DType dtype) {
   return is_signed && low >= period / 2 ? low - period : low;
 }
 
-Value scaled_by_digits(const Value& x, const Value& factor) {
-  const std::optional<Dims> dims = broadcast_dims(x.dims(), factor.dims());
-  if (!dims) {
-    refuse("the shapes {} and {} do not broadcast", to_string(x.dims()), to_string(factor.dims()));
-  }
-  const Value& elements = factor.unrepeated();
-  const Value digits(Known{factor_digits(elements.known()->array), elements.secret()});
-  return broadcast_to(Value(record_pair(scale, x, digits)), *dims);
-}
-
 }  // namespace
 
 Value add(const Value& x, const Value& y) { return combine(x, y, tercet::add, std::plus(), plus); }
@@ -103,7 +94,15 @@ bool is_exact_factor(const Value& factor) {
          worth_folding(elements.dims(), 0);
 }
 
+Value scaled_by_digits(const Value& x, const Value& factor) {
+  const Dims dims = joint_dims({x, factor});
+  const Value& elements = factor.unrepeated();
+  const Value digits(Known{factor_digits(elements.known()->array), elements.secret()});
+  return broadcast_to(Value(record_pair(scale, x, digits)), dims);
+}
+
 Value multiply(const Value& x, const Value& y) {
+  if (const std::optional<Value> product = multiply_factored(x, y)) return *product;
   if (!can_fold({x, y}) && is_floating(x.dtype()) && is_floating(y.dtype())) {
     if (is_exact_factor(y)) return scaled_by_digits(x, y);
     if (is_exact_factor(x)) return scaled_by_digits(y, x);
@@ -113,6 +112,7 @@ Value multiply(const Value& x, const Value& y) {
 
 Value cast(const Value& x, DType dtype) {
   if (x.dtype() == dtype) return x;
+  if (x.factored() && is_floating(dtype)) return as_floating(*x.factored(), dtype);
   if (!x.known()) {
     return casts_safely(x.dtype(), dtype) ? astype(x.tensor(), dtype)
                                           : tercet::cast(x.tensor(), dtype);

@@ -16,6 +16,8 @@ Value multiply(const Value& x, const Value& y);
 /// True if `multiply` shares it as digits, which keep the precision and range of a public factor:
 /// a secret scalar, or a small floating tensor that is made of scalars and integers.
 bool is_exact_factor(const Value& factor);
+/// The product with a secret floating `factor` that is shared so.
+Value scaled_by_digits(const Value& x, const Value& factor);
 
 /// With C's conversions.
 Value cast(const Value& x, DType dtype);

@@ -81,6 +81,12 @@ Value reshape(const Value& x, const Dims& dims) {
   return moved(*x.known(), [&](const Array& array) { return array.reshape(shape); });
 }
 
+Value along(const Value& vector, std::int64_t axis, std::int64_t rank) {
+  Dims dims(rank - axis, 1);
+  dims[0] = vector.dims()[0];
+  return reshape(vector, dims);
+}
+
 Value transpose(const Value& x, const std::vector<std::int64_t>& axes) {
   if (std::ranges::is_sorted(axes)) return x;
   if (!x.known()) return tercet::transpose(x.tensor(), axes);

@@ -12,6 +12,8 @@ namespace tercet::onnx {
 
 /// One entry of `dims` may be -1.
 Value reshape(const Value& x, const Dims& dims);
+/// Shapes a vector to broadcast along `axis` of a tensor of that rank.
+Value along(const Value& vector, std::int64_t axis, std::int64_t rank);
 Value transpose(const Value& x, const std::vector<std::int64_t>& axes);
 Value broadcast_to(const Value& x, const Dims& dims);
 Value concatenate(const Values& parts, std::int64_t axis);

@@ -65,12 +65,12 @@ std::string place_of(const GraphNode& node) {
   return "the node that makes " + in_quotes(node.outputs[0]);
 }
 
-Rule* rule_for(const GraphNode& node, std::int64_t opset) {
+Rule* rule_for(const GraphNode& node) {
   const std::span<const Operator> table = operators();
   const auto found = std::ranges::find(table, node.type, &Operator::type);
   require(found != table.end(), "the operator is not supported");
-  require(opset >= found->since, "it is supported from opset {}, and the model has opset {}",
-          found->since, opset);
+  require(node.opset >= found->since, "it is supported from opset {}, and the model has opset {}",
+          found->since, node.opset);
   return found->rule;
 }
 
@@ -87,9 +87,10 @@ class Importer {
         patterns_(scope_) {}
 
   Imported run() {
-    if (graph_.opset > newest_opset) {
+    for (const GraphNode& node : graph_.nodes) {
+      if (node.opset <= newest_opset) continue;
       findings_.add(fmt::format("opset {} is not supported; export it with opset {} or lower",
-                                graph_.opset, newest_opset));
+                                node.opset, newest_opset));
     }
     find_users();
     add_inputs();
@@ -146,9 +147,14 @@ class Importer {
     for (const auto& initializer : graph_.initializers) {
       const std::string& name = initializer.first;
       if (!scope_.users.contains(name)) continue;
+      const auto [first, last] = scope_.users.equal_range(name);
+      const bool is_dequantized = std::all_of(first, last, [](const auto& use) {
+        return use.second != nullptr && use.second->type == "DequantizeLinear";
+      });
+      const Nibbles nibbles = is_dequantized ? Nibbles::widened : Nibbles::refused;
       Array array;
       if (attempt("the tensor " + in_quotes(name) + ": ",
-                  [&] { array = read_tensor(initializer.second, graph_.path); })) {
+                  [&] { array = read_tensor(initializer.second, graph_.path, nibbles); })) {
         attempt("", [&] { scope_.values.emplace(name, store_.admit(name, array)); });
       }
     }
@@ -177,7 +183,7 @@ class Importer {
         publish_inputs(source, node);
         if (is_one_of(source, {"Div", "Mul"}) && !masks_.meets_mask(source))
           factor_chains_.join(source, node);
-        results = masks_.import(source, node, rule_for(source, graph_.opset));
+        results = masks_.import(source, node, rule_for(source));
         node.finish(results.size());
         if (!node.problems().empty()) return;
         if (const std::optional<Patterns::Match> match = patterns_.match(source, results[0])) {
@@ -214,8 +220,8 @@ class Importer {
     }
     for (const Value& result : results) {
       if (result.layer()) deferred_.emplace(source.outputs[0], origin);
-      if (!result.layer() && !result.known() && !result.repeated())
-        origin.results.push_back(result.tensor());
+      if (result.layer() || result.known() || result.repeated()) continue;
+      origin.results.push_back(result.factored() ? result.factored()->mantissa : result.tensor());
     }
     if (!origin.results.empty()) recording_.origins.push_back(std::move(origin));
   }

@@ -319,7 +319,7 @@ void Masks::compare(const GraphNode& source, const std::vector<Operand>& masked,
 
 void Masks::normalize(const GraphNode& source, const Operand& masked) {
   if (!masked.pattern->may_be_infinite() || source.type == "Attention") return;
-  const bool flattens = scope_.graph.opset < 13;
+  const bool flattens = source.opset < 13;
   const std::int64_t rank = masked.value.rank();
   Axes axes{resolve_axis(integer_attribute(source, "axis").value_or(flattens ? 1 : -1), rank)};
   while (flattens && axes.back() + 1 < rank) axes.push_back(axes.back() + 1);

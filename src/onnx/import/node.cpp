@@ -105,9 +105,12 @@ std::optional<Value> Node::optional_input(std::size_t index) {
   close_attributes();
   if (index >= node_.inputs.size() || node_.inputs[index].empty()) return std::nullopt;
   inputs_read_[index] = true;
-  if (const auto found = substitutes_.find(index); found != substitutes_.end())
-    return found->second;
-  return scope_.values.at(node_.inputs[index]);
+  const auto found = substitutes_.find(index);
+  Value value = found != substitutes_.end() ? found->second : scope_.values.at(node_.inputs[index]);
+  const auto conversion = conversions_.extract(index);
+  if (!conversion) return value;
+  substitute(index, conversion.mapped()(value));
+  return substitutes_.at(index);
 }
 
 Value Node::input(std::size_t index) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <initializer_list>
 #include <map>
 #include <optional>
@@ -47,7 +48,7 @@ class Node {
 
   Node(const GraphNode& node, Scope& scope);
 
-  std::int64_t opset() const { return scope_.graph.opset; }
+  std::int64_t opset() const { return node_.opset; }
 
   // Attributes. One of the wrong type or value is reported, and the rule carries on.
 
@@ -92,6 +93,11 @@ class Node {
     substitutes_.insert_or_assign(index, value);
   }
 
+  /// The same for what `convert` makes of that input, once a rule asks for it.
+  void convert(std::size_t index, std::function<Value(const Value&)> convert) {
+    conversions_.insert_or_assign(index, std::move(convert));
+  }
+
   // Outputs
 
   std::size_t output_count() const { return node_.outputs.size(); }
@@ -119,6 +125,7 @@ class Node {
   Scope& scope_;
   std::vector<bool> attributes_read_, inputs_read_;
   std::map<std::size_t, Value> substitutes_;
+  std::map<std::size_t, std::function<Value(const Value&)>> conversions_;
   bool attributes_closed_ = false;
   std::vector<std::string> problems_;
 };

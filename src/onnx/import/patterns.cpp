@@ -6,6 +6,7 @@
 #include <numbers>
 #include <set>
 
+#include "onnx/fold/axes.h"
 #include "onnx/fold/elementwise.h"
 #include "tercet/functions.h"
 
@@ -77,7 +78,7 @@ class Matcher {
     return {{rsqrt(*x), "Rsqrt"}};
   }
 
-  /// (x - mean) / sqrt(mean((x - mean)²) + epsilon)
+  /// x / sqrt(mean(x²) + epsilon), where x may be another tensor less its mean.
   std::optional<Patterns::Match> normalized(const GraphNode& root) const {
     if (root.type == "Div") {
       const GraphNode* deviation = inner(root.inputs[1], "Sqrt");
@@ -104,12 +105,13 @@ class Matcher {
 
   std::optional<double> scalar(const std::string& name) const {
     const std::optional<Value> x = value(name);
-    return x ? public_number(*x) : std::nullopt;
+    const std::optional<double> number = x ? public_number(*x) : std::nullopt;
+    return number ? std::optional(intended_constant(*number, x->dtype())) : std::nullopt;
   }
 
   std::optional<Tensor> computed(const std::string& name) const {
     const std::optional<Value> x = value(name);
-    if (!x || x->known() || x->repeated() || !is_real(*x)) return std::nullopt;
+    if (!x || x->known() || x->repeated() || x->factored() || !is_real(*x)) return std::nullopt;
     return x->tensor();
   }
 
@@ -221,8 +223,8 @@ class Matcher {
     return axes;
   }
 
-  /// `padded` is the variance plus epsilon. The difference may be written once or twice.
-  std::optional<Patterns::Match> normalized(const GraphNode& root, const std::string& difference,
+  /// `padded` is the mean of the squares plus epsilon.
+  std::optional<Patterns::Match> normalized(const GraphNode& root, const std::string& dividend,
                                             const std::string& padded) const {
     const GraphNode* sum = inner(padded, "Add");
     if (sum == nullptr) return std::nullopt;
@@ -234,21 +236,31 @@ class Matcher {
     const bool squares = square->type == "Pow"
                              ? scalar(square->inputs[1]) == 2
                              : square->type == "Mul" && square->inputs[0] == square->inputs[1];
-    if (!squares) return std::nullopt;
+    const Axes axes = axes_of(*variance);
+    if (!squares || axes.empty()) return std::nullopt;
+    if (const std::optional<Tensor> x = uncentered(root, dividend, *square, axes))
+      return {{layer_norm(*x, axes, epsilon), "LayerNormalization"}};
+    const std::optional<Tensor> x = computed(dividend);
+    if (!x || square->inputs[0] != dividend) return std::nullopt;
+    return {{rms_norm(*x, axes, epsilon), "RMSNormalization"}};
+  }
+
+  /// The x, if `difference` and what `square` takes are x - mean(x). That may be written once or
+  /// twice.
+  std::optional<Tensor> uncentered(const GraphNode& root, const std::string& difference,
+                                   const GraphNode& square, const Axes& axes) const {
     const GraphNode* centered = maker(difference, "Sub");
-    const GraphNode* again = maker(square->inputs[0], "Sub");
+    const GraphNode* again = maker(square.inputs[0], "Sub");
     if (centered == nullptr || again == nullptr || centered->inputs != again->inputs)
       return std::nullopt;
     const GraphNode* mean = maker(centered->inputs[1], "ReduceMean");
     const std::optional<Tensor> x = computed(centered->inputs[0]);
     if (!x || mean == nullptr || mean->inputs[0] != centered->inputs[0]) return std::nullopt;
 
-    const Axes axes = axes_of(*mean);
     const bool are_closed = is_used_only_by(mean->outputs[0], {centered, again}) &&
-                            is_used_only_by(difference, {&root, square}) &&
-                            is_used_only_by(again->outputs[0], {&root, square});
-    if (axes.empty() || axes != axes_of(*variance) || !are_closed) return std::nullopt;
-    return {{layer_norm(*x, axes, epsilon), "LayerNormalization"}};
+                            is_used_only_by(difference, {&root, &square}) &&
+                            is_used_only_by(again->outputs[0], {&root, &square});
+    return axes == axes_of(*mean) && are_closed ? x : std::nullopt;
   }
 
   const Scope& scope_;

@@ -9,7 +9,8 @@
 
 namespace tercet::onnx {
 
-/// Recognises functions that exporters spell out: GELU, SiLU, layer normalization and 1 / sqrt.
+/// Recognises functions that exporters spell out: GELU, SiLU, layer and RMS normalization, and 1 /
+/// sqrt.
 ///
 /// The nodes of a formula are imported one by one, like any others. Its last result is then
 /// replaced by one instruction, and the plan drops the rest, which nothing uses.

@@ -74,6 +74,11 @@ class Flow {
   std::map<std::string, std::vector<const GraphNode*>> meeting_;
 };
 
+std::vector<double> gelu_constants() {
+  const double root = std::numbers::sqrt2, slope = std::sqrt(2 / std::numbers::pi);
+  return {0.5, 2, root, 1 / root, slope, 0.044715, 0.044715 * slope};
+}
+
 /// 1 / sqrt(d), or its root, which some exporters give to both queries and keys.
 bool is_attention_scale(double factor) {
   constexpr double widest_head = 1024, rounding = 3e-7;
@@ -118,6 +123,14 @@ bool is_banded(const Array& mask) {
 
 bool is_close(double x, double y) { return std::fabs(x - y) <= 2e-5 * std::fabs(y); }
 
+double intended_constant(double number, DType dtype) {
+  if (dtype != DType::float16) return number;
+  for (const double constant : gelu_constants()) {
+    if (Array::scalar(constant).astype(dtype).to_vector<double>()[0] == number) return constant;
+  }
+  return number;
+}
+
 PublicUses::PublicUses(const Graph& graph) : masking_(find_mask_paths(graph).nodes) {
   const Flow flow(graph);
   const auto near = [&](std::initializer_list<std::string_view> types, int steps) {
@@ -128,15 +141,13 @@ PublicUses::PublicUses(const Graph& graph) : masking_(find_mask_paths(graph).nod
   const auto reads_input = [&](const GraphNode& node) {
     return std::ranges::any_of(node.inputs, [&](auto& name) { return inputs.contains(name); });
   };
-  const double root = std::numbers::sqrt2, slope = std::sqrt(2 / std::numbers::pi);
-  formulas_ = {
-      // GELU, and its quick form
-      {near({"Erf", "Tanh"}, 6), {0.5, 2, root, 1 / root, slope, 0.044715, 0.044715 * slope}},
-      {near({"Sigmoid"}, 1), {1.702}},
-      // Hard sigmoid and hard swish
-      {near({"Clip"}, 2), {3, 6, 1.0 / 6}},
-      // Pixels
-      {flow.near(reads_input, 2), {255, 1 / 255.0, 127.5, 1 / 127.5}}};
+  formulas_ = {// GELU, and its quick form
+               {near({"Erf", "Tanh"}, 6), gelu_constants()},
+               {near({"Sigmoid"}, 1), {1.702}},
+               // Hard sigmoid and hard swish
+               {near({"Clip"}, 2), {3, 6, 1.0 / 6}},
+               // Pixels
+               {flow.near(reads_input, 2), {255, 1 / 255.0, 127.5, 1 / 127.5}}};
   attention_ = flow.near(
       [&](const GraphNode& node) {
         return is_one_of(node, {"Einsum", "MatMul"}) && flow.computed_inputs(node) > 1;
@@ -162,7 +173,9 @@ bool PublicUses::allow(const GraphNode& node, std::size_t input, const Array& nu
     return is_evenly_spaced(numbers, node.type == "GatherND" && rank > 0 ? rank - 1 : rank);
   }
   if (numbers.dtype() == DType::boolean) return masking_.contains(&node) && is_banded(numbers);
-  return numbers.size() == 1 && allow_number(node, input, numbers.to_vector<double>()[0]);
+  return numbers.size() == 1 &&
+         allow_number(node, input,
+                      intended_constant(numbers.to_vector<double>()[0], numbers.dtype()));
 }
 
 bool PublicUses::allow_number(const GraphNode& node, std::size_t input, double number) const {

@@ -40,4 +40,7 @@ class PublicUses {
 /// Close enough for constants that are written with five digits.
 bool is_close(double x, double y);
 
+/// The constant of GELU that a float16 `number` is the rounding of, and otherwise `number`.
+double intended_constant(double number, DType dtype);
+
 }  // namespace tercet::onnx

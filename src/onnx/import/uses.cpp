@@ -79,6 +79,36 @@ std::set<std::string> find_scales(const Graph& graph) {
   return names;
 }
 
+std::set<std::string> find_quantized(const Graph& graph) {
+  // A weight's scale meets that of a dynamically quantized tensor, or an integer product, in a Mul.
+  std::set<std::string> partners;
+  const auto is_partner = [&](const std::string& name) { return partners.contains(name); };
+  for (const GraphNode& node : graph.nodes) {
+    if (node.type == "DynamicQuantizeLinear" && node.outputs.size() > 1)
+      partners.insert(node.outputs[1]);
+    if (is_one_of(node, {"ConvInteger", "MatMulInteger"}) ||
+        (is_one_of(node, {"Cast", "Identity"}) && std::ranges::any_of(node.inputs, is_partner))) {
+      partners.insert(node.outputs[0]);
+    }
+  }
+  partners.erase("");
+  std::set<std::string> names;
+  for (const GraphNode* node : last_first(graph)) {
+    const bool is_quantized =
+        node->type.ends_with("uantizeLinear") || node->type.find("QLinear") != std::string::npos ||
+        is_one_of(*node, {"ConvInteger", "MatMulInteger", "com.microsoft.QGemm"});
+    const bool takes_scale = node->type == "Mul" && std::ranges::any_of(node->inputs, is_partner);
+    if (is_quantized || takes_scale) {
+      names.insert(node->inputs.begin(), node->inputs.end());
+    } else if (!node->inputs.empty() && makes_one_of(*node, names) &&
+               is_one_of(*node, {"Cast", "CastLike", "Expand", "Identity", "Reshape", "Squeeze",
+                                 "Unsqueeze"})) {
+      names.insert(node->inputs[0]);
+    }
+  }
+  return names;
+}
+
 MaskUse mask_use(const GraphNode& node, std::size_t input) {
   const auto use_if = [](bool condition, MaskUse use) { return condition ? use : MaskUse::none; };
   if (is_one_of(node, {"Shape", "Size"}) || (node.type == "CastLike" && input == 1)) {

@@ -22,6 +22,9 @@ std::optional<std::int64_t> integer_attribute(const GraphNode& node, std::string
 /// The tensors that serve only to tell Resize and Upsample which positions to sample.
 std::set<std::string> find_scales(const Graph& graph);
 
+/// Quantized tensors with their scales and zero points, and what those are moved or converted from.
+std::set<std::string> find_quantized(const Graph& graph);
+
 /// What a node does with an attention mask that is one of its inputs.
 enum class MaskUse {
   /// Nothing that keeps it a mask.

@@ -8,6 +8,7 @@
 #include "base/shapes.h"
 #include "onnx/file/graph.h"
 #include "onnx/file/import_limits.h"
+#include "onnx/fold/factored.h"
 #include "onnx/import/weights.h"
 #include "tercet/operations.h"
 
@@ -53,11 +54,16 @@ Value::Value(Layer layer) : state_(std::make_shared<State>()) {
   state_->layer = std::make_shared<const Layer>(std::move(layer));
 }
 
+Value::Value(Factored factored) : state_(std::make_shared<State>()) {
+  state_->dims = joint_dims({factored.mantissa, factored.factor});
+  state_->factored = std::make_shared<const Factored>(std::move(factored));
+}
+
 Value Value::repeat(const Value& scalar, const Dims& dims) {
   element_count(at_batch(dims, 1));
   Value result;
   result.state_->repeated = std::make_shared<const Value>(scalar);
-  result.state_->repeated_dims = dims;
+  result.state_->dims = dims;
   return result;
 }
 
@@ -77,11 +83,12 @@ Value Value::of_sizes(const Shape& shape, const Dims& sizes, DType dtype,
 
 DType Value::dtype() const {
   if (repeated()) return repeated()->dtype();
+  if (factored()) return factored()->dtype;
   return known() ? known()->array.dtype() : tensor().dtype();
 }
 
 Dims Value::dims() const {
-  if (repeated()) return state_->repeated_dims;
+  if (repeated() || factored()) return state_->dims;
   return known() ? to_dims(known()->array.shape()) : tensor().dims();
 }
 
@@ -115,6 +122,7 @@ Dims Value::sizes() const {
 Tensor Value::tensor() const {
   std::optional<Tensor>& tensor = state_->tensor;
   if (!tensor && repeated()) tensor = broadcast_to(repeated()->tensor(), dims());
+  if (!tensor && factored()) tensor = record_product(*factored());
   if (!tensor) tensor = layer() ? layer()->record(*layer()) : record(*known());
   return *tensor;
 }
@@ -134,6 +142,18 @@ std::optional<Secret> secret_of(const Values& operands) {
 
 bool all_known(const Values& operands) {
   return std::ranges::all_of(operands, [](const Value& x) { return x.known() != nullptr; });
+}
+
+Dims joint_dims(const Values& operands) {
+  Dims dims;
+  for (const Value& operand : operands) {
+    const std::optional<Dims> both = broadcast_dims(dims, operand.dims());
+    if (!both) {
+      refuse("the shapes {} and {} do not broadcast", to_string(dims), to_string(operand.dims()));
+    }
+    dims = *both;
+  }
+  return dims;
 }
 
 Tensor record_pair(Tensor (*record)(const Tensor&, const Tensor&), const Value& x, const Value& y) {

@@ -35,6 +35,7 @@ struct Known {
   std::optional<Array> batched = {};
 };
 
+struct Factored;
 struct Layer;
 
 /// A tensor of the graph: known at import, or computed when the plan runs. A cheap handle.
@@ -44,6 +45,8 @@ class Value {
   Value(Tensor computed);
   /// Recorded when anything but `layer` is first asked of it.
   explicit Value(Layer layer);
+  /// Recorded when `tensor` is first called.
+  explicit Value(Factored factored);
 
   /// A known scalar, broadcast to more elements than are worth folding. Recorded when it is used.
   static Value repeat(const Value& scalar, const Dims& dims);
@@ -60,6 +63,7 @@ class Value {
   const Known* known() const;
   /// Null unless it was made of one.
   const Layer* layer() const { return state_->layer.get(); }
+  const Factored* factored() const { return state_->factored.get(); }
   /// The scalar, if it was made by `repeat`.
   const Value* repeated() const { return state_->repeated.get(); }
   /// That scalar, or else the value itself.
@@ -80,8 +84,10 @@ class Value {
   struct State {
     std::optional<Known> known;
     std::shared_ptr<const Layer> layer;
+    std::shared_ptr<const Factored> factored;
     std::shared_ptr<const Value> repeated;
-    Dims repeated_dims;
+    /// Of what is factored or repeated.
+    Dims dims;
     std::optional<Tensor> tensor;
   };
   Value() : state_(std::make_shared<State>()) {}
@@ -102,9 +108,24 @@ struct Layer {
   std::function<Tensor(const Layer&)> record;
 };
 
+/// A computed value as a product that is not worked out yet. A quantized model multiplies large
+/// sums by tiny scales, and fixed point holds neither well. `multiply` first joins their factors,
+/// which gives numbers of moderate size.
+struct Factored {
+  /// Floating.
+  Tensor mantissa;
+  /// Known and floating. Of an integer value, it is a public power of two.
+  Value factor;
+  DType dtype;
+  /// Gives an integer value as such.
+  std::function<Tensor()> record_integers = {};
+};
+
 /// What is folded from `operands` is secret if any of them is.
 std::optional<Secret> secret_of(const Values& operands);
 bool all_known(const Values& operands);
+/// The shape that they broadcast to.
+Dims joint_dims(const Values& operands);
 
 /// Applies `record` to the operands' tensors. It takes them in order, so that plans do not depend
 /// on the compiler.

@@ -22,8 +22,9 @@ void require_stored(const Graph& graph, const std::string& name) {
     const auto is_named = [&](const Attribute& attribute) {
       return name == node.outputs[0] + "." + attribute.name;
     };
-    const bool stores_attributes = node.type.starts_with("ai.onnx.ml.") ||
-                                   is_one_of(node, {"Clip", "Gemm", "Pad", "ThresholdedRelu"});
+    const bool stores_attributes =
+        node.type.starts_with("ai.onnx.ml.") ||
+        is_one_of(node, {"Clip", "Gemm", "Pad", "ThresholdedRelu", "com.microsoft.QGemm"});
     if (stores_attributes && !node.outputs.empty()) {
       return std::ranges::any_of(node.attributes, is_named);
     }
@@ -43,6 +44,7 @@ Weights::Weights(const Graph& graph, const ModelOptions& options, Publicity publ
       publicity_(publicity),
       builder_(builder),
       scales_(find_scales(graph)),
+      quantized_(find_quantized(graph)),
       masks_(find_mask_paths(graph)) {
   for (const std::string& name : options.make_secret) require_stored(graph, name);
   for (const std::string& name : options.make_public) {
@@ -65,8 +67,8 @@ bool Weights::is_plain_constant(const std::string& name, const Array& array) con
 Value Weights::admit(const std::string& name, const Array& array) {
   const StoredTensor tensor{name, array.dtype(), array.shape()};
   const bool is_named_secret = contains(options_.make_secret, name);
-  const bool may_be_public =
-      !is_named_secret && (!is_floating(array.dtype()) || array.shape().empty());
+  const bool may_be_public = !is_named_secret && !quantized_.contains(name) &&
+                             (!is_floating(array.dtype()) || array.shape().empty());
   if (contains(options_.make_public, name) || (scales_.contains(name) && !is_named_secret) ||
       (may_be_public && (publicity_ == Publicity::by_type || is_plain_constant(name, array)))) {
     published_.push_back(tensor);

@@ -67,6 +67,8 @@ class Weights {
   Publicity publicity_;
   PlanBuilder& builder_;
   std::set<std::string> scales_;
+  /// Calibration chose these, even where they are 0 or 1.
+  std::set<std::string> quantized_;
   MaskPaths masks_;
   std::vector<Weight> weights_;
   std::vector<Lineage> lineages_;

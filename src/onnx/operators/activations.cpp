@@ -50,8 +50,8 @@ Value smooth_relu(const Value& x) {
       x, [](double a) { return std::max(a, 0.0) + std::log1p(std::exp(-std::fabs(a))); }, softplus);
 }
 
-Values normalize(Node& node, Value (*function)(const Value&, std::int64_t)) {
-  const bool flattens = node.opset() < 13;
+Values normalize(Node& node, Value (*function)(const Value&, std::int64_t), std::int64_t opset) {
+  const bool flattens = opset < 13;
   const std::int64_t given = node.integer("axis").value_or(flattens ? 1 : -1);
   const Value x = node.input(0);
   require(is_real(x), "it needs floating numbers");
@@ -148,8 +148,10 @@ Values import_gelu(Node& node) {
                      [&](const Tensor& x) { return gelu(x, exact ? Gelu::erf : Gelu::tanh); })};
 }
 
-Values import_softmax(Node& node) { return normalize(node, softmax); }
+Values import_softmax(Node& node) { return softmax_at_opset(node, node.opset()); }
 
-Values import_log_softmax(Node& node) { return normalize(node, log_softmax); }
+Values softmax_at_opset(Node& node, std::int64_t opset) { return normalize(node, softmax, opset); }
+
+Values import_log_softmax(Node& node) { return normalize(node, log_softmax, node.opset()); }
 
 }  // namespace tercet::onnx

@@ -25,6 +25,14 @@ void read_float8_attributes(Node& node) {
   node.choice("round_mode", {"up", "down", "nearest"});
 }
 
+/// The nearest number with 8 significant bits.
+double as_bfloat16(double x) {
+  int exponent = 0;
+  const double fraction = std::frexp(x, &exponent);
+  const double rounded = std::ldexp(std::nearbyint(std::ldexp(fraction, 8)), exponent - 8);
+  return std::fabs(rounded) < 0x1p128 ? rounded : rounded * HUGE_VAL;
+}
+
 Dim only_element(const Value& value) {
   const Dims elements = value.sizes();
   require(elements.size() == 1, "it needs a scalar where it was given {} numbers", elements.size());
@@ -75,7 +83,9 @@ Values import_cast(Node& node) {
   const std::int64_t to = node.required(&Node::integer, "to");
   const std::optional<DType> dtype = dtype_for(to);
   if (!dtype) node.report(fmt::format("to = {} is not supported", type_name(to)));
-  return {cast(node.input(0), dtype.value_or(DType::float32))};
+  const Value result = cast(node.input(0), dtype.value_or(DType::float32));
+  if (to != bfloat16_type || !result.known()) return {result};
+  return {fold_reals({result}, DType::float32, [](auto at) { return as_bfloat16(at[0]); })};
 }
 
 Values import_cast_like(Node& node) {

@@ -16,13 +16,6 @@
 namespace tercet::onnx {
 namespace {
 
-/// Shapes a vector to broadcast along `axis` of a tensor of that rank.
-Value along(const Value& vector, std::int64_t axis, std::int64_t rank) {
-  Dims dims(rank - axis, 1);
-  dims[0] = vector.dims()[0];
-  return reshape(vector, dims);
-}
-
 /// What the owner folds is not rounded to half precision again.
 DType folded_type(const Value& x) {
   return x.dtype() == DType::float64 ? DType::float64 : DType::float32;
@@ -97,6 +90,12 @@ Tensor fold_into(Layer layer, const Normalization& normalization) {
 
 }  // namespace
 
+Value read_matrix(Node& node, std::size_t index, bool transposed) {
+  const Value x = node.input(index);
+  require(x.rank() == 2, "it needs matrices, and was given the shape {}", to_string(x.dims()));
+  return transposed ? transpose(x, {1, 0}) : x;
+}
+
 Values import_matmul(Node& node) {
   const Value x = node.foldable_input(0);
   const Value y = node.foldable_input(1);
@@ -109,13 +108,8 @@ Values import_gemm(Node& node) {
   const float beta = node.real("beta").value_or(1);
   const bool transpose_a = node.flag("transA");
   const bool transpose_b = node.flag("transB");
-  const auto matrix = [&](std::size_t index, bool transposed) {
-    const Value x = node.input(index);
-    require(x.rank() == 2, "it needs matrices, and was given the shape {}", to_string(x.dims()));
-    return transposed ? transpose(x, {1, 0}) : x;
-  };
-  Value a = matrix(0, transpose_a);
-  Value b = matrix(1, transpose_b);
+  Value a = read_matrix(node, 0, transpose_a);
+  Value b = read_matrix(node, 1, transpose_b);
   std::optional<Value> c = node.optional_input(2);
   if (c) c = scaled(*c, stored_factor(node, beta, "beta"));
 
@@ -129,14 +123,16 @@ Values import_gemm(Node& node) {
   return {node.record_or_defer({b, 1, c, record})};
 }
 
+Value channel_bias(const Value& bias, const Shape& filters) {
+  require(bias.dims() == Dims{filters[0]}, "its bias has the shape {}, for {} channels",
+          to_string(bias.dims()), filters[0]);
+  return along(bias, 1, std::ssize(filters));
+}
+
 Values import_conv(Node& node) {
   const Sliding sliding(node);
   auto [groups, x, weights, bias, shape, kernel] = Filtering::of(node);
-  if (bias) {
-    require(bias->dims() == Dims{shape[0]}, "its bias has the shape {}, for {} channels",
-            to_string(bias->dims()), shape[0]);
-    bias = along(*bias, 1, weights.rank());
-  }
+  if (bias) bias = channel_bias(*bias, shape);
   const auto record = [x = x, groups = groups,
                        window = sliding.window(x.dims(), kernel)](const Layer& layer) {
     const Tensor image = x.tensor();

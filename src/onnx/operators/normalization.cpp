@@ -4,6 +4,7 @@
 #include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "onnx/fold/axes.h"
 #include "onnx/fold/folding.h"
 #include "onnx/fold/moves.h"
 #include "onnx/fold/sizes.h"
@@ -45,6 +46,13 @@ Value normalize(const Value& x, std::int64_t first, double epsilon) {
   return layer_norm(x.tensor(), axes_between(first, x.rank()), epsilon);
 }
 
+Value fitting(const Value& parameter, const Value& x) {
+  require(broadcast_dims(x.dims(), parameter.dims()) == x.dims(),
+          "a scale or bias of shape {} does not broadcast to {}", to_string(parameter.dims()),
+          to_string(x.dims()));
+  return parameter;
+}
+
 /// Applies the inputs 1 and 2, which hold a scale and a bias for each index of axis 1.
 Value scale_and_shift(Node& node, const Value& x) {
   Dims dims(x.rank() - 1, 1);
@@ -67,15 +75,8 @@ Values import_layer_normalization(Node& node) {
   const DType stash_type = read_stash_type(node);
   const Value x = read_input(node, 1);
   const std::int64_t first = resolve_axis(axis, x.rank());
-  const auto fitting = [&](const Value& parameter) {
-    require(broadcast_dims(x.dims(), parameter.dims()) == x.dims(),
-            "a scale or bias of shape {} does not broadcast to {}", to_string(parameter.dims()),
-            to_string(x.dims()));
-    return parameter;
-  };
-
-  Value y = multiply(normalize(x, first, epsilon), fitting(node.input(1)));
-  if (const std::optional<Value> bias = node.optional_input(2)) y = add(y, fitting(*bias));
+  Value y = multiply(normalize(x, first, epsilon), fitting(node.input(1), x));
+  if (const std::optional<Value> bias = node.optional_input(2)) y = add(y, fitting(*bias, x));
   if (!node.is_used(1) && !node.is_used(2)) return {y};
 
   const Tensor terms = astype(x.tensor(), stash_type);
@@ -86,6 +87,17 @@ Values import_layer_normalization(Node& node) {
   // The root takes the sum of products before any rounding, which would swallow epsilon.
   const Tensor squares = sum(deviations * deviations, axes, KeepDims::yes) + count * epsilon;
   return {y, centre, rsqrt(squares) * std::sqrt(count)};
+}
+
+Values import_rms_normalization(Node& node) {
+  const std::int64_t axis = node.integer("axis").value_or(-1);
+  const double epsilon = read_epsilon(node);
+  read_stash_type(node);
+  const Value x = read_input(node, 1);
+  const Value scale = fitting(node.input(1), x);
+  const Axes axes = axes_between(resolve_axis(axis, x.rank()), x.rank());
+  const Value y = std::ranges::count(x.dims(), 0) != 0 ? x : rms_norm(x.tensor(), axes, epsilon);
+  return {cast(multiply(y, scale), scale.dtype())};
 }
 
 Values import_instance_normalization(Node& node) {

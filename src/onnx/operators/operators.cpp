@@ -26,6 +26,9 @@ constexpr std::string_view unrolled =
 constexpr std::string_view sampling =
     "Scales, sizes and `roi` must be structure. `tf_crop_and_resize` needs sizes";
 constexpr std::string_view labels = "Class labels must be integers";
+constexpr std::string_view quantized = "See [quantized models](#quantized-models)";
+constexpr std::string_view runtime_quantized =
+    "As ONNX Runtime's quantizer writes them, without `channels_last`";
 
 constexpr auto table = std::to_array<Operator>({
     {"Abs", 6, import_abs},
@@ -34,7 +37,7 @@ constexpr auto table = std::to_array<Operator>({
     {"ArgMax", 1, import_argmax},
     {"ArgMin", 1, import_argmin},
     {"Attention", 23, import_attention,
-     "No cache of keys and values, no window, and no output but the first"},
+     "`qk_matmul_output` only in mode 3, or in mode 0 without `softcap`"},
     {"AveragePool", 1, import_average_pool, ceil_mode},
     {"BatchNormalization", 7, import_batch_normalization, inference},
     {"Cast", 6, import_cast, cast_limits},
@@ -46,14 +49,17 @@ constexpr auto table = std::to_array<Operator>({
     {"Constant", 1, import_constant, "No strings or sparse tensors"},
     {"ConstantOfShape", 9, import_constant_of_shape, public_lists},
     {"Conv", 1, import_conv, "1 to 3 spatial axes"},
+    {"ConvInteger", 10, import_conv_integer, quantized},
     {"ConvTranspose", 1, import_conv_transpose,
      "Refused where padding is ambiguous: `auto_pad` with a kernel shorter than its stride, and an "
      "uneven `output_shape` before opset 11"},
     {"Cos", 7, import_cos},
     {"CumSum", 11, import_cumsum, public_lists},
     {"DepthToSpace", 1, import_depth_to_space},
+    {"DequantizeLinear", 10, import_dequantize_linear, quantized},
     {"Div", 7, import_div},
     {"Dropout", 7, import_dropout, inference},
+    {"DynamicQuantizeLinear", 11, import_dynamic_quantize_linear, quantized},
     {"Einsum", 12, import_einsum, "Up to 64 inputs"},
     {"Elu", 6, import_elu},
     {"Equal", 7, import_equal},
@@ -88,6 +94,7 @@ constexpr auto table = std::to_array<Operator>({
     {"Log", 6, import_log},
     {"LogSoftmax", 1, import_log_softmax},
     {"MatMul", 1, import_matmul},
+    {"MatMulInteger", 10, import_matmul_integer, quantized},
     {"Max", 6, import_max, open_bounds},
     {"MaxPool", 1, import_max_pool, ceil_mode},
     {"Mean", 6, import_mean},
@@ -101,6 +108,10 @@ constexpr auto table = std::to_array<Operator>({
     {"PRelu", 7, import_prelu},
     {"Pad", 2, import_pad, public_lists},
     {"Pow", 7, import_pow, "An integer to a fractional power may be off by one"},
+    {"QLinearConv", 10, import_qlinear_conv, quantized},
+    {"QLinearMatMul", 10, import_qlinear_matmul, quantized},
+    {"QuantizeLinear", 10, import_quantize_linear, quantized},
+    {"RMSNormalization", 23, import_rms_normalization},
     {"RNN", 7, import_rnn, unrolled},
     {"Range", 11, import_range, public_lists},
     {"Reciprocal", 6, import_reciprocal},
@@ -117,6 +128,7 @@ constexpr auto table = std::to_array<Operator>({
     {"Relu", 1, import_relu},
     {"Reshape", 5, import_reshape, public_lists},
     {"Resize", 10, import_resize, sampling},
+    {"RotaryEmbedding", 23, import_rotary_embedding, secret_indices},
     {"Round", 11, import_round},
     {"Selu", 6, import_selu},
     {"Shape", 1, import_shape},
@@ -152,6 +164,16 @@ constexpr auto table = std::to_array<Operator>({
     {"ai.onnx.ml.Normalizer", 0, import_normalizer},
     {"ai.onnx.ml.Scaler", 0, import_scaler},
     {"ai.onnx.ml.ZipMap", 0, import_zip_map, labels},
+    {"com.microsoft.QGemm", 0, import_qgemm, runtime_quantized},
+    {"com.microsoft.QLinearAdd", 0, import_qlinear_add, runtime_quantized},
+    {"com.microsoft.QLinearAveragePool", 0, import_qlinear_average_pool, runtime_quantized},
+    {"com.microsoft.QLinearConcat", 0, import_qlinear_concat, runtime_quantized},
+    {"com.microsoft.QLinearGlobalAveragePool", 0, import_qlinear_global_average_pool,
+     runtime_quantized},
+    {"com.microsoft.QLinearLeakyRelu", 0, import_qlinear_leaky_relu, runtime_quantized},
+    {"com.microsoft.QLinearMul", 0, import_qlinear_mul, runtime_quantized},
+    {"com.microsoft.QLinearSigmoid", 0, import_qlinear_sigmoid, runtime_quantized},
+    {"com.microsoft.QLinearSoftmax", 0, import_qlinear_softmax, runtime_quantized},
 });
 
 // clang-format off

@@ -37,13 +37,15 @@ Rule import_celu, import_elu, import_gelu, import_hard_sigmoid, import_hard_swis
     import_leaky_relu, import_log_softmax, import_mish, import_prelu, import_relu, import_selu,
     import_sigmoid, import_softmax, import_softplus, import_softsign, import_swish, import_tanh,
     import_thresholded_relu;
+/// For QLinearSoftmax, which names an opset of its own.
+Values softmax_at_opset(Node& node, std::int64_t opset);
 
 // arithmetic.cpp
 Rule import_abs, import_add, import_ceil, import_div, import_floor, import_mean, import_mod,
     import_mul, import_neg, import_round, import_sign, import_sub, import_sum;
 
 // attention.cpp
-Rule import_attention;
+Rule import_attention, import_rotary_embedding;
 
 // blocks.cpp
 Rule import_depth_to_space, import_space_to_depth, import_trilu;
@@ -76,12 +78,27 @@ Rule import_concat, import_gather, import_pad, import_slice, import_split;
 
 // layers.cpp
 Rule import_batch_normalization, import_conv, import_gemm, import_matmul;
+// Their quantized forms need these too.
+Value read_matrix(Node& node, std::size_t index, bool transposed);
+/// Shaped to broadcast against a convolution with weights of the shape `filters`.
+Value channel_bias(const Value& bias, const Shape& filters);
 
 // normalization.cpp
-Rule import_group_normalization, import_instance_normalization, import_layer_normalization;
+Rule import_group_normalization, import_instance_normalization, import_layer_normalization,
+    import_rms_normalization;
 
 // pooling.cpp
 Rule import_average_pool, import_global_average_pool, import_global_max_pool, import_max_pool;
+
+// quantization.cpp
+Rule import_dequantize_linear, import_dynamic_quantize_linear, import_qlinear_add,
+    import_qlinear_average_pool, import_qlinear_concat, import_qlinear_global_average_pool,
+    import_qlinear_leaky_relu, import_qlinear_mul, import_qlinear_sigmoid, import_qlinear_softmax,
+    import_quantize_linear;
+
+// quantized_layers.cpp
+Rule import_conv_integer, import_matmul_integer, import_qgemm, import_qlinear_conv,
+    import_qlinear_matmul;
 
 // recurrent.cpp
 Rule import_gru, import_lstm, import_rnn;

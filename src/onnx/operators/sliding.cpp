@@ -60,12 +60,13 @@ Window Sliding::window(const Dims& input, const Shape& kernel) const {
   return window;
 }
 
-Filtering Filtering::of(Node& node) {
+Filtering Filtering::of(Node& node, std::size_t weights_input,
+                        std::optional<std::size_t> bias_input) {
   const std::int64_t groups = node.integer("group").value_or(1);
   const std::optional<Integers> kernel_shape = node.integers("kernel_shape");
   const Value x = node.input(0);
-  const Value weights = node.input(1);
-  const std::optional<Value> bias = node.optional_input(2);
+  const Value weights = node.input(weights_input);
+  const std::optional<Value> bias = bias_input ? node.optional_input(*bias_input) : std::nullopt;
 
   const Shape shape = fixed(weights.dims());
   require(shape.size() >= 3, "weights of shape {} have no spatial axis", to_string(shape));

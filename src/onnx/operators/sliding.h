@@ -25,7 +25,9 @@ class Sliding {
 
 /// What Conv and ConvTranspose both read, after their own attributes.
 struct Filtering {
-  static Filtering of(Node& node);
+  /// The quantized forms have their weights and bias at other inputs. ConvInteger has no bias.
+  static Filtering of(Node& node, std::size_t weights_input = 1,
+                      std::optional<std::size_t> bias_input = 2);
 
   std::int64_t groups;
   Value x, weights;
