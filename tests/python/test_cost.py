@@ -98,7 +98,7 @@ def test_agrees_with_a_run_in_chunks(shell: Shell, protocol: str) -> None:
 
 def test_prints_layers_totals_trust_and_a_recommendation(shell: Shell) -> None:
     compile_network(shell, batch=1)
-    text = shell.succeed("cost", "plan.json", "--batch=5", "--link=wan")
+    text = shell.succeed("cost", "plan.json", "--batch=5", "--link=wan", "--layers")
     for part in (
         "max_pool",
         "[5, 4, 10, 10]",

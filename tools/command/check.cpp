@@ -67,7 +67,7 @@ bool check_model(const CheckArguments& arguments) {
     return run_side_by_side(sample, settings, tolerance, [&](double done) { bar.show(done); });
   };
   check::Report report{sample, arguments.tolerance, run_with(given, arguments.tolerance)};
-  fmt::print("{}", findings_text(report));
+  fmt::print("{}", findings_text(report, arguments.by_layer));
   std::fflush(stdout);  // the search may take a while
 
   if (!report.findings.will_do()) {

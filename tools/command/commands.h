@@ -34,6 +34,7 @@ struct CheckArguments {
   ModelOptions options;
   Settings settings;
   double tolerance = 0.003;
+  bool by_layer = false;
   std::string json;
 };
 /// Returns whether the settings will do.

@@ -61,13 +61,15 @@ void add_check(CLI::App& app, int& status) {
       .add_option("--tolerance", arguments.tolerance,
                   "A layer may be off by T times its largest number (default 0.003)")
       ->type_name("T");
+  command.add_flag("--layers", arguments.by_layer, "Print every layer, and not only a summary");
   command.add_option("--json", arguments.json, "Also write everything as JSON")->type_name("FILE");
   add_secrecy(command, arguments.options);
   add_settings(command, arguments.settings);
   command.footer(
-      R"(It computes in fixed point beside floating point, and shows each layer's range, headroom and
-error. If the settings will not do, it searches for some that will, and exits with status 4.
-Nothing is encrypted and values are printed, so use only a model and a sample that you may see.
+      R"(It computes in fixed point beside floating point, and shows the range, headroom and error of the
+layers that matter most. If the settings will not do, it searches for some that will, and exits
+with status 4. Nothing is encrypted and values are printed, so use only a model and a sample that
+you may see.
 
 Examples:
   tercet check model.onnx --input images.npy
@@ -148,7 +150,7 @@ void add_compile(CLI::App& app) {
                "Who learns an output (default: the second holder, or bob)");
   add_secrecy(command, arguments.options);
   add_recorded_columns(command, arguments.columns);
-  add_repeated(command, "--dim", arguments.dimensions, "NAME=SIZE", "Fix a symbolic dimension");
+  add_dimensions(command, arguments.dimensions);
   command.footer(
       R"(An owner or recipient without NAME= is for all inputs or outputs that are not named.
 

@@ -47,6 +47,11 @@ inline void add_secrecy(CLI::App& command, ModelOptions& options) {
                "Publish a tensor that would be secret");
 }
 
+/// For a subcommand that loads a model without its inputs.
+inline void add_dimensions(CLI::App& command, std::vector<std::string>& dimensions) {
+  add_repeated(command, "--dim", dimensions, "NAME=SIZE", "Fix a symbolic dimension");
+}
+
 /// For a subcommand that reads tables.
 inline void add_columns(CLI::App& command, std::vector<std::string>& columns) {
   add_repeated(command, "--columns", columns, "[NAME=]A,B,...",

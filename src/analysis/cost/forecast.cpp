@@ -121,6 +121,22 @@ std::int64_t Forecast::provider_bytes() const {
                                           : 0;
 }
 
+std::vector<OperationCost> Forecast::by_operation() const {
+  std::vector<OperationCost> kinds;
+  for (const runtime::StepCost& step : steps) {
+    auto kind = std::ranges::find(kinds, step.operation, &OperationCost::operation);
+    if (kind == kinds.end()) kind = kinds.insert(kind, {step.operation});
+    kind->count += 1;
+    kind->rounds += step.rounds;
+    kind->bytes += step.bytes;
+    kind->provider_bytes += step.provider_bytes;
+  }
+  std::ranges::sort(kinds, {}, [](const OperationCost& kind) {
+    return std::pair(-kind.bytes, std::string_view(kind.operation));
+  });
+  return kinds;
+}
+
 Comparison compare_protocols(const Plan& plan, std::int64_t batch, Settings settings,
                              const std::vector<std::string>& protocols) {
   const plan::Program program = plan::optimize(PlanAccess::program(plan));

@@ -11,6 +11,16 @@
 
 namespace tercet::measure {
 
+/// The steps of one kind of operation, together.
+struct OperationCost {
+  std::string operation;
+  std::int64_t count = 0;
+  /// As if each step ran alone.
+  std::int64_t rounds = 0;
+  std::int64_t bytes = 0;
+  std::int64_t provider_bytes = 0;
+};
+
 /// What a run of a plan will cost under one protocol. Rounds and bytes are counted by the
 /// protocol's own code; memory is an estimate.
 struct Forecast {
@@ -32,6 +42,8 @@ struct Forecast {
   std::int64_t bytes() const;
   /// The part of `bytes` that the provider sends.
   std::int64_t provider_bytes() const;
+  /// The kind that sends most comes first.
+  std::vector<OperationCost> by_operation() const;
   bool can_store() const { return roster.protocol().provider == protocols::Provider::deals; }
 };
 

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 #include <sstream>
+#include <utility>
 
 #include "analysis/check/advice.h"
 #include "measure/table.h"
@@ -14,7 +16,9 @@ namespace tercet::check {
 namespace {
 
 constexpr std::size_t line_width = 100;
-constexpr std::size_t name_width = 60;
+constexpr std::size_t name_width = 60, name_width_in_summary = 32;
+/// With the remarks, so many lines of the table fit a screen.
+constexpr std::size_t most_lines = 10;
 
 /// Breaks `text` into lines, and ends the last.
 std::string paragraph(const std::string& text) {
@@ -29,9 +33,9 @@ std::string paragraph(const std::string& text) {
 }
 
 /// Exporters put the telling part of a name last.
-std::string shortened(const std::string& name) {
-  if (name.size() <= name_width) return name;
-  std::size_t start = name.size() - name_width + 3;
+std::string shortened(const std::string& name, std::size_t width) {
+  if (name.size() <= width) return name;
+  std::size_t start = name.size() - width + 3;
   while ((name[start] & 0xc0) == 0x80) ++start;  // not inside a character
   return "..." + name.substr(start);
 }
@@ -47,19 +51,61 @@ std::string marks_of(const Report& report, const Layer& layer, const Summary& su
   return summary.ties > 0 ? "near tie" : "";
 }
 
-std::string table_text(const Report& report) {
+/// A layer in the table.
+struct Line {
+  const Layer* layer;
+  Summary summary;
+  std::string marks;
+
+  bool is_at_fault() const { return marks.starts_with("<-"); }
+};
+
+std::vector<Line> lines_of(const Report& report) {
+  std::vector<Line> lines;
+  for (const Layer& layer : report.sample.layers) {
+    const Summary summary = summary_of(layer, report.findings);
+    const Line line{&layer, summary, marks_of(report, layer, summary)};
+    if (layer.kind == Layer::Kind::input || layer.kind == Layer::Kind::computation ||
+        line.is_at_fault()) {
+      lines.push_back(line);
+    }
+  }
+  return lines;
+}
+
+/// The faults, the first line with each other mark, and the last line. The rest are in turn those
+/// with the least headroom and the largest relative error. They keep their order.
+std::vector<Line> most_telling(const std::vector<Line>& lines) {
+  std::set<std::size_t> chosen{lines.size() - 1};
+  std::set<std::string> marks{""};
+  std::vector<std::size_t> by_headroom;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    if (marks.insert(lines[i].marks).second) chosen.insert(i);
+    by_headroom.push_back(i);
+  }
+  std::vector<std::size_t> by_error = by_headroom;
+  const auto sort_by = [&](std::vector<std::size_t>& order, auto key) {
+    std::ranges::sort(order, {},
+                      [&](std::size_t i) { return std::pair(key(lines[i].summary), i); });
+  };
+  sort_by(by_headroom, [](const Summary& s) { return s.headroom; });
+  sort_by(by_error, [](const Summary& s) { return -s.relative_error; });
+  for (std::size_t turn = 0; chosen.size() < most_lines; ++turn)
+    chosen.insert((turn % 2 == 0 ? by_headroom : by_error)[turn / 2]);
+  std::vector<Line> telling;
+  telling.reserve(chosen.size());
+  for (const std::size_t i : chosen) telling.push_back(lines[i]);
+  return telling;
+}
+
+std::string table_text(const std::vector<Line>& lines, std::size_t width) {
   measure::Rows rows = {
       {"Layer", "Type", "Lowest", "Highest", "Limit", "Headroom", "Error", "Relative"}};
-  for (const Layer& layer : report.sample.layers) {
-    const Summary s = summary_of(layer, report.findings);
-    const std::string marks = marks_of(report, layer, s);
-    const bool is_always_shown =
-        layer.kind == Layer::Kind::input || layer.kind == Layer::Kind::computation;
-    if (!is_always_shown && !marks.starts_with("<-")) continue;
+  for (const auto& [layer, s, marks] : lines) {
     const auto cell = [](bool has_value, const std::string& text) {
       return has_value ? text : "-";
     };
-    rows.push_back({shortened(layer.name), layer.type,
+    rows.push_back({shortened(layer->name, width), layer->type,
                     cell(s.low <= s.high, fmt::format("{:.3g}", s.low)),
                     cell(s.low <= s.high, fmt::format("{:.3g}", s.high)),
                     s.limit ? fmt::format("2^{}", *s.limit) : "-",
@@ -68,6 +114,14 @@ std::string table_text(const Report& report) {
                     cell(s.is_compared, fmt::format("{:.1e}", s.relative_error)), marks});
   }
   return measure::table_of(rows, 2);
+}
+
+std::string layers_text(const Report& report, bool is_whole) {
+  const std::vector<Line> lines = lines_of(report);
+  if (is_whole || lines.size() <= most_lines) return table_text(lines, name_width);
+  return table_text(most_telling(lines), name_width_in_summary) +
+         fmt::format("These are the {} of {} layers that matter most. --layers prints them all.\n",
+                     most_lines, lines.size());
 }
 
 /// Which tensor of one kind has the largest part of its numbers round to zero.
@@ -182,11 +236,11 @@ std::string sentence_of(const Sample& sample, const Fault& fault) {
   return text;
 }
 
-std::string findings_text(const Report& report) {
+std::string findings_text(const Report& report, bool is_whole) {
   const Findings& findings = report.findings;
   std::string text = fmt::format(
       "In {} with {} fractional bits. Headroom is in bits, and the tolerance is {}.\n\n{}\n",
-      findings.ring, findings.settings.frac_bits, report.tolerance, table_text(report));
+      findings.ring, findings.settings.frac_bits, report.tolerance, layers_text(report, is_whole));
   text += vanished_text(report, Layer::Kind::input, "inputs");
   text += vanished_text(report, Layer::Kind::weight, "weights");
   text += ties_text(report) + harmless_drift_text(report);

@@ -38,8 +38,9 @@ Summary summary_of(const Layer& layer, const Findings& findings);
 /// A whole sentence.
 std::string sentence_of(const Sample& sample, const Fault& fault);
 
-/// The table, the remarks and the faults.
-std::string findings_text(const Report& report);
+/// The table, the remarks and the faults. Unless `is_whole`, a long table has only the layers that
+/// matter most.
+std::string findings_text(const Report& report, bool is_whole);
 /// What to do about the faults.
 std::string advice_text(const Report& report);
 std::string json_of(const Report& report);

@@ -21,12 +21,15 @@ void add_protocols(CLI::App& command, std::vector<std::string>& protocols, Setti
 
 void add_cost(CLI::App& app) {
   auto [command, arguments] = add_command<measure::CostArguments>(
-      app, "cost", "Show what a plan will cost under each protocol, without data", measure::cost);
-  command.add_option("PLAN", arguments.plan, "A plan from `tercet compile`")
+      app, "cost", "Show what a model or plan will cost under each protocol, without data",
+      measure::cost);
+  command.add_option("MODEL", arguments.file, "An ONNX file whose name ends in .onnx, or a plan")
       ->required()
       ->type_name("");
   command.add_option("--batch", arguments.batch, "The batch size, if it is open (default 1)")
       ->type_name("N");
+  add_dimensions(command, arguments.dimensions);
+  add_secrecy(command, arguments.options);
   add_protocols(command, arguments.protocols, arguments.settings);
   command.add_option("--link", arguments.link, "lan (default), wan or loopback")->type_name("NAME");
   command
@@ -37,14 +40,18 @@ void add_cost(CLI::App& app) {
       .add_option("--bandwidth", arguments.megabits_per_second,
                   "Mbit/s in each direction, in place of the link's")
       ->type_name("MBITS");
-  command.add_flag("--totals", arguments.totals_only, "Do not print the tables by layer");
+  command.add_flag("--totals", arguments.totals_only,
+                   "Do not print the tables by kind of operation");
+  command.add_flag("--layers", arguments.by_layer, "Also print a line for each layer")
+      ->excludes("--totals");
   command.add_option("--json", arguments.json, "Also write everything as JSON")->type_name("FILE");
   command.footer(
       R"(Rounds and bytes are exact. Memory and time are estimates.
 lan is 1 Gbit/s with a round trip of 0.5 ms, and wan is 100 Mbit/s with 40 ms.
 
 Examples:
-  tercet cost plan.json --batch 128
+  tercet cost model.onnx --batch 128
+  tercet cost bert.onnx --dim sequence_length=128 --protocol beaver
   tercet cost plan.json --latency 80 --bandwidth 500 --totals)");
 }
 

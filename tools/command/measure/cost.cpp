@@ -1,11 +1,14 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <set>
 
 #include "base/files.h"
 #include "base/require.h"
 #include "base/shapes.h"
 #include "measure/cost_report.h"
 #include "measure/subcommands.h"
+#include "onnx/import/loading.h"
 #include "support/model_plan.h"
 #include "support/named_values.h"
 #include "support/signals.h"
@@ -30,27 +33,62 @@ Link link_of(const CostArguments& arguments) {
   return link;
 }
 
-std::int64_t batch_of(const CostArguments& arguments, const Plan& plan) {
-  if (!arguments.batch) return 1;
-  require(*arguments.batch > 0, "--batch {}: a batch has 1 row or more", *arguments.batch);
-  require(std::ranges::any_of(plan.inputs(), is_batched, &Plan::Input::dims),
-          "every size in {} is fixed; leave out --batch", arguments.plan);
-  return *arguments.batch;
+void require_open_batch(const CostArguments& arguments, bool is_open) {
+  require(is_open || !arguments.batch, "every size in {} is fixed; leave out --batch",
+          arguments.file);
+}
+
+Plan plan_in_file(const CostArguments& arguments) {
+  require(arguments.dimensions.empty() && arguments.options.make_secret.empty() &&
+              arguments.options.make_public.empty(),
+          "--dim, --secret and --public are for a model, whose name ends in .onnx; a plan has "
+          "settled them");
+  Plan plan = command::load_ordinary_plan(arguments.file);
+  require_open_batch(arguments, std::ranges::any_of(plan.inputs(), is_batched, &Plan::Input::dims));
+  return plan;
+}
+
+/// The plan of `tercet run`, for inputs whose symbolic first axes have the size `batch`.
+Plan plan_of_model(const CostArguments& arguments, std::int64_t batch) {
+  const ModelOptions options = command::with_dimensions(arguments.options, arguments.dimensions);
+  std::map<std::string, Shape> shapes;
+  std::set<std::string> first_axes, missing;
+  for (const onnx::DeclaredInput& input : onnx::declared_inputs(arguments.file)) {
+    Shape& shape = shapes[input.name] = input.shape;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] >= 0) continue;
+      const std::string& name = input.dimension_names[axis];
+      const auto given = options.dimensions.find(name);
+      shape[axis] = given == options.dimensions.end() ? batch : given->second;
+      if (given == options.dimensions.end()) (axis == 0 ? first_axes : missing).insert(name);
+    }
+  }
+  std::string wanted;
+  for (const std::string& name : missing) {
+    if (!first_axes.contains(name)) wanted += fmt::format(" --dim {}=SIZE", command::shown(name));
+  }
+  require(wanted.empty(), "the cost of {} depends on sizes that it leaves open; give{}",
+          arguments.file, wanted);
+  require_open_batch(arguments, !first_axes.empty());
+  return command::plan_of(onnx::load_for_shapes(arguments.file, options, shapes), "alice", "bob");
 }
 
 }  // namespace
 
 void cost(const CostArguments& arguments) {
-  command::require_safe_to_write({arguments.json}, {arguments.plan});
-  const Plan plan = command::load_ordinary_plan(arguments.plan);
-  const std::int64_t batch = batch_of(arguments, plan);
+  command::require_safe_to_write({arguments.json}, {arguments.file});
+  const std::int64_t batch = arguments.batch.value_or(1);
+  require(batch > 0, "--batch {}: a batch has 1 row or more", batch);
+  const Plan plan =
+      arguments.file.ends_with(".onnx") ? plan_of_model(arguments, batch) : plan_in_file(arguments);
   const CostReport report{plan.sha256(), batch, link_of(arguments),
                           compare_protocols(plan, batch, arguments.settings, arguments.protocols)};
   if (!arguments.json.empty()) {
     const command::DeferredSignals signals;
     write_file(arguments.json, json_of(report));
   }
-  fmt::print("{}{}", arguments.totals_only ? "" : layers_text(report), totals_text(report));
+  fmt::print("{}{}{}", arguments.by_layer ? layers_text(report) : "",
+             arguments.totals_only ? "" : operations_text(report), totals_text(report));
 }
 
 }  // namespace tercet::measure

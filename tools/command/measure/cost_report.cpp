@@ -120,6 +120,18 @@ Json layers_of(const Forecast& forecast) {
   return layers;
 }
 
+Json operations_of(const Forecast& forecast) {
+  Json operations = Json::array();
+  for (const OperationCost& kind : forecast.by_operation()) {
+    operations.push_back({{"operation", kind.operation},
+                          {"count", kind.count},
+                          {"rounds", kind.rounds},
+                          {"bytes", kind.bytes},
+                          {"provider_bytes", kind.provider_bytes}});
+  }
+  return operations;
+}
+
 Json json_of(const Choice& live) {
   const Forecast& forecast = *live.forecast;
   const Statistics& statistics = forecast.statistics;
@@ -138,6 +150,7 @@ Json json_of(const Choice& live) {
         std::pair{"output", &statistics.output}}) {
     json["phases"][name] = {{"rounds", phase->rounds}, {"bytes_sent", phase->bytes_sent}};
   }
+  json["operations"] = operations_of(forecast);
   json["layers"] = layers_of(forecast);
   return json;
 }
@@ -168,6 +181,26 @@ std::string layers_text(const CostReport& report) {
            bytes_or_dash(step.provider_bytes), in_bytes(forecast.step_memory[i])});
     }
     if (rows.size() > 1) text += table_of(rows, 2) + '\n';
+  }
+  return text;
+}
+
+std::string operations_text(const CostReport& report) {
+  std::string text;
+  for (const Forecast& forecast : report.comparison.forecasts) {
+    const std::vector<OperationCost> kinds = forecast.by_operation();
+    double all = 0;
+    for (const OperationCost& kind : kinds) all += static_cast<double>(kind.bytes);
+    Rows rows = {{forecast.roster.settings().protocol, "Count", "Rounds", "Bytes", "Share",
+                  "From provider"}};
+    for (const OperationCost& kind : kinds) {
+      if (kind.bytes == 0) continue;
+      rows.push_back({"  " + kind.operation, std::to_string(kind.count),
+                      std::to_string(kind.rounds), in_bytes(kind.bytes),
+                      fmt::format("{:.0f}%", 100 * static_cast<double>(kind.bytes) / all),
+                      bytes_or_dash(kind.provider_bytes)});
+    }
+    if (rows.size() > 1) text += table_of(rows, 1) + '\n';
   }
   return text;
 }

@@ -18,6 +18,8 @@ struct CostReport {
 
 /// For each protocol, the steps that communicate.
 std::string layers_text(const CostReport& report);
+/// The same, summed by kind of operation.
+std::string operations_text(const CostReport& report);
 /// The totals, what each protocol needs in trust, and the recommendation.
 std::string totals_text(const CostReport& report);
 /// docs/measuring.md describes the format.

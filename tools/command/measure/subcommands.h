@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/answer_key.h"
+#include "tercet/model.h"
 #include "tercet/settings.h"
 
 // `tercet cost` and `tercet bench`. Each throws `Error` if it fails. An empty text or list is an
@@ -14,7 +15,10 @@
 namespace tercet::measure {
 
 struct CostArguments {
-  std::string plan;
+  /// A model if its name ends in .onnx, and otherwise a plan.
+  std::string file;
+  ModelOptions options;
+  std::vector<std::string> dimensions;
   std::optional<std::int64_t> batch;
   std::vector<std::string> protocols;
   Settings settings;
@@ -22,6 +26,7 @@ struct CostArguments {
   std::optional<double> round_trip_milliseconds;
   std::optional<double> megabits_per_second;
   bool totals_only = false;
+  bool by_layer = false;
   std::string json;
 };
 void cost(const CostArguments& arguments);
