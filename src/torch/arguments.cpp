@@ -1,5 +1,7 @@
 // How a kernel reads its arguments.
 
+#include <ATen/ExpandUtils.h>
+#include <ATen/core/Generator.h>
 #include <ATen/core/grad_mode.h>
 
 #include <algorithm>
@@ -63,11 +65,47 @@ Tensor constant_of(const Frame& frame, const at::Scalar& scalar) {
 
 Tensor value_of(const Frame& frame, const at::Tensor& x) {
   try {
-    return frame.kernel.is_elementwise ? read_compact(x) : read(x);
+    return frame.kernel.is_elementwise && x.numel() > 0 ? read_compact(x) : read(x);
   } catch (const Error& error) {
     fail(error.failure(), "{}: {}", frame.schema.name(), error.what());
   }
 }
+
+/// Its elements on the CPU, if they are public integers or bools. Otherwise undefined.
+at::Tensor public_elements(const at::Tensor& x) {
+  const Origin origin = origin_of(x);
+  return origin.is_public ? origin.known : at::Tensor();
+}
+
+std::optional<Shape> public_index(const Frame& frame, const at::Tensor& x, at::IntArrayRef shape) {
+  require(!x.is_floating_point() && x.scalar_type() != at::kBool && x.scalar_type() != at::kByte,
+          "{}: indices must be integers. A mask would make a shape depend on a secret; use `where`",
+          frame.schema.name());
+  if (count_of(shape.vec()) == 0) return Shape{};
+  const at::Tensor known = public_elements(x);
+  if (!known.defined()) return std::nullopt;
+  return to_array(known.expand(shape)).to_vector<std::int64_t>();
+}
+
+void require_classes(const Frame& frame, Call::Name name, const at::Tensor& x,
+                     const Classes& allowed, std::int64_t low) {
+  const Origin origin = origin_of(x);
+  if (!origin.table.empty() && current_trace() != nullptr) {
+    Classes& so_far = current_trace()->labels.try_emplace(origin.table, allowed).first->second;
+    so_far = so_far.common_with(allowed);
+  }
+  if (!origin.known.defined()) return;
+  const Shape labels = to_array(origin.known).to_vector<std::int64_t>();
+  const auto odd = std::ranges::find_if(labels, [&](std::int64_t label) {
+    return (label < low || label >= allowed.count) && label != allowed.ignored;
+  });
+  require(odd == labels.end(),
+          "{}: element {} of `{}` is outside its {} classes, which count from 0",
+          frame.schema.name(), odd - labels.begin(), name, allowed.count);
+}
+
+/// LibTorch's generator draws into it as it would for the same program on the CPU.
+at::Tensor cpu_floats(const Shape& shape) { return to_cpu(Array::scalar(0.0F)).new_empty(shape); }
 
 }  // namespace
 
@@ -125,7 +163,10 @@ std::vector<Tensor> Call::tensors(Name name) {
 
 Shape Call::shape(Name name) { return tensors_in(use(frame_, name)).at(0).sizes().vec(); }
 
-DType Call::dtype(Name name) { return dtype_of(tensors_in(use(frame_, name)).at(0).scalar_type()); }
+DType Call::dtype(Name name) {
+  const c10::IValue& x = use(frame_, name);
+  return dtype_of(x.isScalar() ? x.toScalar().type() : tensors_in(x).at(0).scalar_type());
+}
 
 double Call::number(Name name, double fallback) {
   return has(name) ? use(frame_, name).toScalar().toDouble() : fallback;
@@ -158,47 +199,68 @@ std::optional<double> Call::shared_number(Name name) {
 
 std::optional<Shape> Call::public_integers(Name name) {
   const at::Tensor x = tensors_in(use_elements(frame_, name)).at(0);
-  require(!x.is_floating_point() && x.scalar_type() != at::kBool && x.scalar_type() != at::kByte,
-          "{}: indices must be integers. A mask would make a shape depend on a secret; use `where`",
-          frame_.schema.name());
-  const Origin origin = origin_of(x);
-  if (!origin.is_public || !origin.known.defined()) return std::nullopt;
-  return to_array(origin.known).to_vector<std::int64_t>();
+  return public_index(frame_, x, x.sizes());
 }
 
-std::int64_t Call::indexed_axis(Name name) {
-  const c10::ArrayRef<c10::IValue> indices = use(frame_, name).toListRef();
-  require(tensors_in(use(frame_, name)).size() == 1,
-          "{}: only one axis can be indexed by a tensor; use `gather`", frame_.schema.name());
-  const auto is_given = [](const c10::IValue& index) { return !tensors_in(index).empty(); };
-  return std::ranges::find_if(indices, is_given) - indices.begin();
+bool Call::is_all(Name name, bool truth) {
+  const c10::IValue& x = use(frame_, name);
+  if (!x.isTensor() || !is_on_device(x.toTensor())) return false;
+  const at::Tensor known = public_elements(x.toTensor());
+  if (!known.defined() || !known.to(at::kBool).eq(truth).all().item<bool>()) return false;
+  use_elements(frame_, name);
+  return true;
 }
 
-void Call::require_labels(Name name, std::int64_t classes, std::optional<std::int64_t> ignored,
-                          std::int64_t low) {
-  const Origin origin = origin_of(tensors_in(use(frame_, name)).at(0));
-  const Classes allowed{classes, ignored};
-  if (!origin.table.empty() && current_trace() != nullptr) {
-    Classes& so_far = current_trace()->labels.try_emplace(origin.table, allowed).first->second;
-    so_far = so_far.common_with(allowed);
+Indices Call::indices(Name name) {
+  const Shape sizes = shape("self");
+  const c10::IValue& list = use_elements(frame_, name);
+  Indices all;
+  for (const at::Tensor& x : tensors_in(list)) all.shape = at::infer_size(all.shape, x.sizes());
+  require(list.toListRef().size() <= sizes.size(), "{}: a tensor with {} axes has too many indices",
+          frame_.schema.name(), sizes.size());
+  for (std::int64_t axis = 0; axis < std::ssize(list.toListRef()); ++axis) {
+    for (const at::Tensor& x : tensors_in(list.toListRef()[axis])) {
+      all.entries.push_back({axis, value_of(frame_, x), public_index(frame_, x, all.shape)});
+      require_classes(frame_, name, x, {sizes[axis], std::nullopt}, -sizes[axis]);
+    }
   }
-  if (!origin.known.defined()) return;
-  const Shape labels = to_array(origin.known).to_vector<std::int64_t>();
-  const auto odd = std::ranges::find_if(labels, [&](std::int64_t label) {
-    return (label < low || label >= classes) && label != ignored;
-  });
-  require(odd == labels.end(),
-          "{}: element {} of `{}` is outside its {} classes, which count from 0",
-          frame_.schema.name(), odd - labels.begin(), name, classes);
+  return all;
+}
+
+std::optional<Tensor> Call::index_mask(Name name) {
+  const c10::IValue& list = use_elements(frame_, name);
+  const std::vector<at::Tensor> given = tensors_in(list);
+  if (given.size() != 1 || given[0].scalar_type() != at::kBool) return std::nullopt;
+  const auto is_given = [](const c10::IValue& index) { return !tensors_in(index).empty(); };
+  const auto axis = std::ranges::find_if(list.toListRef(), is_given) - list.toListRef().begin();
+  const Shape whole = shape("self");
+  Shape sizes = given[0].sizes().vec();
+  require(axis + std::ssize(sizes) <= std::ssize(whole) &&
+              std::equal(sizes.begin(), sizes.end(), whole.begin() + axis),
+          "{}: a mask of shape {} does not suit a tensor of shape {}", frame_.schema.name(),
+          text_of(sizes), text_of(whole));
+  sizes.resize(whole.size() - axis, 1);
+  return reshaped(value_of(frame_, given[0]), sizes);
+}
+
+void Call::require_labels(Name name, std::int64_t classes, std::optional<std::int64_t> ignored) {
+  require_classes(frame_, name, tensors_in(use(frame_, name)).at(0), {classes, ignored}, 0);
 }
 
 Tensor Call::coins(const Shape& shape, double chance) {
   require(chance >= 0 && chance <= 1, "{}: a chance must be from 0 to 1", frame_.schema.name());
   frame_.has_tossed = true;
   if (current_trace() != nullptr) return current_trace()->builder.coins(shape, chance);
-  // LibTorch's generator draws them as it would for the same module on the CPU.
-  const at::Tensor like = to_cpu(Array::scalar(0.0F));
-  return constant(to_array(like.new_empty(shape).bernoulli_(chance).to(at::kBool)));
+  return constant(to_array(cpu_floats(shape).bernoulli_(chance).to(at::kBool)));
+}
+
+Tensor Call::draws(const Shape& shape, const Tensor& beside) {
+  require(Session::of(beside).has_value(),
+          "{}: it draws only for secrets in a session, since its numbers would be public otherwise",
+          frame_.schema.name());
+  frame_.has_tossed = true;
+  const auto generator = use(frame_, "generator").toOptional<at::Generator>();
+  return placed_beside(cpu_floats(shape).uniform_(0, 1, generator), beside);
 }
 
 void Call::mark_product() { frame_.has_product = true; }

@@ -52,9 +52,23 @@ class Hooks final : public at::PrivateUse1HooksInterface {
   at::Allocator* getPinnedMemoryAllocator() const override { return c10::GetCPUAllocator(); }
 };
 
+/// Only the Python package can tell which library's code has made the current call.
+template <class Answer>
+Answer ask_python(const char* question) {
+  if (!is_in_python) return {};
+  return c10::Dispatcher::singleton().findSchemaOrThrow(question, "").typed<Answer()>().call();
+}
+
+/// Refuses a call that would move a value, with the mend for the library that made it, if any.
+[[noreturn]] void refuse_move(const std::string& cause, const std::string& mend) {
+  const auto advice = ask_python<std::string>("tercet::advice");
+  refuse("{}; {}", cause, advice.empty() ? mend : advice);
+}
+
 void require_kept_secret(bool is_kept) {
-  require(is_kept, "a secret tensor cannot be copied to the CPU, printed or saved; open it with {}",
-          names().get);
+  if (is_kept) return;
+  refuse_move("a secret tensor cannot be copied to the CPU, printed or saved",
+              fmt::format("open it with {}", names().get));
 }
 
 using Type = std::optional<at::ScalarType>;
@@ -92,26 +106,26 @@ const at::Tensor& resize(const at::Tensor& x, at::IntArrayRef sizes,
 }
 
 /// A value from the CPU goes where the one that it replaces was.
-Tensor placed_like(const at::Tensor& source, const at::Tensor& target) {
-  const Tensor old = read_compact(target);
-  std::optional<Session> session = Session::of(old);
-  require(session.has_value(),
-          "`to` does not say who may see a tensor; use {}, or {} if every worker may see it",
-          names().share, names().constant);
-  const std::vector<std::string> workers = session->location(old);
-  const Array values = to_array(finite(source));
-  return workers.empty() ? session->share(values) : session->send_copies(values, workers);
+void copy_from_cpu(const at::Tensor& source, const at::Tensor& target) {
+  if (const Tensor old = read_compact(target); Session::of(old)) {
+    write(target, placed_beside(source, old), origin_on_cpu(source, false));
+    return;
+  }
+  if (!is_plain_number(source) && !ask_python<bool>("tercet::is_setting")) {
+    refuse_move("a CPU tensor is on its way to the device, and nothing says who may see it",
+                fmt::format("use {} first, or {} if every worker may see it", names().share,
+                            names().constant));
+  }
+  write(target, constant(to_array(finite(source))), origin_on_cpu(source, true));
 }
 
 at::Tensor copy(const at::Tensor& source, const at::Tensor& target, bool /*non_blocking*/) {
   require_kept_secret(target.device().type() == device_type);
-  if (source.device().type() == device_type) {
-    source.expand(target.sizes());  // refuses what does not broadcast
+  source.expand(target.sizes());  // refuses what does not broadcast
+  if (is_on_device(source)) {
     write(target, read_compact(source), origin_of(source));
-  } else if (is_plain_number(source) && !Session::of(read_compact(target))) {
-    write(target, constant(to_array(finite(source))), origin_on_cpu(source, true));
-  } else {
-    write(target, placed_like(source, target), origin_on_cpu(source, false));
+  } else if (target.numel() > 0) {
+    copy_from_cpu(source, target);
   }
   return target;
 }
@@ -129,7 +143,11 @@ Array public_value(const Tensor& value) {
   return reveal(value);
 }
 
-at::Scalar item(const at::Tensor& x) { return to_cpu(public_value(read(x))).item(); }
+at::Scalar item(const at::Tensor& x) {
+  const Origin origin = origin_of(x);
+  if (origin.is_public && origin.known.defined()) return origin.known.item();
+  return to_cpu(public_value(read(x))).item();
+}
 
 /// It compares its inputs only to pick a shorter way to the same result, and has no other form.
 bool is_asked_by_attention() {

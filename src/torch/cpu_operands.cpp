@@ -46,6 +46,13 @@ at::Tensor shared_beside(const at::Tensor& x, at::TensorList operands) {
   return shared;
 }
 
+Tensor placed_beside(const at::Tensor& x, const Tensor& secret) {
+  Session session = Session::of(secret).value();
+  const std::vector<std::string> workers = session.location(secret);
+  const Array values = to_array(finite(x));
+  return workers.empty() ? session.share(values) : session.send_copies(values, workers);
+}
+
 std::optional<double> shared_number(const at::Tensor& x) {
   if (!is_on_device(x) || x.dim() != 0) return std::nullopt;
   const auto* value = std::any_cast<double>(&memo_of(x, number_key));

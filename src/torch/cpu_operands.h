@@ -4,6 +4,8 @@
 
 #include <optional>
 
+#include "tercet/tensor.h"
+
 // CPU tensors among the operands of the device's operators. They are the user's data, and so never
 // become constants.
 
@@ -16,6 +18,9 @@ bool is_plain_number(const at::Tensor& x);
 /// Ids, labels, masks and tensors without axes go to the session of `operands`, on shares. Refused
 /// if those are not on shares. Any other tensor is given back as it is.
 at::Tensor shared_beside(const at::Tensor& x, at::TensorList operands);
+
+/// `x` as a secret in the same place as `secret`: on shares, or at its workers.
+Tensor placed_beside(const at::Tensor& x, const Tensor& secret);
 
 /// The value of a tensor without axes that `shared_beside` gave. It must not reach a constant.
 std::optional<double> shared_number(const at::Tensor& x);

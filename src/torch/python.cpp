@@ -50,6 +50,9 @@ TORCH_LIBRARY(tercet, library) {
   library.def("frac_bits", frac_bits);
   library.def("adam", adam);
   library.def("moment_factors", factors);
+  // The package has their kernels.
+  library.def("is_setting() -> bool");
+  library.def("advice() -> str");
 }
 
 }  // namespace

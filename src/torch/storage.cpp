@@ -5,6 +5,7 @@
 #include <torch/csrc/autograd/graph_task.h>
 
 #include <array>
+#include <atomic>
 #include <cstring>
 #include <map>
 #include <optional>
@@ -34,8 +35,13 @@ void delete_cell(void* cell) { delete static_cast<Cell*>(cell); }
 class Allocator final : public at::Allocator {
  public:
   at::DataPtr allocate(std::size_t /*bytes*/) override {
-    static void* const nowhere = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return {nowhere, new Cell, delete_cell, the_device()};
+    // Libraries take two storages with one address for tied weights.
+    constexpr std::size_t span = std::size_t{1} << 26, step = 16;
+    static void* const nowhere = mmap(nullptr, span, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    static std::atomic<std::size_t> next = 0;
+    require(nowhere != MAP_FAILED, "the device has no room in the address space");
+    return {static_cast<std::byte*>(nowhere) + next.fetch_add(step) % span, new Cell, delete_cell,
+            the_device()};
   }
   void copy_data(void* /*to*/, const void* /*from*/, std::size_t /*bytes*/) const override {
     refuse("a secret tensor's storage has no bytes to copy; use clone");
@@ -122,11 +128,8 @@ Tensor read_compact(const at::Tensor& x) {
   const Cell& cell = cell_of(x);
   require_not_stepped(x);
   if (!cell.value || x.numel() == 0) return zero(dtype_of(x.scalar_type()));
-  if (::torch::autograd::get_current_graph_task_id() != -1) {  // in a backward pass
-    constexpr int bits_of_a_gradient = 32;
-    if (std::optional<Session> session = Session::of(*cell.value))
-      session->ask_for_precision(bits_of_a_gradient);
-  }
+  const bool is_in_backward_pass = ::torch::autograd::get_current_graph_task_id() != -1;
+  if (is_in_backward_pass) expect_small_values(*cell.value);
   if (cell.value->rank() == 0) return *cell.value;
   const Layout layout = layout_of(x);
   if (!is_reshape(layout, capacity_of(x))) return read_view(*cell.value, layout);

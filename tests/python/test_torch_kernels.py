@@ -27,6 +27,16 @@ n**0; n**1; i**3; u**2; n**2.0; u**0.5; n**u; n**n; 2**u; 2**k; 2.0**n; i**s; b*
 u - u.flip(0); -u; u * u * u; s * 100; n.clamp(-1, 1) ** (u * 10)
 n.clamp(-1, 1) ** (u.long() * 101)
 
+x.round(); (n / 2).round(); x.round(decimals=1); (x * 40).round(decimals=-1); i.round(); x.trunc()
+x.frac(); x.detach() // p.detach(); x.detach() // 0.25; 5 // p.detach(); n // 2; i // -u.int()
+n // p.detach(); u // 3; x % p; x % -p
+x % 0.75; 7 % p.detach(); n % 3; n % -2; i % u; n % 1.5; (n * 3.0) % 3; (n * 3.0) // (n + 4); x.fmod(-p)
+i.fmod(2); x.div(p, rounding_mode='floor'); x.div(-0.5, rounding_mode='trunc'); (d * 1e6) % 7
+n.div(2, rounding_mode='floor'); x.xlogy(p); torch.xlogy(n, n.abs()); torch.xlogy(2, p)
+
+n & b; b & i; u & True; b & public(K > 5)[:, None]; b | public(K < 5)[:, None]; n & False
+torch.isin(n, k); torch.isin(n, public(K), invert=True); torch.isin(x, x[0]); torch.isin(n, 3)
+torch.isin(2, k); torch.isin(n, k[:0]); torch.isclose(x, x + y.relu())
 x < y; x <= 0.25; x > y; x >= 0; x == x; x != y; n < 0.5; n == i; u > 300; u == -1; x.isnan()
 b.logical_not(); x.logical_and(n); b.logical_or(n); b.logical_xor(n); ~b; b & (x > 0); b | (x > 0)
 b ^ (x > 0); x.maximum(y); x.minimum(y); i.maximum(u); n.minimum(x); x.clamp(-0.5, 0.5)
@@ -44,7 +54,8 @@ x.relu(); F.threshold(x, 0.25, 2); F.leaky_relu(x, 0.1); F.hardtanh(x); F.relu6(
 F.elu(x, 0.7); F.selu(x); F.celu(x, 2); x.sigmoid(); x.tanh(); F.gelu(x)
 F.gelu(x, approximate='tanh'); F.silu(x); F.softplus(x); F.softplus(x, 2, 1); F.logsigmoid(x)
 x.softmax(1); x.log_softmax(0); F.hardtanh(i); F.dropout(x, 0.3); torch.native_dropout(x, 0.3, True)
-x.softmax(0, torch.float64)
+x.softmax(0, torch.float64); F.hardswish(x * 3); F.hardswish(n.float()); F.hardsigmoid(x * 3)
+F.hardswish(x * 3, inplace=True); F.prelu(x, y[0]); F.prelu(m, y[0, :1]); F.prelu(m, y[0, :2])
 
 x.sum(); x.sum(0, True); i.sum(1); b.sum(); u.sum(dtype=torch.int32); x.mean(); x.mean(1); x.var(1)
 n.mean(dtype=torch.float32); x.std(); x.var(0, correction=0); b.any(); b.all(1); u.any(); x.all(0)
@@ -52,6 +63,8 @@ x.amax(1); x.amin(); x.max(); x.min(); x.max(1); x.min(0, True); n.max(1); b.max
 b.max(); b.amin(0); x.argmax(1); n.argmin(); x.norm(); x.norm(1, 1); x.norm(inf, 0)
 torch.linalg.vector_norm(x, dim=0); x.cumsum(1); i.cumsum(0); b.cumsum(1); x.sort(); x.topk(2, 0)
 n.sort(stable=True, descending=True); u.sort(stable=True); x.topk(1, largest=False)
+x.logsumexp(1); (q * 20).logsumexp((0, -1), True); x.logsumexp((0, 1)); n.logsumexp(0)
+x[0, 0].logsumexp(0); x.masked_fill(b, -inf).logsumexp(1); F.one_hot(k, 4).float().multinomial(1)
 
 x @ y.T; x[0] @ y[0]; x @ y[0]; n @ n.T; i @ i.T; q @ q.mT; p[:, 0].addmv(x, y[0], beta=2)
 p[:, :3].addmm(x, y.T, beta=0.5, alpha=0.3); p[:, :3].baddbmm(q, q.mT, alpha=0.3)
@@ -65,7 +78,32 @@ x.index_add(0, k, y, alpha=2); i.index_add(0, k, i); x.index_add(0, public(K), y
 x.index_put((k,), y, True); F.embedding(j, x, 1); F.one_hot(k, 3); x.scatter(1, j, y)
 x.scatter(0, j, y); x.scatter(1, j, 2); i.scatter(1, j, i); b.scatter(1, j, ~b)
 x.scatter_add(1, j, y); i.scatter_add(1, j, i); b.scatter_add(1, j, ~b); x.scatter(1, public(J), y)
+x.roll(1); x.roll(-5, 1); q.roll((1, 6), (0, -1)); b.roll(3, 0); x.roll(0, 0)
+x[k, k]; x[k - 3, j.T]; x[public(K), k]; x[k, public(K - 4)]; x[public(K)[:, None], public(J)]
+m[k // 2, :, k]; m[:, k // 2, j.T]; m[:, :, public(K), k - 3]; m[:, public(K // 2), :, k]; b[k, k]
+m[k // 2, public(K // 2), k]; x[:, [-1, 0]]; x[[0, 2], [1, 1]]; x[k[:1], 1:]
+x.index_put((k, k), y[0, :3], True); i.index_put((public(K), k), i[0, 0], True)
+x.index_put((public(K[:2]),), y[:2]); n.index_put((public(K), public(K)), k + 5)
+x.index_put((b,), y[0, 0].detach()); n.index_put((b[:, 0],), n[0, 0], True)
 
+x[:0] + 1; x[:0] / y[:0]; x[:, :0].sum(1); x[:0].exp(); x[:0] @ y.T; x[:, :0] @ y[:0]; x[k[:0]]
+torch.cat([x[:0], y]); torch.cat([torch.tensor([], device=x.device), q], -2); x[:0].softmax(1)
+x[:0].roll(1, 0); b[:0].all(); b[:, :0].any(1); x[[]]; F.embedding(k[:0], x); x[:0].log()
+
+F.pad(q, (2, 3), 'reflect'); F.pad(m, (1, 0, 3, -1), 'reflect'); F.pad(m, (1,) * 6, 'reflect')
+F.pad(q, (5, 1), 'replicate'); F.pad(m, (1, 2, 0, 6), 'replicate'); F.pad(m, (2,) * 6, 'replicate')
+F.pad(q, (1, 2), 'circular'); F.pad(n, (1, 2), 'reflect')
+F.interpolate(q, 7); F.interpolate(m, scale_factor=(2, 1.7)); F.interpolate(m[None], (3, 2, 9))
+F.interpolate(q, 3, mode='nearest-exact'); F.interpolate(m, (6, 7), mode='nearest-exact')
+F.interpolate(m[None], scale_factor=1.5, mode='nearest-exact'); F.interpolate(m, 3, mode='area')
+F.interpolate(q, 9, mode='linear'); F.interpolate(m, scale_factor=(1.7, 0.6), mode='bilinear')
+F.interpolate(m, (7, 1), mode='bilinear', align_corners=True); F.interpolate(u[None, None], 5)
+F.interpolate(m[None], (3, 4, 5), mode='trilinear'); F.interpolate(m, (7, 3), mode='bicubic')
+F.interpolate(m, scale_factor=2, mode='bicubic', align_corners=True)
+
+F.huber_loss(x, y); F.huber_loss(x, y, 'none', 0.3); F.smooth_l1_loss(x, y, reduction='sum')
+F.smooth_l1_loss(x, y, beta=1e-3); F.kl_div(x, c, reduction='batchmean')
+F.kl_div(x, y, reduction='none', log_target=True); F.kl_div(x, b.float(), reduction='sum')
 F.mse_loss(x, y); F.mse_loss(x, y, reduction='sum'); F.l1_loss(x, y); F.cross_entropy(x, k)
 F.binary_cross_entropy(c, b.float()); F.binary_cross_entropy_with_logits(x, c)
 F.cross_entropy(x, c); F.cross_entropy(x, padded); F.cross_entropy(x, padded, reduction='none')

@@ -65,8 +65,11 @@ class Session:
 
         A PyTorch tensor gives one on the device "tercet", and a PyTorch module is shared in place
         and returned. A `Model` or a Keras model gives a `Model`, and anything else a `SecretArray`.
-        In a local session the value is an input of the holder `owner`.
+        A dictionary of these, such as a tokenizer's output, gives a dictionary. In a local session
+        the value is an input of the holder `owner`.
         """
+        if isinstance(value, Mapping):
+            return {name: self.share(item, owner) for name, item in value.items()}
         if isinstance(value, Model) or is_keras_model(value):
             return Model._of(value)._placed(lambda model: model.share(self._core), self._core)
         if is_torch_module(value):
@@ -78,6 +81,8 @@ class Session:
 
         It takes what `share` does. A secret moves there, if its owners allow, and not through here.
         """
+        if isinstance(value, Mapping):
+            return {name: self.send(item, worker) for name, item in value.items()}
         if isinstance(value, Model) or is_keras_model(value):
             return Model._of(value)._placed(
                 lambda model: model.send(self._core, worker), self._core, worker

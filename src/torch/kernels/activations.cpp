@@ -57,6 +57,25 @@ Tensor leaky_relu_backward(Call& c) {
   return where(above(c, 0), gradient, gradient * c.tensor("negative_slope"));
 }
 
+Results prelu_backward(Call& c) {
+  const Tensor gradient = c.tensor("grad_output"), is_positive = above(c, 0);
+  return {where(is_positive, gradient, gradient * c.tensor("weight")),
+          gradient * masked(logical_not(is_positive), c.tensor("self"))};
+}
+
+/// Where the hard sigmoid rises.
+Tensor is_on_ramp(Call& c) { return logical_and(above(c, -3), below(c, 3)); }
+
+/// 0 up to -3, `ramp` up to 3, and `top` from there on.
+Tensor with_ramp(Call& c, const Tensor& ramp, const Tensor& top) {
+  return where(below(c, 3), masked(above(c, -3), ramp), top);
+}
+
+Tensor hardswish(Call& c) {
+  const Tensor x = c.tensor("self"), small = masked(is_on_ramp(c), x);
+  return where(below(c, 3), small * (small / 6 + 0.5), x);
+}
+
 Tensor hardtanh(Call& c) {
   Tensor x = c.tensor("self");
   if (c.infinite_sign("min_val") >= 0) {
@@ -156,6 +175,19 @@ Kernels activation_kernels() {
        +[](Call& c) { return masked(above(c, c.number("threshold")), c.tensor("grad_output")); }},
       {"leaky_relu", leaky_relu},
       {"leaky_relu_backward", leaky_relu_backward},
+      {"_prelu_kernel",
+       +[](Call& c) {
+         return where(above(c, 0), c.tensor("self"), c.tensor("self") * c.tensor("weight"));
+       }},
+      {"_prelu_kernel_backward", prelu_backward},
+      {"hardsigmoid", +[](Call& c) { return with_ramp(c, c.tensor("self") / 6 + 0.5, number(1)); }},
+      {"hardsigmoid_backward",
+       +[](Call& c) { return masked(is_on_ramp(c), c.tensor("grad_output")) / 6; }},
+      {"hardswish", hardswish},
+      {"hardswish_backward",
+       +[](Call& c) {
+         return c.tensor("grad_output") * with_ramp(c, c.tensor("self") / 3 + 0.5, number(1));
+       }},
       {"hardtanh", hardtanh},
       {"hardtanh_backward", hardtanh_backward},
       {"elu", elu},

@@ -61,6 +61,10 @@ Tensor widened(const Tensor& x) { return is_floating(x) ? x : astype(x, DType::i
 
 double unit_of(const Tensor& x) { return std::ldexp(1, -frac_bits_of(x)); }
 
+void expect_small_values(const Tensor& x) {
+  if (std::optional<Session> session = Session::of(x)) session->ask_for_precision(32);
+}
+
 Tensor reshaped(const Tensor& x, const Shape& shape) {
   return reshape(x, {shape.begin(), shape.end()});
 }
@@ -114,6 +118,8 @@ Tensor truncated(const Tensor& x) {
   return is_floating(x) ? mean(unsqueezed(x, 0), {0}) : x;
 }
 
+Tensor plus_in_type(const Tensor& x, const Tensor& y) { return cast(x + y, x.dtype()); }
+
 Tensor scaled(const Tensor& x, double factor) { return factor == 1 ? x : x * factor; }
 
 Tensor take_rows(const Tensor& x, std::int64_t axis, const Shape& indices) {
@@ -149,6 +155,15 @@ Tensor add_rows(const Tensor& x, std::int64_t axis, const Shape& indices, std::i
     total = total ? *total + take_rows(rows, axis, picks) : take_rows(rows, axis, picks);
   }
   return *total;
+}
+
+Tensor add_rows(const Tensor& x, std::int64_t axis, const Tensor& indices, std::int64_t size) {
+  const Tensor in_front = moved_axis(x, axis, 0);
+  Shape shape = in_front.shape();
+  const Tensor sums = matmul(transpose(astype(one_hot(indices, size), x.dtype())),
+                             reshape(in_front, {shape[0], -1}));
+  shape[0] = size;
+  return moved_axis(reshaped(sums, shape), 0, axis);
 }
 
 }  // namespace tercet::backend

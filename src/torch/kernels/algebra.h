@@ -35,6 +35,8 @@ Tensor zero(DType dtype);
 Tensor widened(const Tensor& x);
 /// The smallest positive number at the precision that `x` will have.
 double unit_of(const Tensor& x);
+/// Moves the session of `x` to 32 fractional bits, if it chooses its own range.
+void expect_small_values(const Tensor& x);
 
 Tensor reshaped(const Tensor& x, const Shape& shape);
 Tensor expanded(const Tensor& x, const Shape& shape);
@@ -54,11 +56,15 @@ Tensor piece(const Tensor& x, std::int64_t index, std::int64_t size);
 Tensor masked(const Tensor& mask, const Tensor& x);
 /// `x` once it owes no truncation, so that what it meets may be as large as any input.
 Tensor truncated(const Tensor& x);
+/// `x` + `y` in the type of `x`.
+Tensor plus_in_type(const Tensor& x, const Tensor& y);
 /// Costs nothing if `factor` is 1.
 Tensor scaled(const Tensor& x, double factor);
 
 Tensor take_rows(const Tensor& x, std::int64_t axis, const Shape& indices);
 /// The adjoint of that: adds each row of `x` to its place among `size`. No communication.
 Tensor add_rows(const Tensor& x, std::int64_t axis, const Shape& indices, std::int64_t size);
+/// The same for a vector of secret indices that are not negative, as a matrix product.
+Tensor add_rows(const Tensor& x, std::int64_t axis, const Tensor& indices, std::int64_t size);
 
 }  // namespace tercet::backend

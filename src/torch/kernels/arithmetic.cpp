@@ -1,5 +1,6 @@
 // Element-wise arithmetic, comparisons and choices.
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <numbers>
@@ -32,6 +33,32 @@ Tensor logical(Call& c) {
   return Function(truth(c.tensor("self")), truth(c.tensor("other")));
 }
 
+/// All of an integer that `&` with a bool leaves.
+Tensor lowest_bit(const Tensor& x) {
+  if (x.dtype() == DType::boolean) return x;
+  return truth(cast(widened(cast(x, DType::uint8)) * 128, DType::uint8));
+}
+
+/// A public operand that settles the result leaves it public, so that a loop can end on it.
+Tensor bits_and(Call& c) {
+  const bool is_left_bool = c.dtype("self") == DType::boolean;
+  const bool is_right_bool = c.dtype("other") == DType::boolean;
+  const DType type = is_left_bool && is_right_bool ? DType::boolean : DType::int64;
+  require(is_left_bool || is_right_bool, "bitwise_and: on secret tensors, one side must be bool");
+  require(std::max(c.dtype("self"), c.dtype("other")) < DType::float16,
+          "bitwise_and: it takes no floating tensor");
+  if (c.is_all("self", false) || c.is_all("other", false)) return zero(type);
+  return astype(logical_and(lowest_bit(c.tensor("self")), lowest_bit(c.tensor("other"))), type);
+}
+
+/// The same for `|`.
+Tensor bits_or(Call& c) {
+  const bool are_bools = c.dtype("self") == DType::boolean && c.dtype("other") == DType::boolean;
+  if (are_bools && (c.is_all("self", true) || c.is_all("other", true)))
+    return constant(Array::scalar(true));
+  return binary<logical_or>(c);
+}
+
 /// `x` times the number `name`, which is 1 if it is left out.
 Tensor times(Call& c, const Tensor& x, Call::Name name) {
   const double factor = c.public_number(name).value_or(1);
@@ -62,7 +89,9 @@ template <Tensor (*Function)(const Tensor&, const Tensor&)>
 Tensor compared(Call& c) {
   const int left = c.infinite_sign("self"), right = c.infinite_sign("other");
   if (left == 0 && right == 0) return binary<Function>(c);
-  if (left < 0 || right < 0) c.require_finite(left < 0 ? "other" : "self");
+  // `isinf` and `isfinite` compare a tensor's size with +infinity.
+  if (left < 0 || right < 0 || Function == equal || Function == not_equal)
+    c.require_finite(left != 0 ? "other" : "self");
   return Function(number(left), number(right));
 }
 
@@ -96,11 +125,8 @@ Tensor product(Call& c) {
 }
 
 Tensor quotient(Call& c) {
+  if (c.has("rounding_mode")) return rounded_quotient(c);
   const Tensor x = c.tensor("self"), y = c.tensor("other");
-  const std::string mode = c.text("rounding_mode");
-  require(mode.empty() || (mode == "trunc" && !is_floating(x) && !is_floating(y)),
-          "div: on secret tensors, only integers have a rounding mode, and only \"trunc\"");
-  if (!mode.empty()) return trunc_divide(x, y);
   const std::optional<double> divisor = c.shared_number("other");
   return divisor ? times_secret(x, 1 / *divisor, y) : x / y;
 }
@@ -133,6 +159,19 @@ Tensor power(Call& c) {
   if (!exponent) return integer_power(astype(base, DType::int64), astype(y, DType::int64));
   require(*exponent >= 0, "pow: an integer has no negative integer power; convert it to float");
   return pow(astype(base, DType::int64), *exponent);
+}
+
+/// A norm that is written out, such as Llama's, gives it a mean of squares, which may be tiny.
+Tensor inverse_root(Call& c) {
+  const Tensor x = c.tensor("self");
+  expect_small_values(x);
+  return rsqrt(x);
+}
+
+/// It is 0 where `x` is, whatever `y` is there.
+Tensor x_log_y(Call& c) {
+  const Tensor x = c.tensor("self");
+  return x * log(where(equal(x, zero(x.dtype())), number(1), c.tensor("other")));
 }
 
 Tensor sign_of(Call& c) {
@@ -219,17 +258,16 @@ Kernels arithmetic_kernels() {
        }},
       {"sign", sign_of},
       {"sgn", sign_of},
-      {"floor", unary<floor>},
-      {"ceil", unary<ceil>},
 
       {"pow", power},
       {"reciprocal", unary<reciprocal>},
       {"sqrt", unary<sqrt>},
-      {"rsqrt", unary<rsqrt>},
+      {"rsqrt", inverse_root},
       {"exp", unary<exp>},
       {"expm1", +[](Call& c) { return exp(c.tensor("self")) - 1; }},
       {"log", unary<log>},
       {"log1p", +[](Call& c) { return log(c.tensor("self") + 1); }},
+      {"xlogy", x_log_y},
       {"sin", unary<sin>},
       {"cos", unary<cos>},
       {"asin", arc_sine},
@@ -250,8 +288,8 @@ Kernels arithmetic_kernels() {
       {"logical_or", logical<logical_or>},
       {"logical_xor", logical<logical_xor>},
       {"bitwise_not", unary<logical_not>},
-      {"bitwise_and", binary<logical_and>},
-      {"bitwise_or", binary<logical_or>},
+      {"bitwise_and", bits_and},
+      {"bitwise_or", bits_or},
       {"bitwise_xor", binary<logical_xor>},
 
       {"maximum", extreme<maximum, -1>},

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "tercet/functions.h"
@@ -14,6 +15,20 @@
 // needs none of LibTorch's headers.
 
 namespace tercet::backend {
+
+/// The tensors that index some of a tensor's axes, as in x[i, :, j].
+struct Indices {
+  struct Entry {
+    std::int64_t axis;
+    Tensor value;
+    /// If it is public: its elements, broadcast to `shape`.
+    std::optional<Shape> numbers;
+  };
+
+  std::vector<Entry> entries;
+  /// What they broadcast to.
+  Shape shape;
+};
 
 class Call {
  public:
@@ -52,15 +67,20 @@ class Call {
   std::optional<Shape> public_integers(Name name);
   /// The value of a CPU tensor without axes that was shared for this call. It is a secret.
   std::optional<double> shared_number(Name name);
-  /// Of a list of indices with one entry: its place. The entry can then be read as a tensor.
-  std::int64_t indexed_axis(Name name);
+  /// True if it is a public tensor, and all its elements are true or all are false, as `truth` is.
+  bool is_all(Name name, bool truth);
+  /// The integer tensors in a list that indexes "self".
+  Indices indices(Name name);
+  /// If that list has nothing but one bool tensor: it, in a shape that broadcasts to "self".
+  std::optional<Tensor> index_mask(Name name);
 
-  /// Refuses a known integer that is not from `low` to `classes` - 1, or `ignored`.
-  void require_labels(Name name, std::int64_t classes, std::optional<std::int64_t> ignored = {},
-                      std::int64_t low = 0);
+  /// Refuses a known integer that is not from 0 to `classes` - 1, or `ignored`.
+  void require_labels(Name name, std::int64_t classes, std::optional<std::int64_t> ignored = {});
 
   /// Public, each true by that chance, and new in each step of a trace.
   Tensor coins(const Shape& shape, double chance);
+  /// Secret numbers from 0 to 1, which this program draws and puts where `beside` is.
+  Tensor draws(const Shape& shape, const Tensor& beside);
   /// Says that the results derive from a matrix product or convolution.
   void mark_product();
   /// Changes an argument that is not a result.
@@ -95,10 +115,10 @@ using Results = std::vector<std::optional<Tensor>>;
 
 struct Kernel {
   /// An operator with all its forms, or "operator.overload" for one.
-  Kernel(const char* operator_name, Tensor (*run)(Call&)) : name(operator_name), one(run) {}
-  Kernel(const char* operator_name, Results (*run)(Call&)) : name(operator_name), many(run) {}
+  Kernel(std::string op, Tensor (*run)(Call&)) : name(std::move(op)), one(run) {}
+  Kernel(std::string op, Results (*run)(Call&)) : name(std::move(op)), many(run) {}
 
-  const char* name;
+  std::string name;
   Tensor (*one)(Call&) = nullptr;
   Results (*many)(Call&) = nullptr;
   /// Its results have the shape that its tensors broadcast to.
@@ -121,5 +141,11 @@ Kernels normalization_kernels();
 Kernels pooling_kernels();
 Kernels recurrent_kernels();
 Kernels reduction_kernels();
+Kernels resampling_kernels();
+Kernels rounding_kernels();
+Kernels subscript_kernels();
+
+/// Of `div` with a rounding mode.
+Tensor rounded_quotient(Call& c);
 
 }  // namespace tercet::backend

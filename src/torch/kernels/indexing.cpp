@@ -48,58 +48,42 @@ Tensor range(Call& c) {
       Array({std::ssize(numbers)}, numbers).astype(is_whole ? DType::int64 : DType::float64));
 }
 
-/// The rows of "self" along `axis` that the argument `name` picks, in its shape.
-Tensor picked(Call& c, std::int64_t axis, Call::Name name, bool may_be_negative) {
-  const Tensor x = c.tensor("self");
-  if (const std::optional<Shape> indices = c.public_integers(name))
-    return take(x, Array(c.shape(name), *indices), axis);
-  const std::int64_t size = x.shape().at(axis);
-  c.require_labels(name, size, std::nullopt, may_be_negative ? -size : 0);
-  return take(x, c.tensor(name), axis);
+Tensor rolled(Call& c) {
+  const Shape shifts = c.list("shifts"), shape = c.shape("self");
+  Axes axes = c.list("dims");
+  Tensor x = axes.empty() ? reshape(c.tensor("self"), {-1}) : c.tensor("self");
+  if (axes.empty()) axes = {0};
+  require(shifts.size() == axes.size(), "roll: it needs one shift for each axis");
+  for (std::size_t i = 0; i < axes.size() && count_of(shape) > 0; ++i) {
+    const std::int64_t axis = axis_of(axes[i], x.rank()), cut = -(shifts[i] % x.shape().at(axis));
+    if (cut != 0) x = concatenate({slice(x, axis, cut), slice(x, axis, 0, cut)}, axis);
+  }
+  return reshaped(x, shape);
 }
 
 Tensor index_select(Call& c) {
-  const std::int64_t axis = axis_of(c.integer("dim"), c.shape("self").size());
-  Tensor rows = picked(c, axis, "index", false);
+  const Tensor x = c.tensor("self");
+  const std::int64_t axis = axis_of(c.integer("dim"), x.rank());
+  const std::optional<Shape> indices = c.public_integers("index");
+  if (!indices) c.require_labels("index", x.shape().at(axis));
+  Tensor rows =
+      indices ? take(x, Array(c.shape("index"), *indices), axis) : take(x, c.tensor("index"), axis);
   return c.shape("index").empty() ? unsqueezed(rows, axis) : rows;
 }
 
 /// Adds each of `rows`, along `axis`, to the place among `size` that the argument `name` gives.
-Tensor placed(Call& c, const Tensor& rows, std::int64_t axis, Call::Name name, std::int64_t size,
-              bool may_be_negative = false) {
+Tensor placed(Call& c, const Tensor& rows, std::int64_t axis, Call::Name name, std::int64_t size) {
   if (const std::optional<Shape> indices = c.public_integers(name))
     return add_rows(rows, axis, *indices, size);
-  c.require_labels(name, size, std::nullopt, may_be_negative ? -size : 0);
-  Tensor indices = reshape(c.tensor(name), {-1});
-  if (may_be_negative) indices = where(less(indices, zero(DType::int64)), indices + size, indices);
-  const Tensor in_front = moved_axis(rows, axis, 0);
-  Shape shape = in_front.shape();
-  const Tensor sums = matmul(transpose(astype(one_hot(indices, size), rows.dtype())),
-                             reshape(in_front, {shape[0], -1}));
-  shape[0] = size;
-  return moved_axis(reshaped(sums, shape), 0, axis);
+  c.require_labels(name, size);
+  return add_rows(rows, axis, reshape(c.tensor(name), {-1}), size);
 }
-
-Tensor plus_in_type(const Tensor& x, const Tensor& y) { return cast(x + y, x.dtype()); }
 
 Tensor index_add(Call& c) {
   const Tensor x = c.tensor("self");
   const std::int64_t axis = axis_of(c.integer("dim"), x.rank());
   return plus_in_type(x, scaled(placed(c, c.tensor("source"), axis, "index", x.shape().at(axis)),
                                 c.number("alpha")));
-}
-
-Tensor index_put(Call& c) {
-  require(c.integer("accumulate") == 1,
-          "index_put: on secret tensors it can only accumulate; use `scatter` or `where`");
-  const Tensor x = c.tensor("self");
-  const std::int64_t axis = c.indexed_axis("indices");
-  const Shape indices = c.shape("indices");
-  Shape whole = x.shape(), flat = whole;
-  whole.insert(whole.erase(whole.begin() + axis), indices.begin(), indices.end());
-  flat[axis] = count_of(indices);
-  return plus_in_type(x, placed(c, reshaped(expanded(c.tensor("values"), whole), flat), axis,
-                                "indices", x.shape()[axis], true));
 }
 
 Tensor embedding_backward(Call& c) {
@@ -176,13 +160,12 @@ Kernels indexing_kernels() {
   return {
       {"cat", joined},
       {"flip", flip},
+      {"roll", rolled},
       {"tril", +[](Call& c) { return triangle(c, -1); }},
       {"triu", +[](Call& c) { return triangle(c, 1); }},
       {"arange", range},
       {"index_select", index_select},
-      {"index", +[](Call& c) { return picked(c, c.indexed_axis("indices"), "indices", true); }},
       {"index_add", index_add},
-      {"_index_put_impl", index_put},
       {"embedding_dense_backward", embedding_backward},
       {"gather", gather},
       {"scatter", scatter},

@@ -26,6 +26,25 @@ Tensor weighted(Call& c, const Tensor& x) { return c.has("weight") ? x * c.tenso
 
 Tensor error_of(Call& c) { return c.tensor("self") - c.tensor("target"); }
 
+/// The slope of the Huber loss, or of the smooth L1 loss, which is that divided by its `beta`.
+Tensor huber_slope(Call& c, const Tensor& error) {
+  if (c.has("delta")) return clamp(error, -c.tensor("delta"), c.tensor("delta"));
+  const double beta = c.number("beta");
+  return beta == 0 ? sign(error) : clamp(scaled(error, 1 / beta), number(-1), number(1));
+}
+
+Tensor huber(Call& c) {
+  require(c.number("delta", 1) > 0 && c.number("beta") >= 0,
+          "a loss's `delta` must be positive, and its `beta` must not be negative");
+  const Tensor error = error_of(c), slope = huber_slope(c, error);
+  return reduced(c, slope * (error - slope * (c.number("beta", 1) / 2)));
+}
+
+Tensor huber_backward(Call& c) {
+  const Tensor error = error_of(c);
+  return huber_slope(c, error) * incoming(c, error.shape());
+}
+
 /// LibTorch stops a logarithm at -100. Here it stops at that of one unit.
 Tensor at_least_a_unit(const Tensor& x) { return maximum(x, number(unit_of(x))); }
 
@@ -148,6 +167,10 @@ Kernels loss_kernels() {
          const Tensor error = error_of(c);
          return error * (incoming(c, error.shape()) * 2);
        }},
+      {"huber_loss", huber},
+      {"huber_loss_backward", huber_backward},
+      {"smooth_l1_loss", huber},
+      {"smooth_l1_loss_backward", huber_backward},
       {"binary_cross_entropy", binary_entropy},
       {"binary_cross_entropy_backward", binary_entropy_backward},
       {"nll_loss_forward", log_likelihood},

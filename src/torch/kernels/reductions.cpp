@@ -1,5 +1,6 @@
 // Reductions and matrix products.
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/require.h"
@@ -83,6 +84,45 @@ Tensor norm(Call& c) {
   return order == 1 ? sum(abs(x), axes, keep) : max(abs(x), axes, keep);
 }
 
+/// Any element less its log-softmax.
+Tensor log_sum_exp(const Tensor& x, const Axes& axes, KeepDims keep) {
+  Axes order = counting(x.rank());
+  const auto is_kept = [&](std::int64_t axis) {
+    const auto is_it = [&](std::int64_t given) { return axis_of(given, x.rank()) == axis; };
+    return !axes.empty() && std::ranges::none_of(axes, is_it);
+  };
+  std::ranges::stable_partition(order, is_kept);
+  const Shape shape = sum(x, axes, keep).shape();
+  const Tensor rows = reshaped(permuted(widened(x), order), {count_of(shape), -1});
+  return reshaped(slice(rows, 1, 0, 1) - slice(log_softmax(rows), 1, 0, 1), shape);
+}
+
+Tensor is_in(Call& c) {
+  c.ignore("assume_unique");
+  const Tensor x = c.tensor(c.has("element") ? "element" : "elements");
+  const Tensor tests = c.tensor(c.has("test_element") ? "test_element" : "test_elements");
+  const Tensor matches = equal(unsqueezed(x, -1), reshape(tests, {-1}));
+  const Tensor is_found = greater(sum(matches, {-1}), zero(DType::int64));
+  return c.integer("invert") == 1 ? logical_not(is_found) : is_found;
+}
+
+/// A sample is the first class whose running sum reaches a random share of the row's total.
+Tensor sampled(Call& c) {
+  const Tensor weights = c.tensor("self");
+  const std::int64_t count = c.integer("num_samples");
+  require(is_floating(weights) && (weights.rank() == 1 || weights.rank() == 2) && count > 0,
+          "multinomial: it needs floating weights with one or two axes, and one sample or more");
+  require(c.integer("replacement") == 1 || count == 1,
+          "multinomial: on secret tensors, several samples need `replacement`");
+  Shape shape = weights.shape();
+  shape.back() = count;
+  const Tensor sums = cumsum(truncated(weights), -1), whole = slice(sums, -1, -1);
+  const Tensor goals = unsqueezed(truncated(c.draws(shape, weights) * whole), -1);
+  // Rounding may take a goal to zero, and must not pick a class without weight then.
+  const Tensor rows = unsqueezed(slice(sums, -1, 0, -1), -2);
+  return sum(logical_or(less(rows, goals), less_equal(rows, number(0))), {-1});
+}
+
 Results sorted(Call& c) {
   const Tensor x = c.tensor("self");
   const std::int64_t axis = axis_of(c.integer("dim", -1), x.rank());
@@ -137,6 +177,9 @@ Kernels reduction_kernels() {
        +[](Call& c) {
          return Results{extreme_element<min>(c), position<argmin>(c)};
        }},
+      {"logsumexp", reduce<log_sum_exp>},
+      {"isin", is_in},
+      {"multinomial", sampled},
       {"norm", norm},
       {"linalg_vector_norm", norm},
       {"cumsum", +[](Call& c) { return cumsum(widened(c.tensor("self")), c.integer("dim")); }},

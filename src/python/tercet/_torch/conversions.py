@@ -1,7 +1,8 @@
 """`x.item()`, `float(x)` and `int(x)` open a secret tensor, but only where the user wrote them.
 
 Libraries call them too, and Python calls the last two for any function that wants a number, as in
-`torch.tensor([x[0]])` or `math.exp(x)`. Those calls go on to the device, which refuses them.
+`torch.tensor([x[0]])` or `math.exp(x)`. Those calls go on to the device, which refuses them,
+as it does `bool(x)` and `in`. Only `transformers` gets a stand-in for the value, in a few places.
 """
 
 import dis
@@ -15,6 +16,7 @@ from typing import Any
 
 import torch
 
+from tercet._torch import huggingface
 from tercet._torch.tensor_methods import on_secrets
 
 _LIBRARIES = torch.__path__[0], Path(__file__).parents[1], sysconfig.get_path("stdlib")
@@ -49,12 +51,20 @@ def _is_written(frame: FrameType, builtin: type | None) -> bool:
     return builtin is None or _called_name(frame.f_code, frame.f_lasti) == builtin.__name__
 
 
+def _unopened(frame: FrameType, stock: Any, tensor: Any, *args: Any) -> Any:
+    if (answer := huggingface.stand_in(frame, tensor)) is not None:
+        return answer
+    with torch._C.DisableTorchFunctionSubclass():
+        return stock(tensor, *args)
+
+
 def install(get: Callable[[Any], Any]) -> None:
     def convert(builtin: type | None, stock: Any, tensor: Any) -> Any:
         if _is_written(sys._getframe(2), builtin) and tensor.numel() == 1:
             return stock(get(tensor))
-        with torch._C.DisableTorchFunctionSubclass():
-            return stock(tensor)
+        return _unopened(sys._getframe(2), stock, tensor)
 
+    for name in ("__bool__", "__contains__"):
+        on_secrets(name, lambda *args: _unopened(sys._getframe(2), *args))
     for name, builtin in (("item", None), ("__float__", float), ("__int__", int)):
         on_secrets(name, functools.partial(convert, builtin))

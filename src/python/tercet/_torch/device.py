@@ -1,6 +1,7 @@
 """Loads the device, and moves tensors and modules to it and back."""
 
 import itertools
+import sys
 import types
 from collections.abc import Callable
 from typing import Any
@@ -13,9 +14,11 @@ from tercet._array import SecretArray
 from tercet._clear import is_secret_torch_tensor
 from tercet._errors import Error, RefusedError
 from tercet._records import Settings
-from tercet._torch import clipping, conversions, optimizers, tensor_methods
+from tercet._torch import clipping, conversions, huggingface, optimizers, tensor_methods
 from tercet._torch.library import library
 from tercet._torch.operands import classed
+
+_callbacks = torch.library.Library("tercet", "IMPL", "CompositeExplicitAutograd")
 
 
 def _load() -> None:
@@ -40,12 +43,16 @@ def _load() -> None:
         is_initialized=lambda: True,
         device_count=lambda: 1,
         current_device=lambda: 0,
+        get_amp_supported_dtype=list,
         _is_in_bad_fork=lambda: False,
         manual_seed_all=lambda seed: None,
         get_rng_state=lambda device=None: torch.empty(0, dtype=torch.uint8),
         set_rng_state=lambda state, device=None: None,
     )
     torch._register_device_module("tercet", module)
+    # Each is called from C++, so the frame above is that of the code which called PyTorch.
+    _callbacks.impl("is_setting", lambda: huggingface.is_setting(sys._getframe(1)))
+    _callbacks.impl("advice", lambda: huggingface.advice(sys._getframe(1)))
     conversions.install(get)
     tensor_methods.install()
     optimizers.install()

@@ -40,6 +40,8 @@ class SecretTensor(torch.Tensor):
             hook, args = args[1], (args[0], lambda gradient: hook(classed(gradient)))
         with torch._C.DisableTorchFunctionSubclass():
             name = getattr(function, "__name__", "")
+            if name in ("__getitem__", "__setitem__"):
+                args = (args[0], _with_public_lists(args[1]), *args[2:])
             given = list(_leaves((args, tuple(options.values()))))
             if any(map(_is_clear, given)) and not _WITHOUT_OPERANDS.fullmatch(name):
                 args, options = _shared_arguments(name, args, options, given)
@@ -86,6 +88,17 @@ def _is_clear(value: Any) -> bool:
     if isinstance(value, torch.Tensor):
         return bool(value.is_cpu)
     return isinstance(value, np.generic | np.ndarray) and value.dtype.kind in "biuf"
+
+
+def _public_if_listed(index: Any) -> Any:
+    """Python's own integers are public, also in a list that indexes an axis."""
+    if isinstance(index, list | tuple | range) and all(type(x) is int for x in index):
+        return torch.ops.tercet.constant(torch.tensor(index, dtype=torch.long))
+    return index
+
+
+def _with_public_lists(key: Any) -> Any:
+    return tuple(map(_public_if_listed, key)) if isinstance(key, tuple) else _public_if_listed(key)
 
 
 def _shared_arguments(
