@@ -232,11 +232,11 @@ class Boxed final : public c10::OperatorKernel {
 const std::map<std::string, Kernel>& kernels() {
   static const std::map<std::string, Kernel> all = [] {
     std::map<std::string, Kernel> by_name;
-    for (const auto family : {activation_kernels, arithmetic_kernels, convolution_kernels,
-                              indexing_kernels, loss_kernels, normalization_kernels,
-                              pooling_kernels, recurrent_kernels, reduction_kernels, resampling_kernels, rounding_kernels, subscript_kernels}) {
-      for (const Kernel& kernel : family())
-        by_name.emplace("aten::" + kernel.name, kernel);
+    for (const auto family :
+         {activation_kernels, arithmetic_kernels, convolution_kernels, indexing_kernels,
+          loss_kernels, normalization_kernels, pooling_kernels, recurrent_kernels,
+          reduction_kernels, resampling_kernels, rounding_kernels, subscript_kernels}) {
+      for (const Kernel& kernel : family()) by_name.emplace("aten::" + kernel.name, kernel);
     }
     return by_name;
   }();

@@ -12,6 +12,7 @@ from command_support import free_addresses, output_of
 
 ROOT = Path(__file__).parents[2]
 PAGES = ["README.md", "docs/python.md", "docs/migrating.md", "docs/federated.md"]
+PAGES += ["docs/transformers.md"]
 TUTORIALS = sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("docs/tutorials/*.md"))
 MANUAL = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 

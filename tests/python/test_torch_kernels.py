@@ -85,6 +85,7 @@ m[k // 2, public(K // 2), k]; x[:, [-1, 0]]; x[[0, 2], [1, 1]]; x[k[:1], 1:]
 x.index_put((k, k), y[0, :3], True); i.index_put((public(K), k), i[0, 0], True)
 x.index_put((public(K[:2]),), y[:2]); n.index_put((public(K), public(K)), k + 5)
 x.index_put((b,), y[0, 0].detach()); n.index_put((b[:, 0],), n[0, 0], True)
+x.index_fill(1, k - 3, 2); n.index_fill(0, public(K), -100); x.index_fill(1, k, -inf).softmax(1)
 
 x[:0] + 1; x[:0] / y[:0]; x[:, :0].sum(1); x[:0].exp(); x[:0] @ y.T; x[:, :0] @ y[:0]; x[k[:0]]
 torch.cat([x[:0], y]); torch.cat([torch.tensor([], device=x.device), q], -2); x[:0].softmax(1)
@@ -120,6 +121,7 @@ F.layer_norm(q, (4,), x[0], y[0]); F.batch_norm(x, y[0].detach(), p[0].detach())
 F.group_norm(m, 1, x[0, :2], y[0, :2])
 torch.lstm_cell(x, (y[:, :1], p[:, :1]), m[0, 0], m[1, 0, :, :1])
 torch.gru_cell(x, y[:, :1], p, c[:, :1]); F.scaled_dot_product_attention(q, q, q, is_causal=True)
+F.scaled_dot_product_attention(q, q, q, b[:, 1:].tril(-1))
 """
 CASES = [case.strip() for case in CASES.replace("\n", ";").split(";") if case]
 
@@ -244,6 +246,13 @@ def test_an_attention_mask_is_right_however_it_is_written(case, low, is_public):
         ("x.clamp(min=mask)", "in the place of -infinity"),
         ("(x + mask) == -torch.inf", "in the place of -infinity"),
         ("x.masked_fill(x > 1, -torch.inf) > -torch.inf", "in the place of -infinity"),
+        ("mask.isfinite()", "in the place of -infinity"),
+        ("x.multinomial(2)", "several samples need `replacement`"),
+        ("torch.ones_like(x).multinomial(1)", "would be public"),
+        ("x.index_put((x.long() - 1,), x)", "can only accumulate"),
+        ("x.expand(2, 2)[[0], [2]]", "outside its 2 classes"),
+        ("x.long() & x.long()", "one side must be bool"),
+        ("torch.nn.functional.pad(x[None], (2, 0), 'reflect')", "shorter than its axis"),
         ("x.long() ** -1", "no negative integer power"),
     ],
 )
@@ -251,3 +260,24 @@ def test_what_would_differ_from_the_cpu_is_refused(local, case, message):
     x, mask = local.share(torch.tensor([1.0, 2])), local.share(torch.tensor([0, -math.inf]))
     with pytest.raises(RuntimeError, match=message):
         eval(case, {"torch": torch, "x": x, "mask": mask})
+
+
+def test_a_computed_index_cannot_spill_into_the_next_row():
+    session = tercet.Session.local()
+    x, place = session.share(torch.ones(3, 4)), session.share(torch.tensor([1.0])).long()
+    with pytest.raises(tercet.RangeError):
+        tercet.get(x[place, place + 3])
+
+
+def test_samples_follow_their_weights_and_the_generator(local):
+    weights = torch.tensor([[0, 5, 0, 3, 2, 0], [1e-4, 0, 0, 0, 0, 3e-4]])
+
+    def samples():
+        generator = torch.Generator().manual_seed(3)
+        return tercet.get(local.share(weights).multinomial(4000, True, generator=generator))
+
+    first = samples()
+    shares = nn.functional.one_hot(first, 6).float().mean(1)
+    assert torch.equal(shares > 0, weights > 0)
+    torch.testing.assert_close(shares, weights / weights.sum(1, True), atol=0.025, rtol=0)
+    assert (first[0] == samples()[0]).float().mean() > 0.999

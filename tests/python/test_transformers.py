@@ -17,6 +17,7 @@ FAMILIES = {
     "Bert": {**TEXT, "intermediate_size": 24},
     "GPT2": {**TEXT, "eos_token_id": END},
     "Llama": {**TEXT, "eos_token_id": END, "intermediate_size": 24, "num_key_value_heads": 1},
+    "Mistral": {**TEXT, "intermediate_size": 24, "num_key_value_heads": 1, "sliding_window": 3},
     "ViT": {"intermediate_size": 24, "image_size": 8, "patch_size": 4},
 }
 DECODERS = ["GPT2LMHeadModel", "LlamaForCausalLM"]
@@ -55,7 +56,8 @@ def test_a_text_model_takes_a_secret_mask(local, name, attention):
     secret = local.share(copy.deepcopy(clear))
     masked, whole = secret(**local.share(BATCH)).logits, secret(local.share(IDS[1:])).logits
     assert opened(local) == 0
-    seen = MASK.bool() if masked.dim() == 3 else slice(None)
+    # Eager attention gives a decoder's left padding arbitrary weights.
+    seen = MASK.bool() if attention == "eager" and name in DECODERS else slice(None)
     expected = clear(**BATCH).logits
     torch.testing.assert_close(tercet.get(masked)[seen], expected[seen], atol=5e-3, rtol=0)
     assert_close(whole, clear(IDS[1:]).logits)
@@ -63,9 +65,9 @@ def test_a_text_model_takes_a_secret_mask(local, name, attention):
 
 @torch.no_grad()
 def test_a_model_as_it_is_initialised_keeps_its_small_activations(local):
-    clear = tiny("LlamaModel", initializer_range=0.02)
-    secret = local.share(copy.deepcopy(clear))
-    assert_close(secret(local.share(IDS[1:]))[0], clear(IDS[1:])[0])
+    stored = tiny("LlamaModel", initializer_range=0.02).bfloat16()
+    expected = copy.deepcopy(stored).float()(IDS[1:])[0]
+    assert_close(local.share(stored)(local.share(IDS[1:]))[0], expected)
 
 
 @pytest.mark.parametrize("size", [8, 12])
@@ -99,6 +101,7 @@ def test_sequences_that_share_a_row_do_not_see_each_other(local):
     [
         (DECODERS[0], BATCH, {}),
         (DECODERS[1], BATCH, {"repetition_penalty": 1.5, "suppress_tokens": [3, 4]}),
+        ("MistralForCausalLM", BATCH, {"forced_eos_token_id": END, "begin_suppress_tokens": [3]}),
         (DECODERS[0], {"input_ids": IDS}, {"min_new_tokens": 2, "use_cache": False}),
         (DECODERS[1], {"input_ids": IDS[1:]}, {"do_sample": True, "top_k": 1, "temperature": 0.7}),
         (DECODERS[1], {"input_ids": IDS[1:]}, {"do_sample": True, "top_p": 0.01}),
@@ -132,7 +135,7 @@ def test_generate_pads_after_the_end_unless_the_user_opens_it(local):
     assert tercet.get(padded).tolist() == [expected[0].tolist() + [PAD, PAD]]
 
     def has_ended(ids, scores):
-        return tercet.public(tercet.get(ids[:, -1]) == end)
+        return tercet.public(tercet.get((ids[:, 5:] == end).any(1).all()))
 
     stopped = secret.generate(local.share(prompt), stopping_criteria=[has_ended], **options)
     assert_close(stopped, expected, 0)
@@ -175,8 +178,7 @@ def adapters(model):
     return {name: x for name, x in model.named_parameters() if x.requires_grad}
 
 
-# A row's first word would be predicted from its padding, which attends to nothing.
-LABELLED = {**BATCH, "labels": IDS.masked_fill(MASK.cumsum(1) <= 1, -100)}
+LABELLED = {**BATCH, "labels": IDS.masked_fill(MASK == 0, -100)}
 
 
 @pytest.mark.parametrize(

@@ -141,8 +141,24 @@ Tensor index_put(Call& c) {
                      : s.from_table(overwritten(s, s.table_of(x), values), x);
 }
 
+/// LibTorch also turns x[i] = number into this.
+Tensor index_fill(Call& c) {
+  const Tensor x = c.tensor("self");
+  const std::int64_t axis = axis_of(c.integer("dim"), x.rank()), size = x.shape().at(axis);
+  const Tensor ones =
+      expanded(constant(Array::scalar<std::int64_t>(1)), {count_of(c.shape("index"))});
+  const std::optional<Shape> places = c.public_integers("index");
+  const Tensor hits =
+      places ? add_rows(ones, 0, *places, size)
+             : add_rows(ones, 0, from_front(reshape(c.tensor("index"), {-1}), size), size);
+  return where(along(greater(hits, zero(DType::int64)), axis, x.rank()),
+               cast(c.filler("value"), x.dtype()), truncated(x));
+}
+
 }  // namespace
 
-Kernels subscript_kernels() { return {{"index", subscripted}, {"_index_put_impl", index_put}}; }
+Kernels subscript_kernels() {
+  return {{"index", subscripted}, {"_index_put_impl", index_put}, {"index_fill", index_fill}};
+}
 
 }  // namespace tercet::backend

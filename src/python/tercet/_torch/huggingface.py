@@ -41,6 +41,8 @@ _LOGGED: Places = {
 # These tensors are made of Python's numbers, which are public.
 _SETTINGS: Places = {
     "GenerationMixin._prepare_special_tokens.<locals>._tensor_or_none": ("torch.tensor(token,",),
+    "DynamicSlidingWindowLayer.lazy_initialization": ("self._sliding_window_tensor.to(",),
+    "ForcedEOSTokenLogitsProcessor.__init__": ("torch.tensor(eos_token_id,",),
     "SuppressTokensLogitsProcessor.__init__": ("torch.tensor(list(suppress_tokens)",),
     "SuppressTokensAtBeginLogitsProcessor.__init__": ("torch.tensor(list(begin_suppress_tokens)",),
     "Trainer._inner_training_loop": ("torch.tensor(0.0,",),

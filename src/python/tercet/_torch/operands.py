@@ -46,6 +46,8 @@ class SecretTensor(torch.Tensor):
             if any(map(_is_clear, given)) and not _WITHOUT_OPERANDS.fullmatch(name):
                 args, options = _shared_arguments(name, args, options, given)
             result = function(*args, **options)
+            if function is torch.nn.functional.scaled_dot_product_attention:
+                result = _without_masked_rows(result, *args, **options)
             classed(args[:1])  # which may have taken a secret in place
             return classed(result)
 
@@ -88,6 +90,14 @@ def _is_clear(value: Any) -> bool:
     if isinstance(value, torch.Tensor):
         return bool(value.is_cpu)
     return isinstance(value, np.generic | np.ndarray) and value.dtype.kind in "biuf"
+
+
+def _without_masked_rows(result: Any, *args: Any, attn_mask: Any = None, **options: Any) -> Any:
+    """A query that may attend to nothing, as left padding does, gets zeros on the CPU."""
+    mask = args[3] if len(args) > 3 else attn_mask
+    if mask is None or mask.dtype != torch.bool:
+        return result
+    return result * mask.any(-1, keepdim=True)
 
 
 def _public_if_listed(index: Any) -> Any:
