@@ -148,6 +148,19 @@ def torch_program(session, values):
     session.save("torch", {**kept, "weights": weights})
 
 
+def transformers_program(session, values):
+    import transformers
+
+    torch.manual_seed(0)
+    config = transformers.GPT2Config(vocab_size=256, n_embd=2, n_layer=1, n_head=1, eos_token_id=9)
+    model = transformers.GPT2LMHeadModel(config).eval()
+    model.transformer.wte.weight.data = torch.tensor(values["weights"]) / 64
+    ids, mask = torch.tensor(values["ids"])[None], torch.tensor(values["bool"][:8])[None].long()
+    prompt = session.share({"input_ids": ids, "attention_mask": mask})
+    tokens = session.share(model).generate(**prompt, max_new_tokens=2, do_sample=True, top_k=3)
+    assert torch.equal(tercet.get(tokens)[:, :8], ids)
+
+
 def syft_program(session, values):
     hook = sy.TorchHook(torch)
     owners = [sy.VirtualWorker(hook, id=name) for name in ("alice", "bob")]
@@ -203,7 +216,8 @@ def plan_program(session, values):
 
 
 @pytest.mark.parametrize(
-    "program", [numpy_program, torch_program, syft_program, keras_program, plan_program]
+    "program",
+    [numpy_program, torch_program, transformers_program, syft_program, keras_program, plan_program],
 )
 def test_no_planted_value_is_public(observed, program):
     (found, plans), (also_found, other_plans) = (observed.run(program, seed) for seed in (1, 2))

@@ -30,9 +30,10 @@ n.clamp(-1, 1) ** (u.long() * 101)
 x.round(); (n / 2).round(); x.round(decimals=1); (x * 40).round(decimals=-1); i.round(); x.trunc()
 x.frac(); x.detach() // p.detach(); x.detach() // 0.25; 5 // p.detach(); n // 2; i // -u.int()
 n // p.detach(); u // 3; x % p; x % -p
-x % 0.75; 7 % p.detach(); n % 3; n % -2; i % u; n % 1.5; (n * 3.0) % 3; (n * 3.0) // (n + 4); x.fmod(-p)
-i.fmod(2); x.div(p, rounding_mode='floor'); x.div(-0.5, rounding_mode='trunc'); (d * 1e6) % 7
-n.div(2, rounding_mode='floor'); x.xlogy(p); torch.xlogy(n, n.abs()); torch.xlogy(2, p)
+x % 0.75; 7 % p.detach(); n % 3; n % -2; i % u; n % 1.5; (n * 3.0) % 3; (n * 3.0) // (n + 4)
+x.fmod(-p); i.fmod(2); x.div(p, rounding_mode='floor'); x.div(-0.5, rounding_mode='trunc')
+(d * 1e6) % 7; n.div(2, rounding_mode='floor'); x.xlogy(p); torch.xlogy(n, n.abs())
+torch.xlogy(2, p)
 
 n & b; b & i; u & True; b & public(K > 5)[:, None]; b | public(K < 5)[:, None]; n & False
 torch.isin(n, k); torch.isin(n, public(K), invert=True); torch.isin(x, x[0]); torch.isin(n, 3)

@@ -59,7 +59,7 @@ class CheckReport:
     steps: list[StepReading]
     fault: Fault | None
     suggestion: dict[str, Any] | None
-    """The `protocol`, `range`, `ring_bits` and `frac_bits` under which the sample passes instead."""
+    """The `protocol`, `range`, `ring_bits` and `frac_bits` with which the sample passes instead."""
     text: str
 
     def __repr__(self) -> str:

@@ -51,20 +51,19 @@ def _is_written(frame: FrameType, builtin: type | None) -> bool:
     return builtin is None or _called_name(frame.f_code, frame.f_lasti) == builtin.__name__
 
 
-def _unopened(frame: FrameType, stock: Any, tensor: Any, *args: Any) -> Any:
-    if (answer := huggingface.stand_in(frame, tensor)) is not None:
-        return answer
-    with torch._C.DisableTorchFunctionSubclass():
-        return stock(tensor, *args)
+def install(get: Callable[[Any], Any], is_constant: Callable[[Any], bool]) -> None:
+    def unopened(frame: FrameType, stock: Any, tensor: Any, *args: Any) -> Any:
+        if huggingface.has_stand_in(frame) and not is_constant(tensor):
+            return huggingface.stand_in(frame)
+        with torch._C.DisableTorchFunctionSubclass():
+            return stock(tensor, *args)
 
-
-def install(get: Callable[[Any], Any]) -> None:
     def convert(builtin: type | None, stock: Any, tensor: Any) -> Any:
         if _is_written(sys._getframe(2), builtin) and tensor.numel() == 1:
             return stock(get(tensor))
-        return _unopened(sys._getframe(2), stock, tensor)
+        return unopened(sys._getframe(2), stock, tensor)
 
     for name in ("__bool__", "__contains__"):
-        on_secrets(name, lambda *args: _unopened(sys._getframe(2), *args))
+        on_secrets(name, lambda *args: unopened(sys._getframe(2), *args))
     for name, builtin in (("item", None), ("__float__", float), ("__int__", int)):
         on_secrets(name, functools.partial(convert, builtin))

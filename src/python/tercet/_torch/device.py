@@ -53,7 +53,7 @@ def _load() -> None:
     # Each is called from C++, so the frame above is that of the code which called PyTorch.
     _callbacks.impl("is_setting", lambda: huggingface.is_setting(sys._getframe(1)))
     _callbacks.impl("advice", lambda: huggingface.advice(sys._getframe(1)))
-    conversions.install(get)
+    conversions.install(get, lambda tensor: unwrap(tensor)._session is None)
     tensor_methods.install()
     optimizers.install()
     clipping.install()

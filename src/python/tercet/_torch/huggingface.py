@@ -12,9 +12,6 @@ import math
 import traceback
 import warnings
 from types import CodeType, FrameType
-from typing import Any
-
-from tercet._values import from_torch
 
 # A function of `transformers`, and pieces of its source.
 Places = dict[str, tuple[str, ...]]
@@ -89,12 +86,14 @@ def advice(frame: FrameType) -> str:
     return next((_ADVICE[name] for name in names if name in _ADVICE), "")
 
 
-def stand_in(frame: FrameType, tensor: Any) -> bool | float | None:
-    """What the code in `frame` gets in place of a secret's value. None if it must be refused."""
-    is_question = _is_among(frame, _ANSWERED_NO)
-    if not (is_question or _is_among(frame, _LOGGED)) or from_torch(tensor)._session is None:
-        return None
-    if is_question:
+def has_stand_in(frame: FrameType) -> bool:
+    """Whether the code in `frame` can do without the value of the secret that it asks for."""
+    return _is_among(frame, _ANSWERED_NO) or _is_among(frame, _LOGGED)
+
+
+def stand_in(frame: FrameType) -> bool | float:
+    """What it gets then."""
+    if _is_among(frame, _ANSWERED_NO):
         return False
     warnings.warn(
         "Trainer logs nan for a loss or norm that is secret; docs/transformers.md shows how to "
