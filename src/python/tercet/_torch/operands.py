@@ -40,10 +40,14 @@ class SecretTensor(torch.Tensor):
             hook, args = args[1], (args[0], lambda gradient: hook(classed(gradient)))
         with torch._C.DisableTorchFunctionSubclass():
             name = getattr(function, "__name__", "")
+            if name in ("__getitem__", "__setitem__"):
+                args = (args[0], _with_public_lists(args[1]), *args[2:])
             given = list(_leaves((args, tuple(options.values()))))
             if any(map(_is_clear, given)) and not _WITHOUT_OPERANDS.fullmatch(name):
                 args, options = _shared_arguments(name, args, options, given)
             result = function(*args, **options)
+            if function is torch.nn.functional.scaled_dot_product_attention:
+                result = _without_masked_rows(result, *args, **options)
             classed(args[:1])  # which may have taken a secret in place
             return classed(result)
 
@@ -86,6 +90,25 @@ def _is_clear(value: Any) -> bool:
     if isinstance(value, torch.Tensor):
         return bool(value.is_cpu)
     return isinstance(value, np.generic | np.ndarray) and value.dtype.kind in "biuf"
+
+
+def _without_masked_rows(result: Any, *args: Any, attn_mask: Any = None, **options: Any) -> Any:
+    """A query that may attend to nothing, as left padding does, gets zeros on the CPU."""
+    mask = args[3] if len(args) > 3 else attn_mask
+    if mask is None or mask.dtype != torch.bool:
+        return result
+    return result * mask.any(-1, keepdim=True)
+
+
+def _public_if_listed(index: Any) -> Any:
+    """Python's own integers are public, also in a list that indexes an axis."""
+    if isinstance(index, list | tuple | range) and all(type(x) is int for x in index):
+        return torch.ops.tercet.constant(torch.tensor(index, dtype=torch.long))
+    return index
+
+
+def _with_public_lists(key: Any) -> Any:
+    return tuple(map(_public_if_listed, key)) if isinstance(key, tuple) else _public_if_listed(key)
 
 
 def _shared_arguments(
