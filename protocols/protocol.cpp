@@ -13,6 +13,10 @@ namespace {
   fail(Failure::other, "internal error: a protocol without shares was asked for one");
 }
 
+[[noreturn]] void fail_without_two_holders() {
+  fail(Failure::other, "internal error: only two holders can read a table without comparisons");
+}
+
 }  // namespace
 
 int Protocol::width() const {
@@ -46,8 +50,12 @@ Share Protocol::steps(const Share& x, int width, const RingTensor& thresholds,
   });
 }
 
+Share Protocol::columns(const Share& /*index*/, const RingTensor& /*table*/) {
+  fail_without_two_holders();
+}
+
 Share Protocol::interpolate(const Share& /*x*/, const Grid& /*grid*/, Protocol& /*target*/) {
-  fail(Failure::other, "internal error: only two holders can interpolate in a table");
+  fail_without_two_holders();
 }
 
 std::size_t Protocol::size_from_client(const Shape& /*shape*/) const { fail_without_shares(); }

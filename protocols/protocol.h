@@ -155,9 +155,14 @@ class Protocol {
   /// The entries of a public, flat `table` of 2^w elements. Needs 0 <= index < 2^w and 0 < w < k.
   virtual Share look_up(const Share& index, const RingTensor& table);
 
-  /// The function at x, in the ring of `target`, which `in` gave. Only a protocol that
-  /// `shifts_alone` has it. For degree d it is off by less than 4(d + 1) + 3d(d + 1)/4 of the
-  /// table's units.
+  // Only a protocol that `shifts_alone` has the next two.
+
+  /// The column of a public `table` at each index, as [rows, index.size()]. The number of columns
+  /// is a power of two, and the index counts modulo that, so it may be from another ring.
+  virtual Share columns(const Share& index, const RingTensor& table);
+
+  /// The function at x, in the ring of `target`, which `in` gave. For degree d it is off by less
+  /// than 4(d + 1) + 3d(d + 1)/4 of the table's units.
   virtual Share interpolate(const Share& x, const Grid& grid, Protocol& target);
 
   /// Passes if every element fits `width` - `test_slack()` signed bits, and fails if any is not

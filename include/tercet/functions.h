@@ -46,6 +46,8 @@ TERCET_API Tensor softmax(const Tensor& x, std::int64_t axis = -1);
 TERCET_API Tensor log_softmax(const Tensor& x, std::int64_t axis = -1);
 /// (x - mean) / sqrt(variance + epsilon) over neighbouring `axes`. No axes means all of them.
 TERCET_API Tensor layer_norm(const Tensor& x, const Axes& axes = {-1}, double epsilon = 1e-5);
+/// x / sqrt(mean(x²) + epsilon), likewise.
+TERCET_API Tensor rms_norm(const Tensor& x, const Axes& axes = {-1}, double epsilon = 1e-5);
 
 inline Tensor operator/(const Tensor& x, const Tensor& y) { return divide(x, y); }
 Tensor operator/(Number auto x, const Tensor& y) { return constant(Array::scalar(x)) / y; }

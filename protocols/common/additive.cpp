@@ -123,6 +123,10 @@ Share Additive::steps(const Share& x, int width, const RingTensor& thresholds,
   return Share(step_functions(team_, masked, width, thresholds, rises));
 }
 
+Share Additive::columns(const Share& index, const RingTensor& table) {
+  return Share(columns_between_two(team_, index.part(), table));
+}
+
 Share Additive::interpolate(const Share& x, const Grid& grid, Protocol& target) {
   return Share(interpolate_between_two(team_, x.part(), grid, target.ring()));
 }

@@ -30,6 +30,7 @@ class Additive : public Protocol {
   Share truncate_relu(const Share& x, int bits, Rounding rounding, int width) override;
   Share steps(const Share& x, int width, const RingTensor& thresholds,
               const RingTensor& rises) override;
+  Share columns(const Share& index, const RingTensor& table) override;
   Share interpolate(const Share& x, const Grid& grid, Protocol& target) override;
   Tag test_width(const Share& x, int width) override;
   Tag test_bits(const Share& bits) override { return state_->tags.test_bits(bits.part()); }

@@ -48,13 +48,44 @@ RingTensor one_hot_planes(const RingTensor& positions, std::int64_t count) {
   return rotated(planes, positions);
 }
 
+/// The holders' shares of s times the table's column at a masked position, and the dealer's s.
+struct SignedColumns {
+  RingTensor shares;
+  /// A plane.
+  RingTensor is_positive;
+
+  RingTensor sign(const Ring& ring, std::int64_t count) const {
+    const RingTensor bit = from_plane(is_positive, ring, count);
+    return bit + bit - scalar(ring, 1);
+  }
+};
+
+/// No round.
+SignedColumns signed_columns(const Team& team, const Masked& position, const RingTensor& table) {
+  const std::vector<RoleId>& holders = team.holders.members();
+  const bool is_first = team.holders.is_first();
+  const RingTensor hot = one_hot_planes(-position.mask, table.shape()[1]);
+  // The first holder's string is uniform and used once, so the second's hides the position.
+  const provider::Mask first = team.dealing.random(hot.ring(), hot.shape(), {holders.data(), 1});
+  const RingTensor second = team.dealing.give(holders[1], first.clear + hot);
+  const RingTensor marks = rotated(is_first ? first.share : second, position.opened);
+  return {weighted_sums(is_first ? table : -table, marks, position.opened.size()),
+          sum_middle((first.clear * hot).reshape({1, hot.shape()[0], hot.shape()[1]}))};
+}
+
+MaskedTiles open_position(const Team& team, const RingTensor& share, const RingTensor& table,
+                          int low_bits) {
+  const int index_bits = std::countr_zero<std::uint64_t>(table.shape()[1]);
+  return open_masked(team, split(convert(share, Ring::bits(low_bits + index_bits))));
+}
+
 class Interpolation {
  public:
   /// What a role keeps of one tile between the two rounds.
   struct Waiting {
     MaskedTiles terms;
-    /// The dealer's v, and the plane of [s = 1].
-    RingTensor fraction, is_positive;
+    /// The dealer's v and s.
+    RingTensor fraction, sign;
   };
 
   Interpolation(const Team& team, const Grid& grid, const Ring& ring)
@@ -65,35 +96,20 @@ class Interpolation {
     const Ring sums = Ring::bits(widest);
     table_ = widest > grid.table.ring().width() ? convert_signed(grid.table, sums)
                                                 : convert(grid.table, sums);
-    if (!team.holders.is_first()) table_ = -table_;
   }
 
   /// Opens each s·q under a mask.
   Waiting start(const Masked& x) const {
-    const std::int64_t count = x.opened.size();
-    const std::vector<RoleId>& holders = team_.holders.members();
-    const RingTensor hot = one_hot_planes(-(x.mask >> grid_.low_bits), table_.shape()[1]);
-    // The first holder's string is uniform and used once, so the second's hides the position.
-    const provider::Mask first = team_.dealing.random(hot.ring(), hot.shape(), {holders.data(), 1});
-    const RingTensor second = team_.dealing.give(holders[1], first.clear + hot);
-    const RingTensor marks =
-        rotated(team_.holders.is_first() ? first.share : second, x.opened >> grid_.low_bits);
-
-    Waiting waiting{{},
-                    fraction_of(x.mask),
-                    sum_middle((first.clear * hot).reshape({1, hot.shape()[0], hot.shape()[1]}))};
-    for (const RingTensor& term : terms(weighted_sums(table_, marks, count), x.opened)) {
-      const provider::Mask mask = team_.dealing.random(term.ring(), {count});
-      waiting.terms.push_back({term + mask.share, mask.clear});  // it is uniform and used once
-      team_.holders.publish(waiting.terms.back().opened);
-    }
+    const SignedColumns columns =
+        signed_columns(team_, {x.opened >> grid_.low_bits, x.mask >> grid_.low_bits}, table_);
+    Waiting waiting{{}, fraction_of(x.mask), columns.sign(ring_, x.mask.size())};
+    for (const RingTensor& term : terms(columns.shares, x.opened))
+      waiting.terms.push_back(publish_masked(team_, term));
     return waiting;
   }
 
   RingTensor finish(const Waiting& waiting) const {
-    const std::int64_t count = waiting.fraction.size();
-    const RingTensor bit = from_plane(waiting.is_positive, ring_, count);
-    const RingTensor sign = bit + bit - scalar(ring_, 1);
+    const RingTensor& sign = waiting.sign;
     const std::vector<RingTensor> unsigned_factors = factors(waiting.fraction);
     RingTensor sum = scalar(ring_, 0), masks = sum;
     for (int k = 0; k < rows_; ++k) {
@@ -184,21 +200,35 @@ class Interpolation {
   const Grid& grid_;
   Ring ring_;
   int rows_;
-  /// Negated at the second holder.
   RingTensor table_;
 };
 
 }  // namespace
 
+RingTensor columns_between_two(const Team& team, const RingTensor& share, const RingTensor& table) {
+  std::vector<std::pair<Masked, RingTensor>> tiles;
+  for (const Masked& tile : open_position(team, share, table, 0)) {
+    const SignedColumns columns = signed_columns(team, tile, table);
+    tiles.emplace_back(publish_masked(team, columns.shares),
+                       columns.sign(table.ring(), tile.mask.size()));
+  }
+  team.holders.next_round();
+  std::vector<RingTensor> parts{
+      RingTensor::blank_unless(team.holders.has_data(), table.ring(), {table.shape()[0], 0})};
+  for (auto& tile : tiles) {
+    const auto [columns, sign] = std::exchange(tile, {});
+    const RingTensor product = team.holders.collect(columns.opened) * team.dealing.deal(sign);
+    parts.push_back(product - team.dealing.deal(columns.mask * sign));
+  }
+  return ring::concatenate(parts, 1);
+}
+
 RingTensor interpolate_between_two(const Team& team, const RingTensor& share, const Grid& grid,
                                    const Ring& ring) {
-  const int index_bits = std::countr_zero<std::uint64_t>(grid.table.shape()[1]);
   const Interpolation interpolation(team, grid, ring);
   std::vector<Interpolation::Waiting> tiles;
-  for (Masked& tile :
-       open_masked(team, split(convert(share, Ring::bits(grid.low_bits + index_bits))))) {
+  for (Masked& tile : open_position(team, share, grid.table, grid.low_bits))
     tiles.push_back(interpolation.start(std::exchange(tile, {})));
-  }
   team.holders.next_round();
   return assemble(team, ring, share.shape(), [&](std::size_t i, Tile) {
     return interpolation.finish(std::exchange(tiles[i], {}));

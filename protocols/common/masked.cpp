@@ -46,14 +46,17 @@ RingTensor assemble(const Team& team, const Ring& ring, const Shape& shape,
   return result;
 }
 
+Masked publish_masked(const Team& team, const RingTensor& share) {
+  const provider::Mask r = team.dealing.random(share.ring(), share.shape());
+  // Each holder's part of r is uniform and used once, so its message hides its share.
+  Masked masked{share + r.share, r.clear};
+  team.holders.publish(masked.opened);
+  return masked;
+}
+
 MaskedTiles open_masked(const Team& team, std::vector<RingTensor> shares) {
   MaskedTiles masked;
-  for (RingTensor& share : shares) {
-    const provider::Mask r = team.dealing.random(share.ring(), share.shape());
-    // Each holder's part of r is uniform and used once, so its message hides its share.
-    masked.push_back({std::exchange(share, {}) + r.share, r.clear});
-    team.holders.publish(masked.back().opened);
-  }
+  for (RingTensor& share : shares) masked.push_back(publish_masked(team, std::exchange(share, {})));
   team.holders.next_round();
   for (Masked& tile : masked) tile.opened = team.holders.collect(tile.opened);
   return masked;

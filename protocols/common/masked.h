@@ -66,6 +66,9 @@ std::vector<RingTensor> split(const RingTensor& x, std::int64_t size = ring::til
 RingTensor assemble(const Team& team, const Ring& ring, const Shape& shape,
                     const std::function<RingTensor(std::size_t, Tile)>& tile);
 
+/// Sends a share plus a fresh mask. Its `opened` is still to be collected, in the next round.
+Masked publish_masked(const Team& team, const RingTensor& share);
+
 /// Opens each share plus a fresh mask. One round.
 MaskedTiles open_masked(const Team& team, std::vector<RingTensor> shares);
 

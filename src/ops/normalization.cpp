@@ -94,30 +94,32 @@ Exponentials exponentials_of(const Context& context, const Value& x, const Shape
   return made;
 }
 
-/// The rows less their first elements, with room for `extra` more fractional bits. A mean's
-/// rounding is then small beside the spread, and a flat row is exact.
-Secret offsets_of(const Context& context, const Value& x, const Shape& view, int extra) {
+/// The rows, less their first elements if they will be centred, with room for `extra` more
+/// fractional bits. A mean's rounding is then small beside the spread, and a flat row is exact.
+Secret offsets_of(const Context& context, const Value& x, const Shape& view, int extra,
+                  Centring centring) {
   settle(context, x);
   const Secret source = fitted(context, x, context.widest() - extra - growth_of(view[1]) - 5);
   const Share rows = source.share.reshape(view);
-  return {rows - gather(rows, Gather(view).slice(1, 0, 1)), source.home, source.scale,
-          std::min(source.width + 1, context.widest() - extra)};
+  return {centring == Centring::mean ? rows - gather(rows, Gather(view).slice(1, 0, 1)) : rows,
+          source.home, source.scale, std::min(source.width + 1, context.widest() - extra)};
 }
 
-/// The rows less their means, with `extra` more fractional bits.
-Secret deviations_of(const Context& context, const Secret& offsets, int extra) {
+/// The rows as they are centred, with `extra` more fractional bits.
+Secret deviations_of(const Context& context, const Secret& offsets, int extra, Centring centring) {
   const Shape view = offsets.share.shape();
   const int scale = offsets.scale + extra;
   const Secret finer{offsets.share << extra, scale, scale, offsets.width + extra};
+  if (centring == Centring::none) return finer;
   const Share mean = settle(context, ops::mean(context, finer, {1})).share;
   return {finer.share - mean.reshape({view[0], 1, view[2]}), scale, scale,
           context.difference_width(finer.width)};
 }
 
-/// `layer_norm` in a ring so wide that n times the sum of a row's squares cannot wrap, if vector
+/// `normalize` in a ring so wide that n times the sum of a row's squares cannot wrap, if vector
 /// kernels have one. It does more for each row and less for each element, so short rows are left.
-std::optional<Value> widened_layer_norm(const Context& context, const Secret& offsets,
-                                        double epsilon) {
+std::optional<Value> normalize_widened(const Context& context, const Secret& offsets,
+                                       double epsilon, Centring centring) {
   const Shape view = offsets.share.shape();
   const std::int64_t count = view[1];
   const int f = context.frac_bits, growth = growth_of(count - 1),
@@ -133,7 +135,8 @@ std::optional<Value> widened_layer_norm(const Context& context, const Secret& of
   }
   const Context wide = context.in(bits);
   const Ring& ring = wide.protocol.ring();
-  const Share d = resized(context, offsets.share, wide), sums = sum_middle(d);
+  const Share d = resized(context, offsets.share, wide);
+  const Share sums = sum_middle(d) * scalar(ring, centring == Centring::mean ? 1 : 0);
 
   // Both products read d in one shape, and so share its mask.
   const auto products = [&](const std::array<protocols::Product, 2>& both) {
@@ -171,8 +174,10 @@ Value log_softmax(const Context& context, const Value& x, const Shape& axes) {
                 context.difference_width(std::max(e.gaps.width, f + 6))};
 }
 
-Value layer_norm(const Context& context, const Value& x, const Shape& axes, double epsilon) {
-  require_function_room(context, "layer_norm");
+Value normalize(const Context& context, const Value& x, const Shape& axes, double epsilon,
+                Centring centring) {
+  const char* name = centring == Centring::mean ? "layer_norm" : "rms_norm";
+  require_function_room(context, name);
   if (element_count(x.shape()) == 0) return x;
   const Shape view = around(x.shape(), axes);
   const auto count = static_cast<double>(view[1]);
@@ -181,12 +186,12 @@ Value layer_norm(const Context& context, const Value& x, const Shape& axes, doub
   const int extra = std::min(fine_scale(context) - f, 8);
   const double least = std::ceil(std::ldexp(count * std::sqrt(epsilon), f + extra)) + 1;
   require(growth <= coarse - f / 2 - 1 && least < std::ldexp(1, size - 2),
-          "layer_norm: rows of {} with an epsilon of {} have no room in {}; choose a larger --ring "
+          "{}: rows of {} with an epsilon of {} have no room in {}; choose a larger --ring "
           "or fewer --frac-bits",
-          view[1], epsilon, context.protocol.ring().name());
-  const Secret offsets = offsets_of(context, x, view, extra);
-  if (std::optional<Value> widened = widened_layer_norm(context, offsets, epsilon)) return *widened;
-  const Secret d = deviations_of(context, offsets, extra);
+          name, view[1], epsilon, context.protocol.ring().name());
+  const Secret offsets = offsets_of(context, x, view, extra, centring);
+  if (std::optional<Value> y = normalize_widened(context, offsets, epsilon, centring)) return *y;
+  const Secret d = deviations_of(context, offsets, extra, centring);
 
   // Scale each row so that the sizes of its deviations, each with the root of epsilon, sum to
   // between 1/2 and 1. Their squares then sum to between 1 / (8n) and 1.

@@ -11,8 +11,13 @@ namespace tercet::ops {
 Value softmax(const Context& context, const Value& x, const Shape& axes);
 Value log_softmax(const Context& context, const Value& x, const Shape& axes);
 
-/// Each row is scaled to its own size before anything is squared, so that wide and narrow rows are
-/// alike. The distances from a row's first element must sum to less than 2^(k-12-f).
-Value layer_norm(const Context& context, const Value& x, const Shape& axes, double epsilon);
+/// Whether a row's mean is taken off it first, as in layer normalization, or not, as in RMS
+/// normalization.
+enum class Centring { mean, none };
+
+/// Wide and narrow rows are alike, since no square is rounded at a fixed scale. The distances from
+/// a row's first element, or without centring from zero, must sum to less than 2^(k-12-f).
+Value normalize(const Context& context, const Value& x, const Shape& axes, double epsilon,
+                Centring centring);
 
 }  // namespace tercet::ops

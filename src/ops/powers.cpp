@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cmath>
 
+#include "base/shapes.h"
 #include "ops/curves.h"
 #include "ops/guard.h"
 #include "ops/pieces.h"
@@ -53,6 +56,50 @@ Share sign_of_power(const Context& context, const Secret& x, const Secret& y) {
          times(context, base[1], exponent[1]);
 }
 
+/// A search in two steps takes six more rounds, which pay off from so many octaves and elements.
+constexpr int fewest_grouped_octaves = 24;
+constexpr std::int64_t fewest_grouped_elements = 2048;
+
+/// Finds x's group of octaves, shifts that group to the top, and finds the octave in the leading
+/// bits. Their rounding may give an x just below a power of two the octave above it.
+std::vector<Share> read_octave_by_groups(const Context& context, const Share& x,
+                                         const Octaves& octaves, const Table& table) {
+  constexpr int kept_bits = 8;
+  const Ring& ring = context.protocol.ring();
+  const int count = octaves.top - octaves.low;
+  const auto length = static_cast<int>(2 * std::sqrt(count));
+  const auto groups = static_cast<int>(divide_up(count, length));
+  std::vector<RingTensor> starts, shifters{scalar(ring, 0)}, firsts = shifters;
+  for (int above = groups - 1; above >= 0; --above) {
+    const int start = octaves.top - (above + 1) * length;
+    starts.push_back(power_of_two(ring, std::max(start, octaves.low)));
+    shifters.push_back(power_of_two(ring, above * length));
+    firsts.push_back(scalar(ring, start - octaves.low + 1));
+  }
+  shifters.insert(shifters.end(), firsts.begin(), firsts.end());
+  const std::vector<Share> group =
+      read(context, x, context.difference_width(octaves.top + 1),
+           {row_of(starts), row_of(shifters).reshape({2, groups + 1})});
+
+  const int kept = std::min(kept_bits, octaves.top - length);
+  const Context narrow = context.in(length + kept + 2);
+  const Ring& leading_ring = narrow.protocol.ring();
+  const Share leading =
+      resized(context, times(context, x, group[0]), narrow, octaves.top - length - kept);
+  std::vector<RingTensor> powers;
+  for (int i = 1; i < length; ++i) powers.push_back(power_of_two(leading_ring, kept + i));
+  const Share within = narrow.protocol.steps(leading, narrow.ring_bits(), row_of(powers),
+                                             table_of(leading_ring, {Shape(length - 1, 1)}));
+
+  const auto spare = static_cast<std::int64_t>(std::bit_ceil(count + 1U)) - count - 1;
+  const Share all = context.protocol.columns(
+      within.reshape(x.shape()) + resized(context, group[1], narrow),
+      ring::gather(table.values, Gather(table.values.shape()).pad({0, 0}, {0, spare})));
+  std::vector<Share> rows(all.shape()[0]);
+  for (std::int64_t i = 0; i < std::ssize(rows); ++i) rows[i] = all.rows(i, 1).reshape(x.shape());
+  return rows;
+}
+
 }  // namespace
 
 Secret unrounded(const Context& context, const Value& x) {
@@ -67,6 +114,10 @@ Octaves octaves_between(const Context& context, int low, int top) {
 
 std::vector<Share> read_octave(const Context& context, const Share& x, const Octaves& octaves,
                                const Table& table) {
+  if (interpolates(context) && octaves.top - octaves.low >= fewest_grouped_octaves &&
+      x.size() >= fewest_grouped_elements) {
+    return read_octave_by_groups(context, x, octaves, table);
+  }
   return read(context, x, context.difference_width(octaves.top + 1), table);
 }
 

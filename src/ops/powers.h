@@ -5,7 +5,7 @@
 #include "ops/tables/octaves.h"
 #include "ops/value.h"
 
-// Functions that first find the octave of x, by one comparison with every power of two. They take
+// Functions that first find the octave of x, by comparing it with powers of two. They take
 // a product as it stands, so that a small one loses nothing to its truncation. Each is off by less
 // than 1.5 units plus 2^-(F-3) of the result, at the fine scale F.
 
@@ -25,7 +25,8 @@ Secret unrounded(const Context& context, const Value& x);
 /// Octaves with room for t at the fine scale.
 Octaves octaves_between(const Context& context, int low, int top);
 
-/// The rows of a table of `octaves`, for an x that is below their top, or equal to it.
+/// The rows of a table of `octaves`, for an x that is below their top, or equal to it. An x within
+/// a 256th of the next octave may get the rows of that one.
 std::vector<Share> read_octave(const Context& context, const Share& x, const Octaves& octaves,
                                const Table& table);
 

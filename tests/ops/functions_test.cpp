@@ -127,6 +127,22 @@ TEST_P(Functions, RootsLogarithmsAndReciprocalsAreRightInEveryOctave) {
         joined(x, {unit}), {1 + inner / unit});
 }
 
+TEST_P(Functions, ManyNumbersNearPowersOfTwoFindTheirOctaves) {
+  if (GetParam().protocol != "beaver" || GetParam().holders > 2 || !GetParam().modulus.empty())
+    return;
+  Numbers x;
+  while (x.size() < 2100) {  // enough for the search in two steps
+    for (double power = smallest; power < largest / 2; power *= 2)
+      x.push_back(
+          std::max(on_grid(power * (x.size() % 3 == 0 ? 1 : uniform(0.99, 1.01))), smallest));
+  }
+  sweep([](const Tensor& z) { return sqrt(z); }, [](Real z) { return std::sqrt(z); },
+        joined(x, {0, largest}), {1.5, inner});
+  sweep([](const Tensor& z) { return log(z); }, [](Real z) { return std::log(z); }, x,
+        {1 + inner / unit});
+  sweep([](const Tensor& z) { return 0.5 / z; }, [](Real z) { return 0.5 / z; }, x, {3, inner});
+}
+
 TEST_P(Functions, ARootOfAProductKeepsItsSmallestBits) {
   const Numbers x = octaves(unit, std::sqrt(largest * unit) / 2);
   sweep([](const Tensor& z) { return sqrt(z * z); }, [](Real z) { return z; }, x, {1.5, inner});
@@ -242,6 +258,19 @@ TEST_P(Functions, LayerNormIsRightForWideAndNarrowRows) {
       sweep_rows([&](const Tensor& z) { return layer_norm(z, {-1}, epsilon); }, normalize, x,
                  length, bound);
     }
+  }
+}
+
+TEST_P(Functions, RmsNormIsRightForWideAndNarrowRows) {
+  for (const int length : {3, k / 4 + 3}) {
+    const auto normalize = [&](std::span<Real> row) {
+      const Real squares = std::inner_product(row.begin(), row.end(), row.begin(), 0.0L);
+      for (Real& z : row) z /= std::sqrt(squares / length + 1e-5L);
+    };
+    const double widest = std::ldexp(largest, -std::min(fine - f, 8) - 4) / length;
+    Numbers x = joined(rows(length, widest), rows(length, 1));
+    sweep_rows([](const Tensor& z) { return rms_norm(z); }, normalize, x, length,
+               {3 + std::ldexp(length, f + 5 - k / 2), 2 * inner});
   }
 }
 

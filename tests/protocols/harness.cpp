@@ -209,7 +209,12 @@ Primitive interpolation(const protocols::Grid& grid, int ring_bits) {
 
 std::vector<std::pair<std::string, Primitive>> range_primitives(int bits) {
   const ring::RingTensor table = to_tensor({1, 2, 3, 4, 5, 6, 7, 8}, ring::Ring::bits(8));
-  return {{"interpolation", interpolation({6, table.reshape({2, 4}), {8, 8}}, bits + 16)},
+  const Primitive columns = [=](Protocol& protocol, const Shares& x) {
+    if (!protocol.shifts_alone()) return sign_as_integer(bits)(protocol, x);
+    return protocol.columns(x[0], convert(table.reshape({2, 4}), protocol.ring()));
+  };
+  return {{"columns", columns},
+          {"interpolation", interpolation({6, table.reshape({2, 4}), {8, 8}}, bits + 16)},
           {"width test", width_verdict(bits / 2 + 1)},
           {"narrow relu", rectifier(bits / 2 - 1)},
           {"extension", [=](Protocol& protocol, const Shares& x) {

@@ -166,13 +166,6 @@ Value log_softmax(const Value& x, std::int64_t axis) {
   return cast(subtract(shifted, log(sum(exp(shifted), {axis}, KeepDims::yes))), x.dtype());
 }
 
-// Beside its negative, x has the mean zero, so a layer normalization gives it. That scales each row
-// first, where fixed point would lose the squares of small or large numbers.
-Tensor rms_norm(const Tensor& x, const Axes& axes, double epsilon) {
-  const Tensor both = layer_norm(tercet::concatenate({x, -x}, axes[0]), axes, epsilon);
-  return slice(both, axes[0], 0, fixed(x.dims()[axes[0]]));
-}
-
 Values top_k(const Value& x, std::int64_t count, std::int64_t axis, Order order) {
   const std::int64_t size = fixed(x.dims()[axis]);
   require(count >= 0 && count <= size, "it cannot take {} of the {} elements of axis {}", count,

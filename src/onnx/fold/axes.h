@@ -22,9 +22,6 @@ Value cumsum(const Value& x, std::int64_t axis);
 Value softmax(const Value& x, std::int64_t axis);
 Value log_softmax(const Value& x, std::int64_t axis);
 
-/// x / sqrt(mean(x²) + epsilon), over one or more neighbouring axes. It is always recorded.
-Tensor rms_norm(const Tensor& x, const Axes& axes, double epsilon);
-
 /// The values, and then their indices.
 Values top_k(const Value& x, std::int64_t count, std::int64_t axis, Order order);
 /// The index of the largest element if `order` is descending, and else of the smallest.

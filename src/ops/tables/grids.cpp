@@ -140,8 +140,8 @@ FittedGrid mantissa_grid(Mantissa function, int fine, int scale) {
     const int last = 1 << (index_bits - 2);
     const auto of_place = [&](const Real& t) { return of_mantissa(function, (t + 3) / 4); };
     return polynomial_grid(
-        fit_columns(of_place, two_to(2 - index_bits), -last, last, fine, fine / 7 + 4), index_bits,
-        fine);
+        fit_columns(of_place, two_to(2 - index_bits), -last - 1, last, fine, fine / 7 + 4),
+        index_bits, fine);
   });
   fit.grid.low_bits = scale + 2 - index_bits;
   return fit;

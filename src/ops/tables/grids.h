@@ -39,7 +39,8 @@ struct ExponentialGrid {
 
 ExponentialGrid exponential_grid(int frac_bits, int growth);
 
-/// `Mantissa` as a function of t = 4m - 3 at `scale`. It is off by at most 2^(1 - `fine`).
+/// `Mantissa` as a function of t = 4m - 3 at `scale`, for m from 255/512 to 1. It is off by at most
+/// 2^(1 - `fine`).
 FittedGrid mantissa_grid(Mantissa function, int fine, int scale);
 
 }  // namespace tercet::ops
