@@ -132,9 +132,14 @@ def test_a_tiny_factor_and_a_huge_one_lose_nothing(tercet, tmp_path):
     g.check(tercet, tmp_path)
 
 
-def test_a_plan_of_version_0_2_with_public_scalars_and_integers_still_runs(shell):
-    shutil.copytree(SAMPLE, shell.folder, dirs_exist_ok=True)
-    assert "[101,-77,113,59,-94,87]" in (shell / "plan.json").read_text().replace(".0", "")
+@pytest.mark.parametrize(
+    ("sample", "mark"),
+    [("model-plan-v1", "[101,-77,113,59,-94,87]"), ("formulas-plan-v1", '"erf"')],
+    ids=["public scalars and integers", "formulas spelled out and an unneeded node"],
+)
+def test_a_plan_of_version_0_2_still_runs(shell, sample, mark):
+    shutil.copytree(SAMPLE.with_name(sample), shell.folder, dirs_exist_ok=True)
+    assert mark in (shell / "plan.json").read_text().replace(".0", "")
     np.save(shell / "x.npy", ROWS)
     for process in Deployment(shell).start_all().values():
         process.expect(0)

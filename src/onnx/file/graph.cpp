@@ -174,7 +174,7 @@ void read_model(std::string_view file, Graph& graph, Functions& functions) {
 
 }  // namespace
 
-Graph read_graph(const std::filesystem::path& path) {
+Graph read_graph(const std::filesystem::path& path, UnneededNodes unneeded) {
   Graph graph;
   graph.path = path;
   graph.file = std::make_unique<const std::string>(read_file(path, "model"));
@@ -182,7 +182,7 @@ Graph read_graph(const std::filesystem::path& path) {
     Functions functions;
     read_model(*graph.file, graph, functions);
     sort_nodes(graph);
-    drop_unneeded_nodes(graph);
+    if (unneeded == UnneededNodes::dropped) drop_unneeded_nodes(graph);
     if (!functions.empty()) {
       inline_functions(graph, functions);
       sort_nodes(graph);

@@ -68,8 +68,12 @@ struct Graph {
   std::vector<GraphNode> nodes;
 };
 
+/// Nodes that no output needs. Their weights are inputs of a plan that Tercet 0.2 stored.
+enum class UnneededNodes { dropped, kept };
+
 /// Refuses a damaged file, a cycle, and a name that is undefined or defined twice.
-Graph read_graph(const std::filesystem::path& path);
+Graph read_graph(const std::filesystem::path& path,
+                 UnneededNodes unneeded = UnneededNodes::dropped);
 
 /// A name from a file, made fit for a terminal.
 std::string printable(std::string_view name);

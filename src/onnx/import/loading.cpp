@@ -68,20 +68,20 @@ Plan compiled_like(const Plan& plan, const Model& model, const std::string& owne
   return builder.build();
 }
 
-Model load_noted(const Graph& graph, const ModelNote& note) {
-  const auto is_noted = [&](const Model& model) {
-    return ModelAccess::imported(model).plan.sha256() == note.structure_sha256;
-  };
-  for (const Publicity publicity : {Publicity::by_use, Publicity::by_type}) {
-    const std::optional<Model> model =
-        unless_refused([&] { return ModelAccess::make(graph, note.options, publicity); });
-    if (model && is_noted(*model)) return *model;
+Model load_noted(const std::filesystem::path& path, const ModelNote& note) {
+  for (const auto& [publicity, unneeded] : {std::pair{Publicity::by_use, UnneededNodes::dropped},
+                                            {Publicity::by_type, UnneededNodes::kept}}) {
+    const Graph graph = read_graph(path, unneeded);
+    const std::optional<Model> model = unless_refused(
+        [&, chosen = publicity] { return ModelAccess::make(graph, note.options, chosen); });
+    if (model && ModelAccess::imported(*model).plan.sha256() == note.structure_sha256)
+      return *model;
   }
-  ModelAccess::make(graph, note.options);  // a model that cannot run at all says why
+  ModelAccess::make(read_graph(path), note.options);  // a model that cannot run at all says why
   refuse(
       "the model {} is not the one that the plan was compiled from: its operators, shapes or "
       "public tensors differ; use that model, or compile and agree on a new plan",
-      graph.path.string());
+      path.string());
 }
 
 }  // namespace
@@ -115,7 +115,7 @@ Model load_for_plan(const std::filesystem::path& path, const Plan& plan, const s
                     const std::string& approved_sha256) {
   const std::optional<ModelNote> note = read_note(plan, owner);
   if (!note) refuse("the plan gives {} no model; only the model's owner loads it", owner);
-  Model model = load_noted(read_graph(path), *note);
+  Model model = load_noted(path, *note);
   const std::string sha256 = plan.sha256();
   if (sha256 == approved_sha256) return model;
   require(unless_refused([&] { return compiled_like(plan, model, owner).sha256(); }) == sha256,
