@@ -43,7 +43,7 @@ void measure(benchmark::State& state, const std::string& protocol, const Primiti
   std::mt19937 random(1);
   std::vector<double> x(count), y(count);
   for (std::vector<double>* operand : {&x, &y}) {
-    for (double& value : *operand) value = static_cast<double>(random() % 65536) / 8 - 4096;
+    for (double& value : *operand) value = static_cast<double>(random() % 65536) / 512 - 64;
   }
   // Adding 0 makes each operand a value that no holder knows.
   PlanBuilder builder;

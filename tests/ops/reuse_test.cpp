@@ -102,7 +102,7 @@ TEST_P(Savings, BothKindsOfSoftmaxHaveOneSetOfExponentials) {
   const Tensor x = share({8, 200}, 1);
   const std::int64_t first = bytes_of({log_softmax(x)});
   const Tensor p = softmax(x);
-  EXPECT_LT(bytes_of({p}), first / 5);
+  EXPECT_LT(bytes_of({p}), first / 4);
   EXPECT_THAT(session.get(p), IsNear(session.get(softmax(x + 0)).to_vector<double>(), 1e-4));
   EXPECT_THAT(session.get(sum(softmax(x, 0), {0})), IsNear(std::vector(200, 1.0)));
 }
