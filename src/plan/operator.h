@@ -159,6 +159,8 @@ struct Cost {
   double copies = 0;
   double factors = 0;
   double products = 0;
+  /// If it is not 0, the words that two holders who interpolate need in place of `curves`.
+  double interpolated = 0;
 
   /// The elements that count against a chunk of rows, beside its live tensors.
   double scratch = 0;

@@ -32,19 +32,28 @@ double size_of(const plan::Instruction& instruction, std::int64_t rows) {
   return static_cast<double>(element_count(at_batch(instruction.type.dims, rows)));
 }
 
+/// What `ops::interpolates` will say.
+bool interpolates(const Roster& roster) {
+  const Settings& settings = roster.settings();
+  return roster.protocol().has_provider() && settings.holders == 2 && settings.modulus.empty() &&
+         settings.rounding == Rounding::stochastic;
+}
+
 /// For each instruction, the words that are needed beside the live tensors while it runs. Those
 /// that are equally far from the inputs are taken to run together, as far as the schedule lets
 /// them.
 std::vector<double> workspaces_of(const plan::Program& program, std::int64_t rows,
-                                  const protocols::MemoryCosts& costs, double word) {
+                                  const Roster& roster, double word) {
+  const protocols::MemoryCosts& costs = roster.protocol().memory;
   const double most_ahead = static_cast<double>(plan::most_bytes_ahead) / word;
   std::vector<double> own, small, at_depth(program.instructions.size() + 1);
   std::vector<int> depths;
   for (const plan::Instruction& instruction : program.instructions) {
     const plan::Cost cost = cost_of(program, instruction, rows);
-    own.push_back(cost.comparisons * costs.comparison + cost.curves * costs.curve +
-                  cost.copies * costs.share + cost.factors * costs.operand +
-                  cost.products * result_words);
+    const double curves = cost.interpolated > 0 && interpolates(roster) ? cost.interpolated
+                                                                        : cost.curves * costs.curve;
+    own.push_back(cost.comparisons * costs.comparison + curves + cost.copies * costs.share +
+                  cost.factors * costs.operand + cost.products * result_words);
     small.push_back(elements_in_use(program, instruction, rows) <= most_ahead ? own.back() : 0);
     int depth = 0;
     for (const int operand : instruction.operands) depth = std::max(depth, depths[operand]);
@@ -91,7 +100,7 @@ MemoryEstimate estimate_memory(const Roster& roster, const plan::Program& progra
     estimate.peak = std::max(estimate.peak, estimate.steps.back());
   };
 
-  const std::vector<double> workspaces = workspaces_of(program, rows, costs, word);
+  const std::vector<double> workspaces = workspaces_of(program, rows, roster, word);
   double live = input_words * inputs;
   std::vector<int> uses = plan::count_uses(program);
   for (int index = program.input_count; index < std::ssize(program.instructions); ++index) {

@@ -120,7 +120,7 @@ def test_an_rms_normalization_keeps_its_precision_at_any_size(tercet, tmp_path):
     layer_norm(g, g.input(2, 3, 4), variance_axes=[1])
     layer_norm(g, g.input(2, 3, 4), shared=True)
     instructions = g.instructions(tercet, tmp_path)
-    assert (instructions.count("layer_norm"), instructions.count("mean")) == (6, 2)
+    assert (instructions.count("rms_norm"), instructions.count("mean")) == (6, 2)
     g.check(tercet, tmp_path, ["--range=network"])
 
 

@@ -26,7 +26,7 @@ Operator activation(std::string_view name, double (*function)(double), Result re
           .run = run_unary<ops::activation, Curve>,
           .reference = from_libm(each(function)),
           .range = {"Any", {1.5}, result, Range::MaxAbs::applies},
-          .cost = per_element({.curves = 1, .scratch = 7}),
+          .cost = per_element({.curves = 1, .interpolated = 11, .scratch = 7}),
           .examples = one_real(-10, 10)};
 }
 
@@ -60,7 +60,7 @@ std::vector<Operator> activation_operators() {
            },
        .reference = from_libm(each(std::erfc)),
        .range = {"Any", {1.5}, Result::any, Range::MaxAbs::applies},
-       .cost = per_element({.curves = 1, .scratch = 7}),
+       .cost = per_element({.curves = 1, .interpolated = 11, .scratch = 7}),
        .examples = one_real(-5, 5)},
       activation<ops::Curve::gelu>("gelu", gelu_of, Result::any),
       activation<ops::Curve::gelu_tanh>("gelu_tanh", gelu_tanh_of, Result::any),

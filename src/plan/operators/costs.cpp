@@ -34,6 +34,7 @@ Cost cost_per_element(const Shapes& shapes, PerElement each) {
   const double elements = shapes.most_elements();
   return {.comparisons = each.comparisons * elements,
           .curves = each.curves * elements,
+          .interpolated = each.interpolated * elements,
           .scratch = each.scratch * extent(shapes.result),
           .largest = elements,
           .operations = operations_of_a_comparison * (2 * each.scratch + 1) * elements};

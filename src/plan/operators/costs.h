@@ -19,6 +19,7 @@ Cost contest_cost(const Shapes& shapes, double overlap);
 struct PerElement {
   double comparisons = 0;
   double curves = 0;
+  double interpolated = 0;
   double scratch = 0;
 };
 Cost cost_per_element(const Shapes& shapes, PerElement each);

@@ -13,7 +13,7 @@ namespace tercet {
 namespace plan {
 namespace {
 
-constexpr PerElement octaves{.curves = 5.3, .scratch = 28};
+constexpr PerElement octaves{.curves = 5.3, .interpolated = 60, .scratch = 28};
 
 Type infer_whole_binary(const Request& request) {
   require_integer(request, request.operands[0]);
