@@ -2,14 +2,9 @@
 
 #include "ops/value.h"
 
-// Functions of whole rows. `axes` are neighbours, and the results have the shape of `around`.
+// Layer and RMS normalization. `axes` are neighbours, and the result has the shape of `around`.
 
 namespace tercet::ops {
-
-/// For any x. A row of n takes ceil(log2 n) comparisons one after the other, for its maximum.
-/// The second of the two on one value reuses that, and the exponentials.
-Value softmax(const Context& context, const Value& x, const Shape& axes);
-Value log_softmax(const Context& context, const Value& x, const Shape& axes);
 
 /// Whether a row's mean is taken off it first, as in layer normalization, or not, as in RMS
 /// normalization.

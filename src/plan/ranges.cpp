@@ -30,6 +30,7 @@ bool is_tiny_constant(const Instruction& instruction) {
 /// For each instruction, whether it depends on an input.
 std::vector<bool> find_secrets(const Program& program) {
   std::vector<bool> is_secret;
+  is_secret.reserve(program.instructions.size());
   for (const Instruction& instruction : program.instructions) {
     is_secret.push_back(std::ssize(is_secret) < program.input_count ||
                         std::ranges::any_of(instruction.operands, [&](int operand) -> bool {

@@ -132,9 +132,10 @@ TEST_P(Functions, ManyNumbersNearPowersOfTwoFindTheirOctaves) {
     return;
   Numbers x;
   while (x.size() < 2100) {  // enough for the search in two steps
-    for (double power = smallest; power < largest / 2; power *= 2)
-      x.push_back(
-          std::max(on_grid(power * (x.size() % 3 == 0 ? 1 : uniform(0.99, 1.01))), smallest));
+    for (int e = std::ilogb(smallest); e < std::ilogb(largest) - 1; ++e) {
+      const double near = std::ldexp(x.size() % 3 == 0 ? 1 : uniform(0.99, 1.01), e);
+      x.push_back(std::max(on_grid(near), smallest));
+    }
   }
   sweep([](const Tensor& z) { return sqrt(z); }, [](Real z) { return std::sqrt(z); },
         joined(x, {0, largest}), {1.5, inner});
@@ -304,6 +305,17 @@ TEST(Function, ExactRoundingGivesTheSameBitsUnderEveryProtocol) {
         session.reveal(softmax(gelu(layer_norm(x)) / sqrt(x) + sin(x))).to_vector<double>());
   }
   EXPECT_THAT(results, ::testing::Each(results[0]));
+}
+
+TEST(Function, NoActivationPassesItsLimit) {
+  constexpr std::int64_t count = 40000;
+  Numbers x(count);
+  for (std::int64_t i = 0; i < count; ++i) x[i] = 3 * std::pow(5.5, static_cast<double>(i) / count);
+  Session session = Session::local({.range = ValueRange::network});
+  const Tensor high = session.share(Array({count}, x)), low = -high;
+  for (const Tensor& margin :
+       {sigmoid(low), 1 - sigmoid(high), 1 - tanh(high), 1 + erf(low), softplus(low)})
+    EXPECT_GE(std::ranges::min(session.reveal(margin).to_vector<double>()), 0);
 }
 
 TEST(Function, ARingWithoutRoomIsRefused) {

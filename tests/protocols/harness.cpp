@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ring/arithmetic.h"
+
 namespace tercet::testing {
 
 using ring::RingTensor;

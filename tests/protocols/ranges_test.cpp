@@ -19,9 +19,9 @@ class Ranges : public ::testing::TestWithParam<Configuration> {
     return harness
         .run_on({x},
                 [&](Protocol& protocol, const Shares& shares) {
-                  std::vector<Tag> tags;
+                  std::vector<Tag> tags(shares[0].size());
                   for (std::int64_t i = 0; i < shares[0].size(); ++i)
-                    tags.push_back(protocol.test_width(shares[0].rows(i, 1), width));
+                    tags[i] = protocol.test_width(shares[0].rows(i, 1), width);
                   return protocol.verdicts(tags);
                 })
         .integers();
@@ -106,7 +106,7 @@ TEST_P(Ranges, TwoHoldersInterpolateAPolynomialOfAnyLowBits) {
   if (!harness.roles().protocol({0}).shifts_alone() || k < 64) return;
   // Each column holds the same cubic around its own place, so either neighbour gives y^3 - 5y.
   constexpr int low_bits = 9, scale = 20, factor_bits = 28;
-  Integers table(4 * 16);
+  Integers table(64);
   for (int i = -8; i < 8; ++i) {
     const std::array column{i * i * i - 5 * i, 3 * i * i - 5, 3 * i, 1};
     for (int row = 0; row < 4; ++row)

@@ -4,6 +4,7 @@
 #include "base/require.h"
 #include "base/shapes.h"
 #include "ops/normalization.h"
+#include "ops/softmax.h"
 #include "plan/operators/families.h"
 #include "tercet/functions.h"
 
