@@ -354,7 +354,7 @@ def test_lenet_runs_under_fss_from_stored_material(shell: Shell) -> None:
     shutil.copy(lenet / "model.onnx", shell.folder)
     np.save(shell / "x.npy", images)
     shell.succeed("compile", "model.onnx", "-o", "plan.json")
-    deployment = Deployment(shell, "--protocol=fss")
+    deployment = Deployment(shell, "--protocol=fss", "--range=network")
     stores = [shell / "alice.material", shell / "bob.material"]
     limit = 512 * 2**20
     try:
