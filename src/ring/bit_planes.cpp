@@ -93,10 +93,10 @@ void weigh(Plane sums, In table, std::int64_t rows, In planes, std::int64_t entr
         auto sum0 = hn::Zero(d), sum1 = sum0, sum2 = sum0, sum3 = sum0;
         for (std::int64_t entry = 0; entry < entries; ++entry) {
           const auto is_set = hn::TestBit(hn::LoadU(d, &columns[entry * lanes]), chosen);
-          sum0 += hn::IfThenElseZero(is_set, hn::Set(d, row0[entry]));
-          sum1 += hn::IfThenElseZero(is_set, hn::Set(d, row1[entry]));
-          sum2 += hn::IfThenElseZero(is_set, hn::Set(d, row2[entry]));
-          sum3 += hn::IfThenElseZero(is_set, hn::Set(d, row3[entry]));
+          sum0 = hn::Add(sum0, hn::IfThenElseZero(is_set, hn::Set(d, row0[entry])));
+          sum1 = hn::Add(sum1, hn::IfThenElseZero(is_set, hn::Set(d, row1[entry])));
+          sum2 = hn::Add(sum2, hn::IfThenElseZero(is_set, hn::Set(d, row2[entry])));
+          sum3 = hn::Add(sum3, hn::IfThenElseZero(is_set, hn::Set(d, row3[entry])));
         }
         hn::StoreU(sum0, d, found.data());
         hn::StoreU(sum1, d, &found[lanes]);

@@ -137,6 +137,17 @@ def test_two_runs_on_one_input_share_no_block(shell: Shell, protocol: str) -> No
         assert not first & second
 
 
+def test_functions_read_their_tables_from_stored_material(shell: Shell) -> None:
+    shutil.copy(FORMATS / "formulas-plan-v1/model.onnx", shell.folder)
+    np.save(shell / "x.npy", ROWS)
+    shell.succeed("compile", "model.onnx", "-o", "plan.json")
+    deployment = Deployment(shell)
+    deal(deployment, runs=1)
+    expect_all(start_holders(deployment), 0, "0 left")
+    (wanted,) = onnxruntime.InferenceSession(shell / "model.onnx").run(None, {"x": ROWS})
+    np.testing.assert_allclose(np.load(shell / "y.npy"), wanted, atol=1e-2)
+
+
 def test_every_run_has_a_seed_of_its_own(shell: Shell) -> None:
     deal(deploy_layer(shell), runs=3)
     seeds = set()
