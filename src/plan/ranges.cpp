@@ -124,8 +124,13 @@ std::vector<bool> find_unrounded(const Program& program) {
     if (!is_floating(instruction.type.dtype) || kind == Arithmetic::root_or_quotient) continue;
     if (is_product(kind)) steps[index] = 1;
     for (const int operand : instruction.operands) {
-      if (steps[operand] > 0 && takes_unrounded(instruction, is_secret))
+      if (steps[operand] > 0 && uses[operand] == 1 && takes_unrounded(instruction, is_secret))
         steps[index] = std::max(steps[index], steps[operand] + 1);
+    }
+    // A chain that is too long is rounded before a factor, which may make it tiny, and not after.
+    if (is_product(kind) && steps[index] > longest_unrounded_chain) {
+      for (const int operand : instruction.operands) steps[operand] = 0;
+      steps[index] = 1;
     }
   }
   std::vector<bool> is_unrounded(uses.size());

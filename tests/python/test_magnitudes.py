@@ -170,3 +170,17 @@ def test_statistics_are_right_in_the_wide_range_with_no_rerun(name, draw):
     unit = 2.0**-32
     allowed = 3 * unit / data.std() + 1e-8 if name == "corrcoef" else 4 * unit
     np.testing.assert_allclose(found, STATISTICS[name](data), rtol=1e-9, atol=allowed)
+
+
+@pytest.mark.parametrize("reuses", [False, True])
+def test_a_root_gets_all_bits_of_a_product_after_any_chain(reuses):
+    """Adam's second moment is such a chain, and its handle is alive when the session catches up."""
+    session = tercet.Session.local(range="wide")
+    clear = np.array([0.5, 1.5, 3.0])
+    for length in range(12):
+        x = session.share(clear)
+        mean = x * x
+        for _ in range(length):
+            mean = mean + (x * x - mean) * 0.1 if reuses else mean + 0.0
+        tiny = mean * 2.0**-32
+        np.testing.assert_allclose(session.get(np.sqrt(tiny)), clear * 2.0**-16, rtol=0.01)
