@@ -46,6 +46,7 @@ add_subdirectory(src/party)
 add_subdirectory(src/worker)
 add_subdirectory(src/client)
 add_subdirectory(src/onnx)
+add_subdirectory(src/generation)
 add_subdirectory(src/analysis)
 
 include(cmake/library.cmake)

@@ -120,6 +120,12 @@ class Protocol {
   /// Exact in the ring. A share that is used again is not masked or sent again.
   virtual std::vector<Share> multiply(std::span<const Product> products) = 0;
 
+  /// The same secrets, masked now for all later products. They keep their masks when they are
+  /// rearranged or joined to others of their kind. At most one round, and none if all have one.
+  virtual std::vector<Share> keep_masks(std::span<const Share> values) {
+    return {values.begin(), values.end()};
+  }
+
   /// x / 2^bits, off by less than one unit. Needs -2^(k-2) <= x < 2^(k-2) and 0 < bits <= k-2.
   virtual Share truncate(const Share& x, int bits, Rounding rounding) = 0;
 

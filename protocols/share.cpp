@@ -1,6 +1,7 @@
 #include "protocols/share.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "ring/arithmetic.h"
 
@@ -24,25 +25,45 @@ Share::Share(RingTensor part, std::optional<Known> known)
 Share::Share(std::vector<RingTensor> parts, std::optional<Known> known)
     : parts_(std::move(parts)), known_(std::move(known)), memo_(std::make_shared<std::any>()) {}
 
+Share::Share(Known known, std::function<RingTensor()> make)
+    : Share(blank(known.clear.ring(), known.clear.shape())) {
+  deferred_ = std::make_shared<Deferred>(Deferred{std::move(make)});
+  known_ = std::move(known);
+}
+
+const std::vector<RingTensor>& Share::parts() const {
+  if (!deferred_) return parts_;
+  if (deferred_->make) deferred_->parts = {std::exchange(deferred_->make, {})()};
+  return deferred_->parts;
+}
+
+Share Share::with(KeptMask kept) const {
+  Share result(parts());
+  result.kept_mask_ = std::move(kept);
+  return result;
+}
+
 RingTensor Share::owners_value() const {
   return known_.value().is_summed ? parts_.at(0) + parts_.at(1) : known_.value().clear;
 }
 
 bool Share::is_unshared() const {
-  return std::ranges::all_of(parts_,
-                             [](const RingTensor& part) { return part.buffer().is_unshared(); });
+  return deferred_.use_count() <= 1 && std::ranges::all_of(parts(), [](const RingTensor& part) {
+           return part.buffer().is_unshared();
+         });
 }
 
 Share Share::linear(const Map& map) const {
-  std::vector<RingTensor> parts(parts_.size());
-  std::ranges::transform(parts_, parts.begin(), map);
-  return Share(std::move(parts));
+  std::vector<RingTensor> mapped(parts().size());
+  std::ranges::transform(parts(), mapped.begin(), map);
+  return Share(std::move(mapped));
 }
 
 Share Share::rearranged(const Map& map) const {
   Share result = linear(map);
   result.known_ = known_;
   if (result.known_) result.known_->clear = map(result.known_->clear);
+  if (kept_mask_) result.kept_mask_ = {map(kept_mask_->opened), map(kept_mask_->mask)};
   return result;
 }
 
@@ -101,13 +122,18 @@ Share concatenate(std::span<const Share> shares, std::size_t axis) {
   if (shares.size() == 1) return shares[0];
   std::size_t count = shares[0].parts().size();
   for (const Share& share : shares) count = std::min(count, share.parts().size());
-  std::vector<RingTensor> parts;
-  for (std::size_t i = 0; i < count; ++i) {
-    std::vector<RingTensor> pieces;
-    for (const Share& share : shares) pieces.push_back(share.parts()[i]);
-    parts.push_back(ring::concatenate(pieces, axis));
-  }
-  return Share(std::move(parts));
+  const auto joined = [&](const auto& piece_of) {
+    std::vector<RingTensor> pieces(shares.size());
+    std::ranges::transform(shares, pieces.begin(), piece_of);
+    return ring::concatenate(pieces, axis);
+  };
+  std::vector<RingTensor> parts(count);
+  for (std::size_t i = 0; i < count; ++i)
+    parts[i] = joined([&](const Share& x) { return x.parts()[i]; });
+  Share result(std::move(parts));
+  if (std::ranges::any_of(shares, [](const Share& x) { return !x.kept_mask(); })) return result;
+  return result.with({joined([](const Share& x) { return x.kept_mask().value().opened; }),
+                      joined([](const Share& x) { return x.kept_mask().value().mask; })});
 }
 
 }  // namespace tercet::protocols

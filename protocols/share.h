@@ -30,8 +30,8 @@ class Share {
     return Share(RingTensor::blank(ring, shape));
   }
 
-  const Shape& shape() const { return part().shape(); }
-  std::int64_t size() const { return part().size(); }
+  const Shape& shape() const { return parts_.at(0).shape(); }
+  std::int64_t size() const { return parts_.at(0).size(); }
   /// Of an input that has only been rearranged so far: the holder who still knows it.
   std::optional<RoleId> owner() const {
     return known_ ? std::optional(known_->owner) : std::nullopt;
@@ -62,16 +62,29 @@ class Share {
     std::optional<std::size_t> zero_part;
   };
 
+  /// The holders have `opened`, which is the secret less a mask, and the dealer has the `mask`.
+  /// Rearranging a share rearranges both, and so shows nobody anything new.
+  struct KeptMask {
+    RingTensor opened, mask;
+  };
+
   explicit Share(RingTensor part, std::optional<Known> known = std::nullopt);
   explicit Share(std::vector<RingTensor> parts, std::optional<Known> known = std::nullopt);
+  /// `make` gives the one component when it is first read. A weight that is only multiplied never
+  /// takes that memory.
+  Share(Known known, std::function<RingTensor()> make);
 
-  const std::vector<RingTensor>& parts() const { return parts_; }
+  /// Of the components.
+  const Ring& ring() const { return parts_.at(0).ring(); }
+  const std::vector<RingTensor>& parts() const;
   /// The first component. Summed over the holders, it gives the secret.
-  const RingTensor& part() const { return parts_.at(0); }
+  const RingTensor& part() const { return parts().at(0); }
   const std::optional<Known>& known() const { return known_; }
+  const std::optional<KeptMask>& kept_mask() const { return kept_mask_; }
+  Share with(KeptMask kept) const;
 
   /// What the protocol remembers about this version, such as its mask. Copies share it, and every
-  /// derived share starts without, so a mask can never pass to another value.
+  /// derived share starts without, so a mask can never hide two values.
   template <class Memo>
   Memo& memo() const {
     if (!memo_->has_value()) memo_->emplace<Memo>();
@@ -79,8 +92,15 @@ class Share {
   }
 
  private:
-  std::vector<RingTensor> parts_;
+  struct Deferred {
+    std::function<RingTensor()> make;
+    std::vector<RingTensor> parts = {};
+  };
+
+  std::vector<RingTensor> parts_;  // blank if they are deferred
+  std::shared_ptr<Deferred> deferred_;
   std::optional<Known> known_;
+  std::optional<KeptMask> kept_mask_;
   std::shared_ptr<std::any> memo_;
 };
 

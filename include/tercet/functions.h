@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "tercet/export.h"
 #include "tercet/operations.h"
@@ -48,6 +49,21 @@ TERCET_API Tensor log_softmax(const Tensor& x, std::int64_t axis = -1);
 TERCET_API Tensor layer_norm(const Tensor& x, const Axes& axes = {-1}, double epsilon = 1e-5);
 /// x / sqrt(mean(x²) + epsilon), likewise.
 TERCET_API Tensor rms_norm(const Tensor& x, const Axes& axes = {-1}, double epsilon = 1e-5);
+
+struct AttentionOptions {
+  /// Of the scores. By default it is one over the root of the queries' last size.
+  std::optional<double> scale = {};
+  /// Truth values, and numbers to add to the scaled scores. Both broadcast to the scores.
+  std::optional<Tensor> visible = {}, bias = {};
+  /// Query i sees no key after i + `diagonal`, so 0 gives causal attention at about half the cost.
+  std::optional<std::int64_t> diagonal = {};
+};
+
+/// softmax(scale · queries · keysᵀ + bias) · values, over the last two axes and the visible keys.
+/// A query that sees none gives zeros. It is cheaper and more precise than that formula, and takes
+/// little memory at any length.
+TERCET_API Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values,
+                            const AttentionOptions& options = {});
 
 inline Tensor operator/(const Tensor& x, const Tensor& y) { return divide(x, y); }
 Tensor operator/(Number auto x, const Tensor& y) { return constant(Array::scalar(x)) / y; }

@@ -182,6 +182,7 @@ class TERCET_API Session {
 
  private:
   friend class Federation;
+  friend struct SessionAccess;
   struct State;
   explicit Session(std::shared_ptr<State> state) : state_(std::move(state)) {}
 

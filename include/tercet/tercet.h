@@ -5,6 +5,7 @@
 #include "tercet/factors.h"
 #include "tercet/federated.h"
 #include "tercet/functions.h"
+#include "tercet/generation.h"
 #include "tercet/model.h"
 #include "tercet/operations.h"
 #include "tercet/paillier.h"

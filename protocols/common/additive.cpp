@@ -33,9 +33,8 @@ Additive::Additive(const Additive& original, const Ring& ring)
 
 std::vector<Share> Additive::input(std::span<const Input> inputs) {
   std::vector<Share> shares;
-  for (const auto& [owner, value] : inputs) {
-    shares.emplace_back(holders_.share_from(owner, value), Share::Known{owner, value});
-  }
+  for (const auto& [owner, value] : inputs)
+    shares.emplace_back(Share::Known{owner, value}, holders_.share_from(owner, value));
   return shares;
 }
 
@@ -43,6 +42,10 @@ Share Additive::constant(const RingTensor& value) { return Share(holders_.consta
 
 std::vector<Share> Additive::multiply(std::span<const Product> products) {
   return multiply_with_triples(holders_, team_.dealing, products);
+}
+
+std::vector<Share> Additive::keep_masks(std::span<const Share> values) {
+  return with_kept_masks(holders_, team_.dealing, values);
 }
 
 Share Additive::truncate(const Share& x, int bits, Rounding rounding) {
@@ -59,7 +62,11 @@ Share Additive::truncate(const Share& x, int bits, Rounding rounding) {
 Share Additive::resize(const Share& x, Protocol& target, int dropped) {
   const Ring& other = target.ring();
   if (dropped > 0) return Share(shift_alone(team_, x.part(), dropped, other));
-  if (other.width() <= width()) return Share(convert(x.part(), other));
+  if (other.width() <= width()) {
+    const auto narrowed = [x, other] { return convert(x.part(), other); };
+    if (!x.known()) return Share(narrowed());
+    return {{x.known()->owner, convert(x.known()->clear, other)}, narrowed};
+  }
   if (shifts_alone()) return Share(extend_between_two(team_, x.part(), other));
   return Share(extend_masked(team_, open_masked(team_, split(x.part())), other, x.shape()));
 }

@@ -21,6 +21,7 @@ class Additive : public Protocol {
   std::vector<Share> input(std::span<const Input> inputs) override;
   Share constant(const RingTensor& value) override;
   std::vector<Share> multiply(std::span<const Product> products) override;
+  std::vector<Share> keep_masks(std::span<const Share> values) override;
   Share truncate(const Share& x, int bits, Rounding rounding) override;
   Share resize(const Share& x, Protocol& target, int dropped) override;
   Sign sign(const Share& x, int width) override;

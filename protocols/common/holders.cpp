@@ -55,11 +55,20 @@ RingTensor Holders::common(const Ring& ring, const Shape& shape) {
   return common_with(members_[is_first() ? 1 : 0], ring, shape);
 }
 
-RingTensor Holders::share_from(RoleId owner, const RingTensor& value) {
-  if (self() != owner) return common_with(owner, value.ring(), value.shape());
-  RingTensor rest = value;
-  for (auto& [other, source] : sources_) rest = rest - source.draw(value.ring(), value.shape());
-  return rest;
+std::function<RingTensor()> Holders::share_from(RoleId owner, const RingTensor& value) {
+  const auto streams = std::make_shared<std::vector<provider::Source>>();
+  const bool is_owner = self() == owner;
+  for (auto& [other, source] : sources_) {
+    if (is_owner || other == owner) streams->push_back(source.derive());
+  }
+  return [streams, is_owner, value] {
+    RingTensor rest = is_owner ? value : RingTensor::blank(value.ring(), value.shape());
+    for (provider::Source& stream : *streams) {
+      const RingTensor drawn = stream.draw(value.ring(), value.shape());
+      rest = is_owner ? rest - drawn : drawn;
+    }
+    return rest;
+  };
 }
 
 RingTensor Holders::refresh(const RingTensor& share) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string_view>
 #include <vector>
@@ -45,8 +46,9 @@ class Holders {
   /// The same between the two members of a pair.
   RingTensor common(const Ring& ring, const Shape& shape);
 
-  /// Uniform shares of `value`, which only `owner` has. They come from common streams: no traffic.
-  RingTensor share_from(RoleId owner, const RingTensor& value);
+  /// Gives a uniform share of `value`, which only `owner` has, and may be called once at any later
+  /// time. The shares come from common streams of their own: no traffic.
+  std::function<RingTensor()> share_from(RoleId owner, const RingTensor& value);
   /// A share of the same secret that is independent of `share`. No traffic.
   RingTensor refresh(const RingTensor& share);
 

@@ -20,11 +20,22 @@ struct Way {
 };
 
 struct Operand {
-  provider::Mask mask;
+  /// At the dealer.
+  RingTensor mask;
   /// Among all: the operand minus its mask. Otherwise: what this holder multiplies.
   RingTensor factor;
   bool pending = true;
 };
+
+/// Puts a tensor together from its messages, which come in order.
+void set_part(RingTensor& whole, Tile tile, const RingTensor& part) {
+  if (tile.count == whole.size()) {
+    whole = part.reshape(whole.shape());
+    return;
+  }
+  if (whole.is_blank() && !part.is_blank()) whole = RingTensor(whole.ring(), whole.shape());
+  whole.write(tile, part);
+}
 
 class Masking {
  public:
@@ -36,13 +47,20 @@ class Masking {
     const auto [entry, is_new] = x.memo<std::map<Way, Operand>>().try_emplace(way);
     Operand& operand = entry->second;
     if (!is_new) return operand;
+    if (const auto& kept = x.kept_mask()) return operand = {kept->mask, kept->opened, false};
+    const bool is_empty = x.size() == 0 && !holders_.links().is_sizes_only();
+    operand.mask = RingTensor::blank_unless(is_empty && dealing_.is_dealer(), x.ring(), x.shape());
+    operand.factor = RingTensor::blank_unless(is_empty && holders_.has_data(), x.ring(), x.shape());
     const auto [senders, receivers] = parts_in(way);
-    operand.mask = dealing_.random(x.part().ring(), x.shape(), senders);
-    const RingTensor& own = way.direction == Way::from_owner ? x.known().value().clear : x.part();
-    if (!has(senders)) return operand;
-    // The sender's part of the mask is uniform, new, and unknown to the receivers.
-    for (const Tile tile : provider::messages_of(own)) {
-      holders_.links().send(without_self(receivers), own[tile] - operand.mask.share[tile]);
+    for (const Tile tile : provider::messages_of(operand.mask)) {
+      const provider::Mask r = dealing_.random(x.ring(), {tile.count}, senders);
+      set_part(operand.mask, tile, r.clear);
+      if (!has(senders)) continue;
+      // The sender's part of the mask is uniform, new, and unknown to the receivers.
+      const bool is_whole = way.direction == Way::from_owner;
+      const RingTensor message = (is_whole ? x.known().value().clear : x.part())[tile] - r.share;
+      holders_.links().send(without_self(receivers), message);
+      if (!is_whole) set_part(operand.factor, tile, has(receivers) ? message : r.share);
     }
     return operand;
   }
@@ -50,19 +68,15 @@ class Masking {
   void finish(const Share& x, Operand& operand, Way way) {
     if (!std::exchange(operand.pending, false)) return;
     const auto [senders, receivers] = parts_in(way);
-    const RingTensor& mask = operand.mask.share;
     if (!has(receivers)) {
-      operand.factor = way.direction == Way::from_owner ? x.known().value().clear : mask;
-      if (way.direction != Way::among_all) operand.mask.share = {};
+      if (way.direction == Way::from_owner) operand.factor = x.known().value().clear;
       return;
     }
-    operand.factor = RingTensor::blank_unless(holders_.has_data(), mask.ring(), x.shape());
-    for (const Tile tile : provider::messages_of(mask)) {
-      const RingTensor own = x.part()[tile];
-      operand.factor.write(tile,
-                           way.direction == Way::from_owner
-                               ? holders_.links().receive(way.owner, mask.ring(), {tile.count})
-                               : holders_.collect(has(senders) ? own - mask[tile] : own));
+    for (const Tile tile : provider::messages_of(operand.mask)) {
+      set_part(operand.factor, tile,
+               way.direction == Way::from_owner
+                   ? holders_.links().receive(way.owner, x.ring(), {tile.count})
+                   : holders_.collect((has(senders) ? operand.factor : x.part())[tile]));
     }
   }
 
@@ -87,14 +101,17 @@ class Masking {
   provider::Dealing& dealing_;
 };
 
+constexpr Way among_all{Way::among_all, {}};
+
 std::pair<Way, Way> ways_of(const Product& product) {
+  if (product.x.kept_mask() || product.y.kept_mask()) return {among_all, among_all};
   if (const auto& known = product.y.known()) {
     return {{Way::to_owner, known->owner}, {Way::from_owner, known->owner}};
   }
   if (const auto& known = product.x.known()) {
     return {{Way::from_owner, known->owner}, {Way::to_owner, known->owner}};
   }
-  return {{Way::among_all, {}}, {Way::among_all, {}}};
+  return {among_all, among_all};
 }
 
 }  // namespace
@@ -125,24 +142,48 @@ std::vector<Share> multiply_with_triples(const Holders& holders, provider::Deali
 
     // With masks a and b:  x·y = (x-a)·y + a·(y-b) + a·b.  If one holder knows y, it computes the
     // first term and the others the second; if none does, each computes its share of both.
-    const bool shared = x_way.direction == Way::among_all;
-    const auto terms = [&, x = x, y = y](const auto& of) {
-      RingTensor z = operation(of(x->factor), of(shared ? products[i].y.part() : y->factor));
-      if (shared) operation.add_to(z, of(x->mask.share), of(y->factor));
+    // Their shares of x, less x-a, are then shares of a.
+    const Share &left = products[i].x, &right = products[i].y;
+    const auto terms = [&, x = x, y = y, way = x_way](const auto& of) {
+      RingTensor z;
+      if (way.direction == Way::among_all) {
+        RingTensor own_x = of(left.part()), own_y = of(right.part());
+        if (holders.is_first() && left.size() <= right.size()) own_x = own_x - of(x->factor);
+        if (holders.is_first() && left.size() > right.size()) own_y = own_y - of(y->factor);
+        z = operation(of(x->factor), own_y);
+        operation.add_to(z, own_x, of(y->factor));
+      } else {
+        z = operation(of(x->factor), of(y->factor));
+      }
       // The dealt term comes last, so that the dealer multiplies while the holders do.
-      dealing.deal_onto(z, operation(of(x->mask.clear), of(y->mask.clear)));
+      dealing.deal_onto(z, operation(of(x->mask), of(y->mask)));
       return z;
     };
-    const RingTensor& part = products[i].x.part();
-    if (!operation.is_elementwise() || part.shape() != products[i].y.shape() ||
-        provider::messages_of(part).size() < 2) {
+    if (!operation.is_elementwise() || left.shape() != right.shape() ||
+        provider::messages_of(x->mask).size() < 2) {
       results.emplace_back(terms(std::identity()));
       continue;
     }
-    RingTensor z = RingTensor::blank_unless(holders.has_data(), part.ring(), part.shape());
-    for (const Tile tile : provider::messages_of(part))
+    RingTensor z = RingTensor::blank_unless(holders.has_data(), left.ring(), left.shape());
+    for (const Tile tile : provider::messages_of(z))
       z.write(tile, terms([&](const RingTensor& whole) { return whole[tile]; }));
     results.emplace_back(z);
+  }
+  return results;
+}
+
+std::vector<Share> with_kept_masks(const Holders& holders, provider::Dealing& dealing,
+                                   std::span<const Share> values) {
+  Masking masking(holders, dealing);
+  bool is_pending = false;
+  for (const Share& x : values) is_pending |= masking.start(x, among_all).pending;
+  if (is_pending) holders.next_round();
+  std::vector<Share> results;
+  results.reserve(values.size());
+  for (const Share& x : values) {
+    Operand& operand = masking.start(x, among_all);
+    masking.finish(x, operand, among_all);
+    results.push_back(x.with({operand.factor, operand.mask}));
   }
   return results;
 }

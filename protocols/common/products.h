@@ -14,4 +14,8 @@ namespace tercet::protocols {
 std::vector<Share> multiply_with_triples(const Holders& holders, provider::Dealing& dealing,
                                          std::span<const Product> products);
 
+/// `Protocol::keep_masks`, for those products.
+std::vector<Share> with_kept_masks(const Holders& holders, provider::Dealing& dealing,
+                                   std::span<const Share> values);
+
 }  // namespace tercet::protocols

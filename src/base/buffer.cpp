@@ -66,11 +66,13 @@ class Pool {
       run->second += next->second;
       next = idle_.erase(next);
     }
-    while (idle_bytes_ > most_idle_large) {
-      const auto shortest = std::ranges::min_element(idle_, {}, &Run::second);
-      const std::size_t excess = std::min(shortest->second, idle_bytes_ - most_idle_large);
-      munmap(cut(shortest, excess), excess);
-    }
+    if (keepers_ == 0) release_idle();
+  }
+
+  void add_keepers(int count) {
+    const std::lock_guard lock(mutex_);
+    keepers_ += count;
+    if (keepers_ == 0) release_idle();
   }
 
  private:
@@ -86,6 +88,14 @@ class Pool {
     std::byte* block = end_of(*run);
     if (run->second == 0) idle_.erase(run);
     return block;
+  }
+
+  void release_idle() {
+    while (idle_bytes_ > most_idle_large) {
+      const auto shortest = std::ranges::min_element(idle_, {}, &Run::second);
+      const std::size_t excess = std::min(shortest->second, idle_bytes_ - most_idle_large);
+      munmap(cut(shortest, excess), excess);
+    }
   }
 
   std::byte* take_small(std::size_t size) {
@@ -105,7 +115,9 @@ class Pool {
     for (auto run = idle_.begin(); run != idle_.end(); ++run) {
       if (run->second >= size && (best == idle_.end() || run->second < best->second)) best = run;
     }
-    return best == idle_.end() ? map_huge_pages(size) : cut(best, size);
+    if (best != idle_.end()) return cut(best, size);
+    release_idle();
+    return map_huge_pages(size);
   }
 
   std::mutex mutex_;
@@ -113,6 +125,7 @@ class Pool {
   std::unordered_map<std::size_t, std::vector<std::byte*>> small_;
   Runs idle_;
   std::size_t idle_bytes_ = 0;
+  int keepers_ = 0;
 };
 
 Pool& pool() {
@@ -121,6 +134,10 @@ Pool& pool() {
 }
 
 }  // namespace
+
+KeepFreedBuffers::KeepFreedBuffers() { pool().add_keepers(1); }
+
+KeepFreedBuffers::~KeepFreedBuffers() { pool().add_keepers(-1); }
 
 Buffer::Buffer(std::size_t size) : size_(size) {
   if (size < smallest_pooled) {

@@ -32,4 +32,14 @@ class Buffer {
   std::size_t size_ = 0;
 };
 
+/// While one lives, freed buffers go back to the system only when none fits a new one. That does
+/// not raise the peak of the process's memory.
+class KeepFreedBuffers {
+ public:
+  KeepFreedBuffers();
+  KeepFreedBuffers(const KeepFreedBuffers&) = delete;
+  KeepFreedBuffers& operator=(const KeepFreedBuffers&) = delete;
+  ~KeepFreedBuffers();
+};
+
 }  // namespace tercet

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "base/shapes.h"
+
 namespace tercet {
 namespace {
 
@@ -47,6 +49,10 @@ std::optional<DType> dtype_named(std::string_view name) {
     if (table[i].name == name) return static_cast<DType>(i);
   }
   return std::nullopt;
+}
+
+Array array_of_zeros(DType dtype, const Shape& shape) {
+  return {dtype, shape, std::vector<std::byte>(element_count(shape) * element_size(dtype))};
 }
 
 }  // namespace tercet

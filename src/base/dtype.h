@@ -17,4 +17,6 @@ bool casts_safely(DType from, DType to);
 std::string_view name_of(DType dtype);
 std::optional<DType> dtype_named(std::string_view name);
 
+Array array_of_zeros(DType dtype, const Shape& shape);
+
 }  // namespace tercet

@@ -234,9 +234,40 @@ std::optional<Array> Client::run(std::span<const Tensor> targets, Aim aim,
   if (reveals) outputs.push_back({"reveal: the value", targets[0].dtype(), targets[0].dims()});
   std::vector<const plan::Node*> inputs(program.input_count);
   for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = traced.nodes[i].get();
-  suit(program, inputs);
   request.plan = as_plan(program);
+  const std::vector<Reply> replies = ask_to_compute(request, inputs, outputs);
+  for (auto& [node, handle] : kept) node->store(std::move(handle));
+  return opened(replies, outputs);
+}
 
+std::optional<Array> Client::call(const Plan& plan, std::span<const Tensor> inputs, bool reveals,
+                                  NamedTensors& kept) {
+  worker::Compute request{.plan = plan, .reveals = reveals};
+  std::vector<const plan::Node*> nodes;
+  for (const Tensor& input : inputs) {
+    request.inputs.push_back(id_of(input));
+    nodes.push_back(TensorAccess::node(input).get());
+  }
+  std::vector<worker::Port> outputs;
+  NamedTensors made;
+  for (const auto& [name, dtype, dims, recipients] : plan.outputs()) {
+    if (reveals && outputs.empty()) {
+      outputs.push_back({name, dtype, dims});
+      continue;
+    }
+    request.kept.push_back(next_id_);
+    made.emplace(name, new_tensor({dtype, dims}, plan::on_shares));
+  }
+  const std::vector<Reply> replies = ask_to_compute(request, nodes, outputs);
+  for (const auto& [name, tensor] : made) kept.insert_or_assign(name, tensor);
+  return opened(replies, outputs);
+}
+
+std::vector<Reply> Client::ask_to_compute(const worker::Compute& request,
+                                          std::span<const plan::Node* const> inputs,
+                                          const std::vector<worker::Port>& outputs) {
+  const plan::Program& program = PlanAccess::program(request.plan.value());
+  suit(program, inputs);
   // Connected workers must not tell the guard's bit from the handles that go.
   std::vector<Reply> replies;
   const auto attempt = [&] {
@@ -246,11 +277,20 @@ std::optional<Array> Client::run(std::span<const Tensor> targets, Aim aim,
     return false;
   };
   until_passed(attempt, &program);
-  for (auto& [node, handle] : kept) node->store(std::move(handle));
-  if (!reveals) return std::nullopt;
+  return replies;
+}
+
+std::optional<Array> Client::opened(const std::vector<Reply>& replies,
+                                    const std::vector<worker::Port>& outputs) const {
+  if (outputs.empty()) return std::nullopt;
   const std::optional<std::vector<Array>> values = assemble(replies, outputs);
   if (!values) runtime::fail_by_guard(roster());
   return values->front();
+}
+
+plan::Place Client::entrance() const {
+  const std::optional<RoleId> holder = workers_->client_holder();
+  return holder ? plan::place_of(*holder) : plan::on_shares;
 }
 
 std::vector<worker::Data> Client::deal(std::span<const RingTensor> values,

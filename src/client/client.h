@@ -46,6 +46,8 @@ class Client {
                                  const std::vector<worker::Port>& outputs = {});
 
   worker::Id next_id() const { return next_id_; }
+  /// One that nothing else in this session has.
+  worker::Id new_number() { return next_id_++; }
   /// Stands for the workers' tensor `next_id()`, which a request is about to make, or just has.
   Tensor new_tensor(const plan::Type& type, plan::Place place);
   /// Gives the workers an array: in the clear to the holders at `place`, or in shares.
@@ -61,7 +63,13 @@ class Client {
   /// The same for tensors that are about to be passed on, and must not gain each other's sources.
   void compute(std::span<const Tensor> targets, std::string_view operation);
   Array reveal(const Tensor& tensor);
+  /// Runs a plan in one request, on tensors that are on shares and computed. If it `reveals`, the
+  /// first output is opened. The others replace the entries of their names in `kept`.
+  std::optional<Array> call(const Plan& plan, std::span<const Tensor> inputs, bool reveals,
+                            NamedTensors& kept);
 
+  /// Where its input to a plan goes.
+  plan::Place entrance() const;
   /// For each worker, its part of each of `values`.
   std::vector<worker::Data> deal(std::span<const ring::RingTensor> values, plan::Place place) const;
   /// The value with that `index`, of the `count` that the replies have terms of.
@@ -72,6 +80,9 @@ class Client {
   /// Adds up the terms of `outputs`, whose names are for messages. Nothing if the guard objects.
   std::optional<std::vector<Array>> assemble(const std::vector<worker::Reply>& replies,
                                              const std::vector<worker::Port>& outputs) const;
+  /// The same for one output, or nothing for none. It fails if the guard objects.
+  std::optional<Array> opened(const std::vector<worker::Reply>& replies,
+                              const std::vector<worker::Port>& outputs) const;
 
   // widening.cpp
 
@@ -97,6 +108,10 @@ class Client {
   void try_roster(const runtime::Roster& wider);
   void compute_steps_apart(const Tensor& target, std::string_view operation);
   std::optional<Array> run(std::span<const Tensor> targets, Aim aim, std::string_view operation);
+  /// In as wide a roster as it needs. `inputs` are those of the request.
+  std::vector<worker::Reply> ask_to_compute(const worker::Compute& request,
+                                            std::span<const plan::Node* const> inputs,
+                                            const std::vector<worker::Port>& outputs);
 
   std::recursive_mutex mutex_;
   std::shared_ptr<Workers> workers_;
@@ -139,6 +154,10 @@ struct Session::State {
   std::shared_ptr<client::Client> client;
   /// What each served plan took and gave when it was last listed.
   std::map<std::string, worker::Stored> served = {};
+};
+
+struct SessionAccess {
+  static client::Client& client(const Session& session) { return *session.state_->client; }
 };
 
 }  // namespace tercet

@@ -49,9 +49,7 @@ Brought bring(Client& client, const std::vector<Plan::Input>& declared, const Na
     encoded.push_back(client.encoder().encode(input, inputs.at(input.name)));
     brought.names.push_back(input.name);
   }
-  const std::optional<RoleId> client_holder = client.workers().client_holder();
-  brought.data =
-      client.deal(encoded, client_holder ? plan::place_of(*client_holder) : plan::on_shares);
+  brought.data = client.deal(encoded, client.entrance());
   return brought;
 }
 

@@ -7,6 +7,7 @@
 #include "committee/codec.h"
 #include "committee/sealed.h"
 #include "io/columns.h"
+#include "plan/generation.h"
 
 namespace tercet::committee {
 namespace {
@@ -32,6 +33,8 @@ void read_version_1(Reader& reader, Saved& saved, bool is_round) {
 std::vector<Port> Saved::inputs() const {
   std::vector<Port> ports;
   if (!plan) return ports;
+  if (const std::optional<std::int64_t> context = plan::generation::context_of(*plan))
+    return {{plan::generation::listed_input, DType::int64, {*context}}};
   std::set<std::string> state;
   for (const SavedTensor& tensor : tensors) state.insert(tensor.port.name);
   for (const Plan::Input& input : plan->inputs()) {
@@ -43,6 +46,8 @@ std::vector<Port> Saved::inputs() const {
 std::vector<Port> Saved::outputs() const {
   std::vector<Port> ports;
   if (!plan) return ports;
+  if (plan::generation::context_of(*plan))
+    return {{plan::generation::listed_output, DType::int64, {}}};
   for (const Plan::Output& output : plan->outputs())
     ports.push_back({output.name, output.dtype, output.dims});
   return ports;

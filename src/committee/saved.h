@@ -70,7 +70,7 @@ struct Saved {
   /// The `Report::model_tag` of each report in the round.
   std::vector<std::string> model_tags;
 
-  /// Of the plan, less those that the tensors stand for.
+  /// What a client brings to the plan, and gets from it.
   std::vector<Port> inputs() const;
   std::vector<Port> outputs() const;
   /// By input: the names of its columns as a line of CSV, if the plan records them.

@@ -13,6 +13,8 @@ namespace {
 
 /// No threshold of a spline is above 2 to this power.
 constexpr int threshold_bits = 10;
+/// In a wider ring the grid of all exponentials would have too many columns.
+constexpr int widest_interpolated_exp = 256;
 
 struct Evaluated {
   Share value;
@@ -85,6 +87,18 @@ Value interpolated_activation(const Context& context, const Value& x, Curve curv
   return Secret{resized(choosing, y, context), f, f, has_ramp(curve) ? width : f + 2};
 }
 
+/// One comparison of x's whole part finds where the exponential rounds to zero.
+Share interpolated_exp(const Context& context, const Share& x, int scale, int width) {
+  const int f = context.frac_bits;
+  const ExponentialGrid exponential = unbounded_exponential_grid(scale, f, context.size_bits() - f);
+  const Context coarse = context.in(
+      std::min(std::max(width, scale + threshold_bits) + 1, context.ring_bits()) - scale);
+  const protocols::Sign counts = coarse.protocol.sign(
+      resized(context, x, coarse, scale) + whole(coarse, exponential.reach), coarse.ring_bits());
+  const Share y = interpolated(context, x, exponential.fit, f).share;
+  return context.protocol.select(counts, {&y, 1})[0];
+}
+
 /// x as a fraction of a turn between -1 and 1, at the scale `digit`. Both x and the turns in each
 /// of its digits are cut in two, so that whole turns are dropped before anything can wrap.
 Share turn_of(const Context& context, const Share& x, int digit) {
@@ -148,6 +162,8 @@ Share exp_at(const Context& context, const Share& x, int scale, int width) {
   require_domain(context, context.protocol.constant(last) - whole(context, 1) - x,
                  "an exponential or a power is out of range; scale its argument down, or choose a "
                  "larger --ring");
+  if (interpolates(context) && context.ring_bits() <= widest_interpolated_exp)
+    return interpolated_exp(context, x, scale, width);
   const Evaluated y = evaluate(context, x, width, spline, format, format.fine);
   return times_factor(context, y.value, y.more[0], y.more[1]);
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/require.h"
+#include "base/shapes.h"
 #include "ops/pieces.h"
 #include "ring/arithmetic.h"
 
@@ -24,9 +25,11 @@ constexpr int fewest_factor_bits = 9;
 /// The same for a bound on the sum of an owner's weights.
 constexpr int fewest_sum_bits = 14;
 
-/// Nothing at a role that does not have `clear`.
-std::optional<bool> fits_at_owner(const RingTensor& clear, int width) {
-  return clear.is_blank() ? std::nullopt : std::optional(fits(clear, width));
+/// Of elements that fit `width` signed bits.
+RingTensor sizes_of(const RingTensor& x, int width) {
+  if (x.ring().kind() == Ring::Kind::power_of_two) return absolute(x);
+  const RingTensor is_positive = (x + power_of_two(x.ring(), width - 1)) >> (width - 1);
+  return x * (is_positive + is_positive - scalar(x.ring(), 1));
 }
 
 }  // namespace
@@ -48,10 +51,13 @@ void Guard::require_bits(const Context& context, const Share& bits) {
 
 void Guard::require_width(const Context& context, const Secret& x, int width) {
   const int slack = context.protocol.test_slack();
-  if (const std::optional<RoleId> owner = x.share.owner())
-    return require_of_owner(context, *owner, fits_at_owner(x.share.owners_value(), width - slack));
+  const Remembered::Test key{.width = width};
+  if (x.share.owner()) {
+    return require_of_owner(context, x, key,
+                            [=](const RingTensor& clear) { return fits(clear, width - slack); });
+  }
   const std::int64_t compared = slack == 0 ? x.share.size() : 0;
-  start_once(context, x.remembered, {width, 0, false}, compared,
+  start_once(context, x.remembered, key, compared,
              [&protocol = context.protocol, share = x.share, width] {
                return protocol.test_width(share, width);
              });
@@ -76,7 +82,7 @@ int Guard::require_factors(const Context& context, const Bilinear& operation, co
   const Runs of_right{operation, Bilinear::Side::right, x.shape(), terms};
   if (terms > 1 && growth < half && right.share.owner() &&
       half - 1 - right.home >= fewest_sum_bits) {
-    require_own_sums(context, right.share, of_right, half);
+    require_own_sums(context, right, of_right, half);
     return fitted(context, x, half).width + half - 1;
   }
   if (terms == 1 || each - 1 - context.protocol.test_slack() - right.home >= fewest_factor_bits)
@@ -88,25 +94,30 @@ int Guard::require_factors(const Context& context, const Bilinear& operation, co
   return 2 * half - 1;
 }
 
-void Guard::require_own_sums(const Context& context, const Share& x, const Runs& runs, int width) {
-  const RingTensor clear = x.owners_value();
-  if (clear.is_blank()) return require_of_owner(context, x.owner().value(), std::nullopt);
-  const RingTensor lift = power_of_two(clear.ring(), width - 1), one = scalar(clear.ring(), 1);
-  RingTensor sizes(clear.ring(), clear.shape());
-  bool has_passed = true;  // with `&=`, which takes the same time either way
-  for (const ring::Tile tile : ring::tiles_of(clear.size())) {
-    has_passed &= fits(clear[tile], width);
-    const RingTensor is_positive = (clear[tile] + lift) >> (width - 1);
-    sizes.write(tile, clear[tile] * (is_positive + is_positive - one));
-  }
-  has_passed &= fits(runs.sums(sizes), width);
-  require_of_owner(context, x.owner().value(), has_passed);
+void Guard::require_own_sums(const Context& context, const Secret& x, const Runs& runs, int width) {
+  const bool is_contiguous = runs.operation.has_contiguous_runs();
+  const Remembered::Test key{Remembered::Test::Kind::sums, width, runs.terms, is_contiguous};
+  require_of_owner(context, x, key, [=](const RingTensor& clear) {
+    // A few rows at a time, which stay in the cache. A matrix's runs may go through all of them.
+    const bool go_on = !is_contiguous && clear.shape().size() == 2;
+    const std::int64_t row = std::max<std::int64_t>(strides_of(clear.shape())[0], 1);
+    RingTensor sums = scalar(clear.ring(), 0);
+    bool has_passed = true;  // with `&=`, which takes the same time either way
+    for (const auto [first, count] :
+         ring::tiles_of(clear.shape()[0], std::max<std::int64_t>(4 * ring::tile_size / row, 8))) {
+      const RingTensor part = clear.rows(first, count), own = runs.sums(sizes_of(part, width));
+      sums = go_on ? sums + own : own;
+      has_passed &= fits(part, width);
+      has_passed &= fits(sums, width);
+    }
+    return has_passed;
+  });
 }
 
 // The squares are taken of u = x / 2^dropped, so that their sums cannot wrap. Each u is off by
 // less than 1, which changes a norm by less than the root of the number of terms.
 void Guard::require_norms(const Context& context, const Value& x, const Runs& runs, int width) {
-  const Secret bounded = fitted(context, x, width);
+  Secret bounded = fitted(context, x, width);
   const int dropped = (growth_of(runs.terms) + 1) / 2;
   if (bounded.width + dropped <= width) return;
   require(width - 1 - dropped > dropped,
@@ -115,21 +126,23 @@ void Guard::require_norms(const Context& context, const Value& x, const Runs& ru
   const Ring& ring = context.protocol.ring();
   const RingTensor root = power_of_two(ring, width - 1 - dropped) - power_of_two(ring, dropped);
 
-  if (const std::optional<RoleId> owner = bounded.share.owner()) {
-    const RingTensor lift = power_of_two(ring, width - 1);
-    const RingTensor u = ((bounded.share.owners_value() + lift) >> dropped) - (lift >> dropped);
-    const RingTensor margins = root * root - runs.sums(u * u);
-    const RingTensor centred = margins - power_of_two(ring, context.size_bits());
-    return require_of_owner(context, *owner, fits_at_owner(centred, context.widest()));
+  if (runs.side == Bilinear::Side::left) bounded.remembered = nullptr;
+  const Remembered::Test key{Remembered::Test::Kind::norms, width, runs.terms,
+                             runs.operation.has_contiguous_runs()};
+  if (bounded.share.owner()) {
+    return require_of_owner(context, bounded, key, [=](const RingTensor& clear) {
+      const RingTensor lift = power_of_two(ring, width - 1);
+      const RingTensor u = ((clear + lift) >> dropped) - (lift >> dropped);
+      const RingTensor margins = root * root - runs.sums(u * u);
+      return fits(margins - power_of_two(ring, context.size_bits()), context.widest());
+    });
   }
-  const bool is_right = runs.side == Bilinear::Side::right;
-  start_once(context, is_right ? bounded.remembered : nullptr,
-             {width, runs.terms, runs.operation.has_contiguous_runs()}, bounded.share.size(), [=] {
-               const Share u = shifted(context, bounded.share, dropped);
-               const Share sums = times(context, u, u).linear(std::bind_front(&Runs::sums, runs));
-               const Share margins = context.protocol.constant(root * root) - sums;
-               return context.protocol.test_bits(reached(context, margins, context.ring_bits()));
-             });
+  start_once(context, bounded.remembered, key, bounded.share.size(), [=] {
+    const Share u = shifted(context, bounded.share, dropped);
+    const Share sums = times(context, u, u).linear(std::bind_front(&Runs::sums, runs));
+    const Share margins = context.protocol.constant(root * root) - sums;
+    return context.protocol.test_bits(reached(context, margins, context.ring_bits()));
+  });
 }
 
 Tag Guard::tag(const Context& context, Audience audience) {
@@ -149,11 +162,17 @@ std::optional<Share> Guard::verdicts(const Context& context, std::span<const Aud
   return context.protocol.verdicts(tags);
 }
 
-void Guard::require_of_owner(const Context& context, RoleId owner, std::optional<bool> has_passed) {
-  const Ring& ring = context.protocol.ring();
-  const protocols::Input answer{
-      owner, has_passed ? scalar(ring, *has_passed ? 1 : 0) : RingTensor::blank(ring, {})};
-  start(context, 0, [=, this] { require_bits(context, context.protocol.input({&answer, 1})[0]); });
+void Guard::require_of_owner(const Context& context, const Secret& x, const Remembered::Test& key,
+                             std::function<bool(const RingTensor&)> passes) {
+  start_once(context, x.remembered, key, 0,
+             [&protocol = context.protocol, share = x.share, test = std::move(passes)] {
+               const RingTensor clear = share.owners_value();
+               const protocols::Input answer{share.owner().value(),
+                                             clear.is_blank()
+                                                 ? RingTensor::blank(protocol.ring(), {})
+                                                 : scalar(protocol.ring(), test(clear) ? 1 : 0)};
+               return protocol.test_bits(protocol.input({&answer, 1})[0]);
+             });
 }
 
 void Guard::start_once(const Context& context, const std::shared_ptr<Remembered>& remembered,

@@ -70,9 +70,10 @@ class Guard {
   /// Bounds the Euclidean norm of each run to below 2^(`width` - 1).
   void require_norms(const Context& context, const Value& x, const Runs& runs, int width);
   /// Has the owner of `x` bound the sum of each run's sizes to below 2^(`width` - 1).
-  void require_own_sums(const Context& context, const Share& x, const Runs& runs, int width);
-  /// The owner of an input has tested it alone, and shares the answer like any other secret.
-  void require_of_owner(const Context& context, RoleId owner, std::optional<bool> has_passed);
+  void require_own_sums(const Context& context, const Secret& x, const Runs& runs, int width);
+  /// The owner of `x` tests it alone, and shares the answer like any other secret.
+  void require_of_owner(const Context& context, const Secret& x, const Remembered::Test& key,
+                        std::function<bool(const ring::RingTensor&)> passes);
 
   /// Runs `test` of `size` elements, unless its tag is `remembered`.
   void start_once(const Context& context, const std::shared_ptr<Remembered>& remembered,

@@ -17,6 +17,9 @@ using ring::Bilinear;
 /// Up to here one comparison for each row is cheaper than two digits and their product.
 constexpr std::int64_t most_for_one_digit = 32;
 
+/// A secret table of at least so many rows and columns is a network's embedding.
+constexpr std::int64_t fewest_embeddings = 256, fewest_features = 17;
+
 struct Digit {
   /// [indices, base], with a 1 at the digit's value.
   Share marks;
@@ -66,6 +69,23 @@ Share marks_of(const Context& context, const Share& index, std::int64_t size) {
                 Gather({count, blocks * base}).slice(1, 0, size));
 }
 
+Share rows_at(const Context& context, const Share& table, const Share& index, const Shape& shape) {
+  const protocols::Product request{Bilinear::matmul(),
+                                   marks_of(context, index, shape.back()).reshape(shape), table};
+  return context.protocol.multiply({&request, 1})[0];
+}
+
+/// Its numbers are as narrow as a layer's, so the table is masked and multiplied in half the ring.
+Value embed(const Context& context, const Value& table, const Share& index, const Shape& shape) {
+  const Secret rows = fitted(context, table, context.narrowed_bits);
+  const Context narrow = context.in(context.narrowed_bits + 1);
+  std::optional<Share> own;
+  std::optional<Share>& entries = rows.remembered ? rows.remembered->narrowed : own;
+  if (!entries) entries = resized(context, rows.share, narrow);
+  const Share found = rows_at(narrow, *entries, resized(context, index, narrow), shape);
+  return rows.with(resized(narrow, found, context));
+}
+
 }  // namespace
 
 Value one_hot(const Context& context, const Value& labels, std::int64_t classes) {
@@ -84,14 +104,17 @@ Value look_up(const Context& context, const Value& table, const Value& indices) 
   require_indices(context, 2 * size, "take");
   Shape shape = indices.shape();
   shape.push_back(size);
-  const Share marks =
-      marks_of(context, from_front(context, indices.secret(context), size), size).reshape(shape);
+  const Share index = from_front(context, indices.secret(context), size);
 
   const Secret rows = settle(context, table);
   if (!table.is_public()) {
-    const protocols::Product request{Bilinear::matmul(), marks, rows.share};
-    return rows.with(context.protocol.multiply({&request, 1})[0]);
+    const bool is_embedding = rows.home > 0 && size >= fewest_embeddings &&
+                              table.shape().back() >= fewest_features &&
+                              growth_of(size) + 2 < context.narrowed_bits;
+    if (is_embedding) return embed(context, table, index, shape);
+    return rows.with(rows_at(context, rows.share, index, shape));
   }
+  const Share marks = marks_of(context, index, size).reshape(shape);
   const RingTensor entries = encode(context, table.clear(), rows.scale, "a public table");
   return Secret{marks.linear([&](const RingTensor& part) {
                   return Bilinear::matmul()(part, convert_signed(entries, part.ring()));

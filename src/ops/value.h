@@ -7,7 +7,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "base/gather.h"
@@ -76,13 +75,22 @@ struct Context {
 
 /// What a run has worked out of a tensor that outlives it, and a later run need not repeat.
 struct Remembered {
-  /// A test's width and, for one of norms, the number of their terms and whether those are
-  /// neighbours.
-  using Test = std::tuple<int, std::int64_t, bool>;
+  struct Test {
+    enum class Kind { elements, sums, norms } kind = Kind::elements;
+    int width;
+    /// Of each sum or norm, and whether those are neighbours.
+    std::int64_t terms = 0;
+    bool is_contiguous = false;
+
+    // NOLINTNEXTLINE(modernize-use-nullptr): the 0 is the compiler's own
+    friend auto operator<=>(const Test&, const Test&) = default;
+  };
 
   std::map<Test, protocols::Tag> tests;
   /// As a factor of a lifted matrix product, which keeps its mask.
   std::optional<Share> extended;
+  /// The same as the table of an embedding, in a narrower ring.
+  std::optional<Share> narrowed;
 };
 
 /// A tensor on shares: the number v is the ring element v · 2^scale. All but `share` follows from

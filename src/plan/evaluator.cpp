@@ -249,6 +249,7 @@ class Evaluator {
 
 std::vector<Value> evaluate(const ops::Context& context, const Program& program,
                             std::vector<Value> inputs, const Evaluation& evaluation) {
+  const KeepFreedBuffers reuse;
   return Evaluator(context, program, evaluation).run(std::move(inputs));
 }
 

@@ -1,5 +1,7 @@
 #include "provider/links.h"
 
+#include <array>
+
 #include "base/require.h"
 #include "base/shapes.h"
 #include "ring/kernels.h"
@@ -17,6 +19,13 @@ RingTensor Source::draw(const Ring& ring, const Shape& shape) {
   kernels_for(ring).draw(ring, x.data(), x.size(),
                          [&](std::span<std::byte> bytes) { stream.fill(bytes); });
   return x;
+}
+
+Source Source::derive() {
+  if (!stream_) return {};
+  std::array<std::byte, crypto::Key::size> key{};
+  stream_->fill(key);
+  return Source(crypto::Key(key));
 }
 
 std::vector<ring::Tile> messages_of(const RingTensor& x) {

@@ -26,6 +26,8 @@ class Source {
   explicit Source(crypto::Key key) : stream_(std::move(key)) {}
 
   ring::RingTensor draw(const ring::Ring& ring, const Shape& shape);
+  /// An independent source, whose key is drawn from this one.
+  Source derive();
 
  private:
   std::optional<crypto::Stream> stream_;

@@ -1,5 +1,6 @@
 #include "ring/arithmetic.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/require.h"
@@ -142,6 +143,18 @@ RingTensor convert_signed(const RingTensor& x, const Ring& ring) {
   return convert(x + half, ring) - convert(half, ring);
 }
 
+RingTensor absolute(const RingTensor& x) {
+  const Ring& ring = x.ring();
+  if (x.is_blank() || ring != Ring::bits(64)) {
+    const RingTensor is_negative = x >> (ring.width() - 1);
+    return x - (x + x) * is_negative;
+  }
+  RingTensor sizes(ring, x.shape());
+  std::ranges::transform(x.words<std::uint64_t>(), sizes.words<std::uint64_t>().begin(),
+                         [](std::uint64_t word) { return (word ^ -(word >> 63)) + (word >> 63); });
+  return sizes;
+}
+
 RingTensor sum_middle(const RingTensor& x) {
   const Ring& ring = x.ring();
   const std::int64_t outer = x.shape().at(0);
@@ -168,10 +181,18 @@ RingTensor sum_middle(const RingTensor& x) {
 
 bool fits(const RingTensor& x, int width) {
   if (width >= x.ring().width()) return true;
-  const RingTensor excess = (x + power_of_two(x.ring(), width - 1)) >> width;
   // It reads every word: an owner checks its own data with it, while others can time that.
-  std::uint32_t any = 0;
-  for (const std::uint32_t word : excess.words<std::uint32_t>()) any |= word;
+  std::uint64_t any = 0;
+  if (x.ring() == Ring::bits(64)) {
+    const std::uint64_t half = std::uint64_t{1} << (width - 1);
+    for (const std::uint64_t word : x.words<std::uint64_t>()) any |= word + half;
+    return any >> width == 0;
+  }
+  const RingTensor half = power_of_two(x.ring(), width - 1);
+  for (const Tile tile : tiles_of(x.size())) {
+    const RingTensor excess = (x[tile] + half) >> width;
+    for (const std::uint32_t word : excess.words<std::uint32_t>()) any |= word;
+  }
   return any == 0;
 }
 

@@ -32,6 +32,10 @@ RingTensor convert(const RingTensor& x, const Ring& ring);
 /// The same signed numbers, in a ring that is at least as large.
 RingTensor convert_signed(const RingTensor& x, const Ring& ring);
 
+/// The size of each element, read as signed, in a ring whose size is a power of two. The time
+/// does not depend on them.
+RingTensor absolute(const RingTensor& x);
+
 /// Sums the middle axis of [outer, summed, inner].
 RingTensor sum_middle(const RingTensor& x);
 

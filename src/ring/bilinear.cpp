@@ -43,7 +43,8 @@ struct Stack {
 
 /// `result += x · y` for each matrix of the stacks, in independent blocks of the result.
 void multiply_stacks(const Stack& result, const Stack& x, const Stack& y) {
-  constexpr std::int64_t block_columns = 256;
+  // Few rows are bound by reading y, which is quickest in long runs.
+  const std::int64_t block_columns = std::ssize(result.rows) <= Kernels::few_rows ? 1024 : 256;
   constexpr std::int64_t worth_a_thread = 1 << 20;  // multiplications
   const Ring& ring = result.tensor.ring();
   const Kernels& kernels = kernels_for(ring);

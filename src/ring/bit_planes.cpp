@@ -1,6 +1,7 @@
 #include "ring/bit_planes.h"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "base/shapes.h"
@@ -73,40 +74,46 @@ void spread(Plane elements, In plane, std::int64_t count) {
   }
 }
 
-/// `weighted_sums` in words of 64 bits, for up to four rows of the table at a time.
+/// `weighted_sums` in words of 64 bits, for up to four rows of the table at a time. Every four
+/// entries have their 16 sums worked out, and an element's bits pick from those.
 void weigh(Plane sums, In table, std::int64_t rows, In planes, std::int64_t entries,
            std::int64_t count) {
   namespace hn = hwy::HWY_NAMESPACE;
-  const hn::ScalableTag<std::uint64_t> d;
-  const auto lanes = static_cast<std::int64_t>(hn::Lanes(d));
-  const std::int64_t words = plane_words(count);
-  std::vector<std::uint64_t> columns(entries * lanes), found(4 * lanes);
-  for (std::int64_t word = 0; word < words; word += lanes) {
-    const std::int64_t filled = std::min(lanes, words - word);
-    for (std::int64_t entry = 0; entry < entries; ++entry)
-      std::copy_n(planes + entry * words + word, filled, &columns[entry * lanes]);
-    for (std::int64_t bit = 0, first = word; bit < 64 && first < count; ++bit, first += words) {
-      const auto chosen = hn::Set(d, std::uint64_t{1} << bit);
-      for (std::int64_t row = 0; row < rows; row += 4) {
-        const auto row_at = [&](int i) { return table + std::min(row + i, rows - 1) * entries; };
-        const In row0 = row_at(0), row1 = row_at(1), row2 = row_at(2), row3 = row_at(3);
-        auto sum0 = hn::Zero(d), sum1 = sum0, sum2 = sum0, sum3 = sum0;
-        for (std::int64_t entry = 0; entry < entries; ++entry) {
-          const auto is_set = hn::TestBit(hn::LoadU(d, &columns[entry * lanes]), chosen);
-          sum0 = hn::Add(sum0, hn::IfThenElseZero(is_set, hn::Set(d, row0[entry])));
-          sum1 = hn::Add(sum1, hn::IfThenElseZero(is_set, hn::Set(d, row1[entry])));
-          sum2 = hn::Add(sum2, hn::IfThenElseZero(is_set, hn::Set(d, row2[entry])));
-          sum3 = hn::Add(sum3, hn::IfThenElseZero(is_set, hn::Set(d, row3[entry])));
+  constexpr std::int64_t together = 4, choices = 16, sums_of_a_word = 16 * choices * together;
+  const hn::CappedTag<std::uint64_t, together> d;
+  const std::int64_t words = plane_words(count), blocks = divide_up(entries, 64);
+  const Buffer space(blocks * (64 * words + sums_of_a_word) * sizeof(std::uint64_t));
+  std::ranges::fill(space.span(), std::byte{0});
+  auto* subsets = reinterpret_cast<std::uint64_t*>(space.data());
+  std::uint64_t* marks = subsets + blocks * sums_of_a_word;
+  std::copy_n(planes, entries * words, marks);
+  for (std::int64_t block = 0; block < blocks; ++block)
+    transpose(marks + block * 64 * words, words);
+
+  std::array<std::uint64_t, together> found{};
+  for (std::int64_t row = 0; row < rows; row += together) {
+    const std::int64_t height = std::min(together, rows - row);
+    for (std::int64_t entry = 0; entry < entries; ++entry) {
+      std::uint64_t* group = subsets + entry / 4 * choices * together;
+      const std::int64_t known = together << (entry % 4);
+      for (std::int64_t i = 0; i < known; ++i)
+        group[known + i] =
+            group[i] + table[(row + std::min(i % together, height - 1)) * entries + entry];
+    }
+    for (std::int64_t element = 0; element < count; ++element) {
+      for (std::size_t lane = 0; lane < together; lane += hn::Lanes(d)) {
+        auto sum = hn::Zero(d);
+        for (std::int64_t block = 0; block < blocks; ++block) {
+          const std::uint64_t bits = marks[block * 64 * words + element];
+          const std::uint64_t* first = subsets + block * sums_of_a_word + lane;
+#pragma GCC unroll 16
+          for (int i = 0; i < 16; ++i)
+            sum =
+                hn::Add(sum, hn::Load(d, first + (i * choices + (bits >> 4 * i & 15)) * together));
         }
-        hn::StoreU(sum0, d, found.data());
-        hn::StoreU(sum1, d, &found[lanes]);
-        hn::StoreU(sum2, d, &found[2 * lanes]);
-        hn::StoreU(sum3, d, &found[3 * lanes]);
-        for (std::int64_t i = 0; i < std::min<std::int64_t>(4, rows - row); ++i) {
-          for (std::int64_t lane = 0; lane < std::min(filled, count - first); ++lane)
-            sums[(row + i) * count + first + lane] = found[i * lanes + lane];
-        }
+        hn::StoreU(sum, d, &found[lane]);
       }
+      for (std::int64_t i = 0; i < height; ++i) sums[(row + i) * count + element] = found[i];
     }
   }
 }

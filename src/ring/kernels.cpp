@@ -102,6 +102,7 @@ class WordKernels final : public Kernels {
 
   void multiply_block(const Ring& ring, const Matrix& result, const Matrix& x,
                       const Matrix& y) const override {
+    if (multiply_few_rows<Word>(result, x, y, mask_of<Word>(ring))) return;
     if (sizeof(Word) == 16 && multiply_in_digits(ring, result, x, y)) return;
     multiply_matrices<Word>(result, x, y, mask_of<Word>(ring));
   }

@@ -51,6 +51,8 @@ class Kernels {
                               const Matrix& y) const = 0;
 
   static constexpr std::int64_t block_rows = 128;
+  /// Up to so many rows of `x` are multiplied by `y` where that lies.
+  static constexpr std::int64_t few_rows = 2;
 
  protected:
   ~Kernels() = default;

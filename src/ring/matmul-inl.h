@@ -51,7 +51,7 @@ struct VectorLanes {
   using Vector = hn::Vec<Tag>;
   using Sum = Vector;
 
-  static Vector load(const Word* words) { return hn::Load(Tag(), words); }
+  static Vector load(const Word* words) { return hn::LoadU(Tag(), words); }
   static Vector repeat(Word word) { return hn::Set(Tag(), word); }
   static Vector add(Vector x, Vector y) { return hn::Add(x, y); }
   static Sum zero() { return hn::Zero(Tag()); }
@@ -177,6 +177,77 @@ void pack_panel(Word* HWY_RESTRICT panel, const Word* data, const std::int64_t* 
   for (const std::int64_t depth : depths) {
     for (std::int64_t j = 0; j < Width; ++j) *panel++ = data[depth + offsets[j]];
   }
+}
+
+/// `sums += row · y`, where each of y's rows is a run. It reads a few of those side by side.
+template <class Word>
+void add_scaled_rows(Word* HWY_RESTRICT sums, const Word* row, const Matrix& y) {
+  using L = Lanes<Word>;
+  constexpr std::int64_t together = 4;
+  const std::int64_t depth = std::ssize(y.rows), columns = std::ssize(y.columns);
+  alignas(64) Word part[L::count];
+  for (std::int64_t k = 0; k < depth; k += together) {
+    const Word* sources[together];
+    Word factors[together];
+    for (std::int64_t i = 0; i < together; ++i) {  // rows past the last count zero times
+      sources[i] =
+          reinterpret_cast<const Word*>(y.data) + y.rows[std::min(k + i, depth - 1)] + y.columns[0];
+      factors[i] = k + i < depth ? row[k + i] : 0;
+    }
+    std::int64_t j = 0;
+    for (; j + L::count <= columns; j += L::count) {
+      typename L::Sum sum = L::zero();
+#pragma GCC unroll 4
+      for (std::int64_t i = 0; i < together; ++i)
+        sum = L::add_product(sum, L::load(sources[i] + j), L::repeat(factors[i]));
+      L::store(sum, part);
+      for (std::int64_t lane = 0; lane < L::count; ++lane) sums[j + lane] += part[lane];
+    }
+    for (; j < columns; ++j) {
+      for (std::int64_t i = 0; i < together; ++i) sums[j] += factors[i] * sources[i][j];
+    }
+  }
+}
+
+/// The same where each of y's columns is a run.
+template <class Word>
+void add_inner_products(Word* HWY_RESTRICT sums, const Word* row, const Matrix& y) {
+  using L = Lanes<Word>;
+  const std::int64_t depth = std::ssize(y.rows);
+  alignas(64) Word part[L::count];
+  for (const std::int64_t offset : y.columns) {
+    const Word* column = reinterpret_cast<const Word*>(y.data) + offset + y.rows[0];
+    typename L::Sum sum = L::zero();
+    std::int64_t k = 0;
+    for (; k + L::count <= depth; k += L::count)
+      sum = L::add_product(sum, L::load(column + k), L::load(row + k));
+    L::store(sum, part);
+    for (const Word lane : part) *sums += lane;
+    for (; k < depth; ++k) *sums += row[k] * column[k];
+    ++sums;
+  }
+}
+
+/// `result += x · y` for an x of so few rows that packing y would cost more than the products.
+/// False, with nothing done, for any other x, or if y cannot be read in runs.
+template <class Word>
+bool multiply_few_rows(const Matrix& result, const Matrix& x, const Matrix& y, Word mask) {
+  const std::int64_t depth = std::ssize(y.rows), columns = std::ssize(y.columns);
+  if (std::ssize(x.rows) > Kernels::few_rows) return false;
+  const bool by_rows = columns >= Lanes<Word>::count && is_run(y.columns.data(), columns);
+  if (!by_rows && !is_run(y.rows.data(), depth)) return false;
+  const Buffer space((depth + columns) * sizeof(Word));
+  auto* row = reinterpret_cast<Word*>(space.data());
+  Word* sums = row + depth;
+  for (std::size_t i = 0; i < x.rows.size(); ++i) {
+    pack_panel<1>(row, reinterpret_cast<const Word*>(x.data), &x.rows[i], 1, x.columns);
+    std::fill_n(sums, columns, Word{0});
+    by_rows ? add_scaled_rows(sums, row, y) : add_inner_products(sums, row, y);
+    Word* target = reinterpret_cast<Word*>(result.data) + result.rows[i];
+    for (std::int64_t j = 0; j < columns; ++j)
+      target[result.columns[j]] = (target[result.columns[j]] + sums[j]) & mask;
+  }
+  return true;
 }
 
 /// `result += x · y`. A block of x stays in the second-level cache and a panel of y in the first.

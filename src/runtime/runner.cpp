@@ -156,6 +156,19 @@ Share Runner::zeros(const Shape& shape) const {
   return shared_.constant(RingTensor::zeros(roster_.ring(), shape));
 }
 
+RoleTensor Runner::random_integer(int bits) {
+  provider::Source own(crypto::Key::random());
+  std::vector<protocols::Input> terms;
+  for (RoleId holder; roster_.is_holder(holder); ++holder.index) {
+    terms.push_back({holder, holder == links_.self()
+                                 ? convert(own.draw(ring::Ring::bits(bits), {}), roster_.ring())
+                                 : RingTensor::blank(roster_.ring(), {})});
+  }
+  Share sum = zeros({});
+  for (const Share& term : shared_.input(terms)) sum = sum + term;
+  return as_input(sum - (shared_.truncate(sum, bits, Rounding::exact) << bits), DType::int64);
+}
+
 Share Runner::share_of(const RoleTensor& x) const {
   return ops::settle(context_at(on_shares), x.value).share;
 }
@@ -284,6 +297,12 @@ RoleTensor Runner::widened(const RoleTensor& x, const Roster& narrower) {
   const ops::Context context = context_at(x.place);
   const ops::Secret source = x.value.secret(context);
   const int home = ops::home_scale(context, x.type.dtype), shift = home - source.home;
+  if (const std::optional<RoleId> owner = source.share.owner()) {  // which goes on knowing it
+    const protocols::Input input{*owner, convert_signed(source.share.owners_value(), roster_.ring())
+                                             << shift};
+    return tensor_of({context.protocol.input({&input, 1})[0], home, home, source.width + shift},
+                     x.type.dtype, x.place);
+  }
   const Share share =
       context.protocol.in(narrower.ring()).resize(source.share, context.protocol, 0);
   return tensor_of({share << shift, home, home, source.width + shift}, x.type.dtype, x.place);

@@ -66,6 +66,8 @@ class Runner {
   /// From the share of a settled result.
   RoleTensor as_result(const protocols::Share& share, DType dtype) const;
   protocols::Share zeros(const Shape& shape) const;
+  /// Uniform below 2^`bits`, and known to no role while one holder keeps its own part secret.
+  RoleTensor random_integer(int bits);
   /// Settled. `x` is on shares.
   protocols::Share share_of(const RoleTensor& x) const;
 

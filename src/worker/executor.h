@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "committee/quorum.h"
+#include "plan/generation.h"
 #include "worker/client_tensors.h"
 #include "worker/worker_state.h"
 
@@ -66,6 +67,22 @@ class Executor {
     plan::Program program;
     std::map<std::string, RoleTensor> state;
     double bytes;
+    /// If the plan generates tokens: its steps, and the number and the caches of the text.
+    std::map<plan::generation::Step, Plan> steps = {};
+    std::optional<Id> text = {};
+    std::map<std::string, RoleTensor> caches = {};
+  };
+
+  /// A request's use of a served plan, which the policy allows.
+  struct Use {
+    std::shared_ptr<Served> model;
+    /// Else its state is blank.
+    bool is_loaded;
+    bool is_owner;
+    /// Of the answer.
+    Label label;
+    /// What the session holds with it.
+    double held_bytes;
   };
 
   /// What the workers found under the name that a request concerns.
@@ -132,6 +149,14 @@ class Executor {
   void make_next_version(committee::Saved& saved, bool keeps_readers) const;
   /// With blanks for its state.
   Served served(const committee::ShareStore::Entry& saved) const;
+  Use use_of_served(const std::string& name) const;
+  void require_runnable(const Use& use, const plan::Program& program,
+                        const std::function<std::vector<RoleTensor>()>& inputs,
+                        std::int64_t batch) const;
+  plan::Evaluation begin(const Use& use, const plan::Program& program, std::int64_t batch);
+
+  // requests/generation.cpp
+  Work prepare(const Generate& request);
 
   // requests/storage.cpp
   Work prepare(const List& request);

@@ -13,7 +13,7 @@ namespace tercet::worker {
 
 /// Something that left a worker in a form that its receiver can read.
 struct Release {
-  /// "reveal", "move", "run", "query", "fetch" or "average".
+  /// "reveal", "move", "run", "query", "generate", "fetch" or "average".
   std::string_view request;
   Principal client;
   Principal receiver;

@@ -124,6 +124,19 @@ struct Query {
   static auto fields(auto& x) { return std::tie(x.name, x.inputs, x.outputs, x.sizes); }
 };
 
+/// A step of a served plan that generates tokens. Its inputs come as data. A session has one text
+/// at a time for each such plan.
+struct Generate {
+  std::string name;
+  /// `plan::generation::Step`.
+  std::int64_t step = 0;
+  /// The client's number for the text, and whether this step starts it.
+  Id text = 0;
+  bool is_first = false;
+
+  static auto fields(auto& x) { return std::tie(x.name, x.step, x.text, x.is_first); }
+};
+
 struct Refresh {
   std::string name;
 
@@ -182,12 +195,13 @@ struct CloseRound {
 
 /// The order is part of the wire format.
 using Request = std::variant<List, Bring, Open, Compute, Move, Run, Save, Load, Query, Refresh,
-                             Erase, OpenRound, FetchRound, Report, CloseRound, Rollback>;
+                             Erase, OpenRound, FetchRound, Report, CloseRound, Rollback, Generate>;
 
 /// For a log, in the same order.
 inline constexpr auto request_names = std::to_array<std::string_view>(
     {"search", "share", "search", "compute", "move", "run", "save or serve", "load", "query",
-     "refresh", "erase", "open a round", "fetch a round", "report", "close a round", "roll back"});
+     "refresh", "erase", "open a round", "fetch a round", "report", "close a round", "roll back",
+     "generate"});
 static_assert(request_names.size() == std::variant_size_v<Request>);
 
 /// For one worker, its part of each tensor that a request brings. Of shares, the last holder gets

@@ -7,7 +7,7 @@ set_target_properties(tercet_command_unoptimised PROPERTIES UNITY_BUILD_BATCH_SI
 target_compile_options(tercet_command_unoptimised PRIVATE -O0)
 target_include_directories(tercet_command_unoptimised PUBLIC .)
 target_link_libraries(tercet_command_unoptimised PUBLIC
-  tercet_analysis tercet_client tercet_party CLI11::CLI11 nlohmann_json::nlohmann_json
+  tercet_analysis tercet_generation tercet_party CLI11::CLI11 nlohmann_json::nlohmann_json
   tercet_warnings)
 
 add_executable(tercet_command)

@@ -50,7 +50,7 @@ void compile(const CompileArguments& arguments) {
   const std::string flow = describe_flow(plan) + describe_columns(plan);
   plan.save(arguments.plan);
   fmt::print("Wrote the plan {}. It shows the model's structure, and no secret tensor.\n{}{}",
-             arguments.plan, flow, describe_public_tensors(model));
+             arguments.plan, flow, describe_public_tensors(onnx::public_tensors(model)));
   fmt::print("SHA-256: {}\n", plan.sha256());
 }
 

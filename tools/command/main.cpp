@@ -272,6 +272,18 @@ Training, with the same --epochs, --learning-rate and --order at every role:
                --state first --trained last --output loss.csv --checkpoints checkpoints)");
 }
 
+/// The Python package's command has it, since that can use the library `tokenizers`.
+void add_generate(CLI::App& app) {
+  const std::string mend =
+      "Install Tercet's Python package with its extra `generate`, and run that package's "
+      "`tercet`,\n"
+      "or `python -m tercet generate`.";
+  app.add_subcommand("generate", "Continue a secret prompt with a secret language model")
+      ->allow_extras()
+      ->footer(mend + "\n\nExample:\n  tercet generate gpt2 \"Once upon a time\" --max-tokens 32")
+      ->callback([mend] { refuse("this program has no tokenizer. {}", mend); });
+}
+
 [[noreturn]] void refuse_usage(const CLI::App& app, const CLI::ParseError& error) {
   const std::vector<CLI::App*> chosen = app.get_subcommands();
   if (!chosen.empty()) {
@@ -293,6 +305,7 @@ int run_command_line(int count, char** words) {
   app.get_formatter()->column_width(34);
   add_demo(app);
   add_run(app);
+  add_generate(app);
   add_check(app, status);
   add_keygen(app);
   add_init(app);

@@ -7,6 +7,7 @@
 
 #include "base/require.h"
 #include "base/text.h"
+#include "generation/decoder.h"
 #include "support/model_files.h"
 #include "support/model_plan.h"
 #include "tercet/session.h"
@@ -23,18 +24,8 @@ Saved saved_as(Session& session, const std::string& name) {
   return *found;
 }
 
-}  // namespace
-
-void serve(const ServeArguments& arguments) {
-  const Model model = with_columns(
-      Model::load(arguments.model, with_dimensions(arguments.options, arguments.dimensions)),
-      arguments.columns);
-  const std::string name = arguments.name.empty()
-                               ? std::filesystem::path(arguments.model).stem().string()
-                               : arguments.name;
-  Session session = Session::connect({arguments.session, arguments.key});
-  model.serve(session, name, arguments.clients);
-
+void report_served(Session session, const std::string& name,
+                   const std::vector<onnx::StoredTensor>& published) {
   const Saved served = saved_as(session, name);
   std::vector<std::string> clients = served.clients;
   std::erase(clients, session.name());
@@ -43,7 +34,28 @@ void serve(const ServeArguments& arguments) {
   fmt::print("{} now hold shares of {}, version {}. {} may query it.\n{}",
              in_words(session.holders()), name, served.version,
              is_open ? "Every client" : "Only " + shown(in_words(clients)),
-             describe_public_tensors(model));
+             describe_public_tensors(published));
+}
+
+}  // namespace
+
+void serve(const ServeArguments& arguments) {
+  const std::string name = arguments.name.empty()
+                               ? std::filesystem::path(arguments.model).stem().string()
+                               : arguments.name;
+  const auto connected_after = [&](const auto& model) {
+    Session session = Session::connect({arguments.session, arguments.key});
+    model.serve(session, name, arguments.clients);
+    return session;
+  };
+  if (arguments.context > 0) {
+    const Decoder decoder = Decoder::load(arguments.model, arguments.context, arguments.options);
+    return report_served(connected_after(decoder), name, DecoderAccess::public_tensors(decoder));
+  }
+  const Model model = with_columns(
+      Model::load(arguments.model, with_dimensions(arguments.options, arguments.dimensions)),
+      arguments.columns);
+  report_served(connected_after(model), name, onnx::public_tensors(model));
 }
 
 void rollback(const RollbackArguments& arguments) {

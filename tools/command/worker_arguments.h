@@ -43,6 +43,8 @@ struct ServeArguments : ClientArguments {
   ModelOptions options;
   std::vector<std::string> dimensions;
   std::vector<std::string> columns;
+  /// If it is not 0, the model is a decoder.
+  std::int64_t context = 0;
 };
 void serve(const ServeArguments& arguments);
 

@@ -85,12 +85,19 @@ void add_serve(CLI::App& app) {
   add_recorded_columns(command, arguments.columns);
   add_secrecy(command, arguments.options);
   add_repeated(command, "--dim", arguments.dimensions, "NAME=SIZE", "Fix a symbolic dimension");
+  command
+      .add_option("--context", arguments.context,
+                  "Serve a decoder for `tercet generate`, for texts of up to so many tokens")
+      ->type_name("TOKENS")
+      ->check(CLI::PositiveNumber.description(""))
+      ->excludes("--dim", "--columns");
   command.footer(
       R"(The workers learn the model's structure, and no weight. Serving a name again makes its
 next version, which must have the same inputs and outputs. `tercet rollback` undoes that.
 
-Example:
-  tercet serve model.onnx --key owner.key --name digits --client clinic)");
+Examples:
+  tercet serve model.onnx --key owner.key --name digits --client clinic
+  tercet serve gpt2/model.onnx --key owner.key --name gpt2 --client clinic --context 256)");
 }
 
 void add_query(CLI::App& app) {

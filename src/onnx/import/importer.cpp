@@ -6,6 +6,7 @@
 #include "base/require.h"
 #include "onnx/file/import_limits.h"
 #include "onnx/file/tensors.h"
+#include "onnx/import/attention_pattern.h"
 #include "onnx/import/factor_chains.h"
 #include "onnx/import/inputs.h"
 #include "onnx/import/masks.h"
@@ -84,7 +85,8 @@ class Importer {
         scope_{graph, store_, public_uses_, folding},
         masks_(graph, scope_),
         factor_chains_(scope_),
-        patterns_(scope_) {}
+        patterns_(scope_),
+        attention_(scope_, masks_) {}
 
   Imported run() {
     for (const GraphNode& node : graph_.nodes) {
@@ -174,6 +176,21 @@ class Importer {
     }
   }
 
+  /// True of a Transpose from a weight that has other uses to matrix products. Those read the
+  /// weight where it lies, which saves sharing and masking a second one.
+  bool is_tied_weight(const GraphNode& source) const {
+    if (source.type != "Transpose" || source.inputs.size() != 1 || source.outputs.size() != 1 ||
+        scope_.is_for_stored_plan() || scope_.has_one_use(source.inputs[0])) {
+      return false;
+    }
+    const auto found = scope_.values.find(source.inputs[0]);
+    const auto [first, last] = scope_.users.equal_range(source.outputs[0]);
+    return found != scope_.values.end() && found->second.secret() && found->second.rank() == 2 &&
+           std::all_of(first, last, [](const auto& use) {
+             return use.second != nullptr && use.second->type == "MatMul";
+           });
+  }
+
   void add_node(const GraphNode& source) {
     Node node(source, scope_);
     Values results;
@@ -181,6 +198,7 @@ class Importer {
     const std::optional<std::string> refusal = refusal_of([&] {
       try {
         publish_inputs(source, node);
+        if (is_tied_weight(source)) node.substitute(0, scope_.values.at(source.inputs[0]).tensor());
         if (is_one_of(source, {"Div", "Mul"}) && !masks_.meets_mask(source))
           factor_chains_.join(source, node);
         results = masks_.import(source, node, rule_for(source));
@@ -189,6 +207,11 @@ class Importer {
         if (const std::optional<Patterns::Match> match = patterns_.match(source, results[0])) {
           results = {match->result};
           type = match->name;
+        } else if (scope_.is_for_stored_plan()) {
+          return;
+        } else if (const std::optional<Tensor> fused = attention_.match(source, results[0])) {
+          results = {*fused};
+          type = "Attention";
         }
       } catch (const Node::Stop&) {
         results.clear();
@@ -249,6 +272,7 @@ class Importer {
   Masks masks_;
   FactorChains factor_chains_;
   Patterns patterns_;
+  AttentionPattern attention_;
   Findings findings_;
   std::vector<Model::Port> inputs_, outputs_;
   Recording recording_;

@@ -57,8 +57,25 @@ class Masks::Pattern {
   /// `witness` is near a stand-in where the tensor is masked, and far above them elsewhere.
   Pattern(Value witness, bool may_be_infinite)
       : witness_(std::move(witness)), may_be_infinite_(may_be_infinite) {}
+  /// For one stand-in wherever `visible` is false. `name` is that of `visible` in the graph.
+  Pattern(const Value& visible, std::string name, bool is_infinite)
+      : witness_(visible), may_be_infinite_(is_infinite), hidden_(logical_not(visible)) {
+    if (!is_infinite) return;
+    infinite_ = hidden_;
+    of_attention_ = AttentionMask{visible};
+    condition_ = std::move(name);
+  }
 
   bool may_be_infinite() const { return may_be_infinite_; }
+  const std::string& condition() const { return condition_; }
+
+  AttentionMask of_attention() {
+    if (!of_attention_) {
+      const Value all = hidden();
+      of_attention_ = mask_of(all, infinite());
+    }
+    return *of_attention_;
+  }
 
   Value hidden() {
     if (!hidden_) hidden_ = less(witness_, real(lowest / 2));
@@ -85,6 +102,8 @@ class Masks::Pattern {
   Value witness_;
   bool may_be_infinite_;
   std::optional<Value> hidden_, infinite_, fill_;
+  std::optional<AttentionMask> of_attention_;
+  std::string condition_;
 };
 
 Value Masks::Operand::exact() const {
@@ -116,7 +135,7 @@ Values Masks::import(const GraphNode& source, Node& node, Values (*rule)(Node&))
   }
   Values results = rule(node);
   if (use == MaskUse::shifts) shift(source, masked, results[0]);
-  if (use == MaskUse::copies) copy(source, masked, results);
+  if (use == MaskUse::copies && !choose(source, masked, results[0])) copy(source, masked, results);
   if (use == MaskUse::compares) compare(source, masked, results[0]);
   if (use == MaskUse::normalizes) normalize(source, masked[0]);
   return results;
@@ -132,6 +151,22 @@ bool Masks::meets_mask(const GraphNode& source) const {
   };
   return std::ranges::any_of(source.inputs, is_masked) || !inputs_to_negate(source).empty() ||
          (paths_.nodes.contains(&source) && std::ranges::any_of(source.inputs, may_be_adopted));
+}
+
+std::optional<Value> Masks::without_mask(const GraphNode& sum, std::size_t index) const {
+  const std::string& name = sum.inputs[index];
+  if (negated_.contains(name) || negated_.contains(sum.outputs[0])) return std::nullopt;
+  if (masked_.contains(sum.outputs[0]) && cleared_.contains(name)) return cleared_.at(name);
+  return masked_.contains(name) ? masked_.at(name).value : scope_.values.at(name);
+}
+
+std::optional<AttentionMask> Masks::of_attention(const std::string& name) const {
+  if (!masked_.contains(name)) return std::nullopt;
+  return masked_.at(name).pattern->of_attention();
+}
+
+std::string Masks::condition_of(const std::string& name) const {
+  return masked_.contains(name) ? masked_.at(name).pattern->condition() : "";
 }
 
 std::vector<std::size_t> Masks::inputs_to_negate(const GraphNode& source) const {
@@ -292,7 +327,34 @@ Values Masks::scale(const GraphNode& source, Node& node, const std::vector<Opera
   return {result};
 }
 
+bool Masks::choose(const GraphNode& source, const std::vector<Operand>& masked,
+                   const Value& result) {
+  if (source.type != "Where" || masked.size() != 1 || scope_.is_for_stored_plan() ||
+      negated_.contains(source.outputs[0])) {
+    return false;
+  }
+  const std::optional<double> stand_in = public_number(masked[0].value.unrepeated());
+  const Value& flags = scope_.values.at(source.inputs[0]);
+  if (!masked[0].is_exact || (stand_in != lowest && stand_in != minus_infinity) ||
+      flags.dtype() != DType::boolean) {
+    return false;
+  }
+  const bool shows = masked[0].index == 2;
+  const auto pattern =
+      std::make_shared<Pattern>(shows ? flags : logical_not(flags), shows ? source.inputs[0] : "",
+                                stand_in == minus_infinity);
+  const Value other = cast(scope_.values.at(source.inputs[shows ? 1 : 2]), result.dtype());
+  masked_.emplace(source.outputs[0], Operand{broadcast_to(other, result.dims()), pattern, false});
+  choices_.insert(source.outputs[0]);
+  return true;
+}
+
 void Masks::copy(const GraphNode& source, const std::vector<Operand>& masked, Values& results) {
+  // Each layer may cut the whole of one mask, which is still examined only once.
+  if (!scope_.is_for_stored_plan() && scope_.gives_its_input(source, results[0])) {
+    masked_.emplace(source.outputs[0], masked[0]);
+    return;
+  }
   const bool may_be_infinite = std::ranges::any_of(
       masked, [](const Operand& operand) { return operand.pattern->may_be_infinite(); });
   for (std::size_t i = 0; i < results.size() && i < source.outputs.size(); ++i) {

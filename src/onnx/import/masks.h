@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "onnx/fold/attention.h"
 #include "onnx/import/node.h"
 #include "onnx/import/uses.h"
 
@@ -35,6 +36,17 @@ class Masks {
 
   /// True if one of the node's inputs may hold a mask.
   bool meets_mask(const GraphNode& source) const;
+
+  // For attention as one instruction, of nodes that have been imported.
+
+  /// True of the result of a Where that puts a mask's number in place of some elements.
+  bool is_choice(const std::string& name) const { return choices_.contains(name); }
+  /// That term of a sum, with a moderate number wherever it is masked. Nothing if it is negated.
+  std::optional<Value> without_mask(const GraphNode& sum, std::size_t index) const;
+  /// Of the scores of that name, if they are masked.
+  std::optional<AttentionMask> of_attention(const std::string& name) const;
+  /// The name of its `visible`, or nothing if the graph has none.
+  std::string condition_of(const std::string& name) const;
 
  private:
   class Pattern;
@@ -67,6 +79,8 @@ class Masks {
   void shift(const GraphNode& source, const std::vector<Operand>& masked, const Value& result);
   Values scale(const GraphNode& source, Node& node, const std::vector<Operand>& masked,
                Values (*rule)(Node&));
+  /// False unless the node is a Where between a mask's one number and something else.
+  bool choose(const GraphNode& source, const std::vector<Operand>& masked, const Value& result);
   void copy(const GraphNode& source, const std::vector<Operand>& masked, Values& results);
   void compare(const GraphNode& source, const std::vector<Operand>& masked, Value& result) const;
   void normalize(const GraphNode& source, const Operand& masked);
@@ -79,6 +93,7 @@ class Masks {
   std::set<std::string> negated_;
   /// The names of what is `1 - m` or was boolean, and of what is `m - 1`.
   std::set<std::string> flags_, lowered_;
+  std::set<std::string> choices_;
   /// By name.
   std::map<std::string, Operand> masked_;
   /// What `adopt` gave, by name. Nodes that are on no path still take the original.

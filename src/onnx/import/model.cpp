@@ -32,14 +32,8 @@ Tensor as_argument(const Model::Port& port, const Tensor& given) {
 std::vector<Tensor> placed(const std::vector<onnx::Weight>& weights,
                            const std::function<Tensor(const Array&)>& place) {
   std::vector<Tensor> tensors;
-  for (const onnx::Weight& weight : weights) {
-    try {
-      tensors.push_back(place(weight.array));
-    } catch (const Error& error) {
-      fail(error.failure(), "the weight made from {}: {}", onnx::in_quotes(weight.source),
-           error.what());
-    }
-  }
+  tensors.reserve(weights.size());
+  for (const onnx::Weight& weight : weights) tensors.push_back(weight.placed(place));
   return tensors;
 }
 

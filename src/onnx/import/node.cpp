@@ -20,6 +20,19 @@ bool Scope::has_one_use(const std::string& name) const {
   return first != last && std::next(first) == last;
 }
 
+bool Scope::gives_its_input(const GraphNode& node, const Value& result) const {
+  if (!is_one_of(node, {"Cast", "Expand", "Identity", "Reshape", "Slice"})) return false;
+  if (node.type == "Slice" && node.inputs.size() == 5 && !node.inputs[4].empty()) {
+    const Known* steps = values.at(node.inputs[4]).known();
+    const auto is_negative = [](std::int64_t step) { return step < 0; };
+    if (steps == nullptr ||
+        std::ranges::any_of(steps->array.to_vector<std::int64_t>(), is_negative))
+      return false;
+  }
+  const Value& input = values.at(node.inputs[0]);
+  return input.dims() == result.dims() && input.dtype() == result.dtype();
+}
+
 Node::Node(const GraphNode& node, Scope& scope)
     : node_(node),
       scope_(scope),

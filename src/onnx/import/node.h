@@ -35,6 +35,11 @@ struct Scope {
   std::multimap<std::string, const GraphNode*> users = {};
 
   bool has_one_use(const std::string& name) const;
+  /// True if a node that moves or converts its first input has left that as it was.
+  bool gives_its_input(const GraphNode& node, const Value& result) const;
+  /// A plan that Tercet 0.2 stored has to come out as it did then. It spells out attention, RMS
+  /// normalization and GELU in half precision.
+  bool is_for_stored_plan() const { return store.publicity() == Publicity::by_type; }
 };
 
 /// A node, as its operator's rule sees it. It notes what the rule reads, and reports the rest.

@@ -106,12 +106,9 @@ class Matcher {
   std::optional<double> scalar(const std::string& name) const {
     const std::optional<Value> x = value(name);
     const std::optional<double> number = x ? public_number(*x) : std::nullopt;
-    if (!number || is_for_stored_plan()) return number;
+    if (!number || scope_.is_for_stored_plan()) return number;
     return intended_constant(*number, x->dtype());
   }
-
-  /// A plan that Tercet 0.2 stored spells out RMS normalization, and GELU in half precision.
-  bool is_for_stored_plan() const { return scope_.store.publicity() == Publicity::by_type; }
 
   std::optional<Tensor> computed(const std::string& name) const {
     const std::optional<Value> x = value(name);
@@ -245,7 +242,7 @@ class Matcher {
     if (const std::optional<Tensor> x = uncentered(root, dividend, *square, axes))
       return {{layer_norm(*x, axes, epsilon), "LayerNormalization"}};
     const std::optional<Tensor> x = computed(dividend);
-    if (!x || square->inputs[0] != dividend || is_for_stored_plan()) return std::nullopt;
+    if (!x || square->inputs[0] != dividend || scope_.is_for_stored_plan()) return std::nullopt;
     return {{rms_norm(*x, axes, epsilon), "RMSNormalization"}};
   }
 

@@ -109,6 +109,17 @@ std::set<std::string> find_quantized(const Graph& graph) {
   return names;
 }
 
+std::set<std::string> find_fillers(const Graph& graph) {
+  std::set<std::string> names, others;
+  for (const Declaration& output : graph.outputs) others.insert(output.name);
+  for (const GraphNode& node : graph.nodes) {
+    for (std::size_t i = 0; i < node.inputs.size(); ++i)
+      (node.type == "Where" && i > 0 ? names : others).insert(node.inputs[i]);
+  }
+  std::erase_if(names, [&](const std::string& name) { return others.contains(name); });
+  return names;
+}
+
 MaskUse mask_use(const GraphNode& node, std::size_t input) {
   const auto use_if = [](bool condition, MaskUse use) { return condition ? use : MaskUse::none; };
   if (is_one_of(node, {"Shape", "Size"}) || (node.type == "CastLike" && input == 1)) {

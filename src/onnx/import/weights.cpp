@@ -38,6 +38,14 @@ void require_stored(const Graph& graph, const std::string& name) {
 
 }  // namespace
 
+Tensor Weight::placed(const std::function<Tensor(const Array&)>& place) const {
+  try {
+    return place(array);
+  } catch (const Error& error) {
+    fail(error.failure(), "the weight made from {}: {}", in_quotes(source), error.what());
+  }
+}
+
 Weights::Weights(const Graph& graph, const ModelOptions& options, Publicity publicity,
                  PlanBuilder& builder)
     : options_(options),
@@ -45,6 +53,7 @@ Weights::Weights(const Graph& graph, const ModelOptions& options, Publicity publ
       builder_(builder),
       scales_(find_scales(graph)),
       quantized_(find_quantized(graph)),
+      fillers_(find_fillers(graph)),
       masks_(find_mask_paths(graph)) {
   for (const std::string& name : options.make_secret) require_stored(graph, name);
   for (const std::string& name : options.make_public) {
@@ -69,7 +78,12 @@ Value Weights::admit(const std::string& name, const Array& array) {
   const bool is_named_secret = contains(options_.make_secret, name);
   const bool may_be_public = !is_named_secret && !quantized_.contains(name) &&
                              (!is_floating(array.dtype()) || array.shape().empty());
-  if (contains(options_.make_public, name) || (scales_.contains(name) && !is_named_secret) ||
+  // Exporters write the 0 and the -inf of a mask with one axis too.
+  const bool fills = !is_named_secret && publicity_ == Publicity::by_use &&
+                     fillers_.contains(name) && is_floating(array.dtype()) &&
+                     is_plain_constant(name, array);
+  if (fills || contains(options_.make_public, name) ||
+      (scales_.contains(name) && !is_named_secret) ||
       (may_be_public && (publicity_ == Publicity::by_type || is_plain_constant(name, array)))) {
     published_.push_back(tensor);
     return Value(Known{array});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <set>
 #include <string>
 #include <vector>
@@ -19,6 +20,9 @@ struct Weight {
   std::string source;
   /// The input of the model's plan that takes it.
   Tensor input;
+
+  /// What `place` makes of its numbers. A failure names the source.
+  Tensor placed(const std::function<Tensor(const Array&)>& place) const;
 };
 
 /// What makes a scalar, or a tensor of integers or booleans, public.
@@ -69,6 +73,7 @@ class Weights {
   std::set<std::string> scales_;
   /// Calibration chose these, even where they are 0 or 1.
   std::set<std::string> quantized_;
+  std::set<std::string> fillers_;
   MaskPaths masks_;
   std::vector<Weight> weights_;
   std::vector<Lineage> lineages_;

@@ -3,6 +3,7 @@
 
 #include "base/require.h"
 #include "base/shapes.h"
+#include "onnx/fold/attention.h"
 #include "onnx/fold/axes.h"
 #include "onnx/fold/elementwise.h"
 #include "onnx/fold/folding.h"
@@ -106,30 +107,37 @@ Value lengthened(const Value& mask, Dim keys) {
   return concatenate({mask, broadcast_to(hidden, rest)}, mask.rank() - 1);
 }
 
-/// The softmax of the scores where `visible` is true, and zero in a row where it never is.
-Value weights_within(const Value& scores, const Value& visible) {
-  const Value weights = softmax(where(visible, scores, single(Masks::minus_infinity)), 3);
-  return where(max(visible, {visible.rank() - 1}, KeepDims::yes), weights, single(0));
-}
-
-Value weights_of(Value scores, std::optional<Value> mask, const Reach& reach) {
-  const Dims dims = scores.dims();
-  if (!mask && !reach.is_limited()) return softmax(scores, 3);
+/// Adds the node's mask, and the limits of `reach`, to scores of the shape `dims`.
+void add_masks(Scores& scores, const Dims& dims, std::optional<Value> mask, const Reach& reach) {
+  if (!mask && !reach.is_limited()) return;
   const Value visible = visible_within(reach, dims);
-  if (!mask && (reach.before || reach.lengths)) return weights_within(scores, visible);
-  if (!mask) return softmax(where(visible, scores, single(Masks::minus_infinity)), 3);
+  scores.mask = AttentionMask{visible};
+  if (!mask) return;
   mask = lengthened(*mask, dims[3]);
   require(mask->rank() > 0 && mask->dims().back() == dims[3] &&
               broadcast_dims(dims, mask->dims()) == dims,
           "a mask of shape {} does not suit scores of shape {}", to_string(mask->dims()),
           to_string(dims));
-  if (!is_real(*mask)) return weights_within(scores, logical_and(visible, *mask));
+  if (is_real(*mask)) {
+    const Value hidden = less(*mask, single(Masks::lowest / 2)), unseen = logical_not(visible);
+    const Value infinite = less(*mask, single((Masks::lowest + Masks::minus_infinity) / 2));
+    const Value all = logical_or(hidden, unseen);
+    scores.bias = where(hidden, single(0), *mask);
+    scores.mask = mask_of(all, logical_or(infinite, unseen));
+  } else {
+    scores.mask->visible = logical_and(visible, *mask);
+  }
+  scores.mask->diagonal = diagonal_of(visible);
+}
 
-  const Value hidden = less(*mask, single(Masks::lowest / 2));
-  const Value sum = add(scores, where(hidden, single(0), *mask));
-  scores = where(hidden, *mask, sum);
-  const Value finite = less(single((Masks::lowest + Masks::minus_infinity) / 2), *mask);
-  return weights_within(scores, logical_and(visible, finite));
+/// The weights themselves, from scaled `products`. They are zero for a query that sees nothing.
+Value weights_of(Value products, const Scores& scores) {
+  if (scores.bias) products = add(products, *scores.bias);
+  if (!scores.mask) return softmax(products, 3);
+  const auto& [visible, has_scores, diagonal] = *scores.mask;
+  if (has_scores) products = where(*has_scores, products, single(0));
+  const Value weights = softmax(where(visible, products, single(Masks::minus_infinity)), 3);
+  return where(max(visible, {visible.rank() - 1}, KeepDims::yes), weights, single(0));
 }
 
 /// The input `index` by heads, after those in the cache that is input `index + 3`.
@@ -177,9 +185,13 @@ Values import_attention(Node& node) {
   Tensor scores = matmul(left, transpose(keys, {0, 1, 3, 2}).tensor());
   scores = cap == 0 ? scores * factor : tercet::tanh(scores * (factor / cap)) * cap;
 
-  reach = with_inputs(reach, node);
-  const Tensor weights = weights_of(scores, node.optional_input(3), reach).tensor();
-  Value result = astype(matmul(weights, values.tensor()), queries.dtype());
+  Scores parts{queries, keys, factor};
+  add_masks(parts, scores.dims(), node.optional_input(3), with_inputs(reach, node));
+  const Tensor weights = weights_of(scores, parts).tensor();
+  const bool is_one_instruction =
+      cap == 0 && factor > 0 && !node.is_used(3) && !dims[2].is_open() && !keys.dims()[2].is_open();
+  Value result = cast(is_one_instruction ? attend(parts, values) : matmul(weights, values.tensor()),
+                      queries.dtype());
   if (node.input(0).rank() == 3) result = heads_joined(result);
   Values results{result, all_keys, all_values,
                  cast(mode == probabilities ? weights : scores, queries.dtype())};

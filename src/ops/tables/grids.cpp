@@ -14,6 +14,9 @@ using namespace tables;
 /// The bits of the whole part of a number that is not negative.
 int whole_bits_of(const Real& size) { return size < 1 ? 0 : ilogb(size) + 1; }
 
+/// The least whole number whose exponential reaches 2^`bits`.
+int logarithm_above(int bits) { return ceil(bits * ln2()).convert_to<int>(); }
+
 /// A column costs a bit of traffic and a degree about a hundred, but columns cost more time.
 int index_bits_for(int precision) { return precision <= 22 ? 7 : 8; }
 
@@ -106,14 +109,14 @@ CurveGrid fit_curve(Curve curve, int frac_bits) {
   return result;
 }
 
-ExponentialGrid fit_exponential(int frac_bits, int growth) {
-  const int reach = ceil((frac_bits + growth + 3) * ln2()).convert_to<int>() + 1;
-  const int scale = frac_bits + growth + 7, whole_bits = 2;
+/// For x at `low_bits`. The columns go up to `last`, and have the `scale`.
+ExponentialGrid fit_exponential(int low_bits, int frac_bits, int reach, int last, int scale,
+                                int whole_bits) {
   std::map<int, Reals> columns;
-  for (int i = -reach - 1; i <= 1; ++i) columns[i] = {exp(Real(i - 1))};
+  for (int i = -reach - 1; i <= last; ++i) columns[i] = {exp(Real(i - 1))};
   const int index_bits = static_cast<int>(std::bit_width(columns.size() - 1));
   protocols::Grid grid{
-      frac_bits, to_columns(columns, index_bits, scale, whole_bits), {frac_bits + 5}};
+      low_bits, to_columns(columns, index_bits, scale, whole_bits), {frac_bits + 5}};
   Reals series{two_to(grid.series_bits())};
   while (series.back() > 8) series.push_back(series.back() / series.size());
   grid.series = to_ring(series, ring::Ring::bits(grid.series_bits() + 1));
@@ -129,8 +132,18 @@ CurveGrid grid_of(Curve curve, int frac_bits) {
 
 ExponentialGrid exponential_grid(int frac_bits, int growth) {
   const auto lock = lock_reals();
-  return remembered(std::pair{frac_bits, growth},
-                    [&] { return fit_exponential(frac_bits, growth); });
+  return remembered(std::pair{frac_bits, growth}, [&] {
+    const int reach = logarithm_above(frac_bits + growth + 3) + 1;
+    return fit_exponential(frac_bits, frac_bits, reach, 1, frac_bits + growth + 7, 2);
+  });
+}
+
+ExponentialGrid unbounded_exponential_grid(int scale, int frac_bits, int whole_bits) {
+  const auto lock = lock_reals();
+  return remembered(std::tuple{scale, frac_bits, whole_bits}, [&] {
+    return fit_exponential(scale, frac_bits, logarithm_above(frac_bits + 3),
+                           logarithm_above(whole_bits), frac_bits + 6, whole_bits);
+  });
 }
 
 FittedGrid mantissa_grid(Mantissa function, int fine, int scale) {

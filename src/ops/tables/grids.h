@@ -39,6 +39,10 @@ struct ExponentialGrid {
 
 ExponentialGrid exponential_grid(int frac_bits, int growth);
 
+/// exp(x) for x at `scale`, from -`reach` - 1 up to where it has `whole_bits`. It is off by
+/// 2^-(`frac_bits` + 2) of itself or of 1, even if it is left out below -`reach`.
+ExponentialGrid unbounded_exponential_grid(int scale, int frac_bits, int whole_bits);
+
 /// `Mantissa` as a function of t = 4m - 3 at `scale`, for m from 255/512 to 1. It is off by at most
 /// 2^(1 - `fine`).
 FittedGrid mantissa_grid(Mantissa function, int fine, int scale);

@@ -17,6 +17,8 @@ namespace tercet::plan {
 std::vector<Operator> activation_operators();
 std::vector<Operator> power_operators();
 std::vector<Operator> row_operators();
+std::vector<Operator> attention_operators();
+std::vector<Operator> sampling_operators();
 std::vector<Operator> arithmetic_operators();
 std::vector<Operator> product_operators();
 std::vector<Operator> comparison_operators();
@@ -28,10 +30,11 @@ std::vector<Operator> look_up_operators();
 std::vector<Operator> moving_operators();
 
 /// In the order of the manual.
-inline constexpr std::array families{activation_operators, power_operators,    row_operators,
-                                     arithmetic_operators, product_operators,  comparison_operators,
-                                     logical_operators,    reducing_operators, pooling_operators,
-                                     sorting_operators,    look_up_operators,  moving_operators};
+inline constexpr std::array families{
+    activation_operators, power_operators,      row_operators,     attention_operators,
+    sampling_operators,   arithmetic_operators, product_operators, comparison_operators,
+    logical_operators,    reducing_operators,   pooling_operators, sorting_operators,
+    look_up_operators,    moving_operators};
 
 template <auto Function, auto... Choices>
 ops::Value run_unary(const Call& call) {

@@ -57,5 +57,6 @@ NB_MODULE(_core, module) {
   bind_values(module);
   bind_operations(module);
   bind_sessions(module);
+  bind_generation(module);
   bind_federated(module);
 }

@@ -9,6 +9,7 @@ from tercet._array import SecretArray
 from tercet._check import CheckReport, Fault, StepReading, check
 from tercet._cluster import LocalCluster, Published
 from tercet._errors import Error, PeerError, RangeError, RefusedError
+from tercet._generation import Decoder, Generator
 from tercet._model import Model
 from tercet._party import Party
 from tercet._plan import Input, Plan, PublicInput, plan
@@ -23,8 +24,10 @@ __all__ = [
     "Answer",
     "CheckReport",
     "Dataset",
+    "Decoder",
     "Error",
     "Fault",
+    "Generator",
     "Input",
     "LocalCluster",
     "Model",

@@ -15,6 +15,7 @@ from tercet._clear import (
     to_names,
     to_numpy,
 )
+from tercet._generation import Decoder, Generator
 from tercet._model import Model
 from tercet._plan import Plan
 from tercet._records import Answer, Dataset, Settings, Statistics
@@ -64,10 +65,12 @@ class Session:
         """Splits a value into shares, or has its worker share one that was sent.
 
         A PyTorch tensor gives one on the device "tercet", and a PyTorch module is shared in place
-        and returned. A `Model` or a Keras model gives a `Model`, and anything else a `SecretArray`.
-        A dictionary of these, such as a tokenizer's output, gives a dictionary. In a local session
-        the value is an input of the holder `owner`.
+        and returned. A `Model` or a Keras model gives a `Model`, a `Decoder` a `Generator`, and
+        anything else a `SecretArray`. A dictionary of these, such as a tokenizer's output, gives a
+        dictionary. In a local session the value is an input of the holder `owner`.
         """
+        if isinstance(value, Decoder):
+            return Generator(value._core.share(self._core))
         if isinstance(value, Mapping):
             return {name: self.share(item, owner) for name, item in value.items()}
         if isinstance(value, Model) or is_keras_model(value):
@@ -128,7 +131,8 @@ class Session:
     def serve(
         self, name: str, program: Any, state: Mapping[str, Any] | None = None, clients: Names = ()
     ) -> None:
-        """Has the workers keep a model, or a plan with shares for some inputs, for `query`.
+        """Has the workers keep a model, or a plan with shares for some inputs, for `query`. A
+        `Decoder` is kept for `generator`.
 
         Serving a name again makes its next version, which keeps its clients unless some are given.
         """
@@ -138,11 +142,16 @@ class Session:
         elif state is not None:
             raise TypeError("serve: a model has its weights, and takes no `state`")
         else:
-            Model._of(program)._core.serve(self._core, name, to_names(clients))
+            model = program if isinstance(program, Decoder) else Model._of(program)
+            model._core.serve(self._core, name, to_names(clients))
 
     def query(self, name: str, inputs: Mapping[str, Any]) -> Answer:
         """Shares the inputs of what is served, and gets the only copy of its outputs."""
         return Answer(*self._core.query(name, to_arrays(inputs)))
+
+    def generator(self, name: str) -> Generator:
+        """Continues texts with the `Decoder` that is served under that name."""
+        return Generator(_core.Generator.served(self._core, name))
 
     def rollback(self, name: str, version: int = 0) -> None:
         """Serves the version before again, or the `version` that was rolled back."""

@@ -64,7 +64,7 @@ std::string explain_absence(const std::string& name, const committee::Vote& hold
 std::string Executor::look_up(const Request& request, const std::string& digest) {
   const std::string* name = name_in(request);
   if (name == nullptr) return "";
-  const bool changes = !is_one_of<Load, Query, FetchRound>(request);
+  const bool changes = !is_one_of<Load, Query, Generate, FetchRound>(request);
   std::string objection;
   const bool queues = is_one_of<Report, CloseRound>(request);
   try {

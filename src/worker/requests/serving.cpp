@@ -63,6 +63,7 @@ void require_same_ports(const committee::Saved& old, const char* verb,
 /// standby.
 void Executor::make_next_version(committee::Saved& saved, bool keeps_readers) const {
   require_state_of(saved.plan.value(), saved.tensors);
+  plan::generation::steps_of(saved.plan.value());  // or refuse it
   const committee::ShareStore::Entry& old = finding_.saved;
   if (!old) {
     saved.version = finding_.next.epoch;  // 1, or above any that a store still has
@@ -113,31 +114,74 @@ Executor::Work Executor::prepare(const Rollback& request) {
   };
 }
 
-Executor::Work Executor::prepare(const Query& request) {
+Executor::Use Executor::use_of_served(const std::string& name) const {
   const committee::ShareStore::Entry& saved = found();
-  require(saved->plan.has_value(), "{} is not served; `load` it instead", request.name);
+  require(saved->plan.has_value(), "{} is not served; `load` it instead", name);
   const bool is_owner = saved->owner.key == client_.key;
   require(is_owner || policy().is_among(saved->readers, client_),
-          "{0} may not query {1}; ask {2} to serve it to {0}", client_.name, request.name,
+          "{0} may not query {1}; ask {2} to serve it to {0}", client_.name, name,
           saved->owner.name);
-  require(request.inputs == saved->inputs() && request.outputs == saved->outputs(),
-          "{} has other inputs or outputs now", request.name);
-  require_sizes_of(saved->plan.value(), request.sizes);
   Label label{{client_}};
   for (const committee::SavedTensor& tensor : saved->tensors)
     label.insert(tensor.label.begin(), tensor.label.end());
   policy().require_committee(label, committee_);
   policy().require_reader(committee::without(label, saved->owner), client_);
 
-  const auto known = served_.find(request.name);
+  const auto known = served_.find(name);
   const double known_bytes = known == served_.end() ? 0 : known->second->bytes;
   const bool is_loaded = known != served_.end() && known->second->saved == saved;
-  const auto next = is_loaded ? known->second : std::make_shared<Served>(served(saved));
-  Served& model = *next;
-  const double held = held_bytes_ - known_bytes + model.bytes;
+  const auto model = is_loaded ? known->second : std::make_shared<Served>(served(saved));
+  return {model, is_loaded, is_owner, label, held_bytes_ - known_bytes + model->bytes};
+}
+
+/// `inputs` is called only once the limits allow what it makes.
+void Executor::require_runnable(const Use& use, const plan::Program& program,
+                                const std::function<std::vector<RoleTensor>()>& inputs,
+                                std::int64_t batch) const {
+  try {
+    limits().require_room(roster(), program, batch, use.held_bytes);
+    runtime::Runner::check(roster(), program, inputs(), {{.batch = batch}});
+  } catch (const Error& error) {
+    if (use.is_owner) throw;
+    // The cause tells of the model's size and steps.
+    const committee::Saved& saved = *use.model->saved;
+    state_.notice(fmt::format("{} cannot query {}: {}", client_.name, saved.name, error.what()));
+    require(use.model->steps.empty(),
+            "{} cannot run within the workers' limits and settings; ask {}, who can see the cause",
+            saved.name, saved.owner.name);
+    refuse(
+        "{} cannot run on a batch of {} within the workers' limits and settings; try a smaller "
+        "batch, or ask {}, who can see the cause",
+        saved.name, batch, saved.owner.name);
+  }
+}
+
+/// Loads the plan's state unless the session has it. The client sees no progress of the result.
+plan::Evaluation Executor::begin(const Use& use, const plan::Program& program, std::int64_t batch) {
+  const committee::Saved& saved = *use.model->saved;
+  for (const committee::SavedTensor& tensor : saved.tensors) {
+    if (!use.is_loaded) use.model->state[tensor.port.name] = client_tensors_.load(tensor);
+  }
+  hides_costs_ = !use.is_owner;
+  reply_.version = saved.version;
+  served_[saved.name] = use.model;
+  held_bytes_ = use.held_bytes;
+  plan::Evaluation evaluation = evaluation_of(program, batch);
+  evaluation.on_progress = [this](double /*done*/) { options_.on_progress(0); };
+  return evaluation;
+}
+
+Executor::Work Executor::prepare(const Query& request) {
+  const Use use = use_of_served(request.name);
+  const Served& model = *use.model;
+  const Plan& plan = model.saved->plan.value();
+  require(model.steps.empty(), "{} generates text; use `tercet generate`", request.name);
+  require(request.inputs == model.saved->inputs() && request.outputs == model.saved->outputs(),
+          "{} has other inputs or outputs now", request.name);
+  require_sizes_of(plan, request.sizes);
   std::vector<plan::Type> types;
   std::vector<RoleTensor> inputs;
-  for (const Plan::Input& input : saved->plan->inputs()) {
+  for (const Plan::Input& input : plan.inputs()) {
     const auto state = model.state.find(input.name);
     if (state == model.state.end()) types.push_back(type_at(input, request.sizes));
     inputs.push_back(state == model.state.end() ? runtime::Runner::blank(roster(), types.back())
@@ -146,29 +190,11 @@ Executor::Work Executor::prepare(const Query& request) {
   require_data(types, client_tensors_.entrance());
   const std::int64_t batch = batch_in(request.sizes);
   const plan::Program program = plan::fix_all_but_batch(model.program, request.sizes);
-  try {
-    limits().require_room(roster(), program, batch, held);
-    runtime::Runner::check(roster(), program, inputs, {{.batch = batch}});
-  } catch (const Error& error) {
-    if (is_owner) throw;
-    // The cause tells of the model's size and steps.
-    state_.notice(fmt::format("{} cannot query {}: {}", client_.name, request.name, error.what()));
-    refuse(
-        "{} cannot run on a batch of {} within the workers' limits and settings; try a smaller "
-        "batch, or ask {}, who can see the cause",
-        request.name, batch, saved->owner.name);
-  }
+  require_runnable(
+      use, program, [&] { return inputs; }, batch);
 
-  return [this, &request, &model, next, is_loaded, held, inputs, label, is_owner, program,
-          batch]() mutable {
-    for (const committee::SavedTensor& tensor : model.saved->tensors) {
-      if (!is_loaded) model.state[tensor.port.name] = client_tensors_.load(tensor);
-    }
-    hides_costs_ = !is_owner;
-    reply_.version = model.saved->version;
-    served_[request.name] = next;
-    held_bytes_ = held;
-    const Plan& plan = model.saved->plan.value();
+  return [this, &request, &model, &plan, use, inputs, program, batch]() mutable {
+    const plan::Evaluation evaluation = begin(use, program, batch);
     auto data = data_->begin();
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const auto state = model.state.find(plan.inputs()[i].name);
@@ -177,11 +203,9 @@ Executor::Work Executor::prepare(const Query& request) {
               ? state->second
               : client_tensors_.take_input(inputs[i].type, *data++, Checked::where_it_matters);
     }
-    plan::Evaluation evaluation = evaluation_of(program, batch);
-    evaluation.on_progress = [this](double /*done*/) { options_.on_progress(0); };
     answer(program, std::move(inputs), evaluation,
-           {"query", client_, client_, outputs_at(plan, request.sizes), label, request.name, false,
-            model.saved->version});
+           {"query", client_, client_, outputs_at(plan, request.sizes), use.label, request.name,
+            false, model.saved->version});
   };
 }
 
@@ -191,6 +215,11 @@ Executor::Served Executor::served(const committee::ShareStore::Entry& saved) con
     model.state[tensor.port.name] =
         runtime::Runner::blank(roster(), {tensor.port.dtype, tensor.port.dims});
     model.bytes += held_bytes(roster(), tensor.port.dims);
+  }
+  model.steps = plan::generation::steps_of(saved->plan.value());
+  for (const Plan::Input& input : saved->plan->inputs()) {
+    if (!model.steps.empty() && input.kind == Plan::Input::Kind::state)
+      model.bytes += held_bytes(roster(), input.dims);
   }
   return model;
 }

@@ -167,9 +167,9 @@ ModelOptions with_dimensions(ModelOptions options, const std::vector<std::string
   return options;
 }
 
-std::string describe_public_tensors(const Model& model) {
+std::string describe_public_tensors(const std::vector<onnx::StoredTensor>& tensors) {
   std::string text;
-  for (const onnx::StoredTensor& tensor : onnx::public_tensors(model)) {
+  for (const onnx::StoredTensor& tensor : tensors) {
     text +=
         fmt::format("  {}\n", describe_tensor(tensor.name, tensor.dtype, to_dims(tensor.shape)));
   }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "onnx/import/loading.h"
 #include "tercet/model.h"
 #include "tercet/plan.h"
 
@@ -52,6 +53,6 @@ std::string describe_flow(const Plan& plan);
 ModelOptions with_dimensions(ModelOptions options, const std::vector<std::string>& dimensions);
 
 /// Lines, each ended.
-std::string describe_public_tensors(const Model& model);
+std::string describe_public_tensors(const std::vector<onnx::StoredTensor>& tensors);
 
 }  // namespace tercet::command

@@ -1,0 +1,1 @@
+tercet_layer(generation LAYERS client onnx)
