@@ -46,6 +46,13 @@ void combine_into(const RingTensor& result, Binary operation, const RingTensor& 
   const Ring& ring = result.ring();
   ensure(x.ring() == ring && y.ring() == ring, "operands differ in ring");
   ensure(!x.is_blank() && !y.is_blank(), "an operand is blank");
+  const auto is_plain = [&](const RingTensor& z) {
+    return z.shape() == result.shape() || z.shape().empty();
+  };
+  if (is_plain(x) && is_plain(y) && !(x.shape().empty() && y.shape().empty())) {
+    return kernels_for(ring).binary(ring, operation, result.data(), {x.data(), x.shape().empty()},
+                                    {y.data(), y.shape().empty()}, result.size());
+  }
   ensure(broadcast_shapes(x.shape(), y.shape()) == result.shape(), "operands differ in shape");
   const auto word = static_cast<std::int64_t>(ring.word_size());
   const std::vector<Axis> axes = broadcast_axes(result.shape(), x.shape(), y.shape(), word);

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 
 #include "base/buffer.h"
 #include "ring/kernels.h"
@@ -19,14 +20,14 @@ namespace tercet::ring::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-constexpr std::int64_t panel_rows = 4;
 constexpr std::int64_t panel_depth = 256;
 
-// A `Lanes` type adds words and sums their products, as many at a time as a register holds.
+// A `Lanes` type adds words and sums their products, as many at a time as a register holds. Its
+// sums for `rows` rows of `vectors` vectors stay in registers.
 
 template <class Word>
 struct ScalarLanes {
-  static constexpr std::int64_t count = 1, vectors = 2;
+  static constexpr std::int64_t count = 1, rows = 4, vectors = 2;
   using Vector = Word;
   using Sum = Word;
 
@@ -46,7 +47,7 @@ struct Lanes : ScalarLanes<Word> {};
 /// For words that the CPU multiplies in one instruction.
 template <class Word>
 struct VectorLanes {
-  static constexpr std::int64_t count = HWY_MAX_BYTES / sizeof(Word), vectors = 2;
+  static constexpr std::int64_t count = HWY_MAX_BYTES / sizeof(Word), rows = 4, vectors = 2;
   using Tag = hn::ScalableTag<Word>;
   using Vector = hn::Vec<Tag>;
   using Sum = Vector;
@@ -62,26 +63,26 @@ struct VectorLanes {
 /// 64-bit words from 32-bit products: one multiplication gives the low halves' whole product, and
 /// one more both cross terms, whose sums are moved into place only at the end.
 struct HalvesLanes : VectorLanes<std::uint64_t> {
-  static constexpr std::int64_t vectors = 1;
+  static constexpr std::int64_t rows = 2;
   using HalfTag = hn::ScalableTag<std::uint32_t>;
+  /// GCC would keep a sum of Highway's type in two registers, one for each view of its lanes.
+  using Halves = std::uint32_t __attribute__((vector_size(HWY_MAX_BYTES)));
+  using Words = std::uint64_t __attribute__((vector_size(HWY_MAX_BYTES)));
   struct Sum {
-    // An implicit constructor would not be compiled for this instruction set, which NEON refuses.
-    Sum() : low(hn::Zero(Tag())), cross(hn::Zero(HalfTag())) {}
-    Sum(Vector lows, hn::Vec<HalfTag> crosses) : low(lows), cross(crosses) {}
-
-    Vector low;
-    hn::Vec<HalfTag> cross;
+    Words low;
+    Halves cross;
   };
 
-  static Sum zero() { return {}; }
+  static Sum zero() { return {Words{0}, Halves{0}}; }
   static Sum add_product(Sum sum, Vector x, Vector y) {
     const auto a = hn::BitCast(HalfTag(), x), b = hn::BitCast(HalfTag(), y);
-    return {hn::Add(sum.low, hn::MulEven(a, b)),
-            hn::Add(sum.cross, hn::Mul(a, hn::Shuffle2301(b)))};
+    return {sum.low + reinterpret_cast<Words>(hn::MulEven(a, b).raw),
+            sum.cross + reinterpret_cast<Halves>(hn::Mul(a, hn::Shuffle2301(b)).raw)};
   }
   static void store(Sum sum, std::uint64_t* words) {
-    const auto both = hn::BitCast(Tag(), hn::Add(sum.cross, hn::Shuffle2301(sum.cross)));
-    hn::Store(hn::Add(sum.low, hn::ShiftLeft<32>(both)), Tag(), words);
+    const auto cross = reinterpret_cast<Words>(sum.cross);
+    const Words total = sum.low + ((cross + (cross >> 32)) << 32);
+    std::memcpy(words, &total, sizeof(total));
   }
 };
 
@@ -179,6 +180,27 @@ void pack_panel(Word* HWY_RESTRICT panel, const Word* data, const std::int64_t* 
   }
 }
 
+/// The same for `Panels` panels one after the other. A run of lines is read in whole cache lines.
+template <std::int64_t Width, std::int64_t Panels, class Word>
+void pack_panels(Word* HWY_RESTRICT panels, const Word* data, const std::int64_t* lines,
+                 std::int64_t count, std::span<const std::int64_t> depths) {
+  const std::int64_t size = Width * std::ssize(depths);
+  if (count < Panels * Width || !is_run(lines, Panels * Width)) {
+    for (std::int64_t j = 0; j < std::min(count, Panels * Width); j += Width, panels += size)
+      pack_panel<Width>(panels, data, lines + j, std::min(Width, count - j), depths);
+    return;
+  }
+  constexpr std::int64_t ahead = 8, line = 64 / sizeof(Word);
+  for (std::int64_t k = 0; k < std::ssize(depths); ++k, panels += Width) {
+    const Word* source = data + depths[k] + lines[0];
+    const Word* later = data + depths[std::min(k + ahead, std::ssize(depths) - 1)] + lines[0];
+    for (std::int64_t j = 0; j < Panels * Width; j += line) __builtin_prefetch(later + j);
+    for (std::int64_t i = 0; i < Panels; ++i) {
+      for (std::int64_t j = 0; j < Width; ++j) panels[i * size + j] = source[i * Width + j];
+    }
+  }
+}
+
 /// `sums += row · y`, where each of y's rows is a run. It reads a few of those side by side.
 template <class Word>
 void add_scaled_rows(Word* HWY_RESTRICT sums, const Word* row, const Matrix& y) {
@@ -254,14 +276,15 @@ bool multiply_few_rows(const Matrix& result, const Matrix& x, const Matrix& y, W
 template <class Word>
 void multiply_matrices(const Matrix& result, const Matrix& x, const Matrix& y, Word mask) {
   using Kernel = MicroKernel<Word>;
-  constexpr std::int64_t width = Kernel::columns;
+  constexpr std::int64_t width = Kernel::columns, panel_rows = Lanes<Word>::rows;
   const std::int64_t rows = std::ssize(x.rows);
   const std::int64_t whole_rows = rows - rows % panel_rows;
   const auto* x_data = reinterpret_cast<const Word*>(x.data);
   const auto* y_data = reinterpret_cast<const Word*>(y.data);
-  const Buffer space((width + rows) * panel_depth * sizeof(Word));
-  auto* y_panel = reinterpret_cast<Word*>(space.data());
-  Word* x_block = y_panel + width * panel_depth;
+  constexpr std::int64_t panels = 256 / (width * sizeof(Word));  // that are packed together
+  const Buffer space((panels * width + rows) * panel_depth * sizeof(Word));
+  auto* y_panels = reinterpret_cast<Word*>(space.data());
+  Word* x_block = y_panels + panels * width * panel_depth;
   alignas(64) Word sums[panel_rows * width];
   alignas(64) Word column_terms[width];
   Word row_terms[Kernels::block_rows];
@@ -283,7 +306,11 @@ void multiply_matrices(const Matrix& result, const Matrix& x, const Matrix& y, W
 
     for (std::int64_t j = 0; j < std::ssize(y.columns); j += width) {
       const std::int64_t count = std::min(width, std::ssize(y.columns) - j);
-      pack_panel<width>(y_panel, y_data, &y.columns[j], count, y.rows.subspan(k, depth));
+      const Word* y_panel = y_panels + j % (panels * width) * depth;
+      if (y_panel == y_panels) {
+        pack_panels<width, panels>(y_panels, y_data, &y.columns[j], std::ssize(y.columns) - j,
+                                   y.rows.subspan(k, depth));
+      }
       Kernel::column_terms(y_panel, paired, column_terms);
       const std::int64_t* columns = &result.columns[j];
       const bool in_a_run = count == width && is_run(columns, width);

@@ -47,8 +47,10 @@ ring::RingTensor to_columns(const std::map<int, Reals>& columns, int index_bits,
   return to_ring(values, ring::Ring::bits(scale + whole_bits + 2)).reshape({rows, count});
 }
 
-/// With so many bits that `interpolate` adds less than 2^-`precision` to their error.
-FittedGrid polynomial_grid(const std::map<int, Reals>& columns, int index_bits, int precision) {
+/// With so many bits that `interpolate` adds less than 2^-`precision` to their error. t has at most
+/// `low_bits`.
+FittedGrid polynomial_grid(const std::map<int, Reals>& columns, int index_bits, int precision,
+                           int low_bits) {
   const std::size_t rows = columns.begin()->second.size();
   const int scale =
       precision + static_cast<int>(std::bit_width(4 * rows + 3 * rows * (rows - 1) / 4));
@@ -62,11 +64,15 @@ FittedGrid polynomial_grid(const std::map<int, Reals>& columns, int index_bits, 
     }
   }
   std::vector<int> factor_bits(rows);
-  for (int k = static_cast<int>(rows) - 1, bits = 1; k >= 0; --k)
-    factor_bits[k] = bits = std::max(bits, whole_bits_of(ldexp(largest[k], scale)));
+  for (int k = static_cast<int>(rows) - 1, bits = 1; k >= 0; --k) {
+    const int exact = k * low_bits;
+    factor_bits[k] = bits =
+        std::max(bits, std::min(exact, whole_bits_of(ldexp(largest[k], scale))));
+  }
   factor_bits[0] = factor_bits[1];  // its factor is 1
   const int whole_bits = whole_bits_of(largest[0] + two_to(1 - precision));
-  const protocols::Grid grid{0, to_columns(columns, index_bits, scale, whole_bits), factor_bits};
+  const protocols::Grid grid{low_bits, to_columns(columns, index_bits, scale, whole_bits),
+                             factor_bits};
   return {grid, scale + grid.added_scale(), whole_bits};
 }
 
@@ -103,10 +109,8 @@ CurveGrid fit_curve(Curve curve, int frac_bits) {
       mirrored[k] *= k % 2 == 0 ? half.mirror : -half.mirror;
     mirrored[0] += half.lift;
   }
-  CurveGrid result{polynomial_grid(columns, index_bits, precision), frac_bits + grain, reach(),
-                   half.mirror * half.limit + half.lift, half.limit};
-  result.fit.grid.low_bits = frac_bits + step_bits;
-  return result;
+  return {polynomial_grid(columns, index_bits, precision, frac_bits + step_bits), frac_bits + grain,
+          reach(), half.mirror * half.limit + half.lift, half.limit};
 }
 
 /// For x at `low_bits`. The columns go up to `last`, and have the `scale`.
@@ -154,7 +158,7 @@ FittedGrid mantissa_grid(Mantissa function, int fine, int scale) {
     const auto of_place = [&](const Real& t) { return of_mantissa(function, (t + 3) / 4); };
     return polynomial_grid(
         fit_columns(of_place, two_to(2 - index_bits), -last - 1, last, fine, fine / 7 + 4),
-        index_bits, fine);
+        index_bits, fine, ring::Ring::widest);
   });
   fit.grid.low_bits = scale + 2 - index_bits;
   return fit;
