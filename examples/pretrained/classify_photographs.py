@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Classifies secret photographs with a secret ImageNet model, such as timm/resnet50.a1_in1k."""
+"""Classifies secret photographs with a secret ImageNet model, of timm or of transformers."""
 
 import sys
 
@@ -7,20 +7,37 @@ import common
 import numpy as np
 import skimage.data
 import timm
+import torch
+import transformers
 from PIL import Image
 
 # These come with scikit-image.
 PHOTOGRAPHS = ["chelsea", "coffee", "rocket", "astronaut"]
 
 
+class Logits(torch.nn.Module):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.model = transformers.AutoModelForImageClassification.from_pretrained(name)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        logits: torch.Tensor = self.model(x).logits
+        return logits
+
+
 def main() -> int:
     options = common.parse_options(__doc__, "timm/resnet18.a1_in1k")
-    model = timm.create_model(f"hf-hub:{options.model}", pretrained=True)
 
     # The photographs' owner crops and normalises them in the clear, to 224 by 224 for a ResNet.
-    prepare = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
     photographs = [Image.fromarray(getattr(skimage.data, name)()) for name in PHOTOGRAPHS]
-    inputs = {"x": np.stack([prepare(photograph).numpy() for photograph in photographs])}
+    if options.model.startswith("timm/"):
+        model = timm.create_model(f"hf-hub:{options.model}", pretrained=True)
+        prepare = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
+        inputs = {"x": np.stack([prepare(photograph).numpy() for photograph in photographs])}
+    else:
+        model = Logits(options.model)
+        processor = transformers.AutoImageProcessor.from_pretrained(options.model)
+        inputs = {"x": processor(photographs, return_tensors="pt").pixel_values.numpy()}
 
     common.export(model, inputs, options.file)
     clear = common.run_clear(options.file, inputs)

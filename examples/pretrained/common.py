@@ -23,14 +23,16 @@ BUILD = Path(__file__).resolve().parents[2] / "build"
 TOLERANCE = 0.05
 
 
-def parse_options(description: str | None, model: str) -> argparse.Namespace:
-    """Flags that are not known here end up in `settings`, for `tercet run`."""
+def parse_options(description: str | None, model: str, *files: str) -> argparse.Namespace:
+    """`files` must be given. Flags that are not known here end up in `settings`, for `tercet run`."""
     parser = argparse.ArgumentParser(
         description=description,
         epilog="Other flags, such as --range wide, are passed on to `tercet run`.",
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
         allow_abbrev=False,
     )
+    for name in files:
+        parser.add_argument(name)
     parser.add_argument("--model", default=model, help="a name on the Hugging Face Hub")
     parser.add_argument("--protocol", default="beaver", help="or snn, fss, replicated or plain")
     parser.add_argument("--tercet", default=BUILD / "tercet", help="the command")
@@ -46,10 +48,11 @@ def parse_options(description: str | None, model: str) -> argparse.Namespace:
 
 
 def export(model: torch.nn.Module, inputs: Mapping[str, Array], file: Path) -> None:
-    """Writes an ordinary ONNX file, unless it is there already. The batch size stays open."""
+    """Writes an ordinary ONNX file, unless it is there already. A batch's size stays open."""
     if file.exists():
         return
-    batch = torch.export.Dim("batch")
+    is_batch = len(next(iter(inputs.values()))) > 1
+    batch = torch.export.Dim("batch") if is_batch else torch.export.Dim.STATIC
     program = torch.onnx.export(
         model.eval(),
         kwargs={name: torch.from_numpy(array) for name, array in inputs.items()},
@@ -67,14 +70,14 @@ def export(model: torch.nn.Module, inputs: Mapping[str, Array], file: Path) -> N
 
 def run_clear(file: Path, inputs: Mapping[str, Array]) -> Array:
     session = onnxruntime.InferenceSession(file, providers=["CPUExecutionProvider"])
-    return np.asarray(session.run(["logits"], dict(inputs))[0])
+    return np.asarray(session.run(None, dict(inputs))[0])
 
 
 def run_encrypted(options: argparse.Namespace, inputs: Mapping[str, Array]) -> Array:
     """Alice owns the weights. Bob owns the inputs, and only he learns the logits."""
     with tempfile.TemporaryDirectory() as folder:
         logits, stats = Path(folder, "logits.npy"), Path(folder, "stats.json")
-        command = [options.tercet, "run", options.file, "--output", f"logits={logits}"]
+        command = [options.tercet, "run", options.file, "--output", logits]
         for name, array in inputs.items():
             np.save(Path(folder, f"{name}.npy"), array)
             command += ["--input", f"{name}={folder}/{name}.npy"]

@@ -73,17 +73,12 @@ class Attending {
   /// It settles the operands, and has the guard bound them once for all tiles.
   Attending(const Context& context, const Attention& attention)
       : context_(context), given_(attention), length_(attention.keys.shape().end()[-2]) {
-    // A power of two in the scale only moves the point of the scores.
-    shift_ = std::clamp(-std::ilogb(given_.scale), 0, context.frac_bits / 2);
-    const double rest = std::ldexp(given_.scale, shift_);
-    const Value queries =
-        rest == 1 ? given_.queries : multiply(context, given_.queries, Array::scalar(rest));
     const std::vector<Secret> settled =
-        settle(context, std::array{queries, given_.keys, given_.values, given_.bias});
+        settle(context, std::array{given_.queries, given_.keys, given_.values, given_.bias});
     queries_ = settled[0].share, keys_ = settled[1].share, values_ = settled[2].share;
-    score_width_ = context.guard != nullptr
-                       ? context.guard->require_factors(context, by_keys(), queries, given_.keys)
-                       : context.ring_bits();
+    score_width_ = context.guard != nullptr ? context.guard->require_factors(
+                                                  context, by_keys(), given_.queries, given_.keys)
+                                            : context.ring_bits();
     const int half = context.size_bits() / 2;
     value_width_ = std::min(fitted(context, given_.values, half).width, half);
     if (context.guard == nullptr) {
@@ -144,8 +139,12 @@ class Attending {
   Value scores_of(Tile rows, Tile columns) const {
     const int f = context_.frac_bits;
     const protocols::Product request{by_keys(), cut(queries_, 2, rows), cut(keys_, 2, columns)};
-    const Value products =
-        Secret{context_.protocol.multiply({&request, 1})[0], f, 2 * f + shift_, score_width_};
+    // A power of two in the scale only moves the point of the scores.
+    const int shift = std::clamp(-std::ilogb(given_.scale), 0, f / 2);
+    Value products =
+        Secret{context_.protocol.multiply({&request, 1})[0], f, 2 * f + shift, score_width_};
+    if (const double rest = std::ldexp(given_.scale, shift); rest != 1)
+      products = multiply(context_, products, Array::scalar(rest));
     const int width = narrowed_width(context_, products);
     const Value scores = Secret{settle(context_, products).share, f, f, width};
     if (is_public_and_all(given_.bias, 0)) return scores;
@@ -180,7 +179,7 @@ class Attending {
   const Attention& given_;
   const std::int64_t length_;
   Share queries_, keys_, values_;
-  int shift_, score_width_, value_width_;
+  int score_width_, value_width_;
   /// The scale at which the weights of a run cannot make its sum wrap.
   int finest_;
 };

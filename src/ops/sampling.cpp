@@ -15,17 +15,15 @@ namespace {
 
 /// Logits that are more than this below the largest rank alike. No draw is fine enough to hit them.
 constexpr int deepest_gap = 30;
-constexpr int rank_bits = 5 + ranked_bits;
 constexpr int finest_weight = 31;
 
 /// Which of [rows, length, 1] `gaps` are among the `count` largest of their row. It finds the last
 /// of those by bisection.
 protocols::Sign among_largest(const Context& context, const Secret& gaps, const Secret& count) {
-  const int dropped = gaps.scale - ranked_bits;
-  const Share above =
-      shifted(context, gaps.share, dropped) + (whole(context, deepest_gap) << ranked_bits);
-  const Share ranks = context.protocol.relu(
-      above, context.difference_width(std::max(gaps.width - dropped, rank_bits + 1)));
+  const int rank_bits = gaps.scale + growth_of(deepest_gap + 1);
+  const Share ranks =
+      context.protocol.relu(gaps.share + (whole(context, deepest_gap) << gaps.scale),
+                            context.difference_width(std::max(gaps.width, rank_bits + 1)));
   const int width =
       context.difference_width(std::max(count.width, growth_of(ranks.shape()[1]) + 1));
   Share last = whole(context, 0);

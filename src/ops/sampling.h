@@ -6,11 +6,10 @@ namespace tercet::ops {
 
 /// A draw is uniform below 2 to this power.
 constexpr int bits_of_a_draw = 30;
-/// The logits are ranked by so many fractional bits. Those that tie with the last to count stay.
-constexpr int ranked_bits = 10;
 
 /// For each row along the last axis, the index at which its draw falls in the cumulative softmax of
-/// the `count` largest `logits`. The traffic does not depend on `count`, which is at least 1.
+/// the `count` largest `logits`, and any that equal the last. The traffic does not depend on
+/// `count`, which is at least 1.
 Value sample(const Context& context, const Value& logits, const Value& count, const Value& draws);
 
 }  // namespace tercet::ops

@@ -124,6 +124,8 @@ struct Range {
     double relative = 0;
     /// For the manual, if the bound also depends on the operands.
     std::string_view words = {};
+    /// The units grow with the largest size in this operand, once that passes 1.
+    std::optional<std::size_t> grows_with = {};
   };
   enum class MaxAbs { ignored, applies };
 

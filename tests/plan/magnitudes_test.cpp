@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/dtype.h"
+#include "base/magnitudes.h"
 #include "base/shapes.h"
 #include "plan/graph.h"
 #include "plan/reference.h"
@@ -75,11 +76,13 @@ std::optional<std::string> fault_of(const Settings& settings, const Operator& op
     const Numbers wanted = numbers_of(exact_of(result->shape(), result->dtype()));
     double most = 0;  // the reference has errors of its own
     for (const double x : wanted) most = std::max(most, std::fabs(x));
+    const std::optional<std::size_t> grown = op.range.error.grows_with;
+    const double growth = grown ? std::max(largest_sizes(operands[*grown])[0], 1.0) : 1;
     const double relative =
         op.range.error.relative + (result->dtype() == DType::float32 ? 0x1p-24 : 0);
     for (std::size_t i = 0; i < wanted.size(); ++i) {
       const double allowed =
-          op.range.error.units * unit + relative * std::fabs(wanted[i]) + 0x1p-48 * most;
+          op.range.error.units * growth * unit + relative * std::fabs(wanted[i]) + 0x1p-48 * most;
       if (!(std::fabs(found[i] - wanted[i]) <= allowed) || !std::isfinite(wanted[i]))
         return fmt::format("{} for {}, with a unit of {}", found[i], wanted[i], unit);
     }

@@ -6,6 +6,7 @@
 
 #include "base/dtype.h"
 #include "base/files.h"
+#include "base/magnitudes.h"
 #include "base/shapes.h"
 #include "plan/graph.h"
 #include "plan/reference.h"
@@ -24,7 +25,7 @@ Plan plan_of(const Operator& op, const Example& example) {
   std::vector<Tensor> operands;
   for (const Example::Operand& operand : example.operands) {
     if (operand.is_public) {
-      operands.push_back(constant(Array::scalar(operand.low)));
+      operands.push_back(constant(Array::scalar(operand.low).astype(operand.dtype)));
       continue;
     }
     // Joined from two parts, an input is a value like any other, which no owner knows.
@@ -59,9 +60,12 @@ class Entries : public OnShares {
     return inputs;
   }
 
-  void expect_within_error(const Operator& op, const NamedArrays& got,
+  void expect_within_error(const Operator& op, const NamedArrays& inputs, const NamedArrays& got,
                            const NamedArrays& exact) const {
     using Result = plan::Range::Result;
+    const std::optional<std::size_t> grown = op.range.error.grows_with;
+    const double growth =
+        grown ? std::max(largest_sizes(inputs.at(std::to_string(*grown)))[0], 1.0) : 1;
     for (const auto& [name, values] : exact) {
       const Numbers wanted = values.to_vector<double>();
       const Numbers found = got.at(name).astype(DType::float64).to_vector<double>();
@@ -69,7 +73,7 @@ class Entries : public OnShares {
       double most = 0;  // the reference has errors of its own
       for (const double x : wanted) most = std::max(most, std::fabs(x));
       for (std::size_t i = 0; i < wanted.size(); ++i) {
-        const double allowed = op.range.error.units * unit +
+        const double allowed = op.range.error.units * growth * unit +
                                op.range.error.relative * std::fabs(wanted[i]) + 0x1p-48 * most;
         ASSERT_LE(std::fabs(found[i] - wanted[i]), allowed) << found[i] << " for " << wanted[i];
         ASSERT_TRUE(op.range.result != Result::whole || found[i] == std::trunc(found[i]));
@@ -88,7 +92,8 @@ TEST_P(Entries, AreAsAccurateAsTheySay) {
     for (const Example& example : examples) {
       const Plan plan = Plan::from_json(plan_of(op, example).to_json());
       const NamedArrays inputs = inputs_of(example);
-      expect_within_error(op, session.run(plan, inputs), plan::evaluate_in_double(plan, inputs));
+      expect_within_error(op, inputs, session.run(plan, inputs),
+                          plan::evaluate_in_double(plan, inputs));
     }
   }
 }
@@ -106,9 +111,10 @@ TEST_P(GuardedEntries, AreRightOrStopOutsideTheirExamples) {
         for (const double factor : {1.0, 0.0, -1.0, 0x1p12, 0x1p24, 0x1p38}) {
           SCOPED_TRACE(fmt::format("{}, with operand {} times {}", op.name, scaled, factor));
           if (op.name == "scale" && scaled == 1 && factor != 1) continue;  // digits are no numbers
+          if (example.operands[scaled].high * factor > 0x1p62) continue;   // no input is so large
           const NamedArrays inputs = inputs_of(example, scaled, factor);
           try {
-            expect_within_error(op, session.run(plan, inputs),
+            expect_within_error(op, inputs, session.run(plan, inputs),
                                 plan::evaluate_in_double(plan, inputs));
           } catch (const Error& error) {
             EXPECT_TRUE(error.failure() == Failure::range && factor != 1) << error.what();

@@ -152,6 +152,33 @@ TEST_P(Privacy, AKnownOperandAndItsPartnerAreMasked) {
   for (const Message& message : messages) EXPECT_TRUE(looks_uniform(message.bytes));
 }
 
+TEST_P(Privacy, AKeptMaskHidesOneValueHoweverItIsRearranged) {
+  const auto with_uses = [](int uses) {
+    return [=](Protocol& protocol, const Shares& x) {
+      const Shares kept = protocol.keep_masks(x);
+      Share y = kept[0];
+      for (int use = 1; use <= uses; ++use) {
+        const Share rows = concatenate(kept, 0).rows(use, count);
+        y = product()(protocol, {protocol.keep_masks({&rows, 1})[0], kept[1]});
+      }
+      return y;
+    };
+  };
+  const std::vector<Message> once = watch(harness, with_uses(0));
+  const std::vector<Message> often = watch(harness, with_uses(3));
+  const auto is_from_holder = [&](const Message& message) { return message.from.index < holders; };
+  EXPECT_EQ(std::ranges::count_if(often, is_from_holder),
+            std::ranges::count_if(once, is_from_holder));
+  if (is_replicated) return;  // its products send nothing
+  std::vector<Bytes> view;
+  add_view(view, often, RoleId{1});
+  EXPECT_EQ(repeated_blocks(view), 0);
+  for (const Message& message : often) EXPECT_TRUE(looks_uniform(message.bytes));
+  if (!GetParam().modulus.empty()) return;
+  EXPECT_EQ(repeated_blocks(openings(often, committee)), 0);
+  for (const Bytes& bytes : openings(often, committee)) EXPECT_TRUE(looks_uniform(bytes));
+}
+
 TEST_P(Privacy, ADealerReceivesNothing) {
   // The helper of `snn` receives two vectors for each comparison, and nothing for anything else.
   const RoleId dealer{is_replicated ? 2 : holders};

@@ -79,8 +79,14 @@ TEST_P(Kernel, ShiftsAndSums) {
 
 TEST_P(Kernel, MatrixProducts) {
   // Sizes on both sides of each block's edge.
-  for (const auto& [m, d, n] : std::vector<std::array<std::int64_t, 3>>{
-           {1, 1, 1}, {5, 257, 35}, {131, 3, 259}, {4, 0, 2}, {9, 513, 3}}) {
+  for (const auto& [m, d, n] : std::vector<std::array<std::int64_t, 3>>{{1, 1, 1},
+                                                                        {5, 257, 35},
+                                                                        {131, 3, 259},
+                                                                        {4, 0, 2},
+                                                                        {9, 513, 3},
+                                                                        {1, 7, 1043},
+                                                                        {2, 67, 1},
+                                                                        {17, 6, 97}}) {
     const RingTensor x = random({m, d}), y = random({d, n});
     const Integers a = to_integers(x), b = to_integers(y);
     expect(Bilinear::matmul()(x, y), {m, n}, [&, d = d, n = n](auto i) {
@@ -89,6 +95,16 @@ TEST_P(Kernel, MatrixProducts) {
       return sum;
     });
   }
+}
+
+TEST_P(Kernel, FewRowsTimesATranspose) {
+  const RingTensor x = random({2, 37}), y = random({21, 37});
+  const Integers a = to_integers(x), b = to_integers(y);
+  expect(Bilinear::matmul({false, true})(x, y), {2, 21}, [&](auto i) {
+    Integer sum = 0;
+    for (std::int64_t j = 0; j < 37; ++j) sum += a[i / 21 * 37 + j] * b[i % 21 * 37 + j];
+    return sum;
+  });
 }
 
 TEST_P(Kernel, StacksOfMatricesBroadcast) {

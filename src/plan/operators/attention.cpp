@@ -62,8 +62,10 @@ ops::Value run_attention(const Call& call) {
   const std::span<const ops::Value> x = call.operands;
   const double factor = x[scale].is_public() ? x[scale].clear().to_vector<double>()[0] : 0;
   require(factor > 0, "attention: the scale must be a public constant above 0");
-  return ops::attend(call.context, {x[queries], x[keys], x[values], x[visible], x[bias], factor,
-                                    call.attributes.number("diagonal")});
+  ops::Context context = call.context;
+  if (call.dtype == DType::float64) context.narrowed_bits = 0;  // only a network's scores are small
+  return ops::attend(context, {x[queries], x[keys], x[values], x[visible], x[bias], factor,
+                               call.attributes.number("diagonal")});
 }
 
 Array attention_in_double(const Step& step) {
@@ -143,8 +145,9 @@ std::vector<Operator> attention_operators() {
        .infer = infer_attention,
        .run = run_attention,
        .reference = from_libm(attention_in_double),
-       .range = {"Queries and keys that can be multiplied, and scores and values below 4,096",
-                 {8, 0, "2 units, and 6 for each 1 of the largest value"},
+       .range = {"Queries and keys that can be multiplied, values below 4,096, and in single "
+                 "precision scores too",
+                 {8, 0, "8 units, times the largest value if that is above 1", values},
                  Result::any},
        .cost = attention_cost,
        .examples = attention_examples},

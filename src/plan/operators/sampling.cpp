@@ -24,22 +24,21 @@ Type infer_sample(const Request& request) {
 }
 
 /// Unknown if the answer turns on less than fixed point resolves.
-double index_at(Run logits, double count, double draw, bool has_ties) {
+double index_at(Run logits, double count, double draw, double margin) {
   const double point = std::ldexp(draw, -ops::bits_of_a_draw), largest = max_of(logits);
   if (!(count >= 1 && point >= 0 && point < 1) || std::isnan(largest)) return unknown;
   Numbers weights(logits.begin(), logits.end());
   std::ranges::sort(weights, std::greater());
   const auto kept = static_cast<std::size_t>(std::min(count, static_cast<double>(logits.size())));
   const double least = weights[kept - 1];
-  if (has_ties && kept < weights.size() && least - weights[kept] < std::ldexp(2, -ops::ranked_bits))
-    return unknown;
+  if (kept < weights.size() && least - weights[kept] < margin) return unknown;
   std::ranges::transform(logits, weights.begin(),
                          [&](double x) { return x < least ? 0 : std::exp(x - largest); });
   const double total = sum_of(weights);
   double index = 0, left = point;
   for (const double weight : std::span(weights).first(weights.size() - 1)) {
     left -= weight / total;
-    if (has_ties && std::fabs(left) < std::ldexp(1, -ops::ranked_bits)) return unknown;
+    if (std::fabs(left) < margin) return unknown;
     if (left >= 0) index += 1;
   }
   return index;
@@ -51,7 +50,7 @@ Array sample_in_double(const Step& step) {
   for (std::int64_t row = 0; row < std::ssize(result); ++row) {
     result[row] = index_at(numbers_of(step.x()).subspan(row * length, length),
                            numbers_of(step.operands[1])[0], numbers_of(step.operands[2])[row],
-                           step.tie_margin > 0);
+                           step.tie_margin);
   }
   return step.result(result);
 }
@@ -69,7 +68,7 @@ std::vector<Operator> sampling_operators() {
            },
        .reference = from_libm(sample_in_double),
        .range = {"A count of at least 1, and draws from 0 to 2^30 - 1",
-                 {0, 0, "Logits within 2^-10 of the last that counts may count too"},
+                 {0, 0, "Each chance is off by at most 1 unit, or by 2^-28"},
                  Result::whole},
        .cost =
            [](const Shapes& shapes) {
