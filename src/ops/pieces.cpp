@@ -41,6 +41,12 @@ Share reached(const Context& context, const Share& x, int width) {
   return context.protocol.to_integer(context.protocol.sign(x, width));
 }
 
+std::vector<Share> rows_of(const Share& matrix, const Shape& shape) {
+  std::vector<Share> rows(matrix.shape()[0]);
+  for (std::int64_t i = 0; i < std::ssize(rows); ++i) rows[i] = matrix.rows(i, 1).reshape(shape);
+  return rows;
+}
+
 std::vector<Share> read(const Context& context, const Share& x, int width, const Table& table) {
   const auto columns = [&](std::int64_t start, std::int64_t count) {
     return ring::gather(table.values, Gather(table.values.shape()).slice(1, start, count));
@@ -48,11 +54,7 @@ std::vector<Share> read(const Context& context, const Share& x, int width, const
   const std::int64_t count = table.thresholds.size();
   const Share all =
       context.protocol.steps(x, width, table.thresholds, columns(1, count) - columns(0, count));
-  const RingTensor first = columns(0, 1);
-  std::vector<Share> rows(first.size());
-  for (std::int64_t i = 0; i < first.size(); ++i)
-    rows[i] = (all.rows(i, 1) + context.protocol.constant(first[{i, 1}])).reshape(x.shape());
-  return rows;
+  return rows_of(all + context.protocol.constant(columns(0, 1)), x.shape());
 }
 
 RingTensor row_of(const std::vector<RingTensor>& elements) {

@@ -33,6 +33,9 @@ Share shifted(const Context& context, const Share& x, int bits);
 /// [x >= 0], as 0 and 1.
 Share reached(const Context& context, const Share& x, int width);
 
+/// Each row of a matrix, in that `shape`.
+std::vector<Share> rows_of(const Share& matrix, const Shape& shape);
+
 /// Each of the table's functions at x. `width` must hold x less any threshold.
 std::vector<Share> read(const Context& context, const Share& x, int width, const Table& table);
 
@@ -40,8 +43,8 @@ std::vector<Share> read(const Context& context, const Share& x, int width, const
 RingTensor row_of(const std::vector<RingTensor>& elements);
 RingTensor table_of(const Ring& ring, const std::vector<Shape>& rows);
 
-/// True if functions may use `Protocol::interpolate`, which is cheaper than splines and
-/// polynomials.
+/// True if shares may drop bits by `resized`, and functions use `Protocol::interpolate`, which is
+/// cheaper than splines and polynomials.
 bool interpolates(const Context& context);
 
 /// A share of `from`, in the ring of `to` and with `dropped` bits fewer: see `Protocol::resize`.

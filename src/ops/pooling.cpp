@@ -7,6 +7,7 @@
 #include "ops/arithmetic.h"
 #include "ops/comparison.h"
 #include "ops/lifting.h"
+#include "ops/pieces.h"
 
 namespace tercet::ops {
 namespace {
@@ -83,8 +84,8 @@ Value max_pool(const Context& context, const Value& x, const Shape& kernel,
   protocols::Protocol& protocol = context.protocol;
   const int width = narrowed_width(context, x);
   const Secret source = x.secret(context);
-  if (context.narrowed_bits == 0 || width > context.narrowed_bits || !protocol.shifts_alone() ||
-      context.rounding == Rounding::exact || width + source.owed() >= context.ring_bits()) {
+  if (context.narrowed_bits == 0 || width > context.narrowed_bits || !interpolates(context) ||
+      width + source.owed() >= context.ring_bits()) {
     return pool_maxima(context,
                        protocol.truncates_before_pooling() ? settle(context, x) : align(context, x),
                        kernel, options);

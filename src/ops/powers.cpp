@@ -95,9 +95,7 @@ std::vector<Share> read_octave_by_groups(const Context& context, const Share& x,
   const Share all = context.protocol.columns(
       within.reshape(x.shape()) + resized(context, group[1], narrow),
       ring::gather(table.values, Gather(table.values.shape()).pad({0, 0}, {0, spare})));
-  std::vector<Share> rows(all.shape()[0]);
-  for (std::int64_t i = 0; i < std::ssize(rows); ++i) rows[i] = all.rows(i, 1).reshape(x.shape());
-  return rows;
+  return rows_of(all, x.shape());
 }
 
 }  // namespace

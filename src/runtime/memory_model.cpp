@@ -14,8 +14,8 @@ namespace {
 
 /// The owner of an input keeps it in the clear beside its share.
 constexpr double input_words = 2;
-/// While they are read and shared, and more for the one that is being encoded.
-constexpr double sharing_words = 2.5;
+/// Beside their shares while they are read and shared, and more for the one that is being encoded.
+constexpr double sharing_words = 0.8;
 constexpr double encoding_words = 1.8;
 /// The dealt term of a product, and its truncation.
 constexpr double result_words = 1.5;
@@ -92,8 +92,8 @@ MemoryEstimate estimate_memory(const Roster& roster, const plan::Program& progra
     largest_input = std::max(largest_input, size_of(program.instructions[index], batch));
   }
   MemoryEstimate estimate;
-  estimate.peak =
-      resident_bytes((sharing_words * inputs + encoding_words * largest_input) * word, 0);
+  estimate.peak = resident_bytes(
+      ((costs.share + sharing_words) * inputs + encoding_words * largest_input) * word, 0);
   const auto add_step = [&](double words) {
     const double idle = std::min(idle_share * words * word, most_idle_bytes);
     estimate.steps.push_back(resident_bytes(words * word, idle));

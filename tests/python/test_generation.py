@@ -73,7 +73,7 @@ COMMON = {"vocab_size": WORDS, "initializer_range": 0.3, "bos_token_id": 1, "eos
 @pytest.fixture(scope="module")
 def gpt2(tmp_path_factory):
     config = transformers.GPT2Config(n_embd=32, n_layer=LAYERS, n_head=2, n_positions=128, **COMMON)
-    return export(config, "eager", tmp_path_factory.mktemp("gpt2"))
+    return export(config, "sdpa", tmp_path_factory.mktemp("gpt2"))
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +87,7 @@ def llama(tmp_path_factory):
         tie_word_embeddings=True,
         **COMMON,
     )
-    return export(config, "sdpa", tmp_path_factory.mktemp("llama"))
+    return export(config, "eager", tmp_path_factory.mktemp("llama"))
 
 
 def logits_after(folder, tokens):
@@ -158,18 +158,19 @@ def test_a_text_goes_on_in_a_wider_range(gpt2, tmp_path):
         list(shared(tmp_path, range="network")[1].generate(PROMPT, 6))
 
 
-def test_weights_and_cached_rows_are_sent_once(llama):
+@pytest.mark.parametrize("model, heads", [("gpt2", 2), ("llama", 4)])
+def test_weights_and_cached_rows_are_sent_once(request, model, heads):
     def later_token(context):
-        session, generator = shared(llama, context)
+        session, generator = shared(request.getfixturevalue(model), context)
         tokens = generator.generate(PROMPT, 3)
         first, second, third = (traffic(session, tokens.__next__)[1] for _ in range(3))
         assert second == third
-        assert sum(first[1].values()) > sum(second[1].values()) + 8 * WORDS * 4 * FEATURES
+        assert sum(first[1].values()) > sum(second[1].values()) + 8 * WORDS * heads * FEATURES
         return sum(second[1].values())
 
     # Masking a position's keys and values again would take 16 bytes for each of their numbers.
-    of_a_position = (later_token(256) - later_token(128)) / 128
-    assert of_a_position < LAYERS * 4 * 200 < LAYERS * 4 * 2 * FEATURES * 16
+    of_a_position = (later_token(128) - later_token(64)) / 64
+    assert of_a_position < LAYERS * heads * FEATURES * 16
 
 
 def test_padded_traffic_shows_no_length_and_no_setting(gpt2):

@@ -12,10 +12,14 @@ from test_onnx_operators import Graph
 ROOT = F32(0.125**0.5)
 
 
-def weighted(g, scores, values, clears=True):
+def listed(g, number):
+    """With an axis, as PyTorch writes it."""
+    return g("Constant", value_floats=[float(number)])
+
+
+def weighted(g, scores, values):
     weights = g("Softmax", scores)
-    if clears:
-        weights = g("Where", g("IsNaN", weights), [ZERO], weights)
+    weights = g("Where", g("IsNaN", weights), listed(g, 0), weights)
     return g("MatMul", weights, values)
 
 
@@ -30,12 +34,17 @@ def product(g, length=4):
 def test_scales_biases_and_masks_with_a_row_that_is_all_hidden(tercet, tmp_path, value, flags):
     g = Graph(18)
     x, seen, values = product(g), visible(g), g.batch(2, 4, 5)
-    additive = g("Where", seen, [ZERO], [value])
+    additive = g("Where", seen, listed(g, 0), listed(g, value))
     biased = g("Add", g.weight(2, 4, 4), x)
     causal = np.triu(np.full((4, 4), value), 1)
     all_scores = [
         x,
         g("Div", g("MatMul", g.input(2, 4, 3), g.input(1, 3, 4)), F32(8)),
+        g(
+            "Mul",
+            x,
+            g("Div", listed(g, 1), g("Cast", g("Shape", x, start=3), to=TensorProto.FLOAT)),
+        ),
         g("Add", x, additive),
         g("Add", g("Slice", additive, [0], [9], [1]), biased),
         g("Add", x, g("Slice", additive, [-1], [-9], [1], [-1])),
@@ -76,7 +85,7 @@ def test_a_mask_is_worked_out_once_and_a_causal_one_saves_its_half(tercet, tmp_p
         causal = g("LessOrEqual", places, g("Unsqueeze", places, [1]))
         seen = g("And", causal, padding) if is_causal else padding
         for _ in range(3):
-            mask = g("Where", seen, [ZERO], [F32(-np.inf)])
+            mask = g("Where", seen, listed(g, 0), listed(g, -np.inf))
             weighted(g, g("Add", product(g, 128), mask), g.batch(2, 128, 3))
         g.check(tercet, tmp_path)
         assert not {"less", "where", "max"} & set(g.instructions(tercet, tmp_path))
@@ -102,3 +111,15 @@ def test_a_weight_and_its_transpose_are_one_input(tercet, tmp_path):
     g.check(tercet, tmp_path)
     g.compile(tercet, tmp_path)
     assert len(json.loads((tmp_path / "plan.json").read_text())["inputs"]) == 2
+
+
+def test_an_initializer_with_an_axis_stays_secret_where_a_constant_is_public(tercet, tmp_path):
+    g = Graph(18)
+    x, seen = g.input(4, 4), visible(g)
+    g("Where", seen, x, [ZERO])
+    g("Div", [F32(1)], x)
+    g("Where", seen, x, listed(g, 0))
+    g("Where", seen, x, listed(g, 0.3))
+    g.instructions(tercet, tmp_path)
+    inputs = json.loads((tmp_path / "plan.json").read_text())["inputs"]
+    assert [x["shape"] for x in inputs if x["owner"] == "alice"] == [[1]] * 3

@@ -109,12 +109,14 @@ std::set<std::string> find_quantized(const Graph& graph) {
   return names;
 }
 
-std::set<std::string> find_fillers(const Graph& graph) {
+std::set<std::string> find_formula_numbers(const Graph& graph) {
   std::set<std::string> names, others;
   for (const Declaration& output : graph.outputs) others.insert(output.name);
   for (const GraphNode& node : graph.nodes) {
-    for (std::size_t i = 0; i < node.inputs.size(); ++i)
-      (node.type == "Where" && i > 0 ? names : others).insert(node.inputs[i]);
+    if (node.type == "Constant") names.insert(node.outputs.begin(), node.outputs.end());
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (node.type != (i == 0 ? "Div" : "Where")) others.insert(node.inputs[i]);
+    }
   }
   std::erase_if(names, [&](const std::string& name) { return others.contains(name); });
   return names;

@@ -25,8 +25,8 @@ std::set<std::string> find_scales(const Graph& graph);
 /// Quantized tensors with their scales and zero points, and what those are moved or converted from.
 std::set<std::string> find_quantized(const Graph& graph);
 
-/// The tensors that serve only as one of the two choices of a Where.
-std::set<std::string> find_fillers(const Graph& graph);
+/// The results of Constant nodes that serve only as a choice of a Where or as a dividend.
+std::set<std::string> find_formula_numbers(const Graph& graph);
 
 /// What a node does with an attention mask that is one of its inputs.
 enum class MaskUse {

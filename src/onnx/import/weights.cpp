@@ -53,7 +53,7 @@ Weights::Weights(const Graph& graph, const ModelOptions& options, Publicity publ
       builder_(builder),
       scales_(find_scales(graph)),
       quantized_(find_quantized(graph)),
-      fillers_(find_fillers(graph)),
+      formula_numbers_(find_formula_numbers(graph)),
       masks_(find_mask_paths(graph)) {
   for (const std::string& name : options.make_secret) require_stored(graph, name);
   for (const std::string& name : options.make_public) {
@@ -78,11 +78,11 @@ Value Weights::admit(const std::string& name, const Array& array) {
   const bool is_named_secret = contains(options_.make_secret, name);
   const bool may_be_public = !is_named_secret && !quantized_.contains(name) &&
                              (!is_floating(array.dtype()) || array.shape().empty());
-  // Exporters write the 0 and the -inf of a mask with one axis too.
-  const bool fills = !is_named_secret && publicity_ == Publicity::by_use &&
-                     fillers_.contains(name) && is_floating(array.dtype()) &&
-                     is_plain_constant(name, array);
-  if (fills || contains(options_.make_public, name) ||
+  // Exporters write the 0 and the -inf of a mask, and the 1 of a reciprocal, with an axis too.
+  const bool is_formula_number = !is_named_secret && publicity_ == Publicity::by_use &&
+                                 formula_numbers_.contains(name) && is_floating(array.dtype()) &&
+                                 is_plain_constant(name, array);
+  if (is_formula_number || contains(options_.make_public, name) ||
       (scales_.contains(name) && !is_named_secret) ||
       (may_be_public && (publicity_ == Publicity::by_type || is_plain_constant(name, array)))) {
     published_.push_back(tensor);

@@ -73,7 +73,7 @@ class Weights {
   std::set<std::string> scales_;
   /// Calibration chose these, even where they are 0 or 1.
   std::set<std::string> quantized_;
-  std::set<std::string> fillers_;
+  std::set<std::string> formula_numbers_;
   MaskPaths masks_;
   std::vector<Weight> weights_;
   std::vector<Lineage> lineages_;
