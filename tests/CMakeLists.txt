@@ -24,7 +24,7 @@ function(tercet_test name)
 endfunction()
 
 foreach(layer base ring crypto io net provider protocols ops plan runtime committee party worker
-              client onnx analysis fuzz)
+              client onnx generation analysis fuzz)
   add_subdirectory(${layer})
 endforeach()
 if(TARGET tercet::torch)

@@ -38,7 +38,8 @@ Plan with_appends(const Plan& model, const generation::DecoderPorts& ports) {
 }
 
 Tensor last_rows(const Tensor& x, std::int64_t axis, std::int64_t count) {
-  return slice(x, axis, -count, x.dims().at(axis).factor());
+  const std::int64_t size = x.dims().at(axis).factor();
+  return slice(x, axis, size - count, size);
 }
 
 class GenerationPlan {
@@ -53,7 +54,7 @@ class GenerationPlan {
     const Tensor top_k = plan::declare(builder_, names::top_k);
     const Tensor draw = plan::declare(builder_, names::draw);
     states_.emplace(names::filled, builder_.state(names::filled, DType::boolean, {context_ - 1}));
-    builder_.note(names::note, "1");
+    builder_.note(names::note, names::version);
 
     const Tensor all = read(reshape(token, {1}), constant(Array({1}, std::vector{true})), false);
     require(all.rank() == 3 && all.dims()[0] == 1 && all.dims()[1] == 1,

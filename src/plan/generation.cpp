@@ -60,6 +60,8 @@ std::vector<Plan::Input> brought_to(Step step) {
 std::map<Step, Plan> steps_of(const Plan& whole) {
   std::map<Step, Plan> steps;
   if (!context_of(whole)) return steps;
+  require(whole.notes().at(note) == version,
+          "the plan generates tokens in a way that this release does not know; upgrade Tercet");
   for (const Step step : {Step::prompt, Step::greedy, Step::sampled})
     steps.emplace(step, plan_of(whole, step));
   return steps;

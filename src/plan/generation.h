@@ -25,8 +25,8 @@ constexpr std::int64_t prompt_tokens = 16;
 /// Stands before the tokens of a prompt, to fill its steps.
 constexpr std::int64_t padding = -1;
 
-/// The key of the note that marks such a plan.
-inline const std::string note = "generates tokens";
+/// The note that marks such a plan, and its text.
+inline const std::string note = "generates tokens", version = "1";
 
 // Its inputs, beside its weights and caches.
 inline const Plan::Input prompt{"prompt", DType::int64, {prompt_tokens}, "client"};

@@ -198,8 +198,9 @@ Reply ClientSession::answer(Executor& executor, const Message& message) const {
   Reply reply = executor.serve(request, message.data, digest);
   if (!reply.refusal.empty()) return reply;
   Counters& counters = setting_.state.counters;
-  const bool is_query =
-      std::holds_alternative<Query>(request) || std::holds_alternative<Run>(request);
+  const bool is_query = std::holds_alternative<Query>(request) ||
+                        std::holds_alternative<Run>(request) ||
+                        std::holds_alternative<Generate>(request);
   (is_query ? counters.query_latency : counters.other_latency).add(Clock::now() - start);
   // A listing comes before many a request that then fails.
   if (!std::holds_alternative<List>(request)) counters.failures_in_a_row = 0;

@@ -36,7 +36,8 @@ struct Counters {
   std::atomic<std::int64_t> failures = 0;
   std::atomic<std::int64_t> bytes_sent = 0;
 
-  /// Of the requests that were performed: queries and runs of plans, and all others.
+  /// Of the requests that were performed: queries, runs of plans and steps of texts, and all
+  /// others.
   Latency query_latency, other_latency;
 
   /// Sessions that could not be linked, or broke during a request, since work was last done.

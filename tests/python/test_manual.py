@@ -158,7 +158,9 @@ def test_the_commands_that_it_shows_have_those_options(options):
     commands = re.findall(rf"(?<![\w.])tercet ({'|'.join(options)})\b([^`#|\n]*)", text)
     used = {(name, flag) for name, rest in commands for flag in re.findall(r"--[a-z-]+", rest)}
     assert len(used) > 30
-    assert not [(name, flag) for name, flag in used if flag not in options[name]]
+    in_python = output_of(sys.executable, "-m", "tercet", "generate", "--help")
+    known = options | {"generate": re.findall(r"^  (--[a-z-]+)", in_python, re.M)}
+    assert not [(name, flag) for name, flag in used if flag not in known[name]]
 
 
 def test_the_man_page_has_every_option_and_no_warning(run, tercet, tmp_path, options):

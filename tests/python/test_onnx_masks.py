@@ -169,7 +169,7 @@ def test_one_mask_is_examined_once_for_all_layers(tercet, tmp_path):
     for _ in range(3):
         attend(g, g("Add", scores(g), additive))
     instructions = g.instructions(tercet, tmp_path)
-    assert [instructions.count(name) for name in ["softmax", "less", "where"]] == [3, 1, 5]
+    assert [instructions.count(name) for name in ["softmax", "less", "where"]] == [3, 0, 3]
 
 
 @pytest.mark.parametrize("operator", ["Identity", "Tanh", "Neg"])

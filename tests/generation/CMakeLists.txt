@@ -1,0 +1,1 @@
+tercet_test(generation SOURCES generation_test.cpp LAYERS generation)
