@@ -121,7 +121,8 @@ class Protocol {
   virtual std::vector<Share> multiply(std::span<const Product> products) = 0;
 
   /// The same secrets, masked now for all later products. They keep their masks when they are
-  /// rearranged or joined to others of their kind. At most one round, and none if all have one.
+  /// rearranged, narrowed, or joined to others of their kind. At most one round, and none if all
+  /// have one.
   virtual std::vector<Share> keep_masks(std::span<const Share> values) {
     return {values.begin(), values.end()};
   }

@@ -60,6 +60,10 @@ Share Share::linear(const Map& map) const {
 }
 
 Share Share::rearranged(const Map& map) const {
+  if (deferred_ && deferred_->make) {
+    return {{known_.value().owner, map(known_.value().clear)},
+            [whole = *this, map] { return map(whole.part()); }};
+  }
   Share result = linear(map);
   result.known_ = known_;
   if (result.known_) result.known_->clear = map(result.known_->clear);
@@ -69,11 +73,11 @@ Share Share::rearranged(const Map& map) const {
 
 Share Share::reshape(const Shape& shape) const {
   if (shape == this->shape()) return *this;
-  return rearranged([&](const RingTensor& part) { return part.reshape(shape); });
+  return rearranged([shape](const RingTensor& part) { return part.reshape(shape); });
 }
 
 Share Share::rows(std::int64_t start, std::int64_t count) const {
-  return rearranged([&](const RingTensor& part) { return part.rows(start, count); });
+  return rearranged([=](const RingTensor& part) { return part.rows(start, count); });
 }
 
 Share operator+(const Share& x, const Share& y) { return zip(x, y, std::plus()); }
@@ -115,7 +119,7 @@ Share sum_middle(const Share& x) {
 }
 
 Share gather(const Share& x, const Gather& gather) {
-  return x.rearranged([&](const RingTensor& part) { return ring::gather(part, gather); });
+  return x.rearranged([gather](const RingTensor& part) { return ring::gather(part, gather); });
 }
 
 Share concatenate(std::span<const Share> shares, std::size_t axis) {

@@ -45,7 +45,7 @@ class Share {
 
   /// `map` must be linear.
   Share linear(const Map& map) const;
-  /// `map` only moves, repeats or drops elements, or adds zeros.
+  /// `map` only moves, repeats or drops elements, or adds zeros. It may be called later.
   Share rearranged(const Map& map) const;
   Share reshape(const Shape& shape) const;
   Share rows(std::int64_t start, std::int64_t count) const;

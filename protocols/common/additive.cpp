@@ -64,6 +64,8 @@ Share Additive::resize(const Share& x, Protocol& target, int dropped) {
   if (dropped > 0) return Share(shift_alone(team_, x.part(), dropped, other));
   if (other.width() <= width()) {
     const auto narrowed = [x, other] { return convert(x.part(), other); };
+    if (const auto& kept = x.kept_mask())
+      return Share(narrowed()).with({convert(kept->opened, other), convert(kept->mask, other)});
     if (!x.known()) return Share(narrowed());
     return {{x.known()->owner, convert(x.known()->clear, other)}, narrowed};
   }

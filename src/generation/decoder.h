@@ -18,7 +18,6 @@ struct Decoder::Contents {
 };
 
 struct DecoderAccess {
-  static const Plan& plan(const Decoder& decoder) { return decoder.contents_->plan; }
   /// As `onnx::public_tensors`.
   static const std::vector<onnx::StoredTensor>& public_tensors(const Decoder& decoder) {
     return decoder.contents_->published;

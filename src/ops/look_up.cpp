@@ -19,6 +19,7 @@ constexpr std::int64_t most_for_one_digit = 32;
 
 /// A secret table of at least so many rows and columns is a network's embedding.
 constexpr std::int64_t fewest_embeddings = 256, fewest_features = 17;
+constexpr std::int64_t entries_at_once = 1 << 21;
 
 struct Digit {
   /// [indices, base], with a 1 at the digit's value.
@@ -69,20 +70,30 @@ Share marks_of(const Context& context, const Share& index, std::int64_t size) {
                 Gather({count, blocks * base}).slice(1, 0, size));
 }
 
-Share rows_at(const Context& context, const Share& table, const Share& index, const Shape& shape) {
-  const protocols::Product request{Bilinear::matmul(),
-                                   marks_of(context, index, shape.back()).reshape(shape), table};
+Share marked_rows(const Context& context, const Share& marks, const Share& table) {
+  const protocols::Product request{Bilinear::matmul(), marks, table};
   return context.protocol.multiply({&request, 1})[0];
 }
 
 /// Its numbers are as narrow as a layer's, so the table is masked and multiplied in half the ring.
+/// If nothing needs that mask again, it is made for a part of the rows at a time.
 Value embed(const Context& context, const Value& table, const Share& index, const Shape& shape) {
   const Secret rows = fitted(context, table, context.narrowed_bits);
   const Context narrow = context.in(context.narrowed_bits + 1);
-  std::optional<Share> own;
-  std::optional<Share>& entries = rows.remembered ? rows.remembered->narrowed : own;
-  if (!entries) entries = resized(context, rows.share, narrow);
-  const Share found = rows_at(narrow, *entries, resized(context, index, narrow), shape);
+  const std::int64_t size = shape.back(), features = table.shape().back();
+  const Share marks = marks_of(narrow, resized(context, index, narrow), size).reshape(shape);
+  if (rows.remembered) {
+    std::optional<Share>& entries = rows.remembered->narrowed;
+    if (!entries) entries = resized(context, rows.share, narrow);
+    return rows.with(resized(narrow, marked_rows(narrow, marks, *entries), context));
+  }
+  Share found = whole(narrow, 0);
+  for (const auto [first, count] : ring::tiles_of(size, divide_up(entries_at_once, features))) {
+    const Share entries = resized(context, rows.share.rows(first, count), narrow);
+    found = found + marked_rows(narrow,
+                                gather(marks, Gather(shape).slice(shape.size() - 1, first, count)),
+                                entries);
+  }
   return rows.with(resized(narrow, found, context));
 }
 
@@ -107,14 +118,12 @@ Value look_up(const Context& context, const Value& table, const Value& indices) 
   const Share index = from_front(context, indices.secret(context), size);
 
   const Secret rows = settle(context, table);
-  if (!table.is_public()) {
-    const bool is_embedding = rows.home > 0 && size >= fewest_embeddings &&
-                              table.shape().back() >= fewest_features &&
-                              growth_of(size) + 2 < context.narrowed_bits;
-    if (is_embedding) return embed(context, table, index, shape);
-    return rows.with(rows_at(context, rows.share, index, shape));
-  }
+  const bool is_embedding = !table.is_public() && rows.home > 0 && table.shape().size() == 2 &&
+                            size >= fewest_embeddings && table.shape()[1] >= fewest_features &&
+                            growth_of(size) + 2 < context.narrowed_bits;
+  if (is_embedding) return embed(context, table, index, shape);
   const Share marks = marks_of(context, index, size).reshape(shape);
+  if (!table.is_public()) return rows.with(marked_rows(context, marks, rows.share));
   const RingTensor entries = encode(context, table.clear(), rows.scale, "a public table");
   return Secret{marks.linear([&](const RingTensor& part) {
                   return Bilinear::matmul()(part, convert_signed(entries, part.ring()));

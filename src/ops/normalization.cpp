@@ -56,10 +56,11 @@ std::optional<Value> normalize_widened(const Context& context, const Secret& off
   }
   const Context wide = context.in(bits);
   const Ring& ring = wide.protocol.ring();
-  const Share d = resized(context, offsets.share, wide);
-  const Share sums = sum_middle(d) * scalar(ring, centring == Centring::mean ? 1 : 0);
+  const Share extended = resized(context, offsets.share, wide);
+  const std::vector<Share> masked = wide.protocol.keep_masks(std::array{
+      extended, sum_middle(extended) * scalar(ring, centring == Centring::mean ? 1 : 0)});
+  const Share &d = masked[0], &sums = masked[1];
 
-  // Both products read d in one shape, and so share its mask.
   const auto products = [&](const std::array<protocols::Product, 2>& both) {
     return wide.protocol.multiply(both);
   };
@@ -70,10 +71,21 @@ std::optional<Value> normalize_widened(const Context& context, const Secret& off
   const Share spread = ((sum_middle(squares[0]) * scalar(ring, count) - squares[1]) << extra) +
                        wide.protocol.constant(encode(wide, Array::scalar(floor), 0, "epsilon"));
   const Share factor = power_in(wide, spread, octaves_between(wide, low, top), {-1, extra, scale});
-  const std::vector<Share> parts =
-      products({{{each, d, factor * scalar(ring, count)}, {each, sums, factor}}});
-  return Secret{resized(wide, shifted(wide, parts[0] - parts[1], scale - f), context), f, f,
-                f + growth / 2 + 3};
+  const Share slope = factor * scalar(ring, count);
+  const int width = f + growth / 2 + 3;
+
+  // A long row has such narrow elements that a slope with `kept` more bits than the result costs
+  // less than a unit. The product then fits the usual ring.
+  const int kept = context.size_bits() - f - (growth + 1) / 2 - 1, dropped = scale - f - kept;
+  if (interpolates(context) && offsets.width <= kept + 1 && dropped > 0 &&
+      context.ring_bits() + dropped <= bits) {
+    const Share intercept = resized(wide, times(wide, sums, factor), context, dropped);
+    const Share y =
+        times(context, resized(wide, d, context), resized(wide, slope, context, dropped));
+    return Secret{shifted(context, y - intercept, kept), f, f, width};
+  }
+  const std::vector<Share> parts = products({{{each, d, slope}, {each, sums, factor}}});
+  return Secret{resized(wide, shifted(wide, parts[0] - parts[1], scale - f), context), f, f, width};
 }
 
 }  // namespace

@@ -143,6 +143,11 @@ class Value {
   /// A copy that does not share what is paid or proved later.
   Value detached() const { return is_public() ? *this : Value(*secret_); }
 
+  /// For a value that is about to be used for the last time.
+  void remember_nothing() const {
+    if (secret_) secret_->remembered = nullptr;
+  }
+
   /// What an operation has worked out of a secret, for another to use. Copies share it.
   std::any* memo() const { return memo_.get(); }
 

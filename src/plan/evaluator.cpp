@@ -180,6 +180,8 @@ class Evaluator {
     Values values(count(), Value());
     std::ranges::move(inputs, values.begin());
     if (rows_ == batch) {
+      for (int index = 0; !evaluation_.inputs_last && index < program_.input_count; ++index)
+        values[index].first.remember_nothing();
       execute(values, batch, [](int) { return true; });
     } else {
       execute(values, batch, [&](int index) { return !has_rows(index); });

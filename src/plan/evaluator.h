@@ -25,6 +25,8 @@ struct Evaluation {
   std::function<void(int)> on_step = {};
   /// If it is not empty, the audience of each instruction's checks.
   std::span<const ops::Audience> audiences = {};
+  /// False if no later run takes the same inputs, so that nothing need be remembered of them.
+  bool inputs_last = true;
 };
 
 /// Runs a program at one role and gives its results, which may still owe a truncation. Instructions

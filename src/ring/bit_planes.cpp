@@ -57,20 +57,28 @@ void transpose(Plane rows, std::int64_t words) {
   }
 }
 
-void collect(Plane plane, In elements, int bit, std::int64_t count) {
+template <class Word>
+void collect(Plane plane, const Word* elements, int bit, std::int64_t count) {
   const std::int64_t words = plane_words(count);
   std::fill_n(plane, words, 0);
   for (int row = 0; count > 0; ++row, elements += words, count -= words) {
     const std::int64_t length = std::min(words, count);
-    for (std::int64_t i = 0; i < length; ++i) plane[i] |= ((elements[i] >> bit) & 1) << row;
+    for (std::int64_t i = 0; i < length; ++i)
+      plane[i] |= std::uint64_t{(elements[i] >> bit) & 1} << row;
   }
 }
 
-void spread(Plane elements, In plane, std::int64_t count) {
+/// Each `Word` of the plane's 64-bit words is set apart first, so that all lanes have one width.
+template <class Word>
+void spread(Word* HWY_RESTRICT elements, In plane, std::int64_t count) {
+  constexpr int bits = 8 * sizeof(Word);
   const std::int64_t words = plane_words(count);
+  std::vector<Word> part(words);
   for (int row = 0; count > 0; ++row, elements += words, count -= words) {
+    for (std::int64_t i = 0; row % bits == 0 && i < words; ++i)
+      part[i] = static_cast<Word>(plane[i] >> row);
     const std::int64_t length = std::min(words, count);
-    for (std::int64_t i = 0; i < length; ++i) elements[i] = (plane[i] >> row) & 1;
+    for (std::int64_t i = 0; i < length; ++i) elements[i] = (part[i] >> (row % bits)) & 1;
   }
 }
 
@@ -121,8 +129,8 @@ void weigh(Plane sums, In table, std::int64_t rows, In planes, std::int64_t entr
 }  // namespace
 
 const Gates::Loops* plane_loops() {
-  static constexpr Gates::Loops loops{both,      either,  differ, differ_both, choose,
-                                      transpose, collect, spread, weigh};
+  static constexpr Gates::Loops loops{both,    either,  differ, differ_both, choose, transpose,
+                                      collect, collect, spread, spread,      weigh};
   return &loops;
 }
 
@@ -169,6 +177,11 @@ RingTensor to_plane(const RingTensor& x, int bit) {
   RingTensor plane =
       RingTensor::blank_unless(!x.is_blank(), Ring::packed_bits(), {1, plane_words(x.size())});
   if (x.is_blank()) return plane;
+  if (x.ring().word_size() == 4 && bit < 32) {
+    loops().collect_halves(plane.words<std::uint64_t>().data(), x.words<std::uint32_t>().data(),
+                           bit, x.size());
+    return plane;
+  }
   const RingTensor part = limb(x, bit - bit % 64);
   loops().collect(plane.words<std::uint64_t>().data(), part.words<std::uint64_t>().data(), bit % 64,
                   x.size());
@@ -177,6 +190,12 @@ RingTensor to_plane(const RingTensor& x, int bit) {
 
 RingTensor from_plane(const RingTensor& plane, const Ring& ring, std::int64_t count) {
   if (plane.is_blank()) return RingTensor::blank(ring, {count});
+  if (ring.word_size() == 4) {
+    RingTensor bits(ring, {count});
+    loops().spread_halves(bits.words<std::uint32_t>().data(), plane.words<std::uint64_t>().data(),
+                          count);
+    return bits;
+  }
   const RingTensor bits(Ring::bits(64), {count});
   loops().spread(bits.words<std::uint64_t>().data(), plane.words<std::uint64_t>().data(), count);
   return ring.word_size() == 8 ? RingTensor(ring, {count}, bits.buffer()) : convert(bits, ring);

@@ -58,7 +58,9 @@ class Gates {
     void (*choose)(Plane, In, In, In, std::int64_t);
     void (*transpose)(Plane, std::int64_t);
     void (*collect)(Plane, In, int, std::int64_t);
+    void (*collect_halves)(Plane, const std::uint32_t*, int, std::int64_t);
     void (*spread)(Plane, In, std::int64_t);
+    void (*spread_halves)(std::uint32_t*, In, std::int64_t);
     void (*weigh)(Plane, In, std::int64_t, In, std::int64_t, std::int64_t);
   };
 

@@ -200,8 +200,10 @@ std::optional<std::vector<ring::RingTensor>> Job::attempt(protocols::Protocol& p
 JobResult Job::run(protocols::Protocol& protocol, net::Mesh& mesh, const Sizes& sizes,
                    const std::function<void(double)>& on_progress,
                    const std::function<void(int)>& on_step) {
-  const plan::Evaluation evaluation{
-      .batch = batch_in(sizes), .on_progress = on_progress, .on_step = on_step};
+  const plan::Evaluation evaluation{.batch = batch_in(sizes),
+                                    .on_progress = on_progress,
+                                    .on_step = on_step,
+                                    .inputs_last = false};
   JobResult result;
   std::optional<std::vector<ring::RingTensor>> opened;
   agree_on_level(mesh, roster_.level(), roster_.level());

@@ -336,5 +336,33 @@ TEST(Function, LongRowsAreNormalizedAsWell) {
     ASSERT_NEAR(got[i], (x[i] - 1.5) / std::sqrt(1.25), 0x3p-16);
 }
 
+TEST(Function, ALayersRowsAreNormalizedUpToTheEdgeOfTheNetworkRange) {
+  constexpr int length = 768;
+  Session session = Session::local({.range = ValueRange::network});
+  for (const double size : {0.0, 0x1p-16, 0.25, 30.0, 250.0}) {
+    Numbers x(3L * length, 0);  // one outlier; both extremes; and a ramp far from zero
+    x[0] = size;
+    for (int i = 0; i < length; ++i) {
+      x[length + i] = i % 2 == 0 ? size : -size;
+      x[2 * length + i] = size - std::floor(size * (i % 7) * 0x1p10) * 0x1p-16;
+    }
+    const Tensor rows = session.share(Array({3, length}, x));
+    for (const bool centres : {true, false}) {
+      const Numbers got =
+          session.reveal(centres ? layer_norm(rows) : rms_norm(rows)).to_vector<double>();
+      for (auto row = x.begin(); row != x.end(); row += length) {
+        const Real mean = centres ? std::accumulate(row, row + length, 0.0L) / length : 0;
+        Real squares = 0;
+        for (int i = 0; i < length; ++i) squares += (row[i] - mean) * (row[i] - mean);
+        for (int i = 0; i < length; ++i) {
+          const Real exact = (row[i] - mean) / std::sqrt(squares / length + 1e-5L);
+          ASSERT_NEAR(got[row - x.begin() + i], exact, 0x3p-16 + 0x1p-19 * std::fabs(exact))
+              << size;
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace tercet::testing

@@ -123,3 +123,9 @@ def test_an_initializer_with_an_axis_stays_secret_where_a_constant_is_public(ter
     g.instructions(tercet, tmp_path)
     inputs = json.loads((tmp_path / "plan.json").read_text())["inputs"]
     assert [x["shape"] for x in inputs if x["owner"] == "alice"] == [[1]] * 3
+
+
+def test_an_embedding_that_is_read_in_parts(tercet, tmp_path):
+    g = Graph(18)
+    g("Gather", g.weight(9000, 256), g.given(np.array([[0, 8191, 8192, 8999, -1]])))
+    g.check(tercet, tmp_path)
