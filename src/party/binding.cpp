@@ -30,6 +30,16 @@ provider::StoreTerms binding_of(const committee::SessionFile& session, RoleId ho
   return terms;
 }
 
+Need need_of(const runtime::Roster& roster, const Plan& plan, std::int64_t batch) {
+  return {batch_subject, std::to_string(batch), runtime::blank_run_of(roster, plan, batch)};
+}
+
+Need need_of(const runtime::Roster& roster, const training::Step& step, const Schedule& schedule,
+             training::StepRange range) {
+  return {steps_subject, fmt::format("{}-{}", range.done + 1, range.last),
+          training::blank_run_of(roster, step, schedule, range)};
+}
+
 std::string recipe_of(const std::vector<std::vector<provider::Envelope>>& dealt) {
   std::string text;
   for (const std::vector<provider::Envelope>& records : dealt) {

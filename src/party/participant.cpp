@@ -87,20 +87,22 @@ runtime::JobResult Participant::run(const Plan& plan, NamedArrays inputs) {
     terms.push_back(
         {"public inputs", job.public_digest(), "Give every role the same public inputs."});
     const Sizes sizes = committee::shake_hands(mesh, terms, job.sizes());
-    return material_ ? run_stored(job, mesh, plan, batch_in(sizes))
-                     : job.run(go_live(mesh), mesh, sizes, options_.on_progress);
+    return with_protocol(mesh, plan, [&](net::Mesh& /*same*/, const Starter& start_protocol) {
+      return job.run(start_protocol(need_of(roster(), plan, batch_in(sizes))), mesh, sizes,
+                     options_.on_progress);
+    });
   });
 }
 
 runtime::JobResult Participant::cooperate(const Plan& plan, std::string mode,
                                           const std::vector<committee::Term>& more,
                                           const Work& work) {
-  require(!material_, "{} cannot use stored material; run the provider instead", mode);
+  if (!mesh_ && material_) material_->warn(plan);
   std::vector<committee::Term> terms = terms_for(plan.sha256(), std::move(mode));
   terms.insert(terms.end(), more.begin(), more.end());
   return connected([&](net::Mesh& mesh) {
     committee::shake_hands(mesh, terms);
-    return work(go_live(mesh), mesh);
+    return with_protocol(mesh, plan, work);
   });
 }
 
@@ -144,7 +146,7 @@ runtime::JobResult Participant::connected(
 void Participant::preprocess(Preprocessing& work) {
   ensure(!material_ && !mesh_, "preprocessing needs a connection of its own, with the provider");
   std::vector<committee::Term> terms = terms_for(work.plan().sha256(), "preprocessing");
-  for (committee::Term& term : work.terms()) terms.push_back(std::move(term));
+  terms.insert(terms.end(), work.terms().begin(), work.terms().end());
   connect();
   try {
     committee::shake_hands(*mesh_, terms);
@@ -164,20 +166,21 @@ std::vector<committee::Term> Participant::terms_for(const std::string& plan_sha2
   return terms;
 }
 
-protocols::Protocol& Participant::go_live(net::Mesh& mesh) {
-  if (hooks_.on_agreed) hooks_.on_agreed();
-  if (!protocol_) protocol_ = runtime::start_protocol(roster(), mesh);
-  return *protocol_;
-}
-
-runtime::JobResult Participant::run_stored(runtime::Job& job, net::Mesh& mesh, const Plan& plan,
-                                           std::int64_t batch) {
-  const StoredMaterial::Run run = material_->take(mesh, plan, batch);
-  if (hooks_.on_agreed) hooks_.on_agreed();
-  const provider::Links links(mesh, fmt::format("stored run {}", run.number));
-  const auto protocol = runtime::start_protocol(roster(), links, run.material.get());
-  runtime::JobResult result = job.run(*protocol, mesh, {{batch_name, batch}}, options_.on_progress);
-  run.material->finish();
+runtime::JobResult Participant::with_protocol(net::Mesh& mesh, const Plan& plan, const Work& work) {
+  std::optional<StoredMaterial::Run> run;
+  std::unique_ptr<protocols::Protocol> of_stored_run;
+  runtime::JobResult result = work(mesh, [&](const Need& need) -> protocols::Protocol& {
+    if (material_) {
+      run = material_->take(mesh, plan, need);
+      const provider::Links links(mesh, fmt::format("stored run {}", run->number));
+      of_stored_run = runtime::start_protocol(roster(), links, run->material.get());
+    } else if (!protocol_) {
+      protocol_ = runtime::start_protocol(roster(), mesh);
+    }
+    if (hooks_.on_agreed) hooks_.on_agreed();
+    return material_ ? *of_stored_run : *protocol_;
+  });
+  if (run) run->material->finish();
   return result;
 }
 

@@ -57,8 +57,10 @@ class Participant {
   /// If it refuses the inputs, it withdraws. It lets go of them once they are encoded.
   runtime::JobResult run(const Plan& plan, NamedArrays inputs);
 
-  using Work = std::function<runtime::JobResult(protocols::Protocol&, net::Mesh&)>;
-  /// In place of one live run of `plan`: agrees on it, on `mode` and on `more`, and does `work`.
+  /// Gives the protocol, once. With stored material, it spends a run that meets the need.
+  using Starter = std::function<protocols::Protocol&(const Need&)>;
+  using Work = std::function<runtime::JobResult(net::Mesh&, const Starter&)>;
+  /// In place of one run of `plan`: agrees on it, on `mode` and on `more`, and does `work`.
   runtime::JobResult cooperate(const Plan& plan, std::string mode,
                                const std::vector<committee::Term>& more, const Work& work);
 
@@ -77,9 +79,7 @@ class Participant {
   runtime::Job prepare(const Plan& plan, const NamedArrays& inputs);
   std::vector<committee::Term> terms_for(const std::string& plan_sha256, std::string mode) const;
   runtime::JobResult connected(const std::function<runtime::JobResult(net::Mesh&)>& work);
-  protocols::Protocol& go_live(net::Mesh& mesh);
-  runtime::JobResult run_stored(runtime::Job& job, net::Mesh& mesh, const Plan& plan,
-                                std::int64_t batch);
+  runtime::JobResult with_protocol(net::Mesh& mesh, const Plan& plan, const Work& work);
   net::ConnectOptions connect_options();
   void connect();
   void close() noexcept;

@@ -8,7 +8,7 @@
 #include "base/require.h"
 #include "base/shapes.h"
 #include "crypto/key.h"
-#include "party/binding.h"
+#include "party/training/start.h"
 #include "provider/dealing.h"
 #include "runtime/dry_run.h"
 #include "runtime/job.h"
@@ -17,6 +17,7 @@ namespace tercet::party {
 namespace {
 
 constexpr std::size_t id_size = 16;
+constexpr std::int64_t most_stored_steps = 100'000, largest_step = std::int64_t{1} << 31;
 constexpr std::int64_t largest_batch = std::int64_t{1} << 31;
 
 std::int64_t batch_of(const Plan& plan, std::optional<std::int64_t> given) {
@@ -28,6 +29,20 @@ std::int64_t batch_of(const Plan& plan, std::optional<std::int64_t> given) {
   if (std::ranges::none_of(plan.inputs(), is_open)) return 1;
   if (!given) refuse("the plan leaves the batch size open, and material fits one; add --batch B");
   return *given;
+}
+
+Need ordered(const runtime::Roster& roster, const Plan& plan, const Order& order) {
+  require_offline_phase(roster);
+  if (!training::is_step(plan)) {
+    require(!order.steps, "the plan is not a training step; leave out --steps");
+    return need_of(roster, plan, batch_of(plan, order.batch));
+  }
+  if (!order.steps)
+    refuse("the plan is a training step, and material fits certain steps; add --steps N");
+  const auto [done, last] = *order.steps;
+  require(done >= 0 && done < last && last - done <= most_stored_steps && last <= largest_step,
+          "--steps: they count from 1, and a run has 1 to {} of them", most_stored_steps);
+  return need_of(roster, training::Step(plan), order.schedule, *order.steps);
 }
 
 /// Their scope gives every run seeds of its own.
@@ -45,31 +60,33 @@ std::string in_hexadecimal(std::span<const std::byte> bytes) {
 
 Preprocessing::Preprocessing(const committee::SessionFile& session, RoleId self, Plan plan,
                              const Order& order)
-    : roster_(session.roster), plan_(std::move(plan)), runs_(order.runs) {
-  require_offline_phase(roster_);
-  batch_ = batch_of(plan_, order.batch);
+    : roster_(session.roster),
+      plan_(std::move(plan)),
+      need_(ordered(roster_, plan_, order)),
+      runs_(order.runs) {
+  const std::string_view mend = order.steps ? "Give every role the same --steps and --runs."
+                                            : "Give every role the same --batch and --runs.";
+  if (order.steps) terms_ = training::terms_of(order.schedule);
+  terms_.push_back({order.steps ? steps_subject : batch_subject, need_.value, mend});
+  terms_.push_back({"runs", std::to_string(runs_), mend});
   require(runs_ >= 1 && runs_ <= provider::most_stored_runs,
           "the number of runs must be 1 to {}, not {}", provider::most_stored_runs, runs_);
   const std::string& name = roster_.names()[self.index];
   if (!roster_.is_holder(self)) {
     require(order.material.empty(), "{} is the provider, and keeps nothing; leave out --material",
             name);
-    runtime::Job::without_data(roster_, self, plan_);  // refuses a plan that does not suit
+    if (!order.steps)
+      runtime::Job::without_data(roster_, self, plan_);  // refuses a plan that does not suit
     return;
   }
   require(!order.material.empty(), "{} is a holder, and stores what is dealt; add --material FILE",
           name);
-  runtime::DryRun dry = runtime::dry_run(roster_, plan_, batch_);
+  std::vector<std::vector<provider::Envelope>> dealt = runtime::dealt_in(roster_, need_.run);
   provider::StoreTerms terms = binding_of(session, self, plan_);
   terms[dealing_subject] = std::string(2 * id_size, '0');
-  terms[batch_subject] = std::to_string(batch_);
-  terms[recipe_subject] = recipe_of(dry.dealt);
-  writer_.emplace(order.material, std::move(terms), runs_, std::move(dry.dealt[self.index]));
-}
-
-std::vector<committee::Term> Preprocessing::terms() const {
-  constexpr std::string_view mend = "Give every role the same --batch and --runs.";
-  return {{"batch", std::to_string(batch_), mend}, {"runs", std::to_string(runs_), mend}};
+  terms[need_.subject] = need_.value;
+  terms[recipe_subject] = recipe_of(dealt);
+  writer_.emplace(order.material, std::move(terms), runs_, std::move(dealt[self.index]));
 }
 
 void Preprocessing::run(net::Mesh& mesh, const std::function<void(double)>& on_progress) {
@@ -93,10 +110,10 @@ void Preprocessing::deal(net::Mesh& mesh, const std::function<void(double)>& on_
   std::vector<net::Mesh> alone = net::connect_in_memory({mesh.name(mesh.self())});
   for (std::int64_t run = 0; run < runs_; ++run) {
     const auto protocol = runtime::start_protocol(roster_, links_for(mesh, run));
-    runtime::Job::without_data(roster_, mesh.self(), plan_)
-        .run(*protocol, alone.front(), {{batch_name, batch_}}, [&](double done) {
-          on_progress((static_cast<double>(run) + done) / static_cast<double>(runs_));
-        });
+    const auto report = [&](double done) {
+      on_progress((static_cast<double>(run) + done) / static_cast<double>(runs_));
+    };
+    need_.run(mesh.self(), *protocol, alone.front(), {.on_progress = report});
   }
 }
 

@@ -10,6 +10,7 @@
 #include "committee/handshake.h"
 #include "committee/session_file.h"
 #include "net/mesh.h"
+#include "party/binding.h"
 #include "provider/material/writer.h"
 #include "tercet/plan.h"
 
@@ -22,6 +23,9 @@ struct Order {
   std::int64_t runs = 1;
   /// A holder's new store. The provider has none.
   std::filesystem::path material = {};
+  /// A training step needs them. Of the schedule, only the rates and the order count.
+  std::optional<training::StepRange> steps = {};
+  Schedule schedule = {};
 };
 
 /// One role's part in dealing material ahead of time.
@@ -31,10 +35,10 @@ class Preprocessing {
   Preprocessing(const committee::SessionFile& session, RoleId self, Plan plan, const Order& order);
 
   /// What the roles must agree on besides the plan and the session.
-  std::vector<committee::Term> terms() const;
+  const std::vector<committee::Term>& terms() const { return terms_; }
 
   const Plan& plan() const { return plan_; }
-  std::int64_t batch() const { return batch_; }
+  const Need& need() const { return need_; }
   /// The size of this role's store: 0 at the provider.
   std::int64_t stored_bytes() const { return writer_ ? writer_->file_size() : 0; }
 
@@ -48,7 +52,8 @@ class Preprocessing {
 
   runtime::Roster roster_;
   Plan plan_;
-  std::int64_t batch_;
+  Need need_;
+  std::vector<committee::Term> terms_;
   std::int64_t runs_;
   std::optional<provider::StoreWriter> writer_;
 };

@@ -11,8 +11,6 @@
 #include "base/require.h"
 #include "base/text.h"
 #include "committee/handshake.h"
-#include "party/binding.h"
-#include "runtime/dry_run.h"
 
 namespace tercet::party {
 namespace {
@@ -86,9 +84,9 @@ void StoredMaterial::warn(const Plan& plan) {
   }
 }
 
-StoredMaterial::Run StoredMaterial::take(net::Mesh& mesh, const Plan& plan, std::int64_t batch) {
+StoredMaterial::Run StoredMaterial::take(net::Mesh& mesh, const Plan& plan, const Need& need) {
   std::optional<Obstacle> obstacle = open(plan);
-  if (!obstacle) obstacle = check_recipe(plan, batch);
+  if (!obstacle) obstacle = check_recipe(need);
   require_no_obstacle(mesh, obstacle);
   const std::int64_t run = agree_on_whole_run(mesh, agree_on_unspent_run(mesh));
 
@@ -137,20 +135,23 @@ std::optional<StoredMaterial::Obstacle> StoredMaterial::open(const Plan& plan) {
   return std::nullopt;
 }
 
-std::optional<StoredMaterial::Obstacle> StoredMaterial::check_recipe(const Plan& plan,
-                                                                     std::int64_t batch) {
-  if (term(batch_subject) != std::to_string(batch)) {
-    return Obstacle{fmt::format(
-        "the material was dealt for a batch of {0}, and the inputs have {1}; bring a batch of {0}, "
-        "or {2}",
-        term(batch_subject), batch, deal_again)};
+std::optional<StoredMaterial::Obstacle> StoredMaterial::check_recipe(const Need& need) {
+  const bool trains = need.subject == steps_subject;
+  if (const std::string dealt = term(need.subject); dealt != need.value) {
+    return Obstacle{
+        trains ? fmt::format("the material was dealt for steps {0}, and this run takes steps {1}; "
+                             "{2}, with --steps {1}",
+                             dealt, need.value, deal_again)
+               : fmt::format("the material was dealt for a batch of {0}, and the inputs have {1}; "
+                             "bring a batch of {0}, or {2}",
+                             dealt, need.value, deal_again)};
   }
   const std::string stored = term(recipe_subject);
-  if (stored != fitting_recipe_ &&
-      stored != recipe_of(runtime::dry_run(session_.roster, plan, batch).dealt)) {
+  if ((trains || stored != fitting_recipe_) &&
+      stored != recipe_of(runtime::dealt_in(session_.roster, need.run))) {
     return Obstacle{fmt::format(
-        "the material comes from a version of Tercet that deals differently; use that one, or {}",
-        deal_again)};
+        "the material {}comes from a version of Tercet that deals differently; use that one, or {}",
+        trains ? "was dealt for another --learning-rate or --order, or " : "", deal_again)};
   }
   fitting_recipe_ = stored;
   return std::nullopt;

@@ -10,6 +10,7 @@
 #include "base/role.h"
 #include "committee/session_file.h"
 #include "net/mesh.h"
+#include "party/binding.h"
 #include "party/spent_runs.h"
 #include "provider/material/material_file.h"
 #include "tercet/plan.h"
@@ -38,7 +39,7 @@ class StoredMaterial {
   ///
   /// If any holder's material does not fit or is used up, all throw `Failure::refused` and say why,
   /// and no store has changed.
-  Run take(net::Mesh& mesh, const Plan& plan, std::int64_t batch);
+  Run take(net::Mesh& mesh, const Plan& plan, const Need& need);
 
  private:
   /// Why a store cannot be used.
@@ -48,7 +49,7 @@ class StoredMaterial {
   };
 
   std::optional<Obstacle> open(const Plan& plan);
-  std::optional<Obstacle> check_recipe(const Plan& plan, std::int64_t batch);
+  std::optional<Obstacle> check_recipe(const Need& need);
   std::int64_t agree_on_unspent_run(net::Mesh& mesh) const;
   std::int64_t agree_on_whole_run(net::Mesh& mesh, std::int64_t first) const;
   std::int64_t first_whole_run(std::int64_t from) const;

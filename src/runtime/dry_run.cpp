@@ -1,6 +1,7 @@
 #include "runtime/dry_run.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "base/shapes.h"
 #include "plan/contents.h"
@@ -50,8 +51,13 @@ std::vector<StepCost> steps_of(const Roster& roster, const plan::Program& progra
 
 enum class Steps { together, one_at_a_time };
 
-/// It gives no steps if any were under way together.
-DryRun count(const Roster& roster, const Plan& plan, std::int64_t batch, Steps order) {
+struct Count {
+  DryRun run;
+  /// By role. There are none if any steps were under way together.
+  std::vector<std::vector<Reading>> readings;
+};
+
+Count count(const Roster& roster, const BlankRun& run, Steps order) {
   LocalRoles roles(roster);
   DryRun result;
   result.dealt.resize(roster.settings().holders);
@@ -60,7 +66,7 @@ DryRun count(const Roster& roster, const Plan& plan, std::int64_t batch, Steps o
   std::map<std::string, RunRecord> records;
   for (const std::string& name : roster.names()) records[name];
 
-  bool have_overlapped = false;
+  std::atomic<bool> have_overlapped = false;
   roles.run([&](RoleId role) {
     net::Mesh& mesh = roles.mesh(role);
     const auto on_receive = [&](RoleId from, provider::Envelope envelope) {
@@ -69,28 +75,40 @@ DryRun count(const Roster& roster, const Plan& plan, std::int64_t batch, Steps o
     };
     const provider::Links links = provider::Links::sizes_only(mesh, on_receive);
     const auto on_step = [&](int id) {
-      readings[role.index].push_back({id, mesh.traffic()});
-      if (role.index == 0 && links.fibers()->size() > 0) have_overlapped = true;
+      if (links.fibers()->size() > 0) have_overlapped = true;
+      if (!have_overlapped) readings[role.index].push_back({id, mesh.traffic()});
     };
     const auto protocol =
         start_protocol(roster, order == Steps::together ? links : links.one_step_at_a_time());
-    records.at(roster.names()[role.index]) =
-        Job::without_data(roster, role, plan)
-            .run(*protocol, mesh, {{batch_name, batch}}, {}, on_step)
-            .record;
+    records.at(roster.names()[role.index]) = run(role, *protocol, mesh, {.on_step = on_step});
   });
   add_run(result.statistics, records);
-  if (!have_overlapped)
-    result.steps = steps_of(roster, plan::optimize(PlanAccess::program(plan)), batch, readings);
-  return result;
+  if (have_overlapped) readings.clear();
+  return {std::move(result), std::move(readings)};
 }
 
 }  // namespace
 
-DryRun dry_run(const Roster& roster, const Plan& plan, std::int64_t batch) {
-  DryRun result = count(roster, plan, batch, Steps::together);
-  if (result.steps.empty()) result.steps = count(roster, plan, batch, Steps::one_at_a_time).steps;
-  return result;
+BlankRun blank_run_of(const Roster& roster, const Plan& plan, std::int64_t batch) {
+  return [=](RoleId role, protocols::Protocol& protocol, net::Mesh& mesh,
+             const plan::Evaluation& observers) {
+    return Job::without_data(roster, role, plan)
+        .run(protocol, mesh, {{batch_name, batch}}, observers.on_progress, observers.on_step)
+        .record;
+  };
+}
+
+DryRun dry_run(const Roster& roster, const Plan& plan, std::int64_t batch, const BlankRun& run) {
+  const BlankRun chosen = run ? run : blank_run_of(roster, plan, batch);
+  Count whole = count(roster, chosen, Steps::together);
+  if (whole.readings.empty()) whole.readings = count(roster, chosen, Steps::one_at_a_time).readings;
+  whole.run.steps =
+      steps_of(roster, plan::optimize(PlanAccess::program(plan)), batch, whole.readings);
+  return std::move(whole.run);
+}
+
+std::vector<std::vector<provider::Envelope>> dealt_in(const Roster& roster, const BlankRun& run) {
+  return count(roster, run, Steps::together).run.dealt;
 }
 
 }  // namespace tercet::runtime

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "plan/evaluator.h"
 #include "provider/links.h"
+#include "runtime/phases.h"
 #include "runtime/roster.h"
 #include "tercet/plan.h"
 #include "tercet/statistics.h"
@@ -34,8 +37,19 @@ struct DryRun {
   std::vector<std::vector<std::int64_t>> link_bytes;
 };
 
+/// One role's part in a run that has no input. Only the evaluation's observers count.
+using BlankRun =
+    std::function<RunRecord(RoleId, protocols::Protocol&, net::Mesh&, const plan::Evaluation&)>;
+
+/// Of a plan that is run once.
+BlankRun blank_run_of(const Roster& roster, const Plan& plan, std::int64_t batch);
+
 /// Runs the protocol's own code at every role, on blank tensors and with messages that are only a
-/// size. It needs no input, and refuses what a real run would refuse of the plan.
-DryRun dry_run(const Roster& roster, const Plan& plan, std::int64_t batch);
+/// size. It refuses what a real run would refuse of the plan. By default the plan is run once.
+DryRun dry_run(const Roster& roster, const Plan& plan, std::int64_t batch,
+               const BlankRun& run = {});
+
+/// `DryRun::dealt` alone.
+std::vector<std::vector<provider::Envelope>> dealt_in(const Roster& roster, const BlankRun& run);
 
 }  // namespace tercet::runtime

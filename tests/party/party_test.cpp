@@ -215,7 +215,7 @@ TEST_F(ThreeRoles, EachRefuseThePlainProtocolUnlessTheyAllowIt) {
 
 TEST_F(ThreeRoles, CloseTheirLinksBeforeTheyLookAtTheirResults) {
   const Outcomes outcomes = together([&](int role) {
-    const auto work = [](protocols::Protocol&, net::Mesh& mesh) {
+    const auto work = [](net::Mesh& mesh, const Participant::Starter& /*start_protocol*/) {
       const auto nothing = [] {};
       runtime::run_phases(mesh, nothing, nothing, nothing);
       mesh.end_run();

@@ -176,11 +176,12 @@ TEST_F(Preprocessed, NoHolderGetsARunBeforeAllHaveMarkedIt) {
   });
   const std::jthread crashing([&] {
     StoredMaterial material(store(bob), session, RoleId{bob}, {});
-    EXPECT_THROW(material.take(meshes[bob], plan_, 1), std::runtime_error);
+    EXPECT_THROW(material.take(meshes[bob], plan_, need_of(session.roster, plan_, 1)),
+                 std::runtime_error);
     meshes[bob].abort("it crashed");
   });
   StoredMaterial material(store(alice), session, RoleId{alice}, {});
-  EXPECT_THAT([&] { material.take(meshes[alice], plan_, 1); },
+  EXPECT_THAT([&] { material.take(meshes[alice], plan_, need_of(session.roster, plan_, 1)); },
               testing::Fails(Failure::peer, "it crashed"));
 }
 

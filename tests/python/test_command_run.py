@@ -217,6 +217,7 @@ def test_refuses_a_result_path_before_the_run(shell: Shell, words: str, message:
         ("--range network --frac-bits 64", "frac"),
         ("--range narrow", "network"),
         ("--rounding up", "stochastic"),
+        ("--threads 0", "at least one"),
         ("--fast", "tercet run --help"),
     ],
 )

@@ -1,5 +1,6 @@
 """`tercet party` on a training step, and the examples that use LibTorch."""
 
+import json
 import os
 import re
 import shutil
@@ -131,6 +132,71 @@ def test_checkpoints_move_to_a_narrower_ring_with_the_range(shell, deployment):
     expect_as_in_the_clear(shell, [slice(0, 4), slice(4, 8), slice(8, 12)] * 2, [0.25] * 6)
 
 
+def deal(shell, name, *options):
+    for process in [
+        shell.start(
+            *["preprocess", "step.json", f"--role={role}", f"--key={role}.key", *options],
+            *([] if role == "provider" else [f"--material={role}.{name}"]),
+        )
+        for role in OPTIONS
+    ]:
+        process.expect(0)
+
+
+def train_alone(shell, name, *options):
+    """Without the provider."""
+    return [
+        shell.start(
+            *words(role, f"--material={role}.{name}", f"--checkpoints={role}.kept", *options),
+            "--no-shuffle",
+        )
+        for role in ("alice", "bob")
+    ]
+
+
+@pytest.mark.parametrize("added", ADDED_SETTINGS)
+def test_holders_train_from_stored_material_and_go_on_with_more(shell, deployment, added):
+    take_settings_of_release_0_2(shell, added)
+    slower = "--learning-rate=5=0.01"
+    deal(shell, "first", "--steps=3")
+    for process in train_alone(shell, "first", "--epochs=2"):
+        process.expect(REFUSED, "dealt for steps 1-3", "with --steps 1-6")
+    for process in train_alone(shell, "first", "--learning-rate=0.001"):
+        process.expect(REFUSED, "another --learning-rate")
+    for process in train_alone(shell, "first"):
+        process.expect(0, "spent run 1 of 1")
+    deal(shell, "second", "--steps=4-6", slower)
+    for process in train_alone(shell, "second", "--epochs=2", slower):
+        process.expect(0, "resuming after step 3 of 6")
+    batches = [slice(0, 4), slice(4, 8), slice(8, 12)] * 2
+    expect_as_in_the_clear(shell, batches, [0.25] * 4 + [0.01] * 2)
+    for process in train_alone(shell, "second", "--epochs=3", slower):
+        process.expect(REFUSED, "no run is left")
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [("--runs=1", "add --steps N"), ("--steps=5-2", "count from 1"), ("--steps=1-", "501-1000")],
+)
+def test_dealing_for_a_step_needs_its_steps(shell, deployment, option, message):
+    role = "--role=provider", "--key=provider.key"
+    assert message in shell.refuse("preprocess", "step.json", *role, option)
+
+
+def test_cost_counts_what_a_step_sends(shell, deployment):
+    def sent(epochs):
+        options = f"--epochs={epochs}", "--threads=1"
+        for process in [shell.start(*words(x, *options, f"--stats={x}.json")) for x in OPTIONS]:
+            process.expect(0)
+        roles = (json.loads((shell / f"{x}.json").read_text())["roles"][x] for x in OPTIONS)
+        return sum(role["bytes_sent"]["compute"] for role in roles)
+
+    shell.succeed("cost", "step.json", "--frac-bits=20", "--json=cost.json")
+    cost = json.loads((shell / "cost.json").read_text())["protocols"]["beaver"]
+    assert sent(2) - sent(1) == 3 * cost["bytes"]
+    assert sum(layer["bytes"] for layer in cost["layers"]) == cost["bytes"]
+
+
 def test_the_owners_of_a_joint_table_compare_their_headers(shell, deployment):
     np.savetxt(shell / "alice-x.csv", ROWS[:5], delimiter=",", header="height,mass")
     np.savetxt(shell / "bob-x.csv", ROWS[5:, ::-1], delimiter=",", header="Mass,Height")
@@ -164,7 +230,7 @@ def test_a_wrong_option_is_named(shell, deployment, role, option, message):
 def test_another_precision_is_refused_and_inspect_says_who_learns_what(shell, deployment):
     session = deployment.edited_session("frac_bits = 20", "frac_bits = 16")
     assert "set frac_bits = 20" in shell.refuse(*words("bob", session))
-    assert "is a training step" in shell.refuse("cost", "step.json")
+    assert "needs --frac-bits 20" in shell.refuse("cost", "step.json", "--frac-bits=16")
     text = shell.succeed("inspect", "step.json")
     assert "each step takes rows of alice and bob as x: float64 [4, 2]" in text
     assert "only alice receives the last values of 2 number(s)" in text

@@ -88,12 +88,6 @@ struct RoleArguments {
   std::string material;
 };
 
-struct PreprocessArguments : RoleArguments {
-  std::optional<std::int64_t> batch;
-  std::int64_t runs = 1;
-};
-void preprocess(const PreprocessArguments& arguments);
-
 /// For a plan that is a training step.
 struct TrainingArguments {
   Schedule schedule;
@@ -104,6 +98,14 @@ struct TrainingArguments {
   /// Any of these options was given.
   bool is_given = false;
 };
+
+struct PreprocessArguments : RoleArguments {
+  std::optional<std::int64_t> batch;
+  std::int64_t runs = 1;
+  std::string steps;
+  TrainingArguments training;
+};
+void preprocess(const PreprocessArguments& arguments);
 
 struct PartyArguments : RoleArguments {
   TrainingArguments training;

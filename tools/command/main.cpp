@@ -32,6 +32,7 @@ void add_run(CLI::App& app) {
   command.add_option("--stats", arguments.statistics, "Write time, rounds and bytes as JSON")
       ->type_name("FILE");
   add_trace(command, arguments.trace);
+  add_threads(command);
   add_secrecy(command, arguments.options);
   add_settings(command, arguments.settings);
   command.footer(
@@ -171,6 +172,23 @@ void add_role(CLI::App& command, RoleArguments& arguments) {
       ->type_name("FILE");
   command.add_option("--listen", arguments.listen, "Listen here, whatever the session file says")
       ->type_name("HOST:PORT");
+  add_threads(command);
+}
+
+void for_training(CLI::Option* option, const std::string& form, TrainingArguments& arguments) {
+  option->type_name(form)->group("For a training step");
+  option->each([&](const std::string& /*value*/) { arguments.is_given = true; });
+}
+
+/// The options on which what a step is dealt depends.
+void add_rates_and_order(CLI::App& command, TrainingArguments& arguments) {
+  for_training(add_repeated(command, "--learning-rate", arguments.learning_rates, "",
+                            "The rate from that step on (default: the plan's)"),
+               "[STEP=]RATE", arguments);
+  for_training(
+      command.add_option("--order", arguments.schedule.order,
+                         "Picks the public order of rows, and dropout's masks (default 0)"),
+      "NUMBER", arguments);
 }
 
 void add_preprocess(CLI::App& app) {
@@ -187,6 +205,9 @@ void add_preprocess(CLI::App& app) {
       ->type_name("N");
   command.add_option("--material", arguments.material, "A holder's new store; never replaced")
       ->type_name("FILE");
+  for_training(command.add_option("--steps", arguments.steps, "The steps of one run"),
+               "[FIRST-]LAST", arguments.training);
+  add_rates_and_order(command, arguments.training);
   command.footer("For " + protocols_that([](const auto& info) {
                    return info.provider == protocols::Provider::deals;
                  }) +
@@ -202,8 +223,7 @@ Example, on three machines:
 void add_training(CLI::App& command, TrainingArguments& arguments) {
   Schedule& schedule = arguments.schedule;
   const auto as = [&](CLI::Option* option, const std::string& form) {
-    option->type_name(form)->group("For a training step");
-    option->each([&](const std::string& /*value*/) { arguments.is_given = true; });
+    for_training(option, form, arguments);
   };
   as(command.add_option("--state", arguments.first_state,
                         "The first values that this role brings, as NAME.npy"),
@@ -212,12 +232,7 @@ void add_training(CLI::App& command, TrainingArguments& arguments) {
      "FOLDER");
   as(command.add_option("--epochs", schedule.epochs, "How often to take each row (default 1)"),
      "N");
-  as(add_repeated(command, "--learning-rate", arguments.learning_rates, "",
-                  "The rate from that step on (default: the plan's)"),
-     "[STEP=]RATE");
-  as(command.add_option("--order", schedule.order,
-                        "Picks the public order of rows, and dropout's masks (default 0)"),
-     "NUMBER");
+  add_rates_and_order(command, arguments);
   as(command.add_flag_callback(
          "--no-shuffle", [&schedule] { schedule.shuffle = false; }, "Take the rows as they stand"),
      "");

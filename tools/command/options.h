@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <cstdlib>
 #include <memory>
 #include <string>
 #include <utility>
@@ -68,7 +69,16 @@ inline void add_trace(CLI::App& command, bool& trace) {
   command.add_flag("--trace", trace, "Log each instruction's shapes, time, rounds and bytes");
 }
 
-/// Every setting but the protocol.
+/// It goes through the environment, so that the processes of `run` and `bench` follow it too.
+inline void add_threads(CLI::App& command) {
+  const auto set = [](int count) {
+    require(count > 0, "--threads {}: a role needs at least one", count);
+    setenv("TERCET_THREADS", std::to_string(count).c_str(), 1);
+  };
+  command.add_option_function<int>("--threads", set, "The most threads that a role computes on")
+      ->type_name("N");
+}
+
 /// Of those that keep secrets.
 inline std::string protocols_that(
     const std::function<bool(const protocols::ProtocolInfo&)>& are_chosen) {
@@ -82,6 +92,7 @@ inline std::string protocol_choices() {
                      fmt::join(protocols::protocol_names(), ", "));
 }
 
+/// Every setting but the protocol.
 inline void add_common_settings(CLI::App& command, Settings& settings) {
   command
       .add_option_function<int>(

@@ -19,6 +19,7 @@ void add_client(CLI::App& command, ClientArguments& arguments) {
 void add_worker(CLI::App& app) {
   auto [command, arguments] = add_command<WorkerArguments>(
       app, "worker", "Be a long-running holder or provider, for clients with known keys", work);
+  add_threads(command);
   command.add_option("FILE", arguments.file, "This worker's file (default worker.toml)")
       ->type_name("");
   command.add_flag("--check", arguments.check,

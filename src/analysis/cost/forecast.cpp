@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <sstream>
 #include <utility>
 
 #include "base/require.h"
@@ -19,6 +20,7 @@ namespace tercet::measure {
 namespace {
 
 using Names = std::vector<std::string>;
+using RunFor = std::function<runtime::BlankRun(const runtime::Roster&)>;
 
 void add_once(Names& names, const std::string& name) {
   if (std::ranges::count(names, name) == 0) names.push_back(name);
@@ -31,7 +33,8 @@ Names people_in(const Plan& plan) {
     if (onnx::has_model(plan, input.owner)) add_once(people, input.owner);
   }
   for (const Plan::Input& input : plan.inputs()) {
-    if (!input.owner.empty()) add_once(people, input.owner);
+    std::istringstream owners(input.owner);  // a table for training may have several
+    for (std::string owner; getline(owners, owner, '+');) add_once(people, owner);
   }
   for (const Plan::Output& output : plan.outputs()) {
     for (const std::string& recipient : output.recipients) add_once(people, recipient);
@@ -83,10 +86,10 @@ void require_countable(const plan::Program& program, std::int64_t batch) {
 }
 
 Forecast forecast_of(const Plan& plan, const plan::Program& program, std::int64_t batch,
-                     const Settings& settings) {
+                     const Settings& settings, const RunFor& run_for) {
   const runtime::Roster roster =
       runtime::roster_for(roster_of_plan(plan, settings), PlanAccess::program(plan));
-  runtime::DryRun run = runtime::dry_run(roster, plan, batch);
+  runtime::DryRun run = runtime::dry_run(roster, plan, batch, run_for ? run_for(roster) : nullptr);
   Forecast forecast{roster, run.statistics, std::move(run.steps)};
   for (const std::vector<provider::Envelope>& records : run.dealt) {
     std::size_t bytes = 0;
@@ -138,7 +141,7 @@ std::vector<OperationCost> Forecast::by_operation() const {
 }
 
 Comparison compare_protocols(const Plan& plan, std::int64_t batch, Settings settings,
-                             const std::vector<std::string>& protocols) {
+                             const std::vector<std::string>& protocols, const RunFor& run_for) {
   const plan::Program program = plan::optimize(PlanAccess::program(plan));
   require_countable(program, batch);
   Comparison comparison;
@@ -146,7 +149,7 @@ Comparison compare_protocols(const Plan& plan, std::int64_t batch, Settings sett
   for (const std::string& protocol : protocols_among(protocols)) {
     settings.protocol = protocol;
     try {
-      comparison.forecasts.push_back(forecast_of(plan, program, batch, settings));
+      comparison.forecasts.push_back(forecast_of(plan, program, batch, settings, run_for));
     } catch (const Error& error) {
       if (error.failure() != Failure::refused) throw;
       const std::string reason = error.what();

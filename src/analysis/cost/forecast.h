@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -54,9 +55,12 @@ struct Comparison {
 };
 
 /// A forecast for each of `protocols`, or else for every protocol that keeps secrets. The plan's
-/// owners and recipients become holders. Refuses a plan that none of them can run.
-Comparison compare_protocols(const Plan& plan, std::int64_t batch, Settings settings,
-                             const std::vector<std::string>& protocols);
+/// owners and recipients become holders. Refuses a plan that none of them can run. By default it is
+/// run once, and otherwise as `run_for` says.
+Comparison compare_protocols(
+    const Plan& plan, std::int64_t batch, Settings settings,
+    const std::vector<std::string>& protocols,
+    const std::function<runtime::BlankRun(const runtime::Roster&)>& run_for = {});
 
 /// From all roles.
 std::int64_t total_bytes(const PhaseCost& phase);

@@ -1,19 +1,16 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "committee/share_store.h"
 #include "net/mesh.h"
+#include "party/training/learner.h"
 #include "party/training/provenance.h"
 
 namespace tercet::training {
-
-/// What `Runner::save` gave.
-using NamedShares = std::map<std::string, std::vector<ring::RingTensor>>;
 
 /// The names, rings and shapes of the first holder's `shares`, with which a provider deals for
 /// loading them. All roles call it together.

@@ -58,6 +58,7 @@ Examples:
 void add_bench(CLI::App& app) {
   auto [command, arguments] = add_command<measure::BenchArguments>(
       app, "bench", "Time the protocols on standard workloads or on a model", measure::bench);
+  add_threads(command);
   add_list(command, "--workload", arguments.workloads,
            "relu, multiply, matmul, mlp, lenet, lenet1 (the default set) or resnet18");
   command.add_option("--model", arguments.model, "An ONNX file, in place of the default set")

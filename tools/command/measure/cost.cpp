@@ -9,6 +9,7 @@
 #include "measure/cost_report.h"
 #include "measure/subcommands.h"
 #include "onnx/import/loading.h"
+#include "party/training/learner.h"
 #include "support/model_plan.h"
 #include "support/named_values.h"
 #include "support/signals.h"
@@ -43,7 +44,7 @@ Plan plan_in_file(const CostArguments& arguments) {
               arguments.options.make_public.empty(),
           "--dim, --secret and --public are for a model, whose name ends in .onnx; a plan has "
           "settled them");
-  Plan plan = command::load_ordinary_plan(arguments.file);
+  Plan plan = Plan::load(arguments.file);
   require_open_batch(arguments, std::ranges::any_of(plan.inputs(), is_batched, &Plan::Input::dims));
   return plan;
 }
@@ -73,6 +74,24 @@ Plan plan_of_model(const CostArguments& arguments, std::int64_t batch) {
   return command::plan_of(onnx::load_for_shapes(arguments.file, options, shapes), "alice", "bob");
 }
 
+/// A training step is costed as the second of its run, when nobody knows the weights any more. Its
+/// default range is that of a new session file.
+Comparison comparison_of(const CostArguments& arguments, const Plan& plan, std::int64_t batch) {
+  Settings settings = arguments.settings;
+  if (!training::is_step(plan))
+    return compare_protocols(plan, batch, settings, arguments.protocols);
+  const training::Step step(plan);
+  if (settings.range == ValueRange::automatic) settings.range = ValueRange::wide;
+  if (settings.range == ValueRange::network && settings.frac_bits == Settings::usual_frac_bits)
+    settings.frac_bits = step.frac_bits;
+  require(settings.frac_bits == Settings::usual_frac_bits || settings.frac_bits >= step.frac_bits,
+          "the training step needs --frac-bits {} or more", step.frac_bits);
+  return compare_protocols(plan, batch, settings, arguments.protocols,
+                           [&](const runtime::Roster& roster) {
+                             return training::blank_run_of(roster, step, {}, {1, 2});
+                           });
+}
+
 }  // namespace
 
 void cost(const CostArguments& arguments) {
@@ -82,7 +101,7 @@ void cost(const CostArguments& arguments) {
   const Plan plan =
       arguments.file.ends_with(".onnx") ? plan_of_model(arguments, batch) : plan_in_file(arguments);
   const CostReport report{plan.sha256(), batch, link_of(arguments),
-                          compare_protocols(plan, batch, arguments.settings, arguments.protocols)};
+                          comparison_of(arguments, plan, batch)};
   if (!arguments.json.empty()) {
     const command::DeferredSignals signals;
     write_file(arguments.json, json_of(report));

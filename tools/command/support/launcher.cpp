@@ -8,12 +8,15 @@
 #include <array>
 #include <cerrno>
 #include <chrono>
+#include <cstdlib>
 #include <cstring>
 #include <optional>
 #include <utility>
 
 #include "base/descriptor.h"
 #include "base/require.h"
+#include "base/shapes.h"
+#include "base/threads.h"
 #include "committee/session_draft.h"
 #include "crypto/identity.h"
 #include "net/connect/listener.h"
@@ -70,11 +73,16 @@ std::vector<Role> start_roles(const runtime::Roster& roster, const Plan& plan,
   const std::string session = folder.add("session.toml", committee::session_text(roster, drafts));
   const std::string plan_file = folder.add("plan.json", plan.to_json());
 
+  // The roles share this machine's cores, unless `--threads` says how many each may use.
+  const std::int64_t threads = std::getenv("TERCET_THREADS") != nullptr
+                                   ? core_count()
+                                   : divide_up(core_count(), roster.settings().holders);
   std::vector<Role> roles;
   for (const std::string& name : roster.names()) {
     std::vector<std::string> arguments = {
         "party",          plan_file,       "--session=" + session,
         "--role=" + name, "--allow-plain", "--key=" + folder.path_of(name + ".key")};
+    arguments.push_back(fmt::format("--threads={}", threads));
     if (const auto own = options.find(name); own != options.end()) {
       arguments.insert(arguments.end(), own->second.begin(), own->second.end());
     }
