@@ -21,8 +21,8 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::int64_t batch = 128;
 const std::string usage =
-    "usage: tercet_training_benchmark cost [PROTOCOL]\n"
-    "       tercet_training_benchmark accuracy mlp|lenet sgd|adam [PROTOCOL [FRAC_BITS]]";
+    "usage: tercet_training_benchmark cost [PROTOCOL [network|wide]]\n"
+    "       tercet_training_benchmark accuracy mlp|lenet sgd|adam|rmsprop [PROTOCOL [FRAC_BITS]]";
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
@@ -62,29 +62,45 @@ Cost cost_of(tercet::Session& session, const std::function<void()>& work) {
   return cost;
 }
 
-/// Inference and a step in turns, each on weights that the step before has left.
-bool compare_costs(const std::string& protocol) {
-  tercet::Session session = tercet::Session::local(tercet::for_training({.protocol = protocol}));
+std::unique_ptr<torch::optim::Optimizer> optimizer_for(const std::string& rule,
+                                                       nn::Sequential& model, bool is_secret) {
+  const std::vector<Tensor> parameters = model->parameters();
+  if (rule == "sgd") return std::make_unique<torch::optim::SGD>(parameters, 0.1);
+  if (rule == "adam") {
+    return is_secret ? std::make_unique<secret::Adam>(parameters)
+                     : std::make_unique<torch::optim::Adam>(parameters);
+  }
+  if (rule != "rmsprop") throw std::runtime_error(usage);
+  const torch::optim::RMSpropOptions options(1e-3);
+  return is_secret ? std::make_unique<secret::RMSprop>(parameters, options)
+                   : std::make_unique<torch::optim::RMSprop>(parameters, options);
+}
+
+/// Inference and each optimiser's step in turns, each on weights that the step before has left.
+bool compare_costs(const std::string& protocol, const std::string& range) {
+  if (range != "network" && range != "wide") throw std::runtime_error(usage);
+  tercet::Session session = tercet::Session::local(
+      range == "wide" ? tercet::Settings{.protocol = protocol, .range = tercet::ValueRange::wide}
+                      : tercet::for_training({.protocol = protocol}));
   nn::Sequential model = network("mlp");
   secret::share(session, *model, "alice");
-  torch::optim::SGD optimizer(model->parameters(), 0.1);
+  std::map<std::string, std::unique_ptr<torch::optim::Optimizer>> optimizers;
+  for (const char* rule : {"sgd", "adam", "rmsprop"})
+    optimizers[rule] = optimizer_for(rule, model, true);
   std::map<std::string, std::vector<Cost>> costs;
-  for (int i = 0; i < 82; ++i) {
-    const Tensor x = secret::share(session, torch::rand({batch, 784}));
-    const Tensor y = secret::share(session, torch::randint(10, {batch}, at::kLong));
-    if (i % 2 == 1) {
-      const Cost inference = cost_of(session, [&] {
-        const torch::NoGradGuard no_gradients;
-        secret::compute({model->forward(x)});
-      });
-      costs["inference"].push_back(inference);
+  for (int i = 0; i < 15; ++i) {
+    for (const std::string name : {"sgd", "adam", "rmsprop", "inference", "unmeasured"}) {
+      const Tensor x = secret::share(session, torch::rand({batch, 784}));
+      const Tensor y = secret::share(session, torch::randint(10, {batch}, at::kLong));
+      costs[name].push_back(cost_of(session, [&] {
+        const at::AutoGradMode mode(name != "inference");
+        if (name == "inference") return secret::compute({model->forward(x)});
+        take_step(model, *optimizers.at(optimizers.contains(name) ? name : "sgd"), x, y);
+        secret::compute(model->parameters());
+      }));
     }
-    const Cost step = cost_of(session, [&] {
-      take_step(model, optimizer, x, y);
-      secret::compute(model->parameters());
-    });
-    if (i % 2 == 0) costs["step"].push_back(step);  // the others find their operands masked
   }
+  costs.erase("unmeasured");  // it finds its weights masked by the inference
   std::map<std::string, double> medians;
   for (auto& [name, all] : costs) {
     std::ranges::sort(all, {}, &Cost::milliseconds);
@@ -93,9 +109,9 @@ bool compare_costs(const std::string& protocol) {
     fmt::print("{} {}: {:.1f} ms, {} rounds, {:.2f} MB\n", protocol, name, median.milliseconds,
                median.rounds, static_cast<double>(median.bytes) / 1e6);
   }
-  fmt::print("A step takes {:.2f} times as long as inference.\n",
-             medians["step"] / medians["inference"]);
-  return medians["step"] <= 4 * medians["inference"];
+  fmt::print("SGD takes {:.2f} times as long as inference, and Adam {:.2f} times as long as SGD.\n",
+             medians["sgd"] / medians["inference"], medians["adam"] / medians["sgd"]);
+  return medians["sgd"] <= 4 * medians["inference"];
 }
 
 /// The bytes that follow the header of one of Fashion-MNIST's files.
@@ -120,7 +136,6 @@ std::pair<Tensor, Tensor> fashion_mnist(const std::string& part, std::int64_t ro
 /// points.
 bool compare_accuracy(const std::string& name, const std::string& rule,
                       const tercet::Settings& settings) {
-  if (rule != "sgd" && rule != "adam") throw std::runtime_error(usage);
   const auto [images, labels] = fashion_mnist("train", 60'000);
   const auto [test_images, test_labels] = fashion_mnist("t10k", 10'000);
   torch::manual_seed(2);
@@ -132,14 +147,8 @@ bool compare_accuracy(const std::string& name, const std::string& rule,
   for (const bool is_secret : {false, true}) {
     nn::Sequential model = network(name);
     if (is_secret) secret::share(session, *model, "alice");
-    const double rate = rule == "sgd" ? 0.1 : 1e-3;
-    std::unique_ptr<torch::optim::Optimizer> optimizer;
-    if (rule == "sgd") {
-      optimizer = std::make_unique<torch::optim::SGD>(model->parameters(), rate);
-    } else {
-      optimizer = is_secret ? std::make_unique<secret::Adam>(model->parameters())
-                            : std::make_unique<torch::optim::Adam>(model->parameters());
-    }
+    const auto optimizer = optimizer_for(rule, model, is_secret);
+    const double rate = optimizer->param_groups()[0].options().get_lr();
     const auto place = [&](const Tensor& x) { return is_secret ? secret::share(session, x) : x; };
     const Clock::time_point start = Clock::now();
     for (double done = 0; const Tensor& rows : batches) {
@@ -169,7 +178,7 @@ int main(int count, char** words) try {
   const auto word = [&](int index, const std::string& fallback) {
     return index < count ? words[index] : fallback;
   };
-  if (word(1, "") == "cost") return compare_costs(word(2, "beaver")) ? 0 : 1;
+  if (word(1, "") == "cost") return compare_costs(word(2, "beaver"), word(3, "network")) ? 0 : 1;
   if (word(1, "") != "accuracy") throw std::runtime_error(usage);
   const int frac_bits = std::stoi(word(5, std::to_string(tercet::Settings::usual_frac_bits)));
   return compare_accuracy(word(2, ""), word(3, ""),

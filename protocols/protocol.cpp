@@ -34,6 +34,12 @@ Protocol& Protocol::in(const Ring& ring) {
   return *copy;
 }
 
+Rectified Protocol::rectify(const Share& x, int bits, Rounding rounding, int width) {
+  const Share y = bits == 0 ? x : truncate(x, bits, rounding);
+  const Sign found = sign(y, width);
+  return {y, found, select(found, {&y, 1})[0]};
+}
+
 Share Protocol::is_zero(const Share& x, int width) {
   const Share flat = x.reshape({1, x.size()});
   const Share both = concatenate(std::array{flat, flat - constant(scalar(ring_, 1))}, 0);

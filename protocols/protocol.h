@@ -27,6 +27,8 @@ struct Input {
 struct Product {
   ring::Bilinear operation;
   Share x, y;
+  /// Asks for twice the product, where `Protocol::doubles_cheaply`.
+  bool is_doubled = false;
 };
 
 struct Output {
@@ -38,6 +40,12 @@ struct Output {
 struct Sign {
   Shape shape;
   std::any bits;
+};
+
+struct Rectified {
+  Share quotient;
+  Sign sign;
+  Share positive_part;
 };
 
 /// A smooth function of x modulo n·2^`low_bits`, with a column of `table` for each of the n
@@ -120,6 +128,9 @@ class Protocol {
   /// Exact in the ring. A share that is used again is not masked or sent again.
   virtual std::vector<Share> multiply(std::span<const Product> products) = 0;
 
+  /// True if twice the product of such operands takes fewer multiplications than the product.
+  virtual bool doubles_cheaply(const Share& /*x*/, const Share& /*y*/) const { return false; }
+
   /// The same secrets, masked now for all later products. They keep their masks when they are
   /// rearranged, narrowed, or joined to others of their kind. At most one round, and none if all
   /// have one.
@@ -150,6 +161,9 @@ class Protocol {
   virtual Share truncate_relu(const Share& x, int bits, Rounding rounding, int width) {
     return relu(truncate(x, bits, rounding), width);
   }
+
+  /// `truncate_relu`, where `bits` may be 0, along with what it found on its way.
+  virtual Rectified rectify(const Share& x, int bits, Rounding rounding, int width);
 
   /// [x = 0], as 0 and 1. Needs |x| < 2^(width-1) and 2 <= width <= k.
   virtual Share is_zero(const Share& x, int width);

@@ -40,6 +40,8 @@ class Share {
   RingTensor owners_value() const;
   /// True if no other tensor reads its memory.
   bool is_unshared() const;
+  /// Draws an input's share now, and not when it is first read.
+  void materialize() const { parts(); }
   /// True of copies, and false of anything that is derived.
   bool is_copy_of(const Share& other) const { return memo_ == other.memo_; }
 

@@ -24,7 +24,7 @@ TOLERANCE = 0.05
 
 
 def parse_options(description: str | None, model: str, *files: str) -> argparse.Namespace:
-    """`files` must be given. Flags that are not known here end up in `settings`, for `tercet run`."""
+    """`files` must be given. Unknown flags end up in `settings`, for `tercet run`."""
     parser = argparse.ArgumentParser(
         description=description,
         epilog="Other flags, such as --range wide, are passed on to `tercet run`.",

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Embeds secret sentences with the ONNX files that are published for MiniLM: float and quantised."""
+"""Embeds secret sentences with MiniLM's published ONNX files, both float and quantised."""
 
 import sys
 from pathlib import Path

@@ -20,6 +20,9 @@ TERCET_API Tensor reciprocal(const Tensor& x);
 TERCET_API Tensor sqrt(const Tensor& x);
 /// 1 / sqrt(x)
 TERCET_API Tensor rsqrt(const Tensor& x);
+/// x / sqrt(y · 2^`exponent`), to about a part in 10,000, for an `exponent` from -128 to 0. It is
+/// for an optimiser's step: it costs less than `rsqrt`, and takes a root too small for a factor.
+TERCET_API Tensor divide_by_root(const Tensor& x, const Tensor& y, int exponent = 0);
 /// A negative `x` needs a whole `exponent`.
 TERCET_API Tensor pow(const Tensor& x, const Tensor& exponent);
 /// Much cheaper for small whole exponents and for ±1/2. An integer to a whole power that is not

@@ -34,6 +34,11 @@ TERCET_API Tensor multiply(const Tensor& x, const Tensor& y);
 TERCET_API Tensor negative(const Tensor& x);
 TERCET_API Tensor matmul(const Tensor& x, const Tensor& y);
 TERCET_API Tensor relu(const Tensor& x);
+struct Rectified {
+  Tensor values, is_positive;
+};
+/// `relu` and its slope, from one comparison.
+TERCET_API Rectified rectify(const Tensor& x);
 TERCET_API Tensor maximum(const Tensor& x, const Tensor& y);
 TERCET_API Tensor minimum(const Tensor& x, const Tensor& y);
 /// `high` wins if it is below `low`.

@@ -2,6 +2,7 @@
 
 #include <torch/nn/module.h>
 #include <torch/optim/adam.h>
+#include <torch/optim/rmsprop.h>
 
 #include <filesystem>
 #include <functional>
@@ -58,6 +59,13 @@ class TERCET_API Adam : public ::torch::optim::Adam {
   at::Tensor step(LossClosure closure = nullptr) override;
 };
 
+/// The same for LibTorch's RMSprop.
+class TERCET_API RMSprop : public ::torch::optim::RMSprop {
+ public:
+  using ::torch::optim::RMSprop::RMSprop;
+  at::Tensor step(LossClosure closure = nullptr) override;
+};
+
 /// Scales the gradients down so that their Euclidean norm is at most `max_norm`, and gives that
 /// norm as a secret. LibTorch's function of this name needs its value, and so is refused.
 TERCET_API at::Tensor clip_grad_norm_(const std::vector<at::Tensor>& parameters, double max_norm);
@@ -81,7 +89,7 @@ struct TrainingRoles {
 };
 
 /// Records one call of `step`, which gets a batch of each table, takes a step of `optimizer` and
-/// returns the loss. That is SGD, or the `Adam` above. It is refused if anything else changes a
+/// returns the loss. That is SGD, or one of the two above. It is refused if anything else changes a
 /// parameter, or uses one afterwards. The plan holds no value of `module`, and both are left as
 /// they were.
 TERCET_API Plan trace_training(

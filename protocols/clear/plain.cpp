@@ -50,7 +50,7 @@ class Plain final : public InTheClear {
 
   std::vector<Share> multiply(std::span<const Product> products) override {
     std::vector<Share> shares;
-    for (const auto& [operation, x, y] : products) {
+    for (const auto& [operation, x, y, is_doubled] : products) {
       // The wider ring must not wrap either.
       const std::uint64_t terms = std::max<std::int64_t>(operation.terms(x.shape(), y.shape()), 1);
       const int growth = static_cast<int>(std::bit_width(terms - 1));

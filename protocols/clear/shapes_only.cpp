@@ -20,7 +20,7 @@ class ShapesOnly final : public Protocol {
 
   std::vector<Share> multiply(std::span<const Product> products) override {
     std::vector<Share> shares;
-    for (const auto& [operation, x, y] : products) {
+    for (const auto& [operation, x, y, is_doubled] : products) {
       shares.push_back(blank(operation.shape(x.shape(), y.shape())));
     }
     return shares;

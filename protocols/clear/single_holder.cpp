@@ -20,7 +20,7 @@ class SingleHolder final : public InTheClear {
 
   std::vector<Share> multiply(std::span<const Product> products) override {
     std::vector<Share> shares;
-    for (const auto& [operation, x, y] : products)
+    for (const auto& [operation, x, y, is_doubled] : products)
       shares.emplace_back(operation(x.part(), y.part()));
     return shares;
   }

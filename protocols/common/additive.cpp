@@ -99,24 +99,25 @@ std::vector<Share> Additive::select(const Sign& sign, std::span<const Share> val
 }
 
 Share Additive::relu(const Share& x, int width) {
-  if (shifts_alone() && width + 1 < ring().width()) {
-    const std::vector<Quotient> low_bits = divide_and_open(team_, x.part(), 0, width + 1);
-    return Share(relu_of(team_, ring(), low_bits, x.shape(), width));
-  }
+  if (shifts_alone() && width + 1 < ring().width())
+    return relu_between_two(team_, x.part(), 0, width).positive_part;
   const MaskedTiles masked = open_masked(team_, split(x.part()));
   return Share(bits_times(team_, non_negative(team_, masked, width), x.part(), masked));
 }
 
 Share Additive::truncate_relu(const Share& x, int bits, Rounding rounding, int width) {
   if (rounding == Rounding::exact) return Protocol::truncate_relu(x, bits, rounding, width);
+  if (shifts_alone()) return relu_between_two(team_, x.part(), bits, width).positive_part;
   std::vector<Quotient> y;
-  if (shifts_alone()) {
-    y = divide_and_open(team_, x.part(), bits, std::min(width + 1, ring().width() - bits));
-  } else {
-    for (Masked& tile : open_masked(team_, split(x.part())))
-      y.push_back(divide_masked(team_, std::exchange(tile, {}), bits));
-  }
+  for (Masked& tile : open_masked(team_, split(x.part())))
+    y.push_back(divide_masked(team_, std::exchange(tile, {}), bits));
   return Share(relu_of(team_, ring(), y, x.shape(), width));
+}
+
+Rectified Additive::rectify(const Share& x, int bits, Rounding rounding, int width) {
+  const bool is_narrow = bits > 0 ? rounding == Rounding::stochastic : width + 1 < ring().width();
+  return shifts_alone() && is_narrow ? relu_between_two(team_, x.part(), bits, width)
+                                     : Protocol::rectify(x, bits, rounding, width);
 }
 
 Tag Additive::test_width(const Share& x, int width) {

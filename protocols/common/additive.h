@@ -21,6 +21,9 @@ class Additive : public Protocol {
   std::vector<Share> input(std::span<const Input> inputs) override;
   Share constant(const RingTensor& value) override;
   std::vector<Share> multiply(std::span<const Product> products) override;
+  bool doubles_cheaply(const Share& x, const Share& y) const override {
+    return shifts_alone() && !x.known() && !y.known() && !x.kept_mask() && !y.kept_mask();
+  }
   std::vector<Share> keep_masks(std::span<const Share> values) override;
   Share truncate(const Share& x, int bits, Rounding rounding) override;
   Share resize(const Share& x, Protocol& target, int dropped) override;
@@ -29,6 +32,7 @@ class Additive : public Protocol {
   std::vector<Share> select(const Sign& sign, std::span<const Share> values) override;
   Share relu(const Share& x, int width) override;
   Share truncate_relu(const Share& x, int bits, Rounding rounding, int width) override;
+  Rectified rectify(const Share& x, int bits, Rounding rounding, int width) override;
   Share steps(const Share& x, int width, const RingTensor& thresholds,
               const RingTensor& rises) override;
   Share columns(const Share& index, const RingTensor& table) override;

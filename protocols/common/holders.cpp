@@ -47,6 +47,11 @@ RingTensor Holders::collect(const RingTensor& share) const {
   return sum;
 }
 
+void Holders::collect_onto(const RingTensor& copy) const {
+  for (const auto& [other, source] : sources_)
+    add_to(copy, links_.receive(other, copy.ring(), copy.shape()));
+}
+
 RingTensor Holders::common_with(RoleId other, const Ring& ring, const Shape& shape) {
   return is_member_ ? sources_.at(other).draw(ring, shape) : RingTensor::blank(ring, shape);
 }
@@ -65,7 +70,7 @@ std::function<RingTensor()> Holders::share_from(RoleId owner, const RingTensor& 
     RingTensor rest = is_owner ? value : RingTensor::blank(value.ring(), value.shape());
     for (provider::Source& stream : *streams) {
       const RingTensor drawn = stream.draw(value.ring(), value.shape());
-      rest = is_owner ? rest - drawn : drawn;
+      rest = is_owner ? minus_over(rest, drawn) : drawn;
     }
     return rest;
   };
@@ -75,7 +80,7 @@ RingTensor Holders::refresh(const RingTensor& share) {
   RingTensor fresh = share;
   for (auto& [other, source] : sources_) {
     const RingTensor pad = source.draw(share.ring(), share.shape());
-    fresh = self() < other ? fresh + pad : fresh - pad;
+    fresh = self() < other ? plus_over(fresh, pad) : minus_over(fresh, pad);
   }
   return fresh;
 }

@@ -40,6 +40,8 @@ class Holders {
   void publish(const RingTensor& share) const;
   void next_round() const { links_.next_round(); }
   RingTensor collect(const RingTensor& share) const;
+  /// The same, written over a copy of the share.
+  void collect_onto(const RingTensor& copy) const;
 
   /// Uniform elements that only this role and the member `other` know. No traffic.
   RingTensor common_with(RoleId other, const Ring& ring, const Shape& shape);

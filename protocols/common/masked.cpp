@@ -49,7 +49,7 @@ RingTensor assemble(const Team& team, const Ring& ring, const Shape& shape,
 Masked publish_masked(const Team& team, const RingTensor& share) {
   const provider::Mask r = team.dealing.random(share.ring(), share.shape());
   // Each holder's part of r is uniform and used once, so its message hides its share.
-  Masked masked{share + r.share, r.clear};
+  Masked masked{plus_over(share, r.share), r.clear};
   team.holders.publish(masked.opened);
   return masked;
 }
@@ -64,8 +64,14 @@ MaskedTiles open_masked(const Team& team, std::vector<RingTensor> shares) {
 
 MaskedTiles non_negative(const Team& team, const MaskedTiles& values, int width,
                          const Offsets& offsets) {
-  // The top bit of c - r is the XOR of their top bits and the borrow from below.
-  MaskedTiles bits = team.comparator.less(team, values, width - 1, offsets);
+  return signs_from_borrows(team.comparator.less(team, values, width - 1, offsets), values, width,
+                            offsets);
+}
+
+// The top bit of c - r is the XOR of their top bits and the borrow from below.
+MaskedTiles signs_from_borrows(MaskedTiles borrows, const MaskedTiles& values, int width,
+                               const Offsets& offsets) {
+  MaskedTiles bits = std::move(borrows);
   const RingTensor ones = convert(scalar(Ring::bits(64), -1), Ring::packed_bits());
   for (std::size_t i = 0; i < values.size(); ++i) {
     const auto top = [&](const RingTensor& x) { return to_plane(x, width - 1); };
@@ -79,20 +85,31 @@ MaskedTiles non_negative(const Team& team, const MaskedTiles& values, int width,
 Selector::Selector(const Team& team, const Masked& bit, const Ring& ring, std::int64_t count,
                    std::int64_t runs)
     : team_(team),
-      opened_(from_runs(bit.opened, ring, count, runs)),
+      planes_(bit),
+      count_(count),
       mask_(from_runs(bit.mask, ring, count, runs)),
       mask_share_(team.dealing.deal(mask_)) {}
 
 RingTensor Selector::bit() const {
-  return unmask(team_.holders.constant(scalar(mask_.ring(), 1)), mask_share_);
+  return unmask(team_.holders.constant(scalar(mask_.ring(), 1)),
+                mask_share_ + scalar(mask_.ring(), 0));
+}
+
+RingTensor Selector::mask_times(const Masked& x) const {
+  return minus_over(x.opened * mask_share_, team_.dealing.deal(times_plane(planes_.mask, x.mask)));
 }
 
 RingTensor Selector::times(const RingTensor& share, const Masked& x) const {
-  return unmask(share, x.opened * mask_share_ - team_.dealing.deal(mask_ * x.mask));
+  return unmask(share, mask_times(x));
 }
 
-RingTensor Selector::unmask(const RingTensor& share, const RingTensor& times_mask) const {
-  return times_mask + opened_ * (share - times_mask - times_mask);
+RingTensor Selector::unmask(const RingTensor& share, RingTensor times_mask) const {
+  const std::int64_t words = ring::plane_words(count_);
+  for (const Tile run : ring::tiles_of(times_mask.size(), count_)) {
+    reflect_where(times_mask[run], planes_.opened[{run.start / count_ * words, words}],
+                  share.shape().empty() ? share : share[run]);
+  }
+  return times_mask;
 }
 
 RingTensor bits_as_integers(const Team& team, const Ring& ring, const MaskedTiles& bits,

@@ -51,6 +51,14 @@ class Comparator {
   /// numbers. The bits' mask is uniform and new.
   virtual MaskedTiles less(const Team& team, const MaskedTiles& values, int bits,
                            const Offsets& offsets) = 0;
+
+  /// The same up to the sends of its last round, if that is an opening: each `opened` is still to
+  /// be collected. Otherwise it does nothing.
+  virtual std::optional<MaskedTiles> publish_less(const Team& /*team*/,
+                                                  const MaskedTiles& /*values*/, int /*bits*/,
+                                                  const Offsets& /*offsets*/) {
+    return std::nullopt;
+  }
 };
 
 /// Holders, the dealer who serves them, and their way to compare.
@@ -76,6 +84,10 @@ MaskedTiles open_masked(const Team& team, std::vector<RingTensor> shares);
 MaskedTiles non_negative(const Team& team, const MaskedTiles& values, int width,
                          const Offsets& offsets = {});
 
+/// The same from the bits that `Comparator::less` gave for `width` - 1 bits.
+MaskedTiles signs_from_borrows(MaskedTiles borrows, const MaskedTiles& values, int width,
+                               const Offsets& offsets = {});
+
 /// A masked bit d = e ^ s, ready to multiply by: d·x = s·x + e·(x - 2·s·x). It costs the dealer
 /// one element, and the holders no round.
 class Selector {
@@ -91,14 +103,17 @@ class Selector {
 
   /// A share of d.
   RingTensor bit() const;
-  /// A share of d·x, from a share of x and x masked. The dealer sends one more element.
+  /// A share of s·x, from x masked. The dealer sends one more element.
+  RingTensor mask_times(const Masked& x) const;
+  /// A share of d·x, from a share of x and x masked, at that cost.
   RingTensor times(const RingTensor& share, const Masked& x) const;
-  /// A share of d·x, from shares of x and of s·x.
-  RingTensor unmask(const RingTensor& share, const RingTensor& times_mask) const;
+  /// A share of d·x, from shares of x and of s·x. It overwrites the latter.
+  RingTensor unmask(const RingTensor& share, RingTensor times_mask) const;
 
  private:
   const Team& team_;
-  RingTensor opened_;
+  Masked planes_;
+  std::int64_t count_;
   RingTensor mask_;
   RingTensor mask_share_;
 };

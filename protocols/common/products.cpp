@@ -12,7 +12,9 @@ namespace {
 /// Who gets to see an operand minus its mask. Each way has a mask of its own, since a mask that
 /// one holder knows in full hides nothing from that holder.
 struct Way {
-  enum Direction { among_all, from_owner, to_owner } direction;
+  /// `mirrored` is for two holders. The first gets the operand plus the mask, and the second gets
+  /// it less the mask, which is the difference of one part that each of them knows.
+  enum Direction { among_all, from_owner, to_owner, mirrored } direction;
   RoleId owner;  ///< The holder who knows one operand of the product.
 
   // NOLINTNEXTLINE(modernize-use-nullptr): the 0 is the compiler's own
@@ -51,6 +53,7 @@ class Masking {
     const bool is_empty = x.size() == 0 && !holders_.links().is_sizes_only();
     operand.mask = RingTensor::blank_unless(is_empty && dealing_.is_dealer(), x.ring(), x.shape());
     operand.factor = RingTensor::blank_unless(is_empty && holders_.has_data(), x.ring(), x.shape());
+    if (way.direction == Way::mirrored) return start_mirrored(x, operand);
     const auto [senders, receivers] = parts_in(way);
     for (const Tile tile : provider::messages_of(operand.mask)) {
       const provider::Mask r = dealing_.random(x.ring(), {tile.count}, senders);
@@ -58,9 +61,12 @@ class Masking {
       if (!has(senders)) continue;
       // The sender's part of the mask is uniform, new, and unknown to the receivers.
       const bool is_whole = way.direction == Way::from_owner;
-      const RingTensor message = (is_whole ? x.known().value().clear : x.part())[tile] - r.share;
+      const bool keeps_mask = !is_whole && !has(receivers);
+      if (keeps_mask) set_part(operand.factor, tile, r.share);
+      const RingTensor source = (is_whole ? x.known().value().clear : x.part())[tile];
+      const RingTensor message = keeps_mask ? source - r.share : minus_over(source, r.share);
       holders_.links().send(without_self(receivers), message);
-      if (!is_whole) set_part(operand.factor, tile, has(receivers) ? message : r.share);
+      if (has(receivers)) set_part(operand.factor, tile, message);
     }
     return operand;
   }
@@ -73,6 +79,10 @@ class Masking {
       return;
     }
     for (const Tile tile : provider::messages_of(operand.mask)) {
+      if (has(senders) && tile.count < x.size()) {  // so the factor is a copy of what was sent
+        holders_.collect_onto(operand.factor[tile]);
+        continue;
+      }
       set_part(operand.factor, tile,
                way.direction == Way::from_owner
                    ? holders_.links().receive(way.owner, x.ring(), {tile.count})
@@ -83,9 +93,24 @@ class Masking {
  private:
   using Roles = std::vector<RoleId>;
 
+  Operand& start_mirrored(const Share& x, Operand& operand) {
+    const std::span members(holders_.members());
+    for (const Tile tile : provider::messages_of(operand.mask)) {
+      const provider::Mask first = dealing_.random(x.ring(), {tile.count}, members.first(1));
+      const provider::Mask second = dealing_.random(x.ring(), {tile.count}, members.last(1));
+      set_part(operand.mask, tile, minus_over(first.clear, second.clear));
+      // As in any opening, the sender's part is uniform, new, and unknown to the receiver.
+      const RingTensor& own = (holders_.is_first() ? first : second).share;
+      holders_.publish(x.part()[tile] - own);
+      set_part(operand.factor, tile, plus_over(x.part()[tile], own));
+    }
+    return operand;
+  }
+
   /// The senders, and the receivers.
   std::pair<Roles, Roles> parts_in(Way way) const {
-    if (way.direction == Way::among_all) return {holders_.members(), holders_.members()};
+    if (way.direction == Way::among_all || way.direction == Way::mirrored)
+      return {holders_.members(), holders_.members()};
     const Roles owner{way.owner}, others = holders_.members_except(way.owner);
     return way.direction == Way::from_owner ? std::pair{owner, others} : std::pair{others, owner};
   }
@@ -104,6 +129,7 @@ class Masking {
 constexpr Way among_all{Way::among_all, {}};
 
 std::pair<Way, Way> ways_of(const Product& product) {
+  if (product.is_doubled) return {{Way::mirrored, {}}, {Way::mirrored, {}}};
   if (product.x.kept_mask() || product.y.kept_mask()) return {among_all, among_all};
   if (const auto& known = product.y.known()) {
     return {{Way::to_owner, known->owner}, {Way::from_owner, known->owner}};
@@ -142,7 +168,8 @@ std::vector<Share> multiply_with_triples(const Holders& holders, provider::Deali
 
     // With masks a and b:  x·y = (x-a)·y + a·(y-b) + a·b.  If one holder knows y, it computes the
     // first term and the others the second; if none does, each computes its share of both.
-    // Their shares of x, less x-a, are then shares of a.
+    // Their shares of x, less x-a, are then shares of a. Mirrored operands need one product at each
+    // role: 2·x·y = (x+a)·(y+b) + (x-a)·(y-b) - 2·a·b.
     const Share &left = products[i].x, &right = products[i].y;
     const auto terms = [&, x = x, y = y, way = x_way](const auto& of) {
       RingTensor z;
@@ -156,7 +183,8 @@ std::vector<Share> multiply_with_triples(const Holders& holders, provider::Deali
         z = operation(of(x->factor), of(y->factor));
       }
       // The dealt term comes last, so that the dealer multiplies while the holders do.
-      dealing.deal_onto(z, operation(of(x->mask), of(y->mask)));
+      const RingTensor masks = operation(of(x->mask), of(y->mask));
+      dealing.deal_onto(z, way.direction == Way::mirrored ? -(masks << 1) : masks);
       return z;
     };
     if (!operation.is_elementwise() || left.shape() != right.shape() ||

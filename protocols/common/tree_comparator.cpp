@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <numeric>
 #include <utility>
 
-#include "base/shapes.h"
+#include "protocols/common/stages.h"
+#include "protocols/common/tree_layout.h"
 #include "ring/arithmetic.h"
 #include "ring/bit_planes.h"
 
@@ -18,24 +20,27 @@ namespace {
 
 using ring::Gates;
 
-constexpr int digit_bits = 4;
-constexpr int fan_in = 4;
+using Digits = std::vector<int>;
+
+int table_size(int width) { return (1 << width) - 1; }
+
+int bits_in(const Digits& digits) { return std::reduce(digits.begin(), digits.end()); }
 
 RingTensor planes(bool present, std::int64_t count, std::int64_t words) {
   return RingTensor::blank_unless(present, Ring::packed_bits(), {count, words});
 }
 
 /// For each digit of r in turn, the planes [v < digit] for v = 0 to 2^width - 2.
-RingTensor digit_tables(const RingTensor& r, int bits) {
+RingTensor digit_tables(const RingTensor& r, const Digits& digits) {
   const std::int64_t words = ring::plane_words(r.size());
-  const int size = bits / digit_bits * ((1 << digit_bits) - 1) + (1 << bits % digit_bits) - 1;
+  const int size = std::transform_reduce(digits.begin(), digits.end(), 0, std::plus(), table_size);
   RingTensor tables = planes(!r.is_blank(), size, words);
   if (r.is_blank()) return tables;
-  const RingTensor r_planes = to_planes(r, bits);
+  const RingTensor r_planes = to_planes(r, bits_in(digits));
   const Gates gates(words);
-  for (int low = 0, first = 0; low < bits; low += digit_bits, first += (1 << digit_bits) - 1) {
+  for (int bit = 0, first = 0; const int width : digits) {
     // Extends the table of the bits so far, of `half` - 1 planes, by the next bit.
-    for (int bit = low, half = 1; bit < std::min(bits, low + digit_bits); ++bit, half *= 2) {
+    for (int half = 1; half < 1 << width; ++bit, half *= 2) {
       const Gates::In top = gates.at(r_planes, bit);
       for (int v = first; v < first + half - 1; ++v) {
         gates.both(gates.at(tables, v + half), gates.at(tables, v), top);
@@ -43,33 +48,34 @@ RingTensor digit_tables(const RingTensor& r, int bits) {
       }
       gates.copy(gates.at(tables, first + half - 1), top);
     }
+    first += table_size(width);
   }
   return tables;
 }
 
 /// The wires of every digit, by looking c up in shares of the tables.
-RingTensor look_up(const RingTensor& c, const RingTensor& tables, int bits, bool is_first) {
+RingTensor look_up(const RingTensor& c, const RingTensor& tables, const Digits& digits,
+                   bool is_first) {
   const std::int64_t words = tables.shape()[1];
-  RingTensor wires = planes(!c.is_blank(), 2 * divide_up(bits, digit_bits), words);
+  RingTensor wires = planes(!c.is_blank(), 2 * std::ssize(digits), words);
   if (c.is_blank()) return wires;
-  const RingTensor c_planes = to_planes(c, bits);
+  const RingTensor c_planes = to_planes(c, bits_in(digits));
   const Gates gates(words);
-  constexpr int entries = 1 << digit_bits;
+  constexpr int entries = 1 << TreeLayout::most_digit_bits;
   const RingTensor scratch = planes(true, entries / 2 + 2, words);
   const Gates::Plane zero = gates.at(scratch, entries / 2);
   const Gates::Plane one = gates.at(scratch, entries / 2 + 1);
   gates.fill(zero, false);
   gates.fill(one, is_first);
 
-  for (int low = 0, digit = 0; low < bits; low += digit_bits, ++digit) {
-    const int width = std::min(digit_bits, bits - low);
+  for (int digit = 0, low = 0, first = 0; digit < std::ssize(digits);
+       low += digits[digit], first += table_size(digits[digit]), ++digit) {
+    const int width = digits[digit];
     const auto pick = [&](Gates::Plane result, int shift) {  // [c + shift < r]
       std::array<Gates::In, entries> choices{};
       for (int v = shift; v < (1 << width) + shift; ++v) {
-        const bool dealt = v >= 0 && v < (1 << width) - 1;
-        choices[v - shift] = dealt   ? gates.at(tables, digit * (entries - 1) + v)
-                             : v < 0 ? one
-                                     : zero;
+        const bool dealt = v >= 0 && v < table_size(width);
+        choices[v - shift] = dealt ? gates.at(tables, first + v) : v < 0 ? one : zero;
       }
       for (int bit = 0, left = 1 << (width - 1); bit < width; ++bit, left /= 2) {
         for (std::int64_t i = 0; i < left; ++i) {
@@ -89,7 +95,7 @@ RingTensor look_up(const RingTensor& c, const RingTensor& tables, int bits, bool
   return wires;
 }
 
-/// One round of the tree: it merges each `fan_in` neighbouring runs into one, by
+/// One round of the tree: it merges each group of neighbouring runs into one, by
 ///
 ///     G = XOR over j of g_j·p_(j+1)···p_last        P = p_0···p_last.
 ///
@@ -97,10 +103,9 @@ RingTensor look_up(const RingTensor& c, const RingTensor& tables, int bits, bool
 /// every subset of a product's masks, and the rest is local.
 class Level {
  public:
-  explicit Level(int runs) : merged_(static_cast<int>(divide_up(runs, fan_in))) {
-    for (int first = 0; first < runs; first += fan_in) {
-      const int end = std::min(runs, first + fan_in);
-      const int target = 2 * (first / fan_in);
+  explicit Level(const std::vector<int>& groups) : merged_(static_cast<int>(groups.size())) {
+    for (int group = 0, first = 0; group < merged_; first += groups[group++]) {
+      const int end = first + groups[group], target = 2 * group;
       std::vector<int> higher;  // the p of the runs above j
       for (int j = end - 1; j >= first; --j) {
         higher.push_back(2 * j);
@@ -140,7 +145,7 @@ class Level {
     if (wires.is_blank()) return planes(false, 2L * merged_, words);
     RingTensor result = RingTensor::zeros(Ring::packed_bits(), {2L * merged_, words});
     const Gates gates(words);
-    constexpr int subsets = 1 << fan_in;
+    constexpr int subsets = 1 << TreeLayout::most_fan_in;
     const RingTensor scratch = planes(true, subsets / 2 + 1, words);
     const Gates::Plane one = gates.at(scratch, subsets / 2);
     gates.fill(one, is_first);
@@ -216,52 +221,82 @@ class TreeComparator final : public Comparator {
  public:
   MaskedTiles less(const Team& team, const MaskedTiles& values, int bits,
                    const Offsets& offsets) override {
-    const bool is_first = team.holders.is_first();
+    MaskedTiles result = publish_less(team, values, bits, offsets).value();
+    team.holders.next_round();
+    for (Masked& tile : result) tile.opened = team.holders.collect(tile.opened);
+    return result;
+  }
+
+  std::optional<MaskedTiles> publish_less(const Team& team, const MaskedTiles& values, int bits,
+                                          const Offsets& offsets) override {
+    const bool is_first = team.holders.is_first(), holds = team.holders.has_data();
+    const bool deals = !values.empty() && !values[0].mask.is_blank();
+    const Tree& tree = tree_for(bits, offsets.count());
     struct Progress {
-      RingTensor wires;
+      RingTensor dealt, wires, message;
       provider::Mask masks;
-      RingTensor message;
     };
     std::vector<Progress> tiles(values.size());
-    int runs = static_cast<int>(divide_up(bits, digit_bits));
+    const auto deal = [&](std::size_t i) { tiles[i].dealt = team.dealing.deal(tiles[i].dealt); };
 
     // Opens what the next level needs or, at the root, the answer. Every mask is uniform and new.
-    const auto publish = [&](const RingTensor& wires) {
-      const RingTensor chosen = runs > 1 ? level(runs).to_open(wires) : wires.rows(0, 1);
-      Progress next{wires, team.dealing.random(Ring::packed_bits(), chosen.shape()), {}};
-      next.message = chosen + next.masks.share;
-      team.holders.publish(next.message);
-      return next;
+    auto next = tree.levels.begin();
+    const auto publish = [&](std::size_t i) {
+      Progress& tile = tiles[i];
+      const RingTensor chosen =
+          next != tree.levels.end() ? next->to_open(tile.wires) : tile.wires.rows(0, 1);
+      tile.dealt = {};
+      tile.masks = team.dealing.random(Ring::packed_bits(), chosen.shape());
+      tile.message = chosen + tile.masks.share;
+      team.holders.publish(tile.message);
     };
 
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const RingTensor tables = team.dealing.deal(digit_tables(values[i].mask, bits));
-      tiles[i] = publish(offsets.each(values[i].opened, [&](const RingTensor& c) {
-        return look_up(c, tables, bits, is_first);
-      }));
-    }
-    team.holders.next_round();
-    while (runs > 1) {
-      const Level& current = level(runs);
-      runs = static_cast<int>(divide_up(runs, fan_in));
-      for (Progress& tile : tiles) {
-        const RingTensor products = team.dealing.deal(current.mask_products(tile.masks.clear));
-        const RingTensor opened = team.holders.collect(tile.message);
-        tile = publish(current.merge(tile.wires, opened, tile.masks.share, products, is_first));
-      }
+    const auto make_tables = [&](std::size_t i) {
+      tiles[i].dealt = digit_tables(values[i].mask, tree.digits);
+    };
+    const auto read_tables = [&](std::size_t i) {
+      tiles[i].wires = offsets.each(values[i].opened, [&](const RingTensor& c) {
+        return look_up(c, tiles[i].dealt, tree.digits, is_first);
+      });
+    };
+    in_stages(tiles.size(), OnAllCores{deals, make_tables}, deal, OnAllCores{holds, read_tables},
+              publish);
+    while (next != tree.levels.end()) {
       team.holders.next_round();
+      const Level& level = *next++;
+      const auto multiply_masks = [&](std::size_t i) {
+        tiles[i].dealt = level.mask_products(tiles[i].masks.clear);
+      };
+      const auto collect = [&](std::size_t i) {
+        tiles[i].message = team.holders.collect(tiles[i].message);
+      };
+      const auto merge = [&](std::size_t i) {
+        Progress& tile = tiles[i];
+        tile.wires = level.merge(tile.wires, tile.message, tile.masks.share, tile.dealt, is_first);
+      };
+      in_stages(tiles.size(), multiply_masks, deal, collect, OnAllCores{holds, merge}, publish);
     }
     MaskedTiles result;
-    for (const Progress& tile : tiles) {
-      result.push_back({team.holders.collect(tile.message), tile.masks.clear});
-    }
+    for (const Progress& tile : tiles) result.push_back({tile.message, tile.masks.clear});
     return result;
   }
 
  private:
-  const Level& level(int runs) { return levels_.try_emplace(runs, runs).first->second; }
+  struct Tree {
+    Digits digits;
+    std::vector<Level> levels;
+  };
 
-  std::map<int, Level> levels_;
+  const Tree& tree_for(int bits, std::int64_t comparisons) {
+    const auto [entry, is_new] = trees_.try_emplace({bits, comparisons});
+    if (is_new) {
+      const TreeLayout layout = cheapest_layout(bits, comparisons);
+      entry->second = {layout.digits, {layout.levels.begin(), layout.levels.end()}};
+    }
+    return entry->second;
+  }
+
+  std::map<std::pair<int, std::int64_t>, Tree> trees_;
 };
 
 class TreeIfWide final : public Comparator {

@@ -22,8 +22,8 @@ RingTensor lift_to_top(const RingTensor& x, const Ring& ring) {
 Quotient unwrapped(const RingTensor& c, const RingTensor& h, int m) {
   const Ring top = Ring::bits(h.ring().width() - m);
   return {{c - power_of_two(h.ring(), m - 2), h},
-          scalar(top, 1) - convert(c >> (m - 1), top),
-          convert(h >> (m - 1), top),
+          scalar(top, 1) - bits_of(c, top, {.first = m - 1}),
+          bits_of(h, top, {.first = m - 1}),
           {}};
 }
 
@@ -56,7 +56,11 @@ RingTensor relu_of(const Team& team, const Ring& ring, const std::vector<Quotien
                    const Shape& shape, int width) {
   MaskedTiles masked;
   for (const Quotient& quotient : y) masked.push_back(quotient.masked);
-  const MaskedTiles keep = non_negative(team, masked, width);
+  return kept_quotients(team, ring, y, shape, non_negative(team, masked, width));
+}
+
+RingTensor kept_quotients(const Team& team, const Ring& ring, const std::vector<Quotient>& y,
+                          const Shape& shape, const MaskedTiles& keep) {
   return assemble(team, ring, shape, [&](std::size_t i, Tile tile) {
     const auto& [p, h] = y[i].masked;
     const Selector selector(team, keep[i], ring, tile.count);

@@ -38,6 +38,10 @@ RingTensor extend_masked(const Team& team, const MaskedTiles& x, const Ring& wid
 RingTensor divide_exactly(const Team& team, const Ring& ring, const MaskedTiles& x,
                           const Shape& shape, int bits);
 
+/// y times the masked bits `keep`. No round.
+RingTensor kept_quotients(const Team& team, const Ring& ring, const std::vector<Quotient>& y,
+                          const Shape& shape, const MaskedTiles& keep);
+
 /// max(y, 0), for y of `width` bits. It compares on the truncation's own opening, which saves a
 /// round and a message.
 RingTensor relu_of(const Team& team, const Ring& ring, const std::vector<Quotient>& y,

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "protocols/common/tags.h"
 #include "protocols/common/truncation.h"
 
@@ -17,10 +15,9 @@ RingTensor shift_alone(const Team& team, const RingTensor& share, int bits, cons
 /// The same in the whole ring. Needs -2^(k-2) <= x < 2^(k-2). One round, and `bits` + 2 bits.
 RingTensor divide_between_two(const Team& team, const RingTensor& share, int bits);
 
-/// The same, where `bits` may be 0, along with the result masked modulo 2^`opened`. It must be at
-/// most 2^(`opened` - 2) in size. One round.
-std::vector<Quotient> divide_and_open(const Team& team, const RingTensor& share, int bits,
-                                      int opened);
+/// max(y, 0) for that quotient, where `bits` may be 0. It has `width` bits, and is opened under a
+/// mask with one more, if the ring leaves it that. One round, and those of a comparison.
+Rectified relu_between_two(const Team& team, const RingTensor& share, int bits, int width);
 
 /// x in the larger ring `wide`. Needs -2^(k-2) <= x < 2^(k-2). One round.
 RingTensor extend_between_two(const Team& team, const RingTensor& share, const Ring& wide);

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "protocols/common/additive.h"
+#include "protocols/common/stages.h"
 #include "protocols/common/tree_comparator.h"
 #include "protocols/fss/point_function.h"
 #include "protocols/info.h"
@@ -21,8 +23,9 @@ class Keys {
  public:
   Keys(const Team& team, Kind kind, int bits)
       : team_(team),
-        functions_(kind, bits,
-                   team.dealing.announce(team.dealing.random(Ring::bits(128), {}).clear)) {}
+        kind_(kind),
+        bits_(bits),
+        hash_key_(team.dealing.announce(team.dealing.random(Ring::bits(128), {}).clear)) {}
 
   /// Deals a key for each element, and gives what `use(functions, opened, roots, corrections)`
   /// makes of it, with a row for each row of `opened`. One holder's key is pseudorandom, whatever
@@ -32,26 +35,47 @@ class Keys {
     const Holders& holders = team_.holders;
     RingTensor result = RingTensor::blank_unless(holders.has_data(), ring, value.opened.shape());
     const std::int64_t count = value.mask.size();
-    for (const Tile tile : ring::tiles_of(count, batch)) {
-      const auto roots_of = [&](std::size_t holder) {
-        return team_.dealing.random(Ring::bits(128), {tile.count},
-                                    std::span(holders.members()).subspan(holder, 1));
-      };
-      const provider::Mask first = roots_of(0);
-      const provider::Mask second = roots_of(1);
-      const RingTensor corrections = team_.dealing.announce(
-          functions_.corrections(value.mask[tile], first.clear, second.clear));
-      for (Tile part = tile; part.start < result.size(); part.start += count) {
-        result.write(part, use(functions_, value.opened[part],
-                               (holders.is_first() ? first : second).share, corrections));
+    const std::vector<Tile> tiles = ring::tiles_of(count, batch);
+    struct Batch {
+      PointFunctions functions;
+      std::array<provider::Mask, 2> roots = {};
+      RingTensor corrections = {};
+    };
+    std::vector<Batch> batches;  // of one group
+    while (batches.size() < std::min(tiles.size(), tiles_in_a_group))
+      batches.push_back({{kind_, bits_, hash_key_}});
+    const auto at = [&](std::size_t i) -> Batch& { return batches[i % tiles_in_a_group]; };
+
+    const auto draw = [&](std::size_t i) {
+      for (std::size_t holder = 0; holder < 2; ++holder) {
+        at(i).roots.at(holder) = team_.dealing.random(
+            Ring::bits(128), {tiles[i].count}, std::span(holders.members()).subspan(holder, 1));
       }
-    }
+    };
+    const auto make = [&](std::size_t i) {
+      auto& [functions, roots, corrections] = at(i);
+      corrections = functions.corrections(value.mask[tiles[i]], roots[0].clear, roots[1].clear);
+    };
+    const auto announce = [&](std::size_t i) {
+      at(i).corrections = team_.dealing.announce(at(i).corrections);
+    };
+    const auto evaluate = [&](std::size_t i) {
+      auto& [functions, roots, corrections] = at(i);
+      for (Tile part = tiles[i]; part.start < result.size(); part.start += count) {
+        result.write(part, use(functions, value.opened[part],
+                               roots.at(holders.is_first() ? 0 : 1).share, corrections));
+      }
+    };
+    in_stages(tiles.size(), draw, OnAllCores{!value.mask.is_blank(), make}, announce,
+              OnAllCores{holders.has_data(), evaluate});
     return result;
   }
 
  private:
   const Team& team_;
-  PointFunctions functions_;
+  Kind kind_;
+  int bits_;
+  RingTensor hash_key_;
 };
 
 /// The masked bits [opened < mask] or [opened = mask]. One round, of one bit.

@@ -11,6 +11,8 @@ struct Tally {
   std::atomic<std::int64_t> multiply_adds = 0;
   /// Of streams and hashes. TLS is not counted.
   std::atomic<std::int64_t> aes_bytes = 0;
+  /// Of `parallel_for`, however many threads took them.
+  std::atomic<std::int64_t> tasks = 0;
 };
 
 inline Tally tally;

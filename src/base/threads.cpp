@@ -20,6 +20,7 @@
 #include <thread>
 
 #include "base/require.h"
+#include "base/tally.h"
 
 namespace tercet {
 namespace {
@@ -87,6 +88,7 @@ int core_count() {
 }
 
 void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& task) {
+  if (count > 1) tally.tasks += count;
   const std::int64_t helpers = std::min<std::int64_t>(count, core_count()) - 1;
   if (helpers <= 0) {
     for (std::int64_t index = 0; index < count; ++index) task(index);
@@ -99,6 +101,16 @@ void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& t
   for (std::int64_t i = 0; i < helpers; ++i) boost::asio::post(pool, [loop] { loop->work(); });
   loop->work();
   loop->wait();
+}
+
+void parallel_ranges(std::int64_t count, std::size_t item_size,
+                     const std::function<void(std::int64_t, std::int64_t)>& task) {
+  constexpr std::int64_t range_bytes = 512 << 10;  // which take longer than waking a thread
+  const std::int64_t length = std::max<std::int64_t>(range_bytes / item_size, 1);
+  if (count < 4 * length) return task(0, count);
+  parallel_for((count + length - 1) / length, [&](std::int64_t range) {
+    task(range * length, std::min(length, count - range * length));
+  });
 }
 
 }  // namespace tercet

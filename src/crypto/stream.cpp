@@ -7,6 +7,7 @@
 
 #include "base/require.h"
 #include "base/tally.h"
+#include "base/threads.h"
 
 namespace tercet::crypto {
 namespace {
@@ -49,8 +50,11 @@ void Stream::fill_wide(std::span<std::byte> bytes) {
     const std::size_t used = position_ % block.size();
     std::size_t size = used == 0 ? bytes.size() - bytes.size() % block.size() : 0;
     if (size > 0) {
-      wide_->count(position_ / block.size(), bytes.data(),
-                   static_cast<std::int64_t>(size / block.size()));
+      parallel_ranges(static_cast<std::int64_t>(size / block.size()), block.size(),
+                      [&](std::int64_t first, std::int64_t count) {
+                        wide_->count(position_ / block.size() + first, &bytes[first * block.size()],
+                                     count);
+                      });
     } else {
       size = std::min(bytes.size(), block.size() - used);
       wide_->count(position_ / block.size(), block.data(), 1);

@@ -16,6 +16,9 @@ namespace {
 
 using ring::RingTensor;
 
+/// Shorter sums cost less than the masks of their operands.
+constexpr int least_growth_to_double = 5;
+
 template <class Combine>
 Value add_or_subtract(const Context& context, const Value& x, const Value& y, Combine combine) {
   const std::vector<Secret> both = align(context, std::array{x, y}, 1);
@@ -105,7 +108,7 @@ Value lifted_product(const Context& context, const ring::Bilinear& operation, co
   };
   const Value left = factor(x), right = x.is_copy_of(y) ? left : factor(y);
   const Secret z = product(wide, operation, left, right).secret(wide);
-  return as_lifted(context, Secret{z.share, z.scale, z.scale, z.width});
+  return as_lifted(context, Secret{z.share, 2 * z.home, z.scale, z.width});
 }
 
 }  // namespace
@@ -117,9 +120,11 @@ Value add(const Context& context, const Value& x, const Value& y) {
 Value add_over(const Context& context, const Value& x, const Value& y) {
   if (!x.is_unshared() || broadcast_shapes(x.shape(), y.shape()) != x.shape())
     return add(context, x, y);
+  const int width = x.secret(context).width;
   return add_or_subtract(context, x, y, [&](const Share& target, const Share& term) {
     const bool is_rescaled = !target.is_copy_of(x.secret(context).share);
-    return is_rescaled ? target + term : protocols::add_over(target, term);
+    const bool is_under_test = x.secret(context).width != width;  // which has yet to read it
+    return is_rescaled || is_under_test ? target + term : protocols::add_over(target, term);
   });
 }
 
@@ -149,8 +154,13 @@ Value product(const Context& context, const ring::Bilinear& operation, const Val
       return y.is_public() ? operation(part, wide) : operation(wide, part);
     });
   } else {
-    const protocols::Product request{operation, both[0].share, both[1].share};
+    // If the guard has shown a bit to be spare, twice the product serves at one more bit of scale.
+    const bool is_doubled = home > 0 && growth >= least_growth_to_double &&
+                            width < context.widest() && !context.lifts_products &&
+                            context.protocol.doubles_cheaply(both[0].share, both[1].share);
+    const protocols::Product request{operation, both[0].share, both[1].share, is_doubled};
     result = context.protocol.multiply({&request, 1})[0];
+    if (is_doubled) return Secret{result, home, 2 * home + 1, width + 1};
   }
   return Secret{result, home, 2 * home, width};
 }

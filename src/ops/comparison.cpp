@@ -61,6 +61,23 @@ Value relu(const Context& context, const Value& x) {
                 source.home, source.home, width};
 }
 
+// A protocol finds [x >= 0], and x is positive unless -x is that.
+std::array<Value, 2> rectify(const Context& context, const Value& x) {
+  const int untested = x.secret(context).width, width = narrowed_width(context, x);
+  const Secret source = x.secret(context);
+  protocols::Protocol& protocol = context.protocol;
+  // A value that passes a test also leaves room for its negative.
+  const int either_sign =
+      source.width < untested ? width : std::min(width + 1, context.ring_bits() - source.owed());
+  const protocols::Rectified negative =
+      protocol.rectify(-source.share, source.owed(), context.rounding, either_sign);
+  const Value is_positive = Secret{
+      protocol.constant(scalar(protocol.ring(), 1)) - protocol.to_integer(negative.sign), 0, 0, 2};
+  *is_positive.memo() = OppositeSign{negative.sign};
+  return {Secret{negative.positive_part - negative.quotient, source.home, source.home, width},
+          is_positive};
+}
+
 Value maximum(const Context& context, const Value& x, const Value& y) {
   const std::vector<Secret> both = align(context, std::array{x, y});
   const int width = std::max(both[0].width, both[1].width);

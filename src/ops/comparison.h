@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "ops/value.h"
 #include "tercet/operations.h"
 
@@ -13,6 +15,14 @@ int narrowed_width(const Context& context, const Value& x);
 
 /// Pays a truncation that is owed in the same rounds.
 Value relu(const Context& context, const Value& x);
+
+/// That, and whether each element is positive. `where` then chooses by those bits at less cost.
+std::array<Value, 2> rectify(const Context& context, const Value& x);
+
+/// The memo of truth values that are the opposite of a protocol's signs.
+struct OppositeSign {
+  protocols::Sign sign;
+};
 
 Value maximum(const Context& context, const Value& x, const Value& y);
 Value minimum(const Context& context, const Value& x, const Value& y);

@@ -1,6 +1,7 @@
 #include "ops/guard.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "base/require.h"
@@ -138,11 +139,37 @@ void Guard::require_norms(const Context& context, const Value& x, const Runs& ru
     });
   }
   start_once(context, bounded.remembered, key, bounded.share.size(), [=] {
+    if (const std::optional<Share> passed = norms_in_few_bits(context, bounded.share, runs, width))
+      return context.protocol.test_bits(*passed);
     const Share u = shifted(context, bounded.share, dropped);
     const Share sums = times(context, u, u).linear(std::bind_front(&Runs::sums, runs));
     const Share margins = context.protocol.constant(root * root) - sums;
     return context.protocol.test_bits(reached(context, margins, context.ring_bits()));
   });
+}
+
+// The same with so few bits of x that the bound is up to a 43rd lower. Their squares then fit a
+// ring into which holders shift alone.
+std::optional<Share> Guard::norms_in_few_bits(const Context& context, const Share& x,
+                                              const Runs& runs, int width) {
+  const auto error = static_cast<std::int64_t>(std::ceil(std::sqrt(runs.terms)));
+  const int kept = growth_of(2 * 43 * error), dropped = width - 1 - kept;
+  const int bits = std::max(2 * kept + growth_of(runs.terms - 1) + 1, 32);
+  if (!interpolates(context) || dropped <= 0 || bits + dropped > context.ring_bits())
+    return std::nullopt;
+  const Context narrow = context.in(bits);
+  const Share u = resized(context, x, narrow, dropped);
+  Share sums;
+  if (const std::optional<Gather> rows = runs.operation.runs_as_rows(x.shape(), runs.side)) {
+    const Share columns = gather(u, *rows).reshape({x.size() / runs.terms, runs.terms, 1});
+    const protocols::Product squares{Bilinear::matmul({true, false}), columns, columns};
+    sums = narrow.protocol.multiply({&squares, 1})[0];
+  } else {
+    sums = times(narrow, u, u).linear(std::bind_front(&Runs::sums, runs));
+  }
+  const Ring& ring = narrow.protocol.ring();
+  const RingTensor root = power_of_two(ring, kept) - scalar(ring, error);
+  return reached(narrow, narrow.protocol.constant(root * root) - sums, bits);
 }
 
 Tag Guard::tag(const Context& context, Audience audience) {

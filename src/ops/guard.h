@@ -69,6 +69,9 @@ class Guard {
 
   /// Bounds the Euclidean norm of each run to below 2^(`width` - 1).
   void require_norms(const Context& context, const Value& x, const Runs& runs, int width);
+  /// For each run, whether it passes that. Nothing if this way is not open.
+  static std::optional<Share> norms_in_few_bits(const Context& context, const Share& x,
+                                                const Runs& runs, int width);
   /// Has the owner of `x` bound the sum of each run's sizes to below 2^(`width` - 1).
   void require_own_sums(const Context& context, const Secret& x, const Runs& runs, int width);
   /// The owner of `x` tests it alone, and shares the answer like any other secret.

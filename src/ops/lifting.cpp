@@ -25,6 +25,7 @@ Value lifted(const Context& context, const Value& x) {
     source.is_lifted = false;
     return source;
   }
+  if (const Secret owing = x.secret(context); owing.owed() > owing.home) settle(context, x);
   const Secret source = extended(context, align(context, x), doubled(context));
   const int home = 2 * source.home, shift = home - source.scale;
   return Secret{source.share << shift, home, home, source.width + shift};

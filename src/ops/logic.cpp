@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "ops/comparison.h"
 #include "ops/pieces.h"
 #include "ring/arithmetic.h"
 
@@ -68,9 +69,15 @@ Value where(const Context& context, const Value& condition, const Value& x, cons
   const auto encoded = [&](const Value& z) {
     return encode_constant(context, z.clear(), lead.scale);
   };
-  const Share gain = x.is_public() && y.is_public()
-                         ? condition.secret(context).share * (encoded(x) - encoded(y))
-                         : keep_if(context, condition, lead.share);
+  const auto* opposite = std::any_cast<OppositeSign>(condition.memo());
+  Share gain;
+  if (x.is_public() && y.is_public()) {
+    gain = condition.secret(context).share * (encoded(x) - encoded(y));
+  } else if (opposite != nullptr && opposite->sign.shape == lead.share.shape()) {
+    gain = lead.share - context.protocol.select(opposite->sign, {&lead.share, 1})[0];
+  } else {
+    gain = keep_if(context, condition, lead.share);
+  }
   return Secret{y.secret(context).share + gain, lead.home, lead.scale,
                 std::max(width_of(context, x), width_of(context, y))};
 }

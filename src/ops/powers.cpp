@@ -102,7 +102,9 @@ std::vector<Share> read_octave_by_groups(const Context& context, const Share& x,
 
 Secret unrounded(const Context& context, const Value& x) {
   const Secret source = x.secret(context);
-  return source.owed() > source.home ? settle(context, x) : source;
+  if (source.owed() <= source.home) return source;
+  if (!source.is_product()) return settle(context, x);
+  return {shifted(context, source.share, 1), source.home, source.scale - 1, source.width};
 }
 
 Octaves octaves_between(const Context& context, int low, int top) {

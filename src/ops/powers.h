@@ -19,7 +19,7 @@ Value log(const Context& context, const Value& x);
 /// exp(y·log |x|), with the sign and the zeros that C gives.
 Value pow(const Context& context, const Value& x, const Value& y);
 
-/// As it stands, unless that is with more than twice its fractional bits.
+/// With at most twice its fractional bits. A product keeps that many.
 Secret unrounded(const Context& context, const Value& x);
 
 /// Octaves with room for t at the fine scale.

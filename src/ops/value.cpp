@@ -174,14 +174,13 @@ std::vector<Secret> align(const Context& context, std::span<const Value> values,
   // A large constant has no room at the scale of a product.
   const bool has_room = std::ranges::none_of(values, [&](const Value& value) {
     return value.is_public() &&
-           width_at(value.clear(), 2 * home_scale(context, value.clear().dtype())) + growth >
+           width_at(value.clear(), 2 * home_scale(context, value.clear().dtype())) + growth >=
                context.widest();
   });
   std::vector<Value> odd;
   for (const Value& value : values) {
     if (value.is_public()) continue;
-    if (const Secret x = value.secret(context); !has_room || x.owed() != x.home)
-      odd.push_back(value);
+    if (const Secret x = value.secret(context); !has_room || !x.is_product()) odd.push_back(value);
   }
   settle(context, odd);
 

@@ -110,6 +110,8 @@ struct Secret {
   std::shared_ptr<Remembered> remembered = nullptr;
 
   int owed() const { return scale - home; }
+  /// True at the scale of a product, or of one that is doubled.
+  bool is_product() const { return owed() == home || (home > 0 && owed() == home + 1); }
   Secret with(Share other) const { return {std::move(other), home, scale, width, is_lifted}; }
 };
 

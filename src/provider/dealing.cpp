@@ -78,7 +78,7 @@ RingTensor Dealing::deal_record(const RingTensor& value) {
     if (&other == &chosen || !other.linked) continue;
     RingTensor share = other.source.draw(ring, value.shape());
     if (!is_dealer()) return share;
-    rest = rest - share;
+    rest = minus_over(rest, share);
   }
   send_record({&chosen.role, 1}, rest, label);
   return RingTensor::blank(ring, value.shape());

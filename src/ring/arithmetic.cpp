@@ -1,10 +1,12 @@
 #include "ring/arithmetic.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "base/require.h"
 #include "base/shapes.h"
+#include "base/threads.h"
 #include "ring/kernels.h"
 #include "ring/packing.h"
 
@@ -46,17 +48,22 @@ void combine_into(const RingTensor& result, Binary operation, const RingTensor& 
   const Ring& ring = result.ring();
   ensure(x.ring() == ring && y.ring() == ring, "operands differ in ring");
   ensure(!x.is_blank() && !y.is_blank(), "an operand is blank");
+  const auto word = static_cast<std::int64_t>(ring.word_size());
+  const Kernels& kernels = kernels_for(ring);
   const auto is_plain = [&](const RingTensor& z) {
     return z.shape() == result.shape() || z.shape().empty();
   };
   if (is_plain(x) && is_plain(y) && !(x.shape().empty() && y.shape().empty())) {
-    return kernels_for(ring).binary(ring, operation, result.data(), {x.data(), x.shape().empty()},
-                                    {y.data(), y.shape().empty()}, result.size());
+    return parallel_ranges(result.size(), word, [&](std::int64_t first, std::int64_t count) {
+      const auto part = [&](const RingTensor& z) {
+        return z.shape().empty() ? Operand{z.data(), true}
+                                 : Operand{z.data() + first * word, false};
+      };
+      kernels.binary(ring, operation, result.data() + first * word, part(x), part(y), count);
+    });
   }
   ensure(broadcast_shapes(x.shape(), y.shape()) == result.shape(), "operands differ in shape");
-  const auto word = static_cast<std::int64_t>(ring.word_size());
   const std::vector<Axis> axes = broadcast_axes(result.shape(), x.shape(), y.shape(), word);
-  const Kernels& kernels = kernels_for(ring);
   const Axis& row = axes[0];
   std::byte* target = result.data();
   const auto walk = [&](const auto& self, std::size_t depth, const std::byte* a,
@@ -84,10 +91,20 @@ RingTensor combine(Binary operation, const RingTensor& x, const RingTensor& y) {
   return result;
 }
 
+RingTensor combine_over(Binary operation, const RingTensor& x, const RingTensor& y) {
+  if (x.is_blank()) return RingTensor::blank(y.ring(), y.shape());
+  combine_into(y, operation, x, y);
+  return y;
+}
+
 RingTensor shift(const RingTensor& x, int bits) {
   if (x.is_blank() || bits == 0) return x;
   RingTensor result(x.ring(), x.shape());
-  kernels_for(x.ring()).shift(x.ring(), result.data(), x.data(), bits, x.size());
+  const std::size_t word = x.ring().word_size();
+  parallel_ranges(x.size(), word, [&](std::int64_t first, std::int64_t count) {
+    kernels_for(x.ring()).shift(x.ring(), result.data() + first * word, x.data() + first * word,
+                                bits, count);
+  });
   return result;
 }
 
@@ -119,6 +136,14 @@ RingTensor operator<<(const RingTensor& x, int bits) { return shift(x, bits); }
 
 RingTensor operator>>(const RingTensor& x, int bits) { return shift(x, -bits); }
 
+RingTensor plus_over(const RingTensor& x, const RingTensor& y) {
+  return combine_over(Binary::add, x, y);
+}
+
+RingTensor minus_over(const RingTensor& x, const RingTensor& y) {
+  return combine_over(Binary::subtract, x, y);
+}
+
 void add_to(const RingTensor& target, const RingTensor& x) {
   combine_into(target, Binary::add, target, x);
 }
@@ -139,15 +164,45 @@ RingTensor convert(const RingTensor& x, const Ring& ring) {
   const bool may_wrap = ring.width() - (has_modulus ? 1 : 0) < x.ring().width();
   if (ring.word_size() == x.ring().word_size() && !may_wrap) return {ring, x.shape(), x.buffer()};
   RingTensor result(ring, x.shape());
+  if (has_plain_words(ring) && has_plain_words(x.ring())) {
+    write_bits(result, x, {});
+    return result;
+  }
   resize_words(result.data(), ring.word_size(), x.data(), x.ring().word_size(), x.size());
   if (may_wrap) kernels_for(ring).reduce(ring, result.data(), x.size());
+  return result;
+}
+
+void write_bits(const RingTensor& target, const RingTensor& x, const BitField& field) {
+  if (target.is_blank()) return;
+  const Ring &to = target.ring(), &from = x.ring();
+  ensure(!x.is_blank() && x.size() == target.size(), "bits do not fit their target");
+  if (!has_plain_words(to) || !has_plain_words(from) || field.first >= from.width()) {
+    const RingTensor bits = convert((field.before ? x + *field.before : x) >> field.first, to);
+    return RingTensor(target).write({0, x.size()}, field.after ? bits + *field.after : bits);
+  }
+  const auto word_of = [](const std::optional<RingTensor>& term) {
+    __uint128_t word = 0;
+    if (term) std::memcpy(&word, term->data(), term->ring().word_size());
+    return word;
+  };
+  const Slicing slicing{from, to, word_of(field.before), field.first, word_of(field.after)};
+  parallel_ranges(x.size(), from.word_size(), [&](std::int64_t first, std::int64_t count) {
+    slice_words(slicing, target.data() + first * to.word_size(),
+                x.data() + first * from.word_size(), count);
+  });
+}
+
+RingTensor bits_of(const RingTensor& x, const Ring& ring, const BitField& field) {
+  RingTensor result = RingTensor::blank_unless(!x.is_blank(), ring, x.shape());
+  write_bits(result, x, field);
   return result;
 }
 
 RingTensor convert_signed(const RingTensor& x, const Ring& ring) {
   if (x.ring() == ring) return x;
   const RingTensor half = power_of_two(x.ring(), x.ring().width() - 1);
-  return convert(x + half, ring) - convert(half, ring);
+  return bits_of(x, ring, {.before = half, .after = -convert(half, ring)});
 }
 
 RingTensor absolute(const RingTensor& x) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "ring/ring_tensor.h"
@@ -20,6 +21,10 @@ RingTensor operator<<(const RingTensor& x, int bits);
 /// Logical: the element is read as unsigned.
 RingTensor operator>>(const RingTensor& x, int bits);
 
+/// x + y and x - y in the memory of y, which has the result's shape and must not be read again.
+RingTensor plus_over(const RingTensor& x, const RingTensor& y);
+RingTensor minus_over(const RingTensor& x, const RingTensor& y);
+
 // These overwrite `target`, which nobody else may be using, and do nothing to a blank one.
 
 void add_to(const RingTensor& target, const RingTensor& x);
@@ -31,6 +36,17 @@ void add_product_to(const RingTensor& target, const RingTensor& x, const RingTen
 RingTensor convert(const RingTensor& x, const Ring& ring);
 /// The same signed numbers, in a ring that is at least as large.
 RingTensor convert_signed(const RingTensor& x, const Ring& ring);
+
+/// `convert((x + before) >> first, ring) + after`, for single numbers `before` and `after`.
+struct BitField {
+  std::optional<RingTensor> before = {};
+  int first = 0;
+  std::optional<RingTensor> after = {};
+};
+/// In one pass.
+RingTensor bits_of(const RingTensor& x, const Ring& ring, const BitField& field);
+/// The same in the ring of `target`, which it overwrites unless that is blank.
+void write_bits(const RingTensor& target, const RingTensor& x, const BitField& field);
 
 /// The size of each element, read as signed, in a ring whose size is a power of two. The time
 /// does not depend on them.

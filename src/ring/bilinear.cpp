@@ -171,6 +171,14 @@ std::int64_t Bilinear::terms(const Shape& x, const Shape& y) const {
   return kind_ == Kind::matmul ? x.end()[transposed_.left ? -2 : -1] : 1;
 }
 
+std::optional<Gather> Bilinear::runs_as_rows(const Shape& operand, Side side) const {
+  if (kind_ == Kind::convolution && side == Side::left) return std::nullopt;
+  Shape axes = line(std::ssize(operand), 1);
+  if (kind_ == Kind::matmul && (side == Side::left ? transposed_.left : !transposed_.right))
+    std::swap(axes.end()[-2], axes.back());
+  return Gather(operand).transpose(axes);
+}
+
 RingTensor Bilinear::sum_runs(const RingTensor& operand, Side side, const Shape& other) const {
   if (kind_ == Kind::elementwise) return operand;
   const Shape& shape = operand.shape();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "ring/ring_tensor.h"
 #include "tercet/operations.h"
@@ -29,6 +30,8 @@ class Bilinear {
   enum class Side { left, right };
   /// True if the elements of a right operand that go into one of the result are neighbours.
   bool has_contiguous_runs() const { return kind_ != Kind::matmul || transposed_.right; }
+  /// Each of those runs as a row, unless they overlap, as the patches of an image do.
+  std::optional<Gather> runs_as_rows(const Shape& operand, Side side) const;
   /// For each run of `operand`'s elements that goes into one element of the result, their sum.
   /// `other` is the shape of the other operand.
   RingTensor sum_runs(const RingTensor& operand, Side side, const Shape& other) const;

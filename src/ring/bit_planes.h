@@ -19,6 +19,16 @@ RingTensor to_plane(const RingTensor& x, int bit);
 /// The first `count` bits of a plane, each as the element 0 or 1 of `ring`.
 RingTensor from_plane(const RingTensor& plane, const Ring& ring, std::int64_t count);
 
+// In these, x is flat and has an element for each bit. The last two also take a single number.
+// They overwrite `target` unless it is blank, and their time does not depend on the bits.
+
+/// x where the plane has a 1, and zero elsewhere.
+RingTensor times_plane(const RingTensor& plane, const RingTensor& x);
+/// `target` + x where the plane has a 1.
+void add_where(const RingTensor& target, const RingTensor& plane, const RingTensor& x);
+/// x - `target` where the plane has a 1.
+void reflect_where(const RingTensor& target, const RingTensor& plane, const RingTensor& x);
+
 /// `table` times the matrix of the first `count` bits of `planes`: [rows, count]. The table has a
 /// column for each plane, at most 2^16, and is in a power-of-two ring.
 RingTensor weighted_sums(const RingTensor& table, const RingTensor& planes, std::int64_t count);
@@ -50,17 +60,18 @@ class Gates {
     loops_.choose(result, bit, zero, one, words_);
   }
 
+  enum class Change { set, add, reflect };
   struct Loops {
     void (*both)(Plane, In, In, std::int64_t);
     void (*either)(Plane, In, In, std::int64_t);
     void (*differ)(Plane, In, In, std::int64_t);
     void (*differ_both)(Plane, In, In, In, std::int64_t);
     void (*choose)(Plane, In, In, In, std::int64_t);
-    void (*transpose)(Plane, std::int64_t);
+    void (*transpose)(Plane, int, std::int64_t);
+    void (*slice_halves)(Plane, const std::uint32_t*, std::int64_t);
     void (*collect)(Plane, In, int, std::int64_t);
     void (*collect_halves)(Plane, const std::uint32_t*, int, std::int64_t);
-    void (*spread)(Plane, In, std::int64_t);
-    void (*spread_halves)(std::uint32_t*, In, std::int64_t);
+    void (*change_where)(Change, const RingTensor&, In, const RingTensor&);
     void (*weigh)(Plane, In, std::int64_t, In, std::int64_t, std::int64_t);
   };
 

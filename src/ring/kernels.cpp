@@ -150,6 +150,22 @@ class SmallKernels final : public Kernels {
   static void unfit() { ensure(false, "a small ring has element-wise sums and products only"); }
 };
 
+template <class To, class From>
+void slice_as(const Slicing& slicing, To* HWY_RESTRICT z, const From* HWY_RESTRICT x,
+              std::int64_t count) {
+  const auto before = static_cast<From>(slicing.before), kept = mask_of<From>(slicing.from);
+  const auto after = static_cast<To>(slicing.after), mask = mask_of<To>(slicing.to);
+  const int first = slicing.first;
+  for (std::int64_t i = 0; i < count; ++i)
+    z[i] = (static_cast<To>(((x[i] + before) & kept) >> first) + after) & mask;
+}
+
+template <class Use>
+void with_word_type(const Ring& ring, Use use) {
+  if (ring.word_size() == 4) return use(std::uint32_t{});
+  ring.word_size() == 8 ? use(std::uint64_t{}) : use(__uint128_t{});
+}
+
 template <class Chosen>
 const Kernels* instance() {
   static constexpr Chosen kernels;
@@ -157,6 +173,14 @@ const Kernels* instance() {
 }
 
 }  // namespace
+
+void slice(const Slicing& slicing, std::byte* result, const std::byte* x, std::int64_t count) {
+  with_word_type(slicing.to, [&]<class To>(To) HWY_ATTR {
+    with_word_type(slicing.from, [&]<class From>(From) HWY_ATTR {
+      slice_as(slicing, reinterpret_cast<To*>(result), reinterpret_cast<const From*>(x), count);
+    });
+  });
+}
 
 const Kernels* word_kernels(std::size_t word_size) {
   if (word_size == 1) return instance<SmallKernels>();
@@ -172,6 +196,12 @@ HWY_AFTER_NAMESPACE();
 namespace tercet::ring {
 
 HWY_EXPORT(word_kernels);
+HWY_EXPORT(slice);
+
+void slice_words(const Slicing& slicing, std::byte* result, const std::byte* x,
+                 std::int64_t count) {
+  HWY_DYNAMIC_DISPATCH(slice)(slicing, result, x, count);
+}
 
 const Kernels& kernels_for(const Ring& ring) {
   if (ring.kind() == Ring::Kind::any_modulus || ring.width() > widest_fixed) return wide_kernels();

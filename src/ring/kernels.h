@@ -60,6 +60,20 @@ class Kernels {
 
 const Kernels& kernels_for(const Ring& ring);
 
+/// True if its elements are the low bits of a built-in unsigned type.
+inline bool has_plain_words(const Ring& ring) {
+  return ring.kind() == Ring::Kind::power_of_two && ring.word_size() <= 16;
+}
+
+/// A `BitField` between rings that have plain words.
+struct Slicing {
+  const Ring &from, &to;
+  __uint128_t before;
+  int first;
+  __uint128_t after;
+};
+void slice_words(const Slicing& slicing, std::byte* result, const std::byte* x, std::int64_t count);
+
 /// The instruction sets that this build has kernels for and this CPU runs, best first.
 std::vector<std::string> instruction_sets();
 

@@ -14,6 +14,26 @@ namespace {
 
 bool is_public(const Plan::Input& input) { return input.kind == Plan::Input::Kind::public_value; }
 
+/// For each input, whether an element-wise step reads it. The share of a weight that is only
+/// multiplied is never needed.
+std::vector<bool> find_read_shares(const plan::Program& program) {
+  using plan::Arithmetic;
+  std::vector<bool> is_read(program.input_count);
+  for (const plan::Instruction& reader : program.instructions) {
+    const Arithmetic kind = reader.op->arithmetic;
+    if (kind == Arithmetic::matrix_product || kind == Arithmetic::convolution ||
+        reader.op->range.result == plan::Range::Result::moved) {
+      continue;
+    }
+    for (const int operand : reader.operands) {
+      if (operand < program.input_count &&
+          program.instructions[operand].type.dims == reader.type.dims)
+        is_read[operand] = true;
+    }
+  }
+  return is_read;
+}
+
 }  // namespace
 
 Job::Job(Roster roster, RoleId self, Plan plan, Tensors tensors)
@@ -159,6 +179,7 @@ std::vector<RoleTensor> Job::share_inputs(Runner& runner, const Sizes& sizes) {
     dtypes.push_back(input.dtype);
   }
   std::vector<RoleTensor> shared = runner.input(owned, dtypes), all;
+  const std::vector<bool> is_read = find_read_shares(program_);
   for (auto next = shared.begin(); const Plan::Input& input : plan_.inputs()) {
     const Shape shape = at_sizes(input.dims, sizes);
     if (is_public(input)) {
@@ -166,6 +187,7 @@ std::vector<RoleTensor> Job::share_inputs(Runner& runner, const Sizes& sizes) {
     } else {
       all.push_back(input.owner.empty() ? runner.as_input(runner.zeros(shape), input.dtype)
                                         : std::move(*next++));
+      if (is_read[all.size() - 1]) runner.share_of(all.back()).materialize();
     }
   }
   return all;

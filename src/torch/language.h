@@ -15,11 +15,11 @@ struct Names {
 
 inline Names names() {
   if (is_in_python) {
-    return {"tercet.get", "session.share", "tercet.public", "torch.optim.Adam",
+    return {"tercet.get", "session.share", "tercet.public", "torch.optim.Adam or RMSprop",
             "a CPU tensor or NumPy value"};
   }
   return {"tercet::torch::get", "tercet::torch::share", "tercet::torch::constant",
-          "tercet::torch::Adam", "a CPU tensor"};
+          "tercet::torch::Adam or RMSprop", "a CPU tensor"};
 }
 
 }  // namespace tercet::backend

@@ -1,4 +1,4 @@
-// Adam, clipping, and a training step as a plan.
+// Clipping, and a training step as a plan.
 
 #include <torch/optim/sgd.h>
 
@@ -7,10 +7,10 @@
 #include <memory>
 #include <utility>
 
-#include "adam.h"
 #include "base/require.h"
 #include "kernels/algebra.h"
 #include "modules.h"
+#include "optimizers.h"
 #include "storage.h"
 #include "tercet/torch.h"
 #include "trace.h"
@@ -31,7 +31,7 @@ class Tracing {
                             std::exchange(tensor.mutable_grad(), {}));
     for (const optim::OptimizerParamGroup& group : optimizer.param_groups())
       rates_.push_back(group.options().get_lr());
-    // Both optimisers' steps are linear in the learning rate, which the plan multiplies by later.
+    // These optimisers' steps are linear in the learning rate, which the plan multiplies by later.
     for (optim::OptimizerParamGroup& group : optimizer.param_groups())
       group.options().set_lr(group.options().get_lr() / rates_[0]);
     current_trace() = &trace;
@@ -68,104 +68,7 @@ const optim::OptimizerOptions* options_for(const optim::Optimizer& optimizer,
   return nullptr;
 }
 
-/// Its tensors are `Moments`, and not LibTorch's.
-struct SecretAdamState final : optim::AdamParamState {
-  int square_bits = 0;
-
-  std::unique_ptr<optim::OptimizerParamState> clone() const override {
-    return std::make_unique<SecretAdamState>(*this);
-  }
-};
-
-/// Takes over the state that LibTorch's Adam has left on the CPU, if there is any.
-std::unique_ptr<SecretAdamState> secret_state(const at::Tensor& parameter,
-                                              const optim::AdamParamState& clear, int square_bits) {
-  const auto factors = moment_factors(clear.step(), square_bits);
-  const auto moment = [&](const at::Tensor& theirs, double factor) {
-    if (!theirs.defined()) return allocate(parameter.sizes(), parameter.scalar_type());
-    require(theirs.is_cpu(),
-            "LibTorch's moments of Adam round to zero when they are shared; leave them on the CPU, "
-            "and the next step converts and shares them");
-    return parameter.clone().copy_(theirs * factor);
-  };
-  auto state = std::make_unique<SecretAdamState>();
-  state->step(clear.step())
-      .exp_avg(moment(clear.exp_avg(), factors[0]))
-      .exp_avg_sq(moment(clear.exp_avg_sq(), factors[1]))
-      .max_exp_avg_sq(moment(clear.max_exp_avg_sq(), factors[2]));
-  state->square_bits = square_bits;
-  return state;
-}
-
-/// For the precision that `parameter` has now.
-SecretAdamState& current_state(const at::Tensor& parameter,
-                               std::unique_ptr<optim::OptimizerParamState>& state) {
-  const int bits = frac_bits_of(read_compact(parameter));
-  if (!state) state = std::make_unique<optim::AdamParamState>();
-  if (dynamic_cast<SecretAdamState*>(state.get()) == nullptr)
-    state = secret_state(parameter, dynamic_cast<optim::AdamParamState&>(*state), bits);
-  auto& moments = dynamic_cast<SecretAdamState&>(*state);
-  if (const int more = bits - std::exchange(moments.square_bits, bits); more != 0) {
-    moments.exp_avg_sq().mul_(std::ldexp(1, more));
-    moments.max_exp_avg_sq().mul_(std::ldexp(1, more));
-  }
-  return moments;
-}
-
-/// What the optimiser remembers of one parameter, as states that start at zero and that nobody
-/// learns. They are added to `moments`.
-std::unique_ptr<optim::OptimizerParamState> declare_moments(TrainingBuilder& builder,
-                                                            const std::string& name,
-                                                            const Tensor& parameter,
-                                                            const optim::OptimizerOptions& options,
-                                                            State& moments) {
-  const auto moment = [&](const std::string& kind) {
-    const std::string whole = kind + " of " + name;
-    return moments
-        .emplace_back(whole, from_value(builder.state(whole, parameter.dtype(), parameter.shape())))
-        .second;
-  };
-  if (const auto* sgd = dynamic_cast<const optim::SGDOptions*>(&options)) {
-    require(sgd->dampening() == 0,
-            "a traced step cannot have dampening, which SGD leaves out of its first step");
-    auto state = std::make_unique<optim::SGDParamState>();
-    if (sgd->momentum() != 0) state->momentum_buffer(moment("momentum"));
-    return state;
-  }
-  auto state = std::make_unique<SecretAdamState>();
-  state->square_bits = frac_bits_of(parameter);
-  state->exp_avg(moment("first moment"));
-  state->exp_avg_sq(moment("second moment"));
-  if (dynamic_cast<const optim::AdamOptions&>(options).amsgrad())
-    state->max_exp_avg_sq(moment("largest moment"));
-  return state;
-}
-
 }  // namespace
-
-at::Tensor Adam::step(LossClosure closure) {
-  at::Tensor loss;
-  if (closure) {
-    const at::AutoGradMode with_gradients(true);
-    loss = closure();
-  }
-  const at::NoGradGuard no_gradients;
-  for (optim::OptimizerParamGroup& group : param_groups_) {
-    const auto& options = dynamic_cast<const optim::AdamOptions&>(group.options());
-    for (const at::Tensor& parameter : group.params()) {
-      if (!parameter.grad().defined()) continue;
-      SecretAdamState& moments = current_state(parameter, state_[parameter.unsafeGetTensorImpl()]);
-      moments.step(moments.step() + 1);
-      const auto [first_decay, second_decay] = options.betas();
-      adam_step(parameter, parameter.grad(),
-                {moments.exp_avg(), moments.exp_avg_sq(),
-                 options.amsgrad() ? moments.max_exp_avg_sq() : at::Tensor(), moments.square_bits},
-                {moments.step(), options.lr(), first_decay, second_decay, options.eps(),
-                 options.weight_decay()});
-    }
-  }
-  return loss;
-}
 
 at::Tensor clip_grad_norm_(const std::vector<at::Tensor>& parameters, double max_norm) {
   require(max_norm > 0 && std::isfinite(max_norm),
@@ -189,8 +92,9 @@ Plan trace_training(::torch::nn::Module& module, optim::Optimizer& optimizer,
                     const TrainingRoles& roles,
                     const std::function<at::Tensor(const std::vector<at::Tensor>&)>& step) {
   require(dynamic_cast<optim::SGD*>(&optimizer) != nullptr ||
-              dynamic_cast<Adam*>(&optimizer) != nullptr,
-          "a traced step needs torch::optim::SGD or tercet::torch::Adam");
+              dynamic_cast<Adam*>(&optimizer) != nullptr ||
+              dynamic_cast<RMSprop*>(&optimizer) != nullptr,
+          "a traced step needs torch::optim::SGD or tercet::torch::Adam or RMSprop");
   require(!roles.model_owner.empty() && !roles.model_recipients.empty(),
           "a traced step needs an owner who brings the model, and a recipient who gets it");
   const double rate = optimizer.param_groups().at(0).options().get_lr();

@@ -1,4 +1,4 @@
-#include "adam.h"
+#include "updates.h"
 
 #include <cmath>
 
@@ -47,6 +47,23 @@ class RunningMean {
   std::int64_t step_;
 };
 
+/// x / (sqrt(`square` / 2^`bits`) + `eps`).
+Tensor over_root(const Tensor& x, const Tensor& square, int bits, double eps) {
+  // Rounding can take a moment a unit or two below zero.
+  const double unit = std::ldexp(1, -bits), floor = least_epsilon * least_epsilon * unit;
+  if (eps <= least_epsilon * unit) return divide_by_root(x, square + floor, -bits);
+  const Tensor epsilons = broadcast_to(astype(number(eps), x.dtype()), x.dims());
+  const Tensor both = divide_by_root(concatenate({unsqueezed(x, 0), unsqueezed(epsilons, 0)}),
+                                     square + floor / 4, -bits);
+  const Tensor excess = 1 + slice(both, 0, 1);
+  return reshape(divide_by_root(slice(both, 0, 0, 1), excess * excess), x.dims());
+}
+
+Tensor decayed(const at::Tensor& parameter, const at::Tensor& gradient, double weight_decay) {
+  if (weight_decay == 0) return read(gradient);
+  return read(gradient) + read(parameter) * static_cast<float>(weight_decay);
+}
+
 /// Updates the moments, and gives the change that a learning rate of 1 would make.
 Tensor change_for(const Tensor& gradient, const Moments& moments, const AdamRates& rates) {
   const RunningMean slopes(rates.first_decay, default_first_decay, rates.step);
@@ -65,10 +82,7 @@ Tensor change_for(const Tensor& gradient, const Moments& moments, const AdamRate
   } else {
     second = squares.unbiased(second);
   }
-  // Rounding can take a moment a unit or two below zero.
-  const double floor = least_epsilon * least_epsilon * unit;
-  if (rates.eps <= least_epsilon * unit) return first * rsqrt((second + floor) * unit);
-  return first * reciprocal(sqrt((second + floor / 4) * unit) + rates.eps);
+  return over_root(first, second, moments.square_bits, rates.eps);
 }
 
 }  // namespace
@@ -82,11 +96,31 @@ std::array<double, 3> moment_factors(std::int64_t step, int square_bits) {
 
 void adam_step(const at::Tensor& parameter, const at::Tensor& gradient, const Moments& moments,
                const AdamRates& rates) {
-  Tensor slope = read(gradient);
-  if (rates.weight_decay != 0)
-    slope = slope + read(parameter) * static_cast<float>(rates.weight_decay);
+  const Tensor slope = decayed(parameter, gradient, rates.weight_decay);
   parameter.add_(from_value(astype(change_for(slope, moments, rates), slope.dtype())),
                  -rates.learning_rate);
+}
+
+void rmsprop_step(const at::Tensor& parameter, const at::Tensor& gradient,
+                  const RmspropMoments& moments, const RmspropRates& rates) {
+  const Tensor slope = decayed(parameter, gradient, rates.weight_decay);
+  const double unit = std::ldexp(1, -moments.square_bits);
+  const auto averaged = [&](const at::Tensor& moment, const Tensor& value) {
+    const Tensor old = read(moment), next = old + (value - old) * (1 - rates.decay);
+    write(moment, next);
+    return read(moment);
+  };
+  Tensor square = averaged(moments.square, slope * slope * (1 / unit));
+  if (moments.mean.defined()) {
+    const Tensor mean = averaged(moments.mean, slope);
+    square = maximum(square - mean * mean * (1 / unit), number(0));
+  }
+  Tensor change = astype(over_root(slope, square, moments.square_bits, rates.eps), slope.dtype());
+  if (moments.buffer.defined()) {
+    write(moments.buffer, truncated(read(moments.buffer) * rates.momentum) + change);
+    change = read(moments.buffer);
+  }
+  parameter.add_(from_value(change), -rates.learning_rate);
 }
 
 }  // namespace tercet::backend

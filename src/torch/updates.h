@@ -5,6 +5,8 @@
 #include <array>
 #include <cstdint>
 
+// The steps of the optimisers that keep squares of gradients.
+
 namespace tercet::backend {
 
 /// LibTorch's moments would round to zero. These are theirs, divided by the bias that its default
@@ -29,5 +31,21 @@ struct AdamRates {
 /// Changes `parameter` and the moments in place.
 void adam_step(const at::Tensor& parameter, const at::Tensor& gradient, const Moments& moments,
                const AdamRates& rates);
+
+/// LibTorch's, but `square` is times 2^`square_bits`.
+struct RmspropMoments {
+  at::Tensor square;
+  /// Only the centred form defines the first, and only one with momentum the second.
+  at::Tensor mean, buffer;
+  int square_bits;
+};
+
+struct RmspropRates {
+  double learning_rate, decay, eps, weight_decay, momentum;
+};
+
+/// Changes `parameter` and the moments in place.
+void rmsprop_step(const at::Tensor& parameter, const at::Tensor& gradient,
+                  const RmspropMoments& moments, const RmspropRates& rates);
 
 }  // namespace tercet::backend

@@ -144,7 +144,7 @@ TEST_F(Job, PoolsBeforeItTruncatesAndComparesWithZero) {
   std::int64_t bytes = 0;
   for (const auto& [role, sent] : statistics.compute.bytes_sent) bytes += sent;
   // For each output: a pixel, four products, three comparisons, and one fused with its truncation.
-  EXPECT_NEAR(bytes, 1024 * (64 + 4 * 64 + 3 * 652 + 544) / 8.0, 2000);
+  EXPECT_NEAR(bytes, 1024 * (64 + 4 * 64 + 3 * 652 + 493) / 8.0, 2000);
   EXPECT_EQ(statistics.output.rounds, 1);
 }
 

@@ -275,6 +275,22 @@ TEST_P(Functions, RmsNormIsRightForWideAndNarrowRows) {
   }
 }
 
+TEST_P(Functions, AQuotientByARootIsRightInEveryOctave) {
+  if (k < 64 || k < f + 42) return;  // it is refused
+  const Numbers y = octaves(unit, largest / 8);
+  for (const int exponent : {0, -1, -f}) {
+    Numbers x;
+    std::vector<Real> exact;
+    for (const double square : y) {
+      const Real root = std::sqrt(std::ldexp(Real(square), exponent));
+      const double most = std::min<Real>(std::ldexp(root, 27 - f), std::ldexp(1, 33 - f));
+      x.push_back(uniform(-most, most));
+      exact.push_back(x.back() / root);
+    }
+    expect_near(divide_by_root(share(x), share(y), exponent), exact, {6, 1.2e-4}, y);
+  }
+}
+
 TEST_P(Functions, RowsMayLieAlongAnyAxes) {
   const Tensor x = share({2, 2, 2}, Numbers{1, 5, 3, 5, 0, -2, 0, 2});
   const Real low = logistic(-2), lower = logistic(-4);

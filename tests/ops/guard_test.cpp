@@ -106,6 +106,21 @@ TEST_P(Guard, SumsOfProductsAreBoundedByNormsOrByAnOwnersSums) {
   EXPECT_EQ(reveal(matmul(unknown(flat), transpose(own(peaked))))[2], 600 * terms);
 }
 
+TEST_P(Guard, ANormPassesBelow16000AndFailsAbove16384) {
+  for (const std::int64_t terms : {65, 512, 784, 5000}) {
+    const auto with_norm = [&](double norm) {
+      Numbers x(terms);
+      for (std::int64_t i = 0; i < terms; ++i)
+        x[i] = on_grid((i % 2 == 0 ? norm : -norm) / std::sqrt(terms));
+      return computed({1, terms}, x);
+    };
+    const Tensor most = with_norm(15999.9), beyond = with_norm(16385);
+    EXPECT_NEAR(reveal(matmul(most, transpose(most)))[0], 15999.9 * 15999.9, 100);
+    EXPECT_THAT(revealing(matmul(beyond, transpose(most))), Objects());
+    EXPECT_THAT(revealing(matmul(most, reshape(beyond, {terms, 1}))), Objects());
+  }
+}
+
 TEST_P(Guard, EveryDomainIsChecked) {
   const Tensor good = share({2, 0.5}), zero = share({2, 0}), negative = share({2, -0.5});
   const Tensor indices = share_wholes({-2, 1});
@@ -113,13 +128,26 @@ TEST_P(Guard, EveryDomainIsChecked) {
                      pow(negative, zero) + exp(good) + take(good, indices) +
                      trunc_divide(indices, indices);
   EXPECT_NEAR(reveal(all)[0], std::log(2) + 1.5 * std::sqrt(2) + 8.5 + std::exp(2), 1e-3);
-  for (const Tensor& bad :
-       {log(zero), log(negative), sqrt(negative), rsqrt(zero), reciprocal(zero), good / zero,
-        divide(zero, zero), share({1e13}) / share({0.01}), pow(negative, good), pow(zero, negative),
-        pow(share({100}), share({7})), exp(share({32})), take(good, share_wholes({2})),
-        take(good, share_wholes({-3})), one_hot(share_wholes({-1}), 3),
-        one_hot(share_wholes({3}), 3), trunc_divide(indices, share_wholes({0})),
-        cast(indices, DType::uint64)}) {
+  for (const Tensor& bad : {log(zero),
+                            log(negative),
+                            sqrt(negative),
+                            rsqrt(zero),
+                            reciprocal(zero),
+                            divide_by_root(good, zero),
+                            divide_by_root(good, negative),
+                            good / zero,
+                            divide(zero, zero),
+                            share({1e13}) / share({0.01}),
+                            pow(negative, good),
+                            pow(zero, negative),
+                            pow(share({100}), share({7})),
+                            exp(share({32})),
+                            take(good, share_wholes({2})),
+                            take(good, share_wholes({-3})),
+                            one_hot(share_wholes({-1}), 3),
+                            one_hot(share_wholes({3}), 3),
+                            trunc_divide(indices, share_wholes({0})),
+                            cast(indices, DType::uint64)}) {
     EXPECT_THAT(revealing(bad), Objects());
   }
 }

@@ -118,6 +118,18 @@ TEST_P(Conformance, AnOperandServesSeveralProducts) {
   }
 }
 
+TEST_P(Conformance, TwiceAProductIsExact) {
+  const Integers x = values(k / 2 - 1), y = values(k / 2 - 1, 2);
+  for (const Operands known : {Operands::unknown, Operands::first_known}) {
+    const auto both = [](Protocol& protocol, const Shares& s) {
+      return doubled_product()(protocol, s) + doubled_product()(protocol, {s[0]}) -
+             product()(protocol, s);
+    };
+    expect_exactly(harness.run_on({x, y}, both, known), x,
+                   [&](std::size_t i) { return x[i] * (y[i] + 2 * x[i]); });
+  }
+}
+
 TEST_P(Conformance, TruncationNeverFails) {
   const Integers x = values(k - 1);
   for (const int bits : choices(1, k - 2)) {

@@ -1,9 +1,11 @@
 #include <gmock/gmock.h>
 
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "harness.h"
+#include "protocols/common/tree_layout.h"
 
 // Rounds and bytes, as the channels count them, against each recipe's own arithmetic.
 
@@ -51,7 +53,7 @@ class Recipes {
     const auto sign = [&](Count width) { return open(width) + less(width - 1) + deal(k); };
     const auto relu = [&](Count width) {
       const Count opened = holders_ == 2 ? std::min(width + 1, k) : k;
-      return open(opened) + less(width - 1) + deal(3 * k - opened);
+      return open(opened) + less(width - 1) + choice(opened);
     };
     const auto steps = [&](Count width) { return open(width) + three_steps(width, k); };
     const bool fss = protocol_ == "fss";
@@ -62,7 +64,7 @@ class Recipes {
             {"sign", sign(k)},
             {"selection", relu(k) + (protocol_ == "snn" ? deal(2 * k) : open(k))},
             {"relu", relu(k)},
-            {"truncating relu", opened_quotient + less(k - f - 1) + deal(2 * k + f)},
+            {"truncating relu", opened_quotient + less(k - f - 1) + choice(k - f)},
             {"exactly truncating relu", floor + relu(k - f)},
             {"zero test", fss ? open(k) + less(k) + deal(k) : times(2, sign(k))},
             {"look-up", fss ? open(2) + deal(2L * 3 * 128) : steps(3)},
@@ -76,29 +78,37 @@ class Recipes {
     return {1, bits * (protocol_ == "replicated" ? 2 : holders_ * (holders_ - 1))};
   }
 
-  Cost less(Count bits) const {
-    if (protocol_ == "fss") return deal(2L * 128 * (std::max<Count>(bits - 7, 0) + 1)) + open(1);
-    if (protocol_ == "snn") return {2, 8 * (bits / 2 * 3 + bits % 2 + 2 * ((bits + 1) / 2 + 1))};
-    Cost cost = deal(bits / 4 * 15 + (1 << bits % 4) - 1);
-    for (Count runs = (bits + 3) / 4; runs > 1; runs = (runs + 3) / 4) {
+  /// Of so many comparisons with one mask, whose tables or keys are dealt once.
+  Cost less(Count bits, Count comparisons = 1) const {
+    if (protocol_ == "fss")
+      return deal(2L * 128 * (std::max<Count>(bits - 7, 0) + 1)) + times(comparisons, open(1));
+    if (protocol_ == "snn")
+      return {2, 8 * (bits / 2 * 3 + bits % 2 + comparisons * 2 * ((bits + 1) / 2 + 1))};
+    const protocols::TreeLayout layout =
+        protocols::cheapest_layout(static_cast<int>(bits), comparisons);
+    Cost tables = deal(0), tree = open(1);
+    for (const int width : layout.digits) tables = tables + deal((1 << width) - 1);
+    for (const std::vector<int>& groups : layout.levels) {
       Count opened = 0, dealt = 0;
-      for (Count first = 0; first < runs; first += 4) {
-        const Count children = std::min<Count>(4, runs - first);
-        opened += std::array{0, 2, 4, 6}[children - 1] + (first > 0 && children > 1 ? 1 : 0);
-        dealt += (first == 0 ? std::array{0, 1, 5, 15} : std::array{0, 2, 8, 22})[children - 1];
+      for (bool is_lowest = true; const int children : groups) {
+        opened += 2 * (children - 1) + (!is_lowest && children > 1 ? 1 : 0);
+        dealt += (is_lowest ? std::array{0, 1, 5, 15} : std::array{0, 2, 8, 22})[children - 1];
+        is_lowest = false;
       }
-      cost = cost + open(opened) + deal(dealt);
+      tree = tree + open(opened) + deal(dealt);
     }
-    return cost + open(1);
+    return tables + times(comparisons, tree);
   }
 
-  /// The tables or keys of a comparison are dealt once for all thresholds.
   Cost three_steps(Count width, Count ring_bits) const {
-    const Count bits = width - 1;
-    const Count once = protocol_ == "fss"   ? 2L * 128 * (std::max<Count>(bits - 7, 0) + 1)
-                       : protocol_ == "snn" ? 8 * (bits / 2 * 3 + bits % 2)
-                                            : bits / 4 * 15 + (1 << bits % 4) - 1;
-    return times(3, less(bits) + deal(ring_bits)) + deal(-2 * once);
+    return less(width - 1, 3) + deal(3 * ring_bits);
+  }
+
+  /// What follows the comparison of a value that was opened in so many bits. Two holders of
+  /// `beaver` multiply in those bits, and extend the product beside the comparison's last round.
+  Cost choice(Count opened) const {
+    const bool extends = protocol_ == "beaver" && holders_ == 2 && opened < k;
+    return deal(extends ? k + opened + 2 : 3 * k - opened);
   }
 
   /// The pair needs the third holder's first message before it can start, unless it has just
@@ -188,12 +198,31 @@ INSTANTIATE_TEST_SUITE_P(, Rounds,
                                                                         {"replicated", 64, 3}}),
                          name_of);
 
+TEST(TreeLayouts, CoverEveryWidthInTheFewestRounds) {
+  for (int bits = 1; bits < 300; ++bits) {
+    for (const int comparisons : {1, 20}) {
+      const auto [digits, levels] = protocols::cheapest_layout(bits, comparisons);
+      EXPECT_EQ(std::reduce(digits.begin(), digits.end()), bits);
+      EXPECT_LE(std::ranges::max(digits), 4);
+      EXPECT_EQ(levels.size(), (bits > 4) + (bits > 16) + (bits > 64) + (bits > 256));
+      std::size_t runs = digits.size();
+      for (const std::vector<int>& groups : levels) {
+        EXPECT_EQ(std::reduce(groups.begin(), groups.end()), runs);
+        EXPECT_LE(std::ranges::max(groups), 4);
+        runs = groups.size();
+      }
+      EXPECT_EQ(runs, 1);
+    }
+  }
+  EXPECT_EQ(protocols::cheapest_layout(30, 1).digits, std::vector(10, 3));
+}
+
 TEST(Costs64, AreAsDocumented) {
   const std::map<std::string, std::vector<Cost>> documented{
-      {"beaver", {{1, 320}, {1, 18}, {3, 361}, {4, 652}, {4, 544}}},
+      {"beaver", {{1, 320}, {1, 18}, {3, 361}, {4, 652}, {4, 493}}},
       {"snn", {{1, 320}, {1, 18}, {3, 608}, {3, 1536}, {3, 1218}}},
       {"fss", {{1, 320}, {1, 18}, {2, 2834}, {2, 14850}, {2, 10756}}},
-      {"replicated", {{0, 0}, {2, 240}, {4, 489}, {5, 652}, {5, 766}}}};
+      {"replicated", {{0, 0}, {2, 240}, {4, 489}, {5, 652}, {5, 745}}}};
   for (const auto& [protocol, costs] : documented) {
     Harness harness({protocol, 64, 0});
     std::vector<Cost> measured;

@@ -126,6 +126,14 @@ Primitive product(const ring::Bilinear& operation) {
   };
 }
 
+Primitive doubled_product(const ring::Bilinear& operation) {
+  return [=](Protocol& protocol, const Shares& x) {
+    const bool is_doubled = protocol.doubles_cheaply(x[0], x.back());
+    const protocols::Product request{operation, x[0], x.back(), is_doubled};
+    return protocol.multiply({&request, 1})[0] << (is_doubled ? 0 : 1);
+  };
+}
+
 Primitive truncation(int bits, Rounding rounding) {
   return
       [=](Protocol& protocol, const Shares& x) { return protocol.truncate(x[0], bits, rounding); };
@@ -218,6 +226,11 @@ std::vector<std::pair<std::string, Primitive>> range_primitives(int bits) {
   return {{"columns", columns},
           {"interpolation", interpolation({6, table.reshape({2, 4}), {8, 8}}, bits + 16)},
           {"width test", width_verdict(bits / 2 + 1)},
+          {"doubled product",
+           [=](Protocol& protocol, const Shares& x) {
+             return protocol.shifts_alone() ? doubled_product()(protocol, x)
+                                            : x[0] + sign_as_integer(bits)(protocol, x);
+           }},
           {"narrow relu", rectifier(bits / 2 - 1)},
           {"extension", [=](Protocol& protocol, const Shares& x) {
              Protocol& wide = protocol.in(ring::Ring::bits(2 * bits));

@@ -74,6 +74,8 @@ class Harness {
 };
 
 Primitive product(const ring::Bilinear& operation = ring::Bilinear::elementwise());
+/// Twice the product of the first operand and the last, in the cheapest way.
+Primitive doubled_product(const ring::Bilinear& operation = ring::Bilinear::elementwise());
 Primitive truncation(int bits, Rounding rounding = Rounding::stochastic);
 Primitive sign_as_integer(int width);
 /// The second operand where the first is not negative.

@@ -82,7 +82,7 @@ def test_stock_optimisers_and_schedulers_agree(kind, options):
     assert_same_state(tercet.get(model), reference, 1e-3)
 
 
-@pytest.mark.parametrize("name", ["RMSprop", "Adagrad", "Adadelta", "RAdam", "NAdam", "Rprop"])
+@pytest.mark.parametrize("name", ["Adagrad", "Adadelta", "RAdam", "NAdam", "Rprop"])
 def test_an_optimiser_that_would_be_wrong_is_refused(name):
     session = tercet.Session.local()
     model = session.share(nn.Linear(2, 1))

@@ -1,4 +1,4 @@
-"""Adam's schedules and state, and clipping, against PyTorch on the CPU."""
+"""The schedules and state of Adam and RMSprop, and clipping, against PyTorch on the CPU."""
 
 import copy
 
@@ -11,11 +11,11 @@ GRADIENT = torch.tensor([2.0**-9, 0.125, -1, 20])
 
 
 class Run:
-    """One weight and its Adam."""
+    """One weight and its optimiser."""
 
-    def __init__(self, place=lambda x: x, **options):
+    def __init__(self, place=lambda x: x, kind=torch.optim.Adam, lr=0.1, **options):
         self.place, self.model = place, place(torch.nn.ParameterList([torch.zeros(4)]))
-        self.optimizer = torch.optim.Adam(self.model.parameters(), 0.1, **options)
+        self.optimizer = kind(self.model.parameters(), lr, **options)
 
     def steps(self, numbers, betas=None):
         for number in numbers:
@@ -61,6 +61,34 @@ def test_adam_goes_on_from_its_state_on_the_cpu_or_at_another_precision(bits, am
     first = Run(sharing(20), amsgrad=amsgrad).steps(range(4))
     then = (Run(sharing(bits)) if bits else Run()).take_state(first).steps(range(4, 7))
     assert_close(first.weight() + then.weight(), Run(amsgrad=amsgrad).steps(range(7)).weight())
+
+
+RMSPROP_OPTIONS = [
+    {},
+    {"centered": True, "momentum": 0.5, "alpha": 0.9, "maximize": True},
+    {"eps": 1e-2, "weight_decay": 0.1},
+]
+
+
+@pytest.mark.parametrize("options", RMSPROP_OPTIONS)
+@pytest.mark.parametrize("bits", [None, 20, 32])
+def test_rmsprop_follows_pytorchs_and_goes_on_from_its_state(bits, options):
+    options = {"kind": torch.optim.RMSprop, "lr": 0.01, **options}
+    first, clear = Run(sharing(20), **options).steps(range(4)), Run(**options).steps(range(4))
+    assert_close(first.weight(), clear.weight())
+    then = (Run(sharing(bits), **options) if bits else Run(**options)).take_state(first)
+    with torch.no_grad():
+        then.model[0].copy_(first.weight())
+    assert_close(then.steps(range(4, 7)).weight(), clear.steps(range(4, 7)).weight())
+
+
+def test_rmsprop_takes_secret_and_clear_parameters_together():
+    share = sharing(20)
+    weights = [torch.zeros(4, requires_grad=True), share(torch.zeros(4, requires_grad=True))]
+    weights[0].grad, weights[1].grad = GRADIENT, share(GRADIENT)
+    torch.optim.RMSprop(weights).step()
+    assert_close(weights[0].detach(), -0.1 * GRADIENT.sign())
+    assert_close(tercet.get(weights[1].detach()), weights[0].detach())
 
 
 def test_a_secret_state_loads_as_it_is():

@@ -159,6 +159,36 @@ TEST_P(Kernel, PlanesHoldEachBit) {
   }
 }
 
+TEST_P(Kernel, APlaneChoosesTheElementsThatChange) {
+  for (const std::int64_t count : {1, 100, 17000}) {
+    const RingTensor x = random({count}), y = random({count}), plane = to_plane(random({count}), 1);
+    const Integers a = to_integers(x), b = to_integers(y);
+    const Integers bits = to_integers(from_plane(plane, ring, count));
+    expect(times_plane(plane, x), {count}, [&](auto i) { return Integer(bits[i] * a[i]); });
+    add_where(y, plane, x);
+    reflect_where(y, plane, scalar(ring, 5));
+    expect(y, {count}, [&](auto i) { return bits[i] == 1 ? Integer(5 - b[i] - a[i]) : b[i]; });
+    reflect_where(y, plane, x);
+    add_where(y, plane, scalar(ring, 5));
+    expect(y, {count}, [&](auto i) { return Integer(b[i] + 2 * bits[i] * a[i]); });
+    for (const int bit : {0, std::min(k, 32) - 1}) {
+      EXPECT_EQ(to_integers(from_plane(to_planes(x, bit + 1).rows(bit, 1), ring, count)),
+                to_integers(from_plane(to_plane(x, bit), ring, count)));
+    }
+  }
+}
+
+TEST_P(Kernel, AFieldOfBitsGoesIntoAnyRing) {
+  for (const int width : {5, 32, 45, 64, 128, 200}) {
+    const RingTensor x = to_tensor(sample(width, 70, 1), Ring::bits(width));
+    const Integers a = to_integers(x);
+    for (const int first : {0, 3, width - 1}) {
+      expect(bits_of(x, ring, {scalar(x.ring(), -3), first, scalar(ring, 7)}), {70},
+             [&](auto i) { return Integer((modulo(a[i] - 3, two_to(width)) >> first) + 7); });
+    }
+  }
+}
+
 TEST_P(Kernel, SumsWeightedByBitPlanes) {
   for (const std::int64_t count : {1, 65, 700}) {
     const RingTensor x = random({count}), table = random({5, k});

@@ -24,13 +24,27 @@ MakeOptimizer adam(const optim::AdamOptions& options) {
   };
 }
 
+MakeOptimizer rmsprop(const optim::RMSpropOptions& options) {
+  return [=](std::vector<Tensor> parameters, bool is_secret) -> std::unique_ptr<optim::Optimizer> {
+    if (is_secret) return std::make_unique<secret::RMSprop>(std::move(parameters), options);
+    return std::make_unique<optim::RMSprop>(std::move(parameters), options);
+  };
+}
+
 std::vector<std::pair<std::string, MakeOptimizer>> optimizers() {
   return {{"SGD", sgd(0.1)},
           {"SGD with momentum",
            sgd(optim::SGDOptions(0.05).momentum(0.9).weight_decay(0.01).nesterov(true))},
           {"Adam", adam(0.01)},
           {"Adam with options",
-           adam(optim::AdamOptions(0.01).eps(1e-2).weight_decay(0.01).amsgrad(true))}};
+           adam(optim::AdamOptions(0.01).eps(1e-2).weight_decay(0.01).amsgrad(true))},
+          {"RMSprop", rmsprop(0.002)},
+          {"RMSprop with options", rmsprop(optim::RMSpropOptions(0.002)
+                                               .alpha(0.9)
+                                               .eps(1e-2)
+                                               .weight_decay(0.01)
+                                               .momentum(0.5)
+                                               .centered(true))}};
 }
 
 /// A network, an optimiser, and a step with clipping.
@@ -191,7 +205,7 @@ TEST_P(Steps, ClippingKeepsItsDigitsAtALargeNorm) {
   EXPECT_LE(units_off(w.grad(), torch::tensor({0.006, -0.008})), 4);
 }
 
-TEST_P(Steps, OfTheMlpTakeAtMost100RoundsAnd18Megabytes) {
+TEST_P(Steps, OfTheMlpTakeAtMost70RoundsAnd12Megabytes) {
   nn::Sequential model(nn::Linear(784, 128), nn::ReLU(), nn::Linear(128, 128), nn::ReLU(),
                        nn::Linear(128, 10));
   secret::share(session, *model);
@@ -209,8 +223,8 @@ TEST_P(Steps, OfTheMlpTakeAtMost100RoundsAnd18Megabytes) {
     F::cross_entropy(model->forward(x), y).backward();
     optimizer.step();
     secret::compute(model->parameters());
-    EXPECT_LE(cost().first - rounds, 100);
-    EXPECT_LE(cost().second - bytes, 18'000'000);
+    EXPECT_LE(cost().first - rounds, 70);
+    EXPECT_LE(cost().second - bytes, 12'000'000);
   }
 }
 

@@ -164,4 +164,14 @@ FittedGrid mantissa_grid(Mantissa function, int fine, int scale) {
   return fit;
 }
 
+FittedGrid inverse_root_grid(int scale) {
+  constexpr int index_bits = 6, precision = 15, count = 1 << index_bits;
+  const auto lock = lock_reals();
+  return remembered(scale, [&] {
+    const auto root = [](const Real& x) { return of_mantissa(Mantissa::rsqrt, x); };
+    return polynomial_grid(fit_columns(root, two_to(-index_bits), count / 4, count, precision, 8),
+                           index_bits, precision, scale - index_bits);
+  });
+}
+
 }  // namespace tercet::ops

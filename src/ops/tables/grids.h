@@ -47,4 +47,7 @@ ExponentialGrid unbounded_exponential_grid(int scale, int frac_bits, int whole_b
 /// 2^(1 - `fine`).
 FittedGrid mantissa_grid(Mantissa function, int fine, int scale);
 
+/// 1 / sqrt(x) for x from 1/4 to 1 at `scale`. It is off by at most 2^-14.
+FittedGrid inverse_root_grid(int scale);
+
 }  // namespace tercet::ops

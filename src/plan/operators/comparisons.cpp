@@ -28,6 +28,11 @@ Array compare(const Step& step) {
   });
 }
 
+Results<Array> rectify_in_double(const Step& step) {
+  return {map(step, [](double x) { return larger(x, 0); }),
+          {map(step, [&](double x) { return step.is_tie(x, 0) ? unknown : (x > 0 ? 1.0 : 0.0); })}};
+}
+
 Array sign_in_double(const Step& step) {
   return map(step, [&](double x) {
     if (step.is_tie(x, 0)) return unknown;
@@ -154,6 +159,22 @@ std::vector<Operator> comparison_operators() {
        .range = compares(Result::any),
        .cost = per_element({.comparisons = 1}),
        .examples = one_number()},
+      {.name = "rectify",
+       .operands = 1,
+       .infer =
+           [](const Request& request) {
+             const Type type = infer_unary(request);
+             return Results<Type>(type, {{DType::boolean, type.dims}});
+           },
+       .run =
+           [](const Call& call) {
+             const auto [values, is_positive] = ops::rectify(call.context, call.operands[0]);
+             return Results<ops::Value>(values, {is_positive});
+           },
+       .reference = portable(rectify_in_double),
+       .range = compares(Result::any),
+       .cost = per_element({.comparisons = 1}),
+       .examples = one_number()},
       {.name = "abs",
        .operands = 1,
        .infer = infer_unary,
@@ -202,6 +223,11 @@ Tensor record_comparison(std::string_view name, const Tensor& x, const Tensor& y
 }  // namespace
 
 Tensor relu(const Tensor& x) { return record("relu", {x}); }
+
+Rectified rectify(const Tensor& x) {
+  const Results<Tensor> results = record_all("rectify", {x});
+  return {results.first, results.further[0]};
+}
 
 Tensor maximum(const Tensor& x, const Tensor& y) {
   return record_bounded("maximum", x, y, OpenEnds::low);

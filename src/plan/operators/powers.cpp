@@ -6,6 +6,7 @@
 #include "ops/curves.h"
 #include "ops/division.h"
 #include "ops/powers.h"
+#include "ops/root_division.h"
 #include "plan/operators/families.h"
 #include "tercet/functions.h"
 
@@ -18,6 +19,22 @@ constexpr PerElement octaves{.curves = 5.3, .interpolated = 60, .scratch = 28};
 Type infer_whole_binary(const Request& request) {
   require_integer(request, request.operands[0]);
   return infer_binary(request);
+}
+
+int exponent_in(const Attributes& attributes) {
+  const std::int64_t exponent = attributes.number("exponent");
+  require(exponent >= -128 && exponent <= 0, "divide_by_root: the exponent must be from -128 to 0");
+  return static_cast<int>(exponent);
+}
+
+Type infer_root_division(const Request& request) {
+  exponent_in(request.attributes);
+  return infer_real_binary(request);
+}
+
+Array root_division_in_double(const Step& step) {
+  const int exponent = exponent_in(step.attributes);
+  return combine(step, [=](double x, double y) { return x / std::sqrt(std::ldexp(y, exponent)); });
 }
 
 bool is_multiplied(double exponent) {
@@ -98,6 +115,24 @@ std::vector<Operator> power_operators() {
            },
        .arithmetic = Arithmetic::root_or_quotient,
        .domain_fault = "a division by zero"},
+      {.name = "divide_by_root",
+       .operands = {2, {"exponent"}},
+       .infer = infer_root_division,
+       .run =
+           [](const Call& call) {
+             return ops::divide_by_root(call.context, call.operands[0], call.operands[1],
+                                        exponent_in(call.attributes));
+           },
+       .reference = portable(root_division_in_double),
+       .range = {"y > 0, x below 5e5, and a result below 4,096", {6, 1.2e-4}, Result::any},
+       .cost = per_element(octaves),
+       .examples =
+           [](std::int64_t n) {
+             return Examples{
+                 {{reals({n, n}), reals({n, n}, 0.001, 100)}, {{{"exponent", {0}}}}},
+                 {{reals({2, n}, -1, 1), reals({n}, 0.01, 200)}, {{{"exponent", {-15}}}}}};
+           },
+       .domain_fault = "an inverse root of zero or less"},
       {.name = "trunc_divide",
        .operands = 2,
        .infer = infer_whole_binary,
@@ -169,6 +204,12 @@ Tensor divide(const Tensor& x, const Tensor& y) {
   const Tensor dividend = is_floating(y.dtype()) ? x : floating(x);
   return astype(dividend * constant(Array(divisor->shape(), std::vector{1 / factors[0]})),
                 common_type(dividend, y));
+}
+
+Tensor divide_by_root(const Tensor& x, const Tensor& y, int exponent) {
+  const DType dtype = common_type(floating(x), y);
+  return record("divide_by_root", {astype(x, dtype), astype(y, dtype)},
+                {{{"exponent", {exponent}}}});
 }
 
 Tensor trunc_divide(const Tensor& x, const Tensor& y) {

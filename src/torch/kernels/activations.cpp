@@ -29,9 +29,9 @@ Tensor below(Call& c, double threshold) {
 /// For an activation that keeps the sign, and whose backward pass gets its result.
 Tensor positive_part(Call& c) {
   if (!c.needs_gradient()) return relu(c.tensor("self"));
-  const Tensor is_positive = greater(c.tensor("self"), number(0));
+  const auto [values, is_positive] = rectify(c.tensor("self"));
   c.keep(0, above_key(0), is_positive);
-  return masked(is_positive, c.tensor("self"));
+  return values;
 }
 
 Tensor leaky_relu(Call& c) {

@@ -1,10 +1,12 @@
 """PyTorch's optimisers on secret parameters.
 
 In fixed point the squares that most of them keep would round to zero, with no error. Adam and AdamW
-are steered to their fused form, whose kernel keeps the squares at a scale of their own.
+are steered to their fused form, whose kernel keeps the squares at a scale of their own. RMSprop has
+no such form, so its function is wrapped.
 """
 
 import functools
+import importlib
 from typing import Any
 
 import numpy as np
@@ -16,11 +18,9 @@ from torch.optim.optimizer import (
 
 from tercet._clear import is_secret_torch_tensor
 from tercet._errors import RefusedError
-from tercet._torch import adam_state
+from tercet._torch import moments
 
-_KEEPING_SQUARES = (
-    "Adadelta Adafactor Adagrad Adamax LBFGS Muon NAdam RAdam RMSprop Rprop SparseAdam"
-)
+_KEEPING_SQUARES = "Adadelta Adafactor Adagrad Adamax LBFGS Muon NAdam RAdam Rprop SparseAdam"
 
 
 def _plain(setting: Any) -> Any:
@@ -36,32 +36,32 @@ def _secrets(group: dict[str, Any]) -> list[Any]:
 
 def _before_step(optimizer: Any, args: Any, options: Any) -> None:
     for group in optimizer.param_groups:
-        if isinstance(optimizer, torch.optim.Adam):
+        if names := moments.names_for(optimizer, group):
             for parameter in group["params"]:
                 if not is_secret_torch_tensor(parameter) and parameter in optimizer.state:
-                    adam_state.make_stock(optimizer.state[parameter], parameter)
+                    moments.make_stock(optimizer.state[parameter], parameter)
         secrets = _secrets(group)
         if not secrets:
             continue
         for name in _KEEPING_SQUARES.split():
             if isinstance(optimizer, getattr(torch.optim, name, ())):
                 raise RefusedError(
-                    f"{name} would be wrong in fixed point; use torch.optim.SGD, Adam or AdamW"
+                    f"{name} would be wrong in fixed point; use torch.optim.SGD, Adam, AdamW or "
+                    "RMSprop"
                 )
         group.update({key: _plain(x) for key, x in group.items() if key != "params"})
         if isinstance(optimizer, torch.optim.Adam):
             group["fused"] = True
-            for parameter in secrets:
-                adam_state.begin_step(optimizer.state[parameter], parameter, group["amsgrad"])
+        for parameter in secrets if names else ():
+            moments.begin_step(optimizer.state[parameter], parameter, names)
 
 
 def _after_step(optimizer: Any, args: Any, options: Any) -> None:
-    if not isinstance(optimizer, torch.optim.Adam):
-        return
     for group in optimizer.param_groups:
-        for parameter in _secrets(group):
-            group["fused"] = None  # `load_state_dict` would move a fused group's count of steps
-            adam_state.end_step(optimizer.state[parameter])
+        for parameter in _secrets(group) if moments.names_for(optimizer, group) else ():
+            moments.end_step(optimizer.state[parameter])
+            if isinstance(optimizer, torch.optim.Adam):
+                group["fused"] = None  # `load_state_dict` would move a fused group's count of steps
 
 
 def _fused_adam(
@@ -85,9 +85,32 @@ def _fused_adam(
         if is_decoupled and weight_decay != 0:
             parameter.sub_(parameter, alpha=float(lr) * weight_decay)
         gradient = -gradients[i] if maximize else gradients[i]
-        moments = firsts[i], seconds[i], largest[i] if amsgrad else None, seconds[i].square_bits
+        state = firsts[i], seconds[i], largest[i] if amsgrad else None, seconds[i].square_bits
         rates = float(lr), beta1, beta2, eps, 0 if is_decoupled else weight_decay
-        torch.ops.tercet.adam(parameter, gradient, *moments, int(steps[i]), *rates)
+        torch.ops.tercet.adam(parameter, gradient, *state, int(steps[i]), *rates)
+
+
+def _rmsprop(stock: Any, *lists: Any, **options: Any) -> None:
+    """Each list is empty, or has a tensor for each parameter."""
+    rates = [float(options[name]) for name in ("lr", "alpha", "eps", "weight_decay", "momentum")]
+    clear = [i for i, parameter in enumerate(lists[0]) if not is_secret_torch_tensor(parameter)]
+    for i in sorted(set(range(len(lists[0]))).difference(clear)):
+        parameter, gradient, square, mean, buffer, step = (x[i] if x else None for x in lists)
+        step += 1
+        gradient = -gradient if options["maximize"] else gradient
+        torch.ops.tercet.rmsprop(
+            parameter, gradient, square, mean, buffer, square.square_bits, *rates
+        )
+    stock(*([x[i] for i in clear if x] for x in lists), **options)
+
+
+def _for_secrets(stock: Any) -> Any:
+    @functools.wraps(stock)
+    def rmsprop(*args: Any, **options: Any) -> None:
+        is_ours = len(args) == 6 and any(hasattr(square, "square_bits") for square in args[2])
+        return _rmsprop(stock, *args, **options) if is_ours else stock(*args, **options)
+
+    return rmsprop
 
 
 _kernels = torch.library.Library("aten", "IMPL", "PrivateUse1")
@@ -96,6 +119,8 @@ _kernels = torch.library.Library("aten", "IMPL", "PrivateUse1")
 def install() -> None:
     register_optimizer_step_pre_hook(_before_step)
     register_optimizer_step_post_hook(_after_step)
+    module: Any = importlib.import_module("torch.optim.rmsprop")
+    module.rmsprop = _for_secrets(module.rmsprop)
     for name in ("_fused_adam_", "_fused_adamw_"):
         for form in ("", ".tensor_lr"):
             _kernels.impl(name + form, functools.partial(_fused_adam, name == "_fused_adamw_"))
