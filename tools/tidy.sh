@@ -37,7 +37,7 @@ precompile() {
 header_of() {
   case $1 in
   tests/torch/* | examples/torch/* | benchmarks/training.cpp) echo torch ;;
-  src/torch/tensors.cpp | src/torch/training.cpp) echo torch ;;
+  src/torch/tensors.cpp | src/torch/training.cpp | src/torch/optimizers.cpp) echo torch ;;
   src/torch/kernels/*) echo standard ;;
   src/torch/*) echo aten ;;
   tests/*) echo gmock ;;

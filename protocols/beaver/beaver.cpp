@@ -24,7 +24,7 @@ ProtocolInfo beaver_info() {
           .widest_ring = Ring::widest,
           .takes_any_modulus = true,
           .memory = {.share = 1, .comparison = 5.4, .operand = 2.5, .curve = 35},
-          .time = {.holder_byte = 3.2, .provider_byte = 3.2, .multiply_add = 0.5},
+          .time = {.holder_byte = 3.4, .provider_byte = 3.4, .multiply_add = 0.25},
           .start = start_beaver,
           .split = split_into_sum,
           .join = join_sum};

@@ -170,7 +170,7 @@ ProtocolInfo plain_info() {
           .collusion = Collusion::first_holder,
           .widest_ring = Ring::widest,
           .memory = {.share = 1, .comparison = 1, .operand = 0, .curve = 20},
-          .time = {.holder_byte = 3.2, .provider_byte = 0, .multiply_add = 0.15},
+          .time = {.holder_byte = 3.2, .provider_byte = 0, .multiply_add = 0.09},
           .start = start_plain,
           .split = nullptr,
           .join = nullptr};

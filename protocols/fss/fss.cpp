@@ -163,7 +163,7 @@ ProtocolInfo fss_info() {
           .collusion = Collusion::all_holders,
           .widest_ring = 256,
           .memory = {.share = 1, .comparison = 3, .operand = 2.5, .curve = 14},
-          .time = {.holder_byte = 3.2, .provider_byte = 2.2, .multiply_add = 0.5},
+          .time = {.holder_byte = 4.3, .provider_byte = 1.45, .multiply_add = 0.28},
           .start = start_fss,
           .split = split_into_sum,
           .join = join_sum};

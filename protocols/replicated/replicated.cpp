@@ -379,7 +379,7 @@ ProtocolInfo replicated_info() {
           .collusion = Collusion::any_two_holders,
           .widest_ring = 256,
           .memory = {.share = 2, .comparison = 4.6, .operand = 1, .curve = 42},
-          .time = {.holder_byte = 3.8, .provider_byte = 0, .multiply_add = 0.45},
+          .time = {.holder_byte = 3.1, .provider_byte = 0, .multiply_add = 0.37},
           .start = start_replicated,
           .split = split_into_sum,
           .join = join_sum};

@@ -76,7 +76,7 @@ ProtocolInfo snn_info() {
           .collusion = Collusion::all_holders,
           .widest_ring = 256,
           .memory = {.share = 1, .comparison = 7, .operand = 2.5, .curve = 24},
-          .time = {.holder_byte = 3.6, .provider_byte = 3.6, .multiply_add = 0.5},
+          .time = {.holder_byte = 2.9, .provider_byte = 2.9, .multiply_add = 0.35},
           .start = start_snn,
           .split = split_into_sum,
           .join = join_sum};

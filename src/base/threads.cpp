@@ -106,7 +106,8 @@ void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& t
 void parallel_ranges(std::int64_t count, std::size_t item_size,
                      const std::function<void(std::int64_t, std::int64_t)>& task) {
   constexpr std::int64_t range_bytes = 512 << 10;  // which take longer than waking a thread
-  const std::int64_t length = std::max<std::int64_t>(range_bytes / item_size, 1);
+  const std::int64_t length =
+      std::max<std::int64_t>(range_bytes / static_cast<std::int64_t>(item_size), 1);
   if (count < 4 * length) return task(0, count);
   parallel_for((count + length - 1) / length, [&](std::int64_t range) {
     task(range * length, std::min(length, count - range * length));

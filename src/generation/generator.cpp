@@ -116,7 +116,7 @@ Generator Generator::served(Session& session, const std::string& name) {
         std::make_unique<State>(State{session, dims[0].factor(), served_steps(session, name)}));
   }
   client::Client& client = SessionAccess::client(session);
-  const auto lock = client.lock();
+  [[maybe_unused]] const auto lock = client.lock();
   client.ask(worker::Generate{name});  // the workers say why
   fail(Failure::peer, "the workers do not list {}; check that they run Tercet", name);
 }

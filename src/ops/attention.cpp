@@ -146,7 +146,7 @@ class Attending {
     if (const double rest = std::ldexp(given_.scale, shift); rest != 1)
       products = multiply(context_, products, Array::scalar(rest));
     const int width = narrowed_width(context_, products);
-    const Value scores = Secret{settle(context_, products).share, f, f, width};
+    Value scores = Secret{settle(context_, products).share, f, f, width};
     if (is_public_and_all(given_.bias, 0)) return scores;
     return add(context_, scores, cut(context_, cut(context_, given_.bias, 2, rows), 1, columns));
   }

@@ -153,7 +153,7 @@ void Guard::require_norms(const Context& context, const Value& x, const Runs& ru
 std::optional<Share> Guard::norms_in_few_bits(const Context& context, const Share& x,
                                               const Runs& runs, int width) {
   const auto error = static_cast<std::int64_t>(std::ceil(std::sqrt(runs.terms)));
-  const int kept = growth_of(2 * 43 * error), dropped = width - 1 - kept;
+  const int kept = growth_of(error * 2 * 43), dropped = width - 1 - kept;
   const int bits = std::max(2 * kept + growth_of(runs.terms - 1) + 1, 32);
   if (!interpolates(context) || dropped <= 0 || bits + dropped > context.ring_bits())
     return std::nullopt;

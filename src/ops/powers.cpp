@@ -101,7 +101,7 @@ std::vector<Share> read_octave_by_groups(const Context& context, const Share& x,
 }  // namespace
 
 Secret unrounded(const Context& context, const Value& x) {
-  const Secret source = x.secret(context);
+  Secret source = x.secret(context);
   if (source.owed() <= source.home) return source;
   if (!source.is_product()) return settle(context, x);
   return {shifted(context, source.share, 1), source.home, source.scale - 1, source.width};

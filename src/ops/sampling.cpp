@@ -37,7 +37,7 @@ protocols::Sign among_largest(const Context& context, const Secret& gaps, const 
 /// A point strictly between 0 and each of `totals`. They are cut in two, so that no product wraps.
 Share point_in(const Context& context, const Share& totals, const Share& draws) {
   constexpr int low_bits = 25, margin = 3;
-  const Share span = totals - whole(context, 2 * margin), high = shifted(context, span, low_bits);
+  const Share span = totals - whole(context, 2L * margin), high = shifted(context, span, low_bits);
   return shifted(context, times(context, high, draws), bits_of_a_draw - low_bits) +
          shifted(context, times(context, span - (high << low_bits), draws), bits_of_a_draw) +
          whole(context, margin);

@@ -86,7 +86,8 @@ TEST_P(NarrowAttention, EachDrawFallsInItsTokensPartOfTheLikeliest) {
   Wholes points{0, (1 << 30) - 1}, wanted{0, 4};
   for (std::int64_t i = 2; i < draws; ++i) {
     const std::int64_t eighth = i % 8;
-    points.push_back(static_cast<std::int64_t>(0x1p27 * (eighth + uniform(0.001, 0.999))));
+    points.push_back(
+        static_cast<std::int64_t>(0x1p27 * (static_cast<double>(eighth) + uniform(0.001, 0.999))));
     wanted.push_back(eighth < 1 ? 0 : eighth < 3 ? 2 : 4);
   }
   const Tensor rows = broadcast_to(share(logits), {draws, 6});

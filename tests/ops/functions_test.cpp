@@ -283,7 +283,7 @@ TEST_P(Functions, AQuotientByARootIsRightInEveryOctave) {
     std::vector<Real> exact;
     for (const double square : y) {
       const Real root = std::sqrt(std::ldexp(Real(square), exponent));
-      const double most = std::min<Real>(std::ldexp(root, 27 - f), std::ldexp(1, 33 - f));
+      const double most = std::ldexp(std::min(static_cast<double>(root), 64.0), 27 - f);
       x.push_back(uniform(-most, most));
       exact.push_back(x.back() / root);
     }

@@ -8,6 +8,7 @@
 #include "base/shapes.h"
 #include "committee/committee.h"
 #include "party/party_state.h"
+#include "party/training/checkpoints.h"
 #include "party/training/learner.h"
 #include "party/training/start.h"
 #include "plan/contents.h"

@@ -90,25 +90,26 @@ def _fused_adam(
         torch.ops.tercet.adam(parameter, gradient, *state, int(steps[i]), *rates)
 
 
-def _rmsprop(stock: Any, *lists: Any, **options: Any) -> None:
-    """Each list is empty, or has a tensor for each parameter."""
+def _rmsprop(tensors: list[Any], options: dict[str, Any]) -> None:
+    parameter, gradient, square, mean, buffer, step = tensors
     rates = [float(options[name]) for name in ("lr", "alpha", "eps", "weight_decay", "momentum")]
-    clear = [i for i, parameter in enumerate(lists[0]) if not is_secret_torch_tensor(parameter)]
-    for i in sorted(set(range(len(lists[0]))).difference(clear)):
-        parameter, gradient, square, mean, buffer, step = (x[i] if x else None for x in lists)
-        step += 1
-        gradient = -gradient if options["maximize"] else gradient
-        torch.ops.tercet.rmsprop(
-            parameter, gradient, square, mean, buffer, square.square_bits, *rates
-        )
-    stock(*([x[i] for i in clear if x] for x in lists), **options)
+    step += 1
+    gradient = -gradient if options["maximize"] else gradient
+    torch.ops.tercet.rmsprop(parameter, gradient, square, mean, buffer, square.square_bits, *rates)
 
 
-def _for_secrets(stock: Any) -> Any:
+def _also_for_secrets(stock: Any) -> Any:
+    """Each list that `RMSprop.step` passes is empty, or has a tensor for each parameter."""
+
     @functools.wraps(stock)
-    def rmsprop(*args: Any, **options: Any) -> None:
-        is_ours = len(args) == 6 and any(hasattr(square, "square_bits") for square in args[2])
-        return _rmsprop(stock, *args, **options) if is_ours else stock(*args, **options)
+    def rmsprop(*lists: Any, **options: Any) -> Any:
+        squares = lists[2] if len(lists) == 6 else ()
+        secret = [i for i, square in enumerate(squares) if hasattr(square, "square_bits")]
+        for i in secret:
+            _rmsprop([each[i] if each else None for each in lists], options)
+        if secret:
+            lists = tuple([x for i, x in enumerate(each) if i not in secret] for each in lists)
+        return stock(*lists, **options)
 
     return rmsprop
 
@@ -120,7 +121,7 @@ def install() -> None:
     register_optimizer_step_pre_hook(_before_step)
     register_optimizer_step_post_hook(_after_step)
     module: Any = importlib.import_module("torch.optim.rmsprop")
-    module.rmsprop = _for_secrets(module.rmsprop)
+    module.rmsprop = _also_for_secrets(module.rmsprop)
     for name in ("_fused_adam_", "_fused_adamw_"):
         for form in ("", ".tensor_lr"):
             _kernels.impl(name + form, functools.partial(_fused_adam, name == "_fused_adamw_"))
