@@ -34,9 +34,10 @@ unpack_arm_libraries() {
   "${apt[@]}" update
   (cd "$1/packages" && "${apt[@]}" download libssl3 libssl-dev libfmt9 libfmt-dev libhwy1 libhwy-dev \
     libtomlplusplus3 libtomlplusplus-dev libgtest-dev libgmock-dev librapidcheck-dev \
-    libzip-dev libspng-dev libjpeg62-turbo-dev libexif-dev \
+    libzip4 libzip-dev libspng0 libspng-dev libjpeg62-turbo libjpeg62-turbo-dev libexif12 libexif-dev \
     "libboost-context$boost-dev" "libboost-context$boost.0")
   for package in "$1"/packages/*.deb; do dpkg-deb --extract "$package" "$1"; done
+  cp /usr/lib/*/cmake/BoostDetectToolset-*.cmake "$1/usr/lib/aarch64-linux-gnu/cmake"
   touch "$1/complete"
 }
 
