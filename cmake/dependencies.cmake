@@ -12,6 +12,7 @@ find_library(ZIP_LIBRARY zip REQUIRED)
 find_library(SPNG_LIBRARY spng REQUIRED)
 find_library(JPEG_LIBRARY jpeg REQUIRED)
 find_library(EXIF_LIBRARY exif REQUIRED)
+find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 
 # Kernels for AVX-512, AVX2, NEON and a portable fallback. Lanes must be known when compiling.
 add_library(tercet_highway INTERFACE)

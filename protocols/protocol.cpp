@@ -17,6 +17,10 @@ namespace {
   fail(Failure::other, "internal error: only two holders can read a table without comparisons");
 }
 
+[[noreturn]] void fail_without_tables() {
+  fail(Failure::other, "internal error: this protocol can neither move rows nor draw noise");
+}
+
 }  // namespace
 
 int Protocol::width() const {
@@ -54,6 +58,20 @@ Share Protocol::steps(const Share& x, int width, const RingTensor& thresholds,
   return to_integer(sign(margins, width)).linear([&](const RingTensor& reached) {
     return ring::Bilinear::matmul()(convert_signed(rises, reached.ring()), reached);
   });
+}
+
+Ranking Protocol::rank(std::span<const SortKey> /*keys*/, std::int64_t /*segment*/) {
+  fail_without_tables();
+}
+
+Ranking Protocol::shuffle(std::int64_t /*rows*/) { fail_without_tables(); }
+
+Share Protocol::reorder(const Share& /*x*/, const Ranking& /*ranking*/, Move /*move*/) {
+  fail_without_tables();
+}
+
+Share Protocol::sum_of_draws(const Shape& /*shape*/, const std::function<RingTensor()>& /*draw*/) {
+  fail_without_tables();
 }
 
 Share Protocol::columns(const Share& /*index*/, const RingTensor& /*table*/) {

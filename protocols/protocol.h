@@ -1,6 +1,7 @@
 #pragma once
 
 #include <any>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -40,6 +41,21 @@ struct Output {
 struct Sign {
   Shape shape;
   std::any bits;
+};
+
+/// A secret permutation that gives each row its rank, in whatever form the protocol that made it
+/// likes. It serves in all of that protocol's rings. No caller can make one of its own numbers,
+/// since the protocol may open it after a shuffle, which hides nothing but a true permutation.
+struct Ranking {
+  std::any permutation;
+};
+
+enum class Move { to_ranks, from_ranks };
+
+/// The low `bits` bits of each of a flat tensor's elements, as an unsigned number.
+struct SortKey {
+  Share values;
+  int bits;
 };
 
 struct Rectified {
@@ -175,6 +191,17 @@ class Protocol {
 
   /// The entries of a public, flat `table` of 2^w elements. Needs 0 <= index < 2^w and 0 < w < k.
   virtual Share look_up(const Share& index, const RingTensor& table);
+
+  /// The stable order by `keys`, of which the first counts most. Each run of `segment` rows is
+  /// sorted apart. There is at least one row, and a key has from 1 to k bits.
+  virtual Ranking rank(std::span<const SortKey> keys, std::int64_t segment);
+  /// A uniform order that no role knows.
+  virtual Ranking shuffle(std::int64_t rows);
+  /// Moves the first axis of x. Exact in the ring.
+  virtual Share reorder(const Share& x, const Ranking& ranking, Move move);
+
+  /// The sum of what `draw` gives each holder, which it calls only there. Nobody learns a term.
+  virtual Share sum_of_draws(const Shape& shape, const std::function<RingTensor()>& draw);
 
   // Only a protocol that `shifts_alone` has the next two.
 

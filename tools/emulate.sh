@@ -35,6 +35,7 @@ unpack_arm_libraries() {
   (cd "$1/packages" && "${apt[@]}" download libssl3 libssl-dev libfmt9 libfmt-dev libhwy1 libhwy-dev \
     libtomlplusplus3 libtomlplusplus-dev libgtest-dev libgmock-dev librapidcheck-dev \
     libzip4 libzip-dev libspng0 libspng-dev libjpeg62-turbo libjpeg62-turbo-dev libexif12 libexif-dev \
+    libutf8proc2 libutf8proc-dev \
     "libboost-context$boost-dev" "libboost-context$boost.0")
   for package in "$1"/packages/*.deb; do dpkg-deb --extract "$package" "$1"; done
   cp /usr/lib/*/cmake/BoostDetectToolset-*.cmake "$1/usr/lib/aarch64-linux-gnu/cmake"

@@ -25,7 +25,7 @@ need_packages() {
 need_tools_and_libraries() {
   need_packages g++ cmake ninja-build ccache libssl-dev libboost-dev libboost-context-dev \
     libfmt-dev libhwy-dev libprotozero-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev \
-    libzip-dev libspng-dev libjpeg-dev libexif-dev
+    libzip-dev libspng-dev libjpeg-dev libexif-dev libutf8proc-dev
 }
 
 need_test_packages() {

@@ -29,6 +29,10 @@ struct RoundOptions {
   /// No report may stand for more samples, and so have more weight. 0 stands for 2^30 divided by
   /// the number of clients.
   std::int64_t most_samples = 0;
+  /// For differential privacy. Each client scales its change down to an L2 norm of `largest_norm`,
+  /// and each holder adds Gaussian noise of `noise_multiplier` times that to the sum. All reports
+  /// then weigh the same, and the two limits above are not used.
+  double largest_norm = 0, noise_multiplier = 0;
 };
 
 struct Round {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tercet/array.h"
+#include "tercet/encoding.h"
 #include "tercet/export.h"
 #include "tercet/plan.h"
 #include "tercet/session.h"
@@ -36,6 +37,9 @@ class TERCET_API Model {
     std::string name;
     DType dtype;
     Dims dims;
+    /// An input of text is int64, since it comes as hashes. An output of text is uint8, and has a
+    /// last axis for the bytes.
+    Encoding encoding = Encoding::none;
   };
 
   /// Refuses a model that cannot run, with a list of all that it does not support.
@@ -64,6 +68,9 @@ class TERCET_API Model {
   /// For a model with one input and one output.
   Tensor operator()(const Tensor& input) const;
   std::vector<Tensor> operator()(const std::vector<Tensor>& inputs) const;
+  /// The same for inputs that went through `encode_input` before they were shared. Only so can
+  /// they be texts or missing, and a tree sees all their bits.
+  std::vector<Tensor> apply_encoded(const std::vector<Tensor>& inputs) const;
 
  private:
   friend struct ModelAccess;

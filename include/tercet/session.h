@@ -57,12 +57,16 @@ struct Saved {
   std::vector<std::string> clients = {};
   /// By input: the names of its columns as a line of CSV, if its owner has published them.
   std::map<std::string, std::string> columns = {};
+  /// The served plan's notes on the encodings of its inputs and outputs.
+  std::map<std::string, std::string> encodings = {};
 };
 
 /// The outputs of a query.
 struct Answer : NamedArrays {
   /// Of the served plan that gave them.
   std::int64_t version = 0;
+  /// The outputs that are arrays of texts, for `texts_in`.
+  std::vector<std::string> texts = {};
 };
 
 /// A client's view of the workers that compute for it. Threads that share it take turns.

@@ -29,10 +29,6 @@ class AnyModulus final : public Additive {
     return Share(rounded - bits_as_integers(team(), ring(), carried, x.shape()));
   }
 
-  Sign sign(const Share& x, int width) override {
-    return {x.shape(), sign_of(open_without_wrap(x), width)};
-  }
-
   Share relu(const Share& x, int width) override {
     MaskedTiles masked = open_without_wrap(x);
     const MaskedTiles keep = sign_of(masked, width);
@@ -77,6 +73,11 @@ class AnyModulus final : public Additive {
     std::vector<Share> counts;
     for (const Tag& tag : tags) counts.push_back(failures_of(tag));
     return to_integer(sign(-concatenate(counts, 0), width()));
+  }
+
+ protected:
+  MaskedTiles open_low_bits(const Share& x, int bits) override {
+    return low_bits(open_without_wrap(x), bits);
   }
 
  private:

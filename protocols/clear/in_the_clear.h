@@ -57,6 +57,14 @@ class InTheClear : public Protocol {
     return concatenate(tiles, 1);
   }
 
+  Ranking rank(std::span<const SortKey> keys, std::int64_t segment) override;
+  Ranking shuffle(std::int64_t rows) override;
+  Share reorder(const Share& x, const Ranking& ranking, Move move) override;
+
+  Share sum_of_draws(const Shape& /*shape*/, const std::function<RingTensor()>& draw) override {
+    return constant(draw());
+  }
+
  protected:
   virtual Tag tag_of(bool passed) { return {{passed ? 0U : 1U, 0}}; }
 };

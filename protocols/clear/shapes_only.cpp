@@ -46,6 +46,16 @@ class ShapesOnly final : public Protocol {
     return std::vector(values.size(), blank(sign.shape));
   }
 
+  Ranking rank(std::span<const SortKey>, std::int64_t) override {
+    require_room();
+    return {};
+  }
+  Ranking shuffle(std::int64_t) override { return {}; }
+  Share reorder(const Share& x, const Ranking&, Move) override { return blank(x.shape()); }
+  Share sum_of_draws(const Shape& shape, const std::function<RingTensor()>&) override {
+    return blank(shape);
+  }
+
   Tag test_width(const Share&, int) override {
     require_room();
     return {};

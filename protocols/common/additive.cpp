@@ -4,6 +4,7 @@
 
 #include "protocols/common/interpolation.h"
 #include "protocols/common/products.h"
+#include "protocols/common/ranking.h"
 #include "protocols/common/truncation.h"
 #include "protocols/common/two_holders.h"
 #include "ring/arithmetic.h"
@@ -73,9 +74,12 @@ Share Additive::resize(const Share& x, Protocol& target, int dropped) {
   return Share(extend_masked(team_, open_masked(team_, split(x.part())), other, x.shape()));
 }
 
+MaskedTiles Additive::open_low_bits(const Share& x, int bits) {
+  return open_masked(team_, split(convert(x.part(), Ring::bits(bits))));
+}
+
 Sign Additive::sign(const Share& x, int width) {
-  const MaskedTiles masked = open_masked(team_, split(convert(x.part(), Ring::bits(width))));
-  return {x.shape(), non_negative(team_, masked, width)};
+  return {x.shape(), non_negative(team_, open_low_bits(x, width), width)};
 }
 
 Share Additive::to_integer(const Sign& sign) {
@@ -131,6 +135,22 @@ Share Additive::steps(const Share& x, int width, const RingTensor& thresholds,
   const MaskedTiles masked =
       open_masked(team_, split(convert(x.part(), low), step_tile_size(thresholds)));
   return Share(step_functions(team_, masked, width, thresholds, rises));
+}
+
+Ranking Additive::rank(std::span<const SortKey> keys, std::int64_t segment) {
+  std::vector<MaskedKey> masked;
+  for (const auto& [values, bits] : keys) masked.push_back({open_low_bits(values, bits), bits});
+  return rank_rows(team_, std::move(masked), keys[0].values.size(), segment);
+}
+
+Ranking Additive::shuffle(std::int64_t rows) { return shuffle_rows(team_, rows); }
+
+Share Additive::reorder(const Share& x, const Ranking& ranking, Move move) {
+  return Share(reorder_rows(team_, x.part(), ranking, move));
+}
+
+Share Additive::sum_of_draws(const Shape& shape, const std::function<RingTensor()>& draw) {
+  return refresh(Share(holders_.has_data() ? draw() : RingTensor::blank(ring(), shape)));
 }
 
 Share Additive::columns(const Share& index, const RingTensor& table) {

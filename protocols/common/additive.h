@@ -35,6 +35,10 @@ class Additive : public Protocol {
   Rectified rectify(const Share& x, int bits, Rounding rounding, int width) override;
   Share steps(const Share& x, int width, const RingTensor& thresholds,
               const RingTensor& rises) override;
+  Ranking rank(std::span<const SortKey> keys, std::int64_t segment) override;
+  Ranking shuffle(std::int64_t rows) override;
+  Share reorder(const Share& x, const Ranking& ranking, Move move) override;
+  Share sum_of_draws(const Shape& shape, const std::function<RingTensor()>& draw) override;
   Share columns(const Share& index, const RingTensor& table) override;
   Share interpolate(const Share& x, const Grid& grid, Protocol& target) override;
   Tag test_width(const Share& x, int width) override;
@@ -58,6 +62,8 @@ class Additive : public Protocol {
     return std::make_unique<Additive>(*this, ring);
   }
   const Team& team() const { return team_; }
+  /// x modulo 2^`bits`, masked in that ring. One round.
+  virtual MaskedTiles open_low_bits(const Share& x, int bits);
 
  private:
   /// What is the same in every ring.

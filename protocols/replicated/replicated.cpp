@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "protocols/common/masked.h"
+#include "protocols/common/ranking.h"
 #include "protocols/common/tags.h"
 #include "protocols/common/tree_comparator.h"
 #include "protocols/common/truncation.h"
@@ -137,6 +138,22 @@ class Replicated final : public Protocol {
               const RingTensor& rises) override {
     const MaskedTiles masked = as_masked(replicate({&x, 1})[0], step_tile_size(thresholds));
     return reshare(step_functions(team_, masked, width, thresholds, rises));
+  }
+
+  Ranking rank(std::span<const SortKey> keys, std::int64_t segment) override {
+    std::vector<MaskedKey> masked;
+    for (const auto& [values, bits] : keys) masked.push_back({masked_anyhow(values), bits});
+    return rank_rows(team_, std::move(masked), keys[0].values.size(), segment);
+  }
+
+  Ranking shuffle(std::int64_t rows) override { return shuffle_rows(team_, rows); }
+
+  Share reorder(const Share& x, const Ranking& ranking, Move move) override {
+    return reshare(reorder_rows(team_, share_in_pair(replicate({&x, 1})[0]), ranking, move));
+  }
+
+  Share sum_of_draws(const Shape& shape, const std::function<RingTensor()>& draw) override {
+    return refresh(Share(links_.is_sizes_only() ? blank(shape) : draw()));
   }
 
   Tag test_width(const Share& x, int width) override {

@@ -7,6 +7,7 @@
 #include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
+#include "plan/encodings.h"
 #include "plan/reference.h"
 
 namespace tercet::measure {
@@ -14,7 +15,8 @@ namespace tercet::measure {
 AnswerKey::AnswerKey(Plan plan, const NamedArrays& inputs, double tolerance)
     : plan_(std::move(plan)),
       tolerance_(tolerance),
-      expected_(plan::evaluate_in_double(plan_, inputs, tolerance)) {
+      expected_(
+          plan::evaluate_in_double(plan_, plan::encoded_inputs(plan_.notes(), inputs), tolerance)) {
   const auto has_number = [](const auto& output) {
     return std::ranges::any_of(output.second.template to_vector<double>(),
                                [](double x) { return !std::isnan(x); });

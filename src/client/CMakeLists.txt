@@ -1,1 +1,3 @@
-tercet_layer(client LAYERS worker)
+tercet_layer(client
+  LAYERS worker
+  LIBRARIES nlohmann_json::nlohmann_json)

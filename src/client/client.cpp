@@ -268,6 +268,12 @@ std::vector<Reply> Client::ask_to_compute(const worker::Compute& request,
                                           const std::vector<worker::Port>& outputs) {
   const plan::Program& program = PlanAccess::program(request.plan.value());
   suit(program, inputs);
+  for (const plan::Instruction& instruction : program.instructions) {
+    std::vector<plan::Instruction>& known = requirements_.instructions;
+    if (instruction.op->name.starts_with("require_") &&
+        std::ranges::count(known, instruction.op, &plan::Instruction::op) == 0)
+      known.push_back(instruction);
+  }
   // Connected workers must not tell the guard's bit from the handles that go.
   std::vector<Reply> replies;
   const auto attempt = [&] {
@@ -284,7 +290,7 @@ std::optional<Array> Client::opened(const std::vector<Reply>& replies,
                                     const std::vector<worker::Port>& outputs) const {
   if (outputs.empty()) return std::nullopt;
   const std::optional<std::vector<Array>> values = assemble(replies, outputs);
-  if (!values) runtime::fail_by_guard(roster());
+  if (!values) runtime::fail_by_guard(roster(), nullptr, runtime::no_output, requirements_);
   return values->front();
 }
 

@@ -117,6 +117,8 @@ class Client {
   std::shared_ptr<Workers> workers_;
   std::optional<runtime::Encoder> encoder_;
   bool keeps_roster_ = false;
+  /// One instruction for each kind of check that the session has asked of the guard.
+  plan::Program requirements_;
   /// The tensors whose arrays are kept, to be brought again with more fractional bits.
   std::vector<std::weak_ptr<const Handle>> kept_arrays_;
   Origin::Total kept_bytes_ = std::make_shared<Origin::Total::element_type>();
@@ -145,6 +147,10 @@ class Client::Handle {
   worker::Id id_;
   std::unique_ptr<const Origin> origin_;
 };
+
+/// Whether each of `words` is a tag, or is in the name or the description.
+bool matches(const std::vector<std::string>& words, const std::string& name,
+             const std::string& description, const std::vector<std::string>& tags);
 
 }  // namespace tercet::client
 

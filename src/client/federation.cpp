@@ -35,9 +35,39 @@ std::vector<Port> ports_of(const NamedArrays& arrays) {
 worker::RoundTerms terms_of(std::vector<Port> model, const RoundOptions& options) {
   require(options.largest_change > 0 && std::isfinite(options.largest_change),
           "a round's largest change must be a positive number");
-  const double bits = std::max(std::ceil(std::log2(options.largest_change)), 0.0);
-  return {std::move(model), options.clients, options.minimum, static_cast<std::int64_t>(bits),
-          options.most_samples};
+  const auto parts_of = [](double term) {
+    require(term >= 0 && term <= 1e6,
+            "a round's largest norm and noise multiplier must be from 0 to 1e6");
+    return static_cast<std::int64_t>(std::ceil(term * worker::parts_of_a_term * (1 - 1e-15)));
+  };
+  worker::RoundTerms terms{std::move(model),
+                           options.clients,
+                           options.minimum,
+                           0,
+                           options.most_samples,
+                           parts_of(options.largest_norm),
+                           parts_of(options.noise_multiplier)};
+  const bool has_noise = terms.noise_multiplier > 0;
+  if (has_noise) terms.most_samples = 1;
+  const double largest = has_noise ? worker::largest_noisy_change(terms) : options.largest_change;
+  terms.change_bits = static_cast<std::int64_t>(std::ceil(std::log2(std::max(largest, 1.0))));
+  return terms;
+}
+
+/// In whole units that are rounded toward zero, so that encoding adds nothing to the norm.
+NamedArrays clipped(NamedArrays change, double largest_norm, int scale) {
+  double squares = 0;
+  for (const auto& [name, values] : change) {
+    for (const double x : values.astype(DType::float64).to_vector<double>()) squares += x * x;
+  }
+  require(std::isfinite(squares), "report: the change has NaN or an infinity");
+  const double factor = std::min(largest_norm * (1 - 1e-7) / std::sqrt(squares), 1.0);
+  for (auto& [name, values] : change) {
+    std::vector<double> numbers = values.astype(DType::float64).to_vector<double>();
+    for (double& x : numbers) x = std::ldexp(std::trunc(std::ldexp(x * factor, scale)), -scale);
+    values = Array(values.shape(), numbers);
+  }
+  return change;
 }
 
 /// Checked, since its sizes are used before any value comes.
@@ -53,8 +83,12 @@ Round round_of(const RoundState& state) {
   round.number = state.number;
   round.id = state.id;
   round.coordinator = state.coordinator;
-  round.options = {terms.clients, terms.minimum, std::ldexp(1, static_cast<int>(terms.change_bits)),
-                   terms.most_samples};
+  round.options = {terms.clients,
+                   terms.minimum,
+                   std::ldexp(1, static_cast<int>(terms.change_bits)),
+                   terms.most_samples,
+                   worker::real_term(terms.largest_norm),
+                   worker::real_term(terms.noise_multiplier)};
   round.most_samples = worker::most_samples(terms);
   round.is_open = state.is_open;
   for (const committee::Principal& client : state.reported) round.reported.push_back(client.name);
@@ -179,16 +213,19 @@ void Federation::report(const Round& round, const NamedArrays& change, std::int6
   const ring::Ring ring = ring_of_rounds(client);
   // The limits are the workers' own, whatever has become of `round` since it was fetched.
   const worker::RoundTerms terms = state_in(client, client.ask(worker::FetchRound{name_})).terms;
+  const int scale = worker::change_scale(terms, ring);
+  const bool has_noise = terms.noise_multiplier > 0;
+  if (has_noise) samples = std::min<std::int64_t>(samples, 1);
   require(samples >= 1 && samples <= worker::most_samples(terms),
           "report: the samples must be from 1 to {} in this round", worker::most_samples(terms));
   const RingTensor weight = scalar(ring, samples).reshape({1});
   const double largest = std::ldexp(1, static_cast<int>(terms.change_bits));
   std::vector<RingTensor> parts;
   parts.reserve(change.size() + 1);
-  for (const auto& [name, values] : change) {
-    parts.push_back(weight * encode(flat_change(name, values, largest), ring,
-                                    worker::change_scale(terms, ring), ring::whole_ring,
-                                    "the change"));
+  for (const auto& [name, values] :
+       has_noise ? clipped(change, worker::real_term(terms.largest_norm), scale) : change) {
+    parts.push_back(weight * encode(flat_change(name, values, largest), ring, scale,
+                                    ring::whole_ring, "the change"));
   }
   parts.push_back(weight);
   const RingTensor elements = concatenate(parts, 0);

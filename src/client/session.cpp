@@ -33,15 +33,18 @@ Tensor move_to(Client& client, const Tensor& value, Place place, std::string_vie
   return moved;
 }
 
-bool matches(const worker::Published& listing, const std::string& word) {
-  const auto is_in = [&](const std::string& text) {
-    return lower_case(text).find(lower_case(word)) != std::string::npos;
-  };
-  return is_in(listing.port.name) || is_in(listing.description) ||
-         std::ranges::count(listing.tags, lower_case(word), lower_case) > 0;
-}
-
 }  // namespace
+
+bool client::matches(const std::vector<std::string>& words, const std::string& name,
+                     const std::string& description, const std::vector<std::string>& tags) {
+  return std::ranges::all_of(words, [&](const std::string& word) {
+    const auto is_in = [&](const std::string& text) {
+      return lower_case(text).find(lower_case(word)) != std::string::npos;
+    };
+    return is_in(name) || is_in(description) ||
+           std::ranges::count(tags, lower_case(word), lower_case) > 0;
+  });
+}
 
 Session Session::local(const Settings& settings) {
   return Session(std::make_shared<State>(
@@ -145,10 +148,10 @@ std::vector<Dataset> Session::search(const std::vector<std::string>& words) {
   std::vector<Dataset> found;
   for (RoleId role; client.roster().is_holder(role); ++role.index) {
     for (const worker::Published& listing : replies[role.index].published) {
-      if (!std::ranges::all_of(words,
-                               [&](const std::string& word) { return matches(listing, word); }))
-        continue;
       const worker::Port& port = listing.port;
+      if (!listing.table.empty() ||
+          !client::matches(words, port.name, listing.description, listing.tags))
+        continue;
       const Tensor tensor = client.new_tensor({port.dtype, port.dims}, plan::place_of(role));
       client.ask(worker::Open{Client::id_of(tensor), port, plan::place_of(role), listing.version});
       found.push_back({client.roster().names()[role.index], port.name, listing.version,

@@ -8,6 +8,7 @@
 #include "client/client.h"
 #include "client/local_workers.h"
 #include "plan/contents.h"
+#include "plan/encodings.h"
 #include "runtime/inputs.h"
 #include "runtime/widening.h"
 #include "tercet/operations.h"
@@ -93,6 +94,12 @@ Plan proposal_of(Client& client, const Plan& plan,
   for (const Plan::Input& input : plan.inputs()) {
     if (!published.contains(input.name)) continue;
     const worker::Published& listing = published.at(input.name);
+    const Encoding encoding = noted_encoding(plan.notes(), input_encoding_note + input.name);
+    require(
+        encoding == Encoding::none || encoding == Encoding::marked_missing,
+        "{} is encoded by whoever brings it, and so cannot be published data; `serve` the model, "
+        "and let the data's owner query it",
+        runtime::describe(input));
     require(listing.port.dtype == input.dtype, "{} is {} in the plan, but {} publishes it as {}",
             runtime::describe(input), name_of(input.dtype), input.owner,
             name_of(listing.port.dtype));
@@ -148,7 +155,8 @@ std::map<std::string, worker::Stored> list_stored(Client& client) {
   return newest;
 }
 
-Answer query_as(Client& client, const worker::Stored& served, const NamedArrays& inputs) {
+Answer query_as(Client& client, const worker::Stored& served, const NamedArrays& given) {
+  const NamedArrays inputs = plan::encoded_inputs(served.encodings, given);
   std::vector<Plan::Input> declared;
   for (const Port& port : served.inputs) {
     declared.push_back({port.name, port.dtype, port.dims, ""});
@@ -167,6 +175,10 @@ Answer query_as(Client& client, const worker::Stored& served, const NamedArrays&
     return answer.has_value();
   };
   client.until_passed(attempt, nullptr);
+  for (const Port& port : served.outputs) {
+    if (noted_encoding(served.encodings, output_encoding_note + port.name) == Encoding::text)
+      answer.value().texts.push_back(port.name);
+  }
   return answer.value();
 }
 
@@ -179,7 +191,8 @@ NamedArrays Session::run(const Plan& plan, const NamedArrays& inputs) {
     return local->run_job(plan, inputs, client.statistics());
 
   const plan::Program& program = PlanAccess::program(plan);
-  Brought brought = bring(client, plan.inputs(), inputs, runtime::uses_of_inputs(program));
+  Brought brought = bring(client, plan.inputs(), plan::encoded_inputs(plan.notes(), inputs),
+                          runtime::uses_of_inputs(program));
   std::map<std::string, worker::Published> published;
   if (inputs.size() < plan.inputs().size()) published = published_inputs(client, plan);
   std::erase_if(published, [&](const auto& entry) { return inputs.contains(entry.first); });
@@ -242,7 +255,8 @@ Answer Session::query(const std::string& name, const NamedArrays& inputs) {
       if (error.failure() != Failure::refused) throw;
       served = list_stored(client);
       if (served.contains(name) && served.at(name).inputs == known.inputs &&
-          served.at(name).outputs == known.outputs) {
+          served.at(name).outputs == known.outputs &&
+          served.at(name).encodings == known.encodings) {
         throw;
       }
     }
@@ -266,7 +280,8 @@ std::vector<Saved> Session::saved() {
   std::vector<Saved> all;
   for (const auto& [name, stored] : state_->served)
     all.push_back({name, stored.owner, stored.epoch, as_ports(stored.inputs),
-                   as_ports(stored.outputs), stored.version, stored.readers, stored.columns});
+                   as_ports(stored.outputs), stored.version, stored.readers, stored.columns,
+                   stored.encodings});
   return all;
 }
 

@@ -18,7 +18,7 @@ namespace {
 
 /// Raise it with any change to what roles send each other, from the handshake on, or to the
 /// order in which the evaluator starts instructions.
-constexpr int wire_version = 5;
+constexpr int wire_version = 6;
 
 constexpr std::size_t longest_hello = 65536;
 constexpr std::size_t longest_term = 200;

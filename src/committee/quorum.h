@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -45,10 +46,14 @@ struct Ballot {
   std::optional<Approval> approval = {};
   /// Of the tables that it brings to that plan.
   std::vector<Header> headers = {};
+  /// By table: the part of its privacy budget that this worker knows to be spent, and for its own
+  /// tables the whole budget and what the plan takes of it.
+  std::map<std::string, std::int64_t> budgets_spent = {};
+  std::map<std::string, Approval> budgets = {};
 
   static auto fields(auto& x) {
     return std::tie(x.digest, x.objection, x.generations, x.new_id, x.has_strays, x.runs_spent,
-                    x.approval, x.headers);
+                    x.approval, x.headers, x.budgets_spent, x.budgets);
   }
 };
 

@@ -19,9 +19,12 @@ struct RoundTerms {
   std::int64_t change_bits = 0;
   /// Of one report. 0 stands for as many as the sum has room for.
   std::int64_t most_samples = 0;
+  /// Both are in billionths, and 0 if the average has no noise.
+  std::int64_t largest_norm = 0, noise_multiplier = 0;
 
   static auto fields(auto& x) {
-    return std::tie(x.model, x.clients, x.minimum, x.change_bits, x.most_samples);
+    return std::tie(x.model, x.clients, x.minimum, x.change_bits, x.most_samples, x.largest_norm,
+                    x.noise_multiplier);
   }
 };
 

@@ -34,7 +34,8 @@ DecoderPorts::DecoderPorts(const onnx::Graph& graph)
       positions(index_of(graph, graph.inputs, "position_ids")),
       logits(index_of(graph, graph.outputs, "logits")) {
   for (std::size_t index = 0; index < graph.inputs.size(); ++index) {
-    const onnx::DeclaredInput& input = inputs_.emplace_back(onnx::describe(graph.inputs[index]));
+    const onnx::DeclaredInput& input =
+        inputs_.emplace_back(onnx::describe(graph.inputs[index], Encoding::none));
     const bool is_cache = input.name.starts_with(past_prefix);
     if (!is_cache && index != tokens && index != mask && index != positions)
       refuse_decoder(graph, "it has the unknown input " + onnx::in_quotes(input.name));

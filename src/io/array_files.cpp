@@ -7,6 +7,7 @@
 #include "base/require.h"
 #include "base/shapes.h"
 #include "base/text.h"
+#include "io/cells.h"
 #include "io/csv.h"
 #include "io/npy.h"
 #include "io/npz.h"
@@ -104,13 +105,15 @@ Loaded read_table(const Source& source, DType dtype, const std::optional<Shape>&
   Loaded table = source.read("table", [&](std::string_view file) {
     TableOptions options{columns};
     options.add_suffixes(source.choice);
+    if (columns.encoding == Encoding::text && options.names().empty() && !options.has_header)
+      options.columns.chosen = {columns.input};
     if (!expected) return parse_table(file, dtype, options);
     options.fits = [&](std::int64_t height, std::int64_t width) {
       return fit({height, width}, *expected).has_value();
     };
     Loaded loaded = parse_table(file, dtype, options);
     const Shape size = loaded.values.shape();
-    const std::optional<Shape> shape = fit(size, *expected);
+    std::optional<Shape> shape = fit({size[0], size[1]}, *expected);
     require(shape.has_value(),
             "its rows and columns, {} by {}, do not make the shape {}; give a line for each index "
             "of the first axis, and {}",
@@ -118,6 +121,7 @@ Loaded read_table(const Source& source, DType dtype, const std::optional<Shape>&
             loaded.columns.empty() ? "no other columns, or a header to choose them from"
                                    : fmt::format("choose the columns with {}; now they are {}",
                                                  columns.option, listed(loaded.columns)));
+    if (columns.encoding == Encoding::text) shape->push_back(size.back());
     loaded.values = loaded.values.reshape(*shape);
     return loaded;
   });
@@ -182,6 +186,11 @@ Loaded read_data(const fs::path& path, const Columns& columns) {
 
 Shape read_shape(const fs::path& path, const Shape& expected, const Columns& columns) {
   const Source source(path);
+  if (columns.encoding == Encoding::text) {
+    const Array texts = read_as(source, DType::uint8, expected, columns).values;
+    texts_in(texts);  // or refuse them
+    return {texts.shape().begin(), texts.shape().end() - 1};
+  }
   if (source.kind == Kind::npy) return read_npy_shape(path);
   if (source.kind == Kind::table)
     return read_table(source, DType::float64, expected, columns).values.shape();
@@ -209,6 +218,18 @@ std::string file_contents(const fs::path& path, const Array& array) {
   const Shape sizes = without_ones(array.shape());
   const std::int64_t rows = sizes.empty() ? 1 : sizes.size() == 2 ? sizes[0] : array.shape()[0];
   return format_table(array, rows, extension_of(path) == ".tsv" ? '\t' : ',');
+}
+
+std::string file_of_texts(const fs::path& path, const Array& bytes) {
+  const Shape shape(bytes.shape().begin(), bytes.shape().end() - 1);
+  require_format(path, to_dims(shape));
+  if (!is_table(path)) return texts_to_npy(bytes);
+  const std::int64_t width = shape.empty() ? 1 : element_count({shape.begin() + 1, shape.end()});
+  const char separator = extension_of(path) == ".tsv" ? '\t' : ',';
+  std::string file;
+  for (std::int64_t count = 0; const std::string& text : texts_in(bytes))
+    file += cell_of(text) + (++count % width == 0 ? '\n' : separator);
+  return file;
 }
 
 }  // namespace tercet::io

@@ -46,5 +46,7 @@ void require_output_file(const std::filesystem::path& path, const Dims& dims);
 
 /// The contents of a file of that name that holds `array`.
 std::string file_contents(const std::filesystem::path& path, const Array& array);
+/// The same for an array of texts.
+std::string file_of_texts(const std::filesystem::path& path, const Array& bytes);
 
 }  // namespace tercet::io

@@ -1,9 +1,12 @@
 #include "io/cells.h"
 
 #include <iconv.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
+#include <memory>
 #include <tuple>
 
 #include "base/require.h"
@@ -153,6 +156,20 @@ std::string text_of(std::string_view cell) {
   for (std::size_t at = 0; at < cell.size(); at += cell.substr(at).starts_with("\"\"") ? 2 : 1)
     text += cell[at];
   return text;
+}
+
+std::string composed_text_of(std::string_view cell) {
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> composed(
+      utf8proc_NFC(reinterpret_cast<const utf8proc_uint8_t*>(text_of(cell).c_str())), std::free);
+  require(composed != nullptr, "is not UTF-8; save the file as CSV in UTF-8");
+  return reinterpret_cast<const char*>(composed.get());
+}
+
+std::string cell_of(std::string_view text) {
+  std::string cell =
+      trimmed(text).find_first_of("=+-@\r\n") == 0 || text.starts_with('\t') ? "\"'" : "\"";
+  for (const char next : text) cell.append(next == '"' ? 2 : 1, next);
+  return cell + '"';
 }
 
 }  // namespace tercet::io

@@ -33,4 +33,11 @@ Cells split_cells(std::string_view text);
 /// What a cell says, with each doubled quote made single.
 std::string text_of(std::string_view cell);
 
+/// The same in Unicode's composed form, so that an accent is one letter on every system. Refuses a
+/// cell that is not UTF-8.
+std::string composed_text_of(std::string_view cell);
+/// A text as a cell. A spreadsheet would run a text that starts like a formula, so such a text
+/// gets an apostrophe before it.
+std::string cell_of(std::string_view text);
+
 }  // namespace tercet::io

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tercet/encoding.h"
+
 // Which columns of a table an input takes. docs/files.md has the rules.
 
 namespace tercet::io {
@@ -30,6 +32,8 @@ struct Columns {
   std::int64_t rows_elsewhere = 0;
   /// How the user chooses, for messages.
   std::string option = "--columns";
+  /// Of the input. With any, a cell may be missing. Texts need a header.
+  Encoding encoding = Encoding::none;
 };
 
 /// From a line of CSV, which may be in brackets like a list in JSON. Refuses an empty name, and

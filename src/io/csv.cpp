@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <limits>
 #include <optional>
 
 #include "base/dtype.h"
@@ -14,14 +16,6 @@
 
 namespace tercet::io {
 namespace {
-
-/// True for 1,234 and -12,345, where `mark` may just as well separate thousands.
-bool may_group_thousands(std::string_view cell, char mark) {
-  if (cell.find_first_of("+-") == 0) cell.remove_prefix(1);
-  const std::size_t at = cell.find_first_not_of(digits);
-  return at >= 1 && at <= 3 && cell[0] != '0' && cell[at] == mark && cell.size() == at + 4 &&
-         cell.find_first_not_of(digits, at + 1) == std::string_view::npos;
-}
 
 /// The cells that an input takes.
 struct Table {
@@ -37,29 +31,10 @@ struct Table {
   }
 };
 
-/// Some number must show which it is, except for a point between commas or tabs.
 char find_decimal_mark(const Table& table) {
-  char mark = 0;
-  bool certain = false;
-  std::string first_use;
-  table.for_each_cell([&](std::string_view cell, std::size_t line, std::size_t column) {
-    const std::size_t at = cell.find_first_of(".,");
-    if (at == std::string_view::npos || !is_number(cell)) return;
-    if (mark == 0) {
-      mark = cell[at];
-      first_use = fmt::format("line {}, column {}", line, column);
-    }
-    require(cell[at] == mark,
-            "line {}, column {} and {} differ in their decimal mark; write a point in every "
-            "number, and no thousands separator",
-            line, column, first_use);
-    certain |= !may_group_thousands(cell, mark) || (mark == '.' && table.layout.separator != ';');
-  });
-  require(mark == 0 || certain,
-          "{}: the '{}' could mark decimals or thousands; add :decimal-{} to the file's name, or "
-          "save it with no thousands separator",
-          first_use, mark, mark == ',' ? "comma" : "point");
-  return mark == 0 ? '.' : mark;
+  DecimalMark mark(table.layout.separator);
+  table.for_each_cell(std::bind_front(&DecimalMark::add, &mark));
+  return mark.find();
 }
 
 template <class T>
@@ -103,7 +78,10 @@ Array parse_cells(const Table& table, const TableOptions& options) {
   std::vector<T> values;
   table.for_each_cell([&](std::string_view cell, std::size_t line, std::size_t column) {
     try {
-      values.push_back(parse_cell<T>(cell, decimal_mark));
+      const bool is_missing =
+          options.columns.encoding != Encoding::none && (cell.empty() || is_missing_marker(cell));
+      values.push_back(is_missing ? std::numeric_limits<T>::quiet_NaN()
+                                  : parse_cell<T>(cell, decimal_mark));
     } catch (const Error& error) {
       const bool is_text = !cell.empty() && !is_number(cell);
       refuse("line {}, column {} {}{}", line, column, error.what(),
@@ -111,6 +89,18 @@ Array parse_cells(const Table& table, const TableOptions& options) {
     }
   });
   return Array({std::ssize(table.layout.rows), std::ssize(table.selection.places)}, values);
+}
+
+Array parse_texts(const Table& table, const TableOptions& /*options*/) {
+  std::vector<std::string> texts;
+  table.for_each_cell([&](std::string_view cell, std::size_t line, std::size_t column) {
+    try {
+      texts.push_back(composed_text_of(cell));
+    } catch (const Error& error) {
+      refuse("line {}, column {} {}", line, column, error.what());
+    }
+  });
+  return array_of_texts({std::ssize(table.layout.rows), std::ssize(table.selection.places)}, texts);
 }
 
 template <class T>
@@ -135,7 +125,9 @@ Loaded parse_table(std::string_view file, DType dtype, const TableOptions& optio
   const std::string text = plain_text(file);
   Table table{find_layout(text, options), {}};
   table.selection = select_columns(table.layout, options);
-  const auto parse = is_floating(dtype)       ? parse_cells<double>
+  const auto parse = options.columns.encoding == Encoding::text ? parse_texts
+                     : is_floating(dtype) || options.columns.encoding != Encoding::none
+                         ? parse_cells<double>
                      : dtype == DType::uint64 ? parse_cells<std::uint64_t>
                                               : parse_cells<std::int64_t>;
   return {parse(table, options), table.selection.names, table.selection.remark};

@@ -19,8 +19,9 @@ struct Loaded {
 };
 
 /// The numbers of a table's chosen columns, as [rows, columns]. They are float64 for a floating
-/// `dtype`, and otherwise exact: uint64 if that is `dtype`, or else int64. An error may quote the
-/// header. Of any other cell it gives the line and the column, and never the contents.
+/// `dtype`, and otherwise exact: uint64 if that is `dtype`, or else int64. Texts have a further
+/// axis. An error may quote the header. Of any other cell it gives the line and the column, and
+/// never the contents.
 Loaded parse_table(std::string_view file, DType dtype, const TableOptions& options = {});
 
 /// The elements in `rows` lines, with enough digits to be read back exactly.

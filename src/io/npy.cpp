@@ -176,6 +176,20 @@ Header header_of(std::string_view start, std::size_t file_size) {
   return header;
 }
 
+std::string npy_file(const std::string& type, const Shape& shape, const Array& array) {
+  std::string sizes;
+  for (const std::int64_t size : shape) sizes += fmt::format("{}, ", size);
+  if (!sizes.empty()) sizes.resize(sizes.size() - (shape.size() == 1 ? 1 : 2));
+  std::string header =
+      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}), }}", type, sizes);
+  header.append(63 - (10 + header.size()) % 64, ' ') += '\n';  // the data starts on 64 bytes
+
+  std::string file(npy_magic);
+  file += {1, 0, static_cast<char>(header.size() & 255), static_cast<char>(header.size() >> 8)};
+  file += header;
+  return file.append(reinterpret_cast<const char*>(array.bytes().data()), array.bytes().size());
+}
+
 }  // namespace
 
 Array parse_npy(std::string_view file) {
@@ -219,18 +233,14 @@ Shape read_npy_shape(const std::filesystem::path& path) {
 }
 
 std::string to_npy(const Array& array) {
-  std::string sizes;
-  for (const std::int64_t size : array.shape()) sizes += fmt::format("{}, ", size);
-  if (!sizes.empty()) sizes.resize(sizes.size() - (array.shape().size() == 1 ? 1 : 2));
-  std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}",
-                                   element_size(array.dtype()) == 1 ? '|' : '<',
-                                   type_codes.at(static_cast<std::size_t>(array.dtype())), sizes);
-  header.append(63 - (10 + header.size()) % 64, ' ') += '\n';  // the data starts on 64 bytes
+  return npy_file(fmt::format("{}{}", element_size(array.dtype()) == 1 ? '|' : '<',
+                              type_codes.at(static_cast<std::size_t>(array.dtype()))),
+                  array.shape(), array);
+}
 
-  std::string file(npy_magic);
-  file += {1, 0, static_cast<char>(header.size() & 255), static_cast<char>(header.size() >> 8)};
-  file += header;
-  return file.append(reinterpret_cast<const char*>(array.bytes().data()), array.bytes().size());
+std::string texts_to_npy(const Array& bytes) {
+  return npy_file(fmt::format("|S{}", bytes.shape().back()),
+                  {bytes.shape().begin(), bytes.shape().end() - 1}, bytes);
 }
 
 }  // namespace tercet::io

@@ -30,5 +30,7 @@ Shape read_npy_shape(const Stream& file);
 Shape read_npy_shape(const std::filesystem::path& path);
 
 std::string to_npy(const Array& array);
+/// An array of texts, as NumPy's strings of bytes.
+std::string texts_to_npy(const Array& bytes);
 
 }  // namespace tercet::io

@@ -24,11 +24,27 @@ std::optional<T> parse_all(std::string_view text) {
 
 /// With either decimal mark.
 bool is_number(std::string_view cell);
+/// What tools write in place of a missing value, such as NA.
+bool is_missing_marker(std::string_view cell);
 /// As in 2024-01, 2024-01-31 12:00 and 31.1.2024.
 bool is_date(std::string_view cell);
 /// False for what tools write in place of a missing number.
 bool has_letters(std::string_view cell);
 /// Text or a date that is neither a missing number nor a mistyped one.
 bool is_name(std::string_view cell);
+
+/// Some number of a table must show which it is, except for a point between commas or tabs.
+class DecimalMark {
+ public:
+  explicit DecimalMark(char separator) : separator_(separator) {}
+
+  void add(std::string_view cell, std::size_t line, std::size_t column);
+  char find() const;
+
+ private:
+  char separator_, mark_ = 0;
+  bool is_certain_ = false;
+  std::string first_use_;
+};
 
 }  // namespace tercet::io

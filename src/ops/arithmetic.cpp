@@ -198,11 +198,7 @@ Value cumsum(const Context& context, const Value& x, std::int64_t axis) {
   const Shape view = around(x.shape(), {axis});
   const int growth = growth_of(view[1]);
   const Secret terms = align(context, x, growth);
-  Share sums = terms.share.reshape(view);
-  for (std::int64_t distance = 1; distance < view[1]; distance *= 2) {
-    const Share earlier = gather(sums, Gather(view).slice(1, 0, view[1] - distance));
-    sums = sums + gather(earlier, Gather(earlier.shape()).pad({0, distance, 0}, {0, 0, 0}));
-  }
+  const Share sums = terms.share.reshape(view).linear(ring::running_sums);
   return Secret{sums, terms.home, terms.scale, std::min(terms.width + growth, context.ring_bits())};
 }
 

@@ -7,7 +7,9 @@
 #include "ops/comparison.h"
 #include "ops/guard.h"
 #include "ops/pieces.h"
+#include "ops/ranking.h"
 #include "ring/arithmetic.h"
+#include "ring/permutations.h"
 
 namespace tercet::ops {
 namespace {
@@ -97,7 +99,42 @@ Value embed(const Context& context, const Value& table, const Share& index, cons
   return rows.with(resized(narrow, found, context));
 }
 
+/// Each index sorts right behind the row that it names. Several tables count as one.
+Value look_up_by_ranks(const Context& context, const Value& table, const Share& index) {
+  const std::int64_t size = table.shape().end()[-2], columns = table.shape().back();
+  const std::int64_t entries = element_count(table.shape()) / columns, tables = entries / size;
+  const std::int64_t rows = entries + index.size();
+  const Share numbers = row_numbers(entries, entries).secret(context).share;
+  const Share starts = gather(numbers, Gather({entries}).slice(0, 0, tables, size));
+  const Share wanted = index.reshape({tables, index.size() / tables}) + starts.reshape({tables, 1});
+  const protocols::SortKey key{concatenate(std::array{numbers, wanted.reshape({index.size()})}, 0),
+                               std::max(growth_of(entries - 1), 1)};
+  return latest_before(context, table.reshape({entries, columns}), *rank(context, {&key, 1}, rows),
+                       rows)
+      .rows(entries, index.size());
+}
+
 }  // namespace
+
+bool looks_up_by_ranks(const Shape& table, const Shape& indices) {
+  constexpr double bits_of_a_mark = 3 * 64, bits_of_an_entry = 12 * 64, margin = 2;
+  const auto product = [](std::span<const std::int64_t> sizes) {
+    double all = 1;
+    for (const std::int64_t size : sizes) all *= static_cast<double>(size);
+    return all;
+  };
+  const std::span<const std::int64_t> leading(table.begin(), table.end() - 2);
+  const double size = product({&table.end()[-2], 1}), count = product(indices);
+  const double entries = product(leading) * size, rows = entries + count;
+  if (product(table) == 0 || count == 0 || rows > ring::most_permuted_rows ||
+      (entries > size &&
+       !std::equal(leading.begin(), leading.end(), indices.begin(), indices.end() - 1)))
+    return false;
+  return bits_of_a_mark * count * size > margin * rows *
+                                             (bits_of_ranking(static_cast<std::int64_t>(rows)) *
+                                                  growth_of(static_cast<std::int64_t>(entries)) +
+                                              bits_of_an_entry * static_cast<double>(table.back()));
+}
 
 Value one_hot(const Context& context, const Value& labels, std::int64_t classes) {
   require_indices(context, 2 * classes, "one_hot");
@@ -117,6 +154,8 @@ Value look_up(const Context& context, const Value& table, const Value& indices) 
   shape.push_back(size);
   const Share index = from_front(context, indices.secret(context), size);
 
+  if (looks_up_by_ranks(table.shape(), indices.shape()))
+    return look_up_by_ranks(context, table, index);
   const Secret rows = settle(context, table);
   const bool is_embedding = !table.is_public() && rows.home > 0 && table.shape().size() == 2 &&
                             size >= fewest_embeddings && table.shape()[1] >= fewest_features &&

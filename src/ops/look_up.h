@@ -12,4 +12,8 @@ Value look_up(const Context& context, const Value& table, const Value& indices);
 /// Those bits, as [labels, classes]. Needs 0 <= label < `classes`.
 Value one_hot(const Context& context, const Value& labels, std::int64_t classes);
 
+/// True if `look_up` sorts the indices among the table's rows, and false if it multiplies the table
+/// by a mark for each index and row.
+bool looks_up_by_ranks(const Shape& table, const Shape& indices);
+
 }  // namespace tercet::ops

@@ -9,6 +9,8 @@
 #include "base/shapes.h"
 #include "ops/comparison.h"
 #include "ops/pieces.h"
+#include "ops/ranking.h"
+#include "ring/permutations.h"
 
 namespace tercet::ops {
 namespace {
@@ -146,16 +148,52 @@ Sorted run_network(const Context& context, const Value& x, std::int64_t axis, st
           wanted == Wanted::both ? Secret{result(1), 0, 0, growth_of(size) + 2} : Value()};
 }
 
+Sorted sort_by_ranks(const Context& context, const Value& x, std::int64_t axis, std::int64_t count,
+                     Order order, Wanted wanted) {
+  const Shape view = around(x.shape(), {axis}), runs{view[0], view[2], view[1]};
+  const std::int64_t total = element_count(view);
+  const Value flat =
+      gather(context, Value(settle(context, x)).reshape(view), Gather(view).transpose({0, 2, 1}))
+          .reshape({total});
+  const protocols::SortKey key =
+      key_of(context, order == Order::descending ? reversed(context, flat) : flat);
+  const std::shared_ptr<Ranks> ranks = rank(context, {&key, 1}, view[1]);
+  const auto sorted = [&](const Value& column) {
+    const Value rows = reorder(context, column, *ranks, Move::to_ranks).reshape(runs);
+    return gather(context, rows, Gather(runs).slice(2, 0, count).transpose({0, 2, 1}));
+  };
+  const Value values = sorted(flat);
+  return {values, wanted == Wanted::both ? sorted(row_numbers(total, view[1])) : Value()};
+}
+
+Sorted sort_in_cheapest_way(const Context& context, const Value& x, std::int64_t axis,
+                            std::int64_t count, Order order, Wanted wanted) {
+  return (sorts_by_ranks(x.shape(), axis, count) ? sort_by_ranks : run_network)(
+      context, x, axis, count, order, wanted);
+}
+
 }  // namespace
+
+bool sorts_by_ranks(const Shape& shape, std::int64_t axis, std::int64_t count) {
+  // Ranking takes more rounds, so it must send well below what the network does.
+  constexpr std::int64_t shortest_axis = 256;
+  constexpr double bits_of_a_pair = 10, margin = 1.5;
+  const double levels = growth_of(count), pairs_of_an_element = levels * (levels + 1) / 4;
+  double total = 1;
+  for (const std::int64_t size : shape) total *= static_cast<double>(size);
+  return shape[axis] >= shortest_axis && total > 0 && total <= ring::most_permuted_rows &&
+         bits_of_a_pair * pairs_of_an_element >
+             margin * bits_of_ranking(static_cast<std::int64_t>(total));
+}
 
 Value sort(const Context& context, const Value& x, std::int64_t axis, std::int64_t count,
            Order order) {
-  return run_network(context, x, axis, count, order, Wanted::values).values;
+  return sort_in_cheapest_way(context, x, axis, count, order, Wanted::values).values;
 }
 
 Sorted sort_with_indices(const Context& context, const Value& x, std::int64_t axis,
                          std::int64_t count, Order order) {
-  return run_network(context, x, axis, count, order, Wanted::both);
+  return sort_in_cheapest_way(context, x, axis, count, order, Wanted::both);
 }
 
 }  // namespace tercet::ops

@@ -20,4 +20,7 @@ struct Sorted {
 Sorted sort_with_indices(const Context& context, const Value& x, std::int64_t axis,
                          std::int64_t count, Order order);
 
+/// True if these use a radix sort, and false for a bitonic network.
+bool sorts_by_ranks(const Shape& shape, std::int64_t axis, std::int64_t count);
+
 }  // namespace tercet::ops

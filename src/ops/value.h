@@ -93,6 +93,8 @@ struct Remembered {
   std::optional<Share> narrowed;
 };
 
+struct Ranks;
+
 /// A tensor on shares: the number v is the ring element v · 2^scale. All but `share` follows from
 /// the plan alone.
 struct Secret {
@@ -108,6 +110,8 @@ struct Secret {
   bool is_lifted = false;
   /// Null unless it outlives the run.
   std::shared_ptr<Remembered> remembered = nullptr;
+  /// Null unless `rank` or `random_ranks` gave it, which proves it to be a permutation.
+  std::shared_ptr<Ranks> ranks = nullptr;
 
   int owed() const { return scale - home; }
   /// True at the scale of a product, or of one that is doubled.

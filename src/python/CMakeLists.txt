@@ -9,7 +9,7 @@ find_package(nanobind CONFIG REQUIRED)
 set(package ${PROJECT_BINARY_DIR}/python/tercet)
 nanobind_add_module(tercet_python NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE
   core/federated.cpp core/generation.cpp core/module.cpp core/operations.cpp core/sessions.cpp
-  core/values.cpp)
+  core/tables.cpp core/values.cpp)
 target_link_libraries(tercet_python PRIVATE tercet::tercet tercet_warnings)
 target_compile_definitions(tercet_python PRIVATE TERCET_VERSION="${PROJECT_VERSION}")
 target_compile_options(tercet_python PRIVATE -O1)  # it only passes calls on

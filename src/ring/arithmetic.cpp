@@ -217,6 +217,25 @@ RingTensor absolute(const RingTensor& x) {
   return sizes;
 }
 
+RingTensor running_sums(const RingTensor& x) {
+  if (x.is_blank() || x.size() == 0) return x;
+  const Ring& ring = x.ring();
+  const Kernels& kernels = kernels_for(ring);
+  RingTensor sums(ring, x.shape());
+  const std::int64_t summed = x.shape()[1], inner = x.shape()[2];
+  const std::size_t row = inner * ring.word_size();
+  for (std::int64_t run = 0; run < x.shape()[0]; ++run) {
+    const std::byte* terms = x.data() + run * summed * row;
+    std::byte* target = sums.data() + run * summed * row;
+    std::memcpy(target, terms, row);
+    for (std::int64_t i = 1; i < summed; ++i) {
+      kernels.binary(ring, Binary::add, target + i * row, {target + (i - 1) * row, false},
+                     {terms + i * row, false}, inner);
+    }
+  }
+  return sums;
+}
+
 RingTensor sum_middle(const RingTensor& x) {
   const Ring& ring = x.ring();
   const std::int64_t outer = x.shape().at(0);

@@ -55,6 +55,9 @@ RingTensor absolute(const RingTensor& x);
 /// Sums the middle axis of [outer, summed, inner].
 RingTensor sum_middle(const RingTensor& x);
 
+/// Each element of [outer, summed, inner] plus all before it on the middle axis.
+RingTensor running_sums(const RingTensor& x);
+
 /// True if every element, read as signed, is at least -2^(width-1) and below 2^(width-1).
 bool fits(const RingTensor& x, int width);
 

@@ -6,6 +6,7 @@
 #include "base/shapes.h"
 #include "crypto/sha256.h"
 #include "plan/contents.h"
+#include "plan/encodings.h"
 #include "plan/passes.h"
 #include "runtime/widening.h"
 
@@ -65,8 +66,9 @@ Job::Job(Roster roster, RoleId self, Plan plan, const NamedArrays& inputs)
     require(found->owner == own_name || is_public(*found), "{} belongs to {}, not to {}",
             describe(*found), found->owner.empty() ? "nobody" : found->owner, own_name);
   }
+  const NamedArrays encoded = plan::encoded_inputs(plan_.notes(), inputs);
   for (const Plan::Input& input : plan_.inputs()) {
-    if (input.owner == own_name) take(input, inputs);
+    if (input.owner == own_name) take(input, encoded);
   }
   suit_own_inputs();
   encode_own_inputs();

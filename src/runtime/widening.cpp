@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 
@@ -56,9 +57,11 @@ std::vector<InputUse> uses_of_inputs(const plan::Program& program) {
   return uses;
 }
 
-void fail_by_guard(const Roster& roster, const plan::Program* program, const std::string& loss) {
+void fail_by_guard(const Roster& roster, const plan::Program* program, const std::string& loss,
+                   const plan::Program& asked) {
   const Settings& settings = roster.settings();
-  std::vector<std::string> causes = domain_faults_of(program);
+  std::vector<std::string> causes = domain_faults_of(&asked);
+  std::ranges::copy(domain_faults_of(program), std::back_inserter(causes));
   if (settings.max_abs > 0)
     causes.push_back(fmt::format("a value above the --max-abs of {}", settings.max_abs));
   causes.push_back(

@@ -1,3 +1,3 @@
 tercet_layer(worker
-  LAYERS committee
+  LAYERS committee tables
   LIBRARIES tomlplusplus::tomlplusplus)

@@ -2,14 +2,9 @@
 
 #include <map>
 
-#include "base/dtype.h"
 #include "base/files.h"
-#include "base/shapes.h"
 #include "committee/section.h"
-#include "crypto/sha256.h"
-#include "io/array_files.h"
-#include "runtime/inputs.h"
-#include "runtime/underflow.h"
+#include "worker/publishing.h"
 
 namespace tercet::worker {
 namespace {
@@ -18,7 +13,6 @@ namespace fs = std::filesystem;
 using committee::Section;
 
 constexpr int config_format = 1;
-constexpr std::size_t longest_description = 4000;
 
 std::vector<committee::Section> sections_of(const committee::Section& file, std::string_view key) {
   return file.has(key) ? file.sections(key) : std::vector<committee::Section>();
@@ -30,23 +24,9 @@ std::optional<net::Address> address_in(const committee::Section& file, std::stri
   return file.at(key, [&] { return net::Address::parse(text); });
 }
 
-std::string plain_name_in(const committee::Section& section, std::string_view key,
-                          std::string_view what) {
-  std::string name = section.text(key);
-  section.at(key, [&] { committee::require_plain_name(name, what); });
-  return name;
-}
-
 std::string public_key_in(const committee::Section& section, std::string_view key) {
   const std::string text = section.token(key);
   return section.at(key, [&] { return crypto::PublicKey::parse(text).to_string(); });
-}
-
-std::string digest_of(const Array& values) {
-  const std::string_view bytes(reinterpret_cast<const char*>(values.bytes().data()),
-                               values.bytes().size());
-  return crypto::sha256_hex(fmt::format("{} {} {}", name_of(values.dtype()),
-                                        to_string(values.shape()), crypto::sha256_hex(bytes)));
 }
 
 Limits read_limits(const std::optional<committee::Section>& section) {
@@ -54,7 +34,7 @@ Limits read_limits(const std::optional<committee::Section>& section) {
   if (!section) return limits;
   section->allow_only({"memory_mib", "request_mib", "instructions", "operations",
                        "requests_per_second", "sessions", "sessions_per_client", "store_mib",
-                       "fewest_reports"});
+                       "fewest_reports", "least_noise_multiplier"});
   const auto read = [&](std::string_view key, double& limit) {
     if (section->has(key)) limit = section->number(key);
     if (!(limit >= 0 && limit <= 1e18)) section->refuse_at(key, "a limit must be from 0 to 1e18");
@@ -68,6 +48,7 @@ Limits read_limits(const std::optional<committee::Section>& section) {
   read("sessions_per_client", limits.sessions_per_client);
   read("store_mib", limits.store_mib);
   read("fewest_reports", limits.fewest_reports);
+  read("least_noise_multiplier", limits.least_noise_multiplier);
   return limits;
 }
 
@@ -107,13 +88,17 @@ class ConfigReader {
     if (file_.has("role"))
       file_.refuse_at("role", "this is a session file, not a worker's; see `tercet worker --help`");
     file_.allow_only({"version", "key", "store", "listen", "metrics", "limits", "committee",
-                      "client", "rotation", "data", "approval"});
+                      "client", "rotation", "data", "table", "approval"});
     const fs::path key = path_in(file_, "key");
     crypto::Identity identity = file_.at("key", [&] { return crypto::Identity::load(key); });
     policy_.self.key = identity.public_key().to_string();
     for (const committee::Section& section : file_.sections("committee")) read_committee(section);
     for (const committee::Section& section : sections_of(file_, "client")) read_client(section);
-    for (const committee::Section& section : sections_of(file_, "data")) read_data(section);
+    Publisher publisher{policy_, memberships_, folder_};
+    for (const committee::Section& section : sections_of(file_, "data"))
+      publisher.add_data(section);
+    for (const committee::Section& section : sections_of(file_, "table"))
+      publisher.add_table(section);
 
     const Membership& first = memberships_.front();
     const net::Address usual = first.file.listen[first.self.index].value_or(
@@ -132,7 +117,7 @@ class ConfigReader {
             address_in(file_, "metrics"),
             store,
             std::move(rules),
-            remarks_};
+            publisher.remarks};
   }
 
  private:
@@ -157,8 +142,8 @@ class ConfigReader {
       require(committee.role(self).name == policy_.self.name,
               "{} calls this worker {}, and the first committee calls it {}; use one name",
               path.string(), committee.role(self).name, policy_.self.name);
-      require(committees_.emplace(name, memberships_.size()).second, "two committees are called {}",
-              name);
+      require(std::ranges::count(memberships_, name, &Membership::name) == 0,
+              "two committees are called {}", name);
       memberships_.push_back({name, std::move(file), std::move(committee), self});
     });
   }
@@ -208,70 +193,10 @@ class ConfigReader {
     return {std::move(new_keys), committees};
   }
 
-  void read_data(const committee::Section& section) {
-    section.allow_only(
-        {"name", "file", "version", "columns", "description", "tags", "readers", "committees"});
-    const std::string name = plain_name_in(section, "name", "the name of data");
-    if (policy_.datasets.contains(name)) section.refuse_at("name", "earlier data has this name");
-    const fs::path path = path_in(section, "file");
-    const io::Columns chosen{.chosen = section.texts("columns"), .option = "the key `columns`"};
-    const io::Loaded data = section.at("file", [&] { return io::read_data(path, chosen); });
-    const Array& values = data.values;
-    if (!data.remark.empty()) remarks_.push_back(data.remark);
-
-    Dataset& dataset = policy_.datasets[name];
-    dataset.listing = {
-        {name, values.dtype(), to_dims(values.shape())},
-        section.has("version") ? plain_name_in(section, "version", "a version") : "1",
-        section.has("description") ? section.text("description") : "",
-        section.texts("tags")};
-    dataset.digest = digest_of(values);
-    dataset.columns = data.columns;
-    if (!chosen.chosen.empty()) dataset.listing.columns = data.columns;
-    if (dataset.listing.description.size() > longest_description)
-      section.refuse_at("description", fmt::format("it may have {} bytes", longest_description));
-    for (const std::string& reader : section.texts("readers"))
-      dataset.readers.merge(section.at("readers", [&] { return keys_of(reader); }));
-    for (const std::string& committee : section.texts("committees")) {
-      if (!committees_.contains(committee)) {
-        section.refuse_at("committees",
-                          fmt::format("no [[committee]] is called \"{}\"",
-                                      printable(committee, committee::longest_quote)));
-      }
-      dataset.committees.insert(memberships_[committees_.at(committee)].committee.digest());
-    }
-    for (const Membership& membership : memberships_) {
-      const runtime::Roster& roster = membership.committee.roster();
-      if (!roster.is_holder(membership.self) ||
-          dataset.encoded.contains(membership.committee.digest()))
-        continue;
-      dataset.encoded[membership.committee.digest()] = section.at("file", [&] {
-        runtime::Smallness(values, roster).require_kept({}, path.string());
-        return runtime::Encoder(roster).encode(values, path.string());
-      });
-    }
-    if (dataset.encoded.empty()) section.refuse_at("name", "a provider has no data; delete this");
-  }
-
-  /// A reader is a client, or a holder in one of the committees.
-  std::set<std::string> keys_of(const std::string& reader) const {
-    std::set<std::string> keys;
-    for (const Membership& membership : memberships_) {
-      const Committee& committee = membership.committee;
-      for (RoleId role; committee.roster().is_holder(role); ++role.index) {
-        if (committee.role(role).name == reader) keys.insert(committee.role(role).key);
-      }
-    }
-    require(keys.size() <= 1, "the committees have different holders called {}", reader);
-    return keys.empty() ? policy_.keys_of({reader}) : keys;
-  }
-
   const committee::Section& file_;
   fs::path folder_;
   Policy policy_;
-  std::vector<std::string> remarks_;
   std::vector<Membership> memberships_;
-  std::map<std::string, std::size_t> committees_;  // by name, the place in `memberships_`
 };
 
 }  // namespace

@@ -141,7 +141,7 @@ class Executor {
   std::vector<const Plan::Input*> own_inputs(const Run& request) const;
   void require_same_data(const Run& request) const;
   std::vector<committee::Header> headers_of(const Run& request) const;
-  bool spend_runs(const std::string& plan, committee::Ballot own);
+  bool spend_runs(const Plan& proposal, committee::Ballot own);
 
   // requests/serving.cpp
   Work prepare(const Query& request);

@@ -21,6 +21,7 @@ struct Limits {
   double sessions_per_client = 16;
   double store_mib = 2048;
   double fewest_reports = 3;
+  double least_noise_multiplier = 0;
 
   static Limits none();
 

@@ -44,6 +44,8 @@ struct Policy {
   Principal self;
   std::vector<Principal> clients = {};
   std::map<std::string, Dataset> datasets = {};
+  /// Their parts are among `datasets`.
+  std::map<std::string, TableListing> tables = {};
   /// Asked each time that one is needed, so that an owner can approve and revoke at any time.
   std::function<Approvals()> approvals = [] { return Approvals(); };
 

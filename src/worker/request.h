@@ -217,9 +217,32 @@ struct Published {
   std::string stamp = {};
   /// The names in a table's header, if its owner has listed them or this client may read the data.
   std::vector<std::string> columns = {};
+  /// The table that it is a part of, if any.
+  std::string table = {};
 
   static auto fields(auto& x) {
-    return std::tie(x.port, x.version, x.description, x.tags, x.stamp, x.columns);
+    return std::tie(x.port, x.version, x.description, x.tags, x.stamp, x.columns, x.table);
+  }
+};
+
+/// A budget counts millionths of ε.
+constexpr double parts_of_epsilon = 1e6;
+constexpr double epsilon_of(std::int64_t budget) {
+  return static_cast<double>(budget) / parts_of_epsilon;
+}
+
+struct TableListing {
+  std::string name, version, description;
+  std::vector<std::string> tags;
+  /// As JSON.
+  std::string schema;
+  /// What its owner demands of answers to clients that are not its readers. Each may be 0.
+  std::int64_t budget = 0, smallest_group = 0;
+  std::int64_t budget_left = 0;
+
+  static auto fields(auto& x) {
+    return std::tie(x.name, x.version, x.description, x.tags, x.schema, x.budget, x.smallest_group,
+                    x.budget_left);
   }
 };
 
@@ -235,9 +258,12 @@ struct Stored {
   std::vector<std::string> readers = {};
   /// `Saved::columns`.
   std::map<std::string, std::string> columns = {};
+  /// The served plan's notes on the encodings of its inputs and outputs.
+  std::map<std::string, std::string> encodings = {};
 
   static auto fields(auto& x) {
-    return std::tie(x.name, x.owner, x.epoch, x.inputs, x.outputs, x.version, x.readers, x.columns);
+    return std::tie(x.name, x.owner, x.epoch, x.inputs, x.outputs, x.version, x.readers, x.columns,
+                    x.encodings);
   }
 };
 
@@ -268,10 +294,11 @@ struct Reply {
   std::optional<RoundState> round = {};
   /// Of the served plan that answered.
   std::int64_t version = 0;
+  std::vector<TableListing> tables = {};
 
   static auto fields(auto& x) {
-    return std::tie(x.refusal, x.terms, x.ports, x.published, x.stored, x.costs, x.round,
-                    x.version);
+    return std::tie(x.refusal, x.terms, x.ports, x.published, x.stored, x.costs, x.round, x.version,
+                    x.tables);
   }
 };
 

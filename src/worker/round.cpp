@@ -1,12 +1,14 @@
 #include "worker/round.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "base/dtype.h"
 #include "base/require.h"
 #include "base/shapes.h"
 #include "ops/division.h"
+#include "ops/noise.h"
 #include "ops/pieces.h"
 #include "worker/client_shares.h"
 
@@ -28,6 +30,11 @@ std::int64_t room_for_samples(const RoundTerms& terms) {
 
 }  // namespace
 
+// Half of the sum of 32 holders' draws passes 64 deviations with a chance below 2^-300.
+double largest_noisy_change(const RoundTerms& terms) {
+  return real_term(terms.largest_norm) * (1 + 64 * real_term(terms.noise_multiplier));
+}
+
 void require_terms(const RoundTerms& terms, const ring::Ring& ring) {
   require(ring.kind() == ring::Ring::Kind::power_of_two && ring.width() >= narrowest_ring,
           "a round needs a ring of {} bits or more, not {}", narrowest_ring, ring.name());
@@ -42,6 +49,11 @@ void require_terms(const RoundTerms& terms, const ring::Ring& ring) {
   require(terms.most_samples >= 0 && terms.most_samples <= room_for_samples(terms),
           "with {} clients, a round's most samples must be from 1 to {}", terms.clients.size(),
           room_for_samples(terms));
+  const bool has_noise = terms.largest_norm != 0 || terms.noise_multiplier != 0;
+  require(!has_noise ||
+              (terms.largest_norm > 0 && terms.noise_multiplier > 0 && terms.most_samples == 1 &&
+               largest_noisy_change(terms) <= std::ldexp(1, static_cast<int>(terms.change_bits))),
+          "noise needs both a `largest_norm` and a `noise_multiplier`, of at least 1e-9");
   std::set<std::string> names;
   std::int64_t total = 0;
   for (const Port& port : terms.model) {
@@ -74,8 +86,9 @@ Shape model_shape(const RoundTerms& terms, const ring::Ring& ring) {
 
 // A change times 2^sample_bits must leave truncation its two bits, and one for rounding.
 int change_scale(const RoundTerms& terms, const ring::Ring& ring) {
-  return std::min(ring.width() - 3 - sample_bits - static_cast<int>(terms.change_bits),
-                  finest_scale);
+  const auto bits = static_cast<int>(terms.change_bits);
+  return std::min(ring.width() - 3 - sample_bits - bits,
+                  finest_scale - (terms.noise_multiplier > 0 ? bits : 0));
 }
 
 std::int64_t most_samples(const RoundTerms& terms) {
@@ -99,7 +112,7 @@ Share is_valid_report(const ops::Context& context, const RoundTerms& terms, cons
 // Only the count is inverted, so each parameter costs two products and two truncations. With
 // b = sample_bits, the first factor floor(2^b / count) leaves a divisor from 2^(b-1) to 2^b,
 // however large the count was, and the second is that divisor's inverse to b bits.
-Share average_of(const ops::Context& context, const Share& sum) {
+Share average_of(const ops::Context& context, const RoundTerms& terms, const Share& sum) {
   const auto inverse = [&](int exponent, const Share& divisor) {
     const ops::Secret power{ops::unit(context, exponent).reshape({1}), 0, 0, exponent + 2};
     return ops::trunc_divide(context, power, ops::Secret{divisor, 0, 0, sample_bits + 2})
@@ -113,7 +126,15 @@ Share average_of(const ops::Context& context, const Share& sum) {
   const Share count = sum.rows(size, 1);
   const Share rough = inverse(sample_bits, count);
   const Share fine = inverse(2 * sample_bits, ops::times(context, count, rough));
-  return scaled(scaled(sum.rows(0, size), rough), fine);
+  Share changes = sum.rows(0, size);
+  if (terms.noise_multiplier > 0) {
+    const double deviation =
+        std::ldexp(real_term(terms.largest_norm) * real_term(terms.noise_multiplier),
+                   change_scale(terms, context.protocol.ring()));
+    changes =
+        changes + ops::noise(context, {size}, ops::Noise::gaussian, std::ceil(deviation)).share;
+  }
+  return scaled(scaled(changes, rough), fine);
 }
 
 }  // namespace tercet::worker

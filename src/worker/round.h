@@ -18,6 +18,12 @@ namespace tercet::worker {
 /// All clients' samples together may be 2 to this power.
 constexpr int sample_bits = 30;
 
+/// The norm and the noise multiplier count such parts of 1.
+constexpr double parts_of_a_term = 1e9;
+inline double real_term(std::int64_t parts) { return static_cast<double>(parts) / parts_of_a_term; }
+/// Of a round with noise: a bound on its average, noise included.
+double largest_noisy_change(const RoundTerms& terms);
+
 /// Refuses terms that no round can have in `ring`.
 void require_terms(const RoundTerms& terms, const ring::Ring& ring);
 
@@ -34,8 +40,9 @@ std::int64_t most_samples(const RoundTerms& terms);
 protocols::Share is_valid_report(const ops::Context& context, const RoundTerms& terms,
                                  const protocols::Share& report);
 
-/// From the sum of reports: the weighted mean of the changes, within three units. Nothing is opened
-/// but masked values.
-protocols::Share average_of(const ops::Context& context, const protocols::Share& sum);
+/// From the sum of reports: the weighted mean of the changes, within three units, and with the
+/// round's noise. Nothing is opened but masked values.
+protocols::Share average_of(const ops::Context& context, const RoundTerms& terms,
+                            const protocols::Share& sum);
 
 }  // namespace tercet::worker

@@ -73,15 +73,15 @@ std::string RunCounts::first_stamp_of(const std::string& name) const {
   return contents_.first_stamps.contains(name) ? contents_.first_stamps.at(name) : "";
 }
 
-std::int64_t RunCounts::spent(const std::string& plan) const {
+std::int64_t RunCounts::spent(const std::string& key) const {
   const std::lock_guard lock(mutex_);
-  return contents_.spent.contains(plan) ? contents_.spent.at(plan) : 0;
+  return contents_.spent.contains(key) ? contents_.spent.at(key) : 0;
 }
 
-void RunCounts::set_spent(const std::string& plan, std::int64_t runs) {
+void RunCounts::set_spent(const std::map<std::string, std::int64_t>& counts) {
   {
     const std::lock_guard lock(mutex_);
-    contents_.spent[plan] = runs;
+    for (const auto& [key, count] : counts) contents_.spent[key] = count;
   }
   save();
 }

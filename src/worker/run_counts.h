@@ -11,9 +11,9 @@
 
 namespace tercet::worker {
 
-/// The file `runs`: how often each approved plan has run, and the secret under which this worker
-/// stamps its data. Proposals name the stamps, so losing the counts also ends every approval.
-/// Without a folder it keeps nothing. Any thread may use it.
+/// The file `runs`: how often each approved plan has run, what is spent of each table's budget, and
+/// the secret under which this worker stamps its data. Proposals name the stamps, so losing the
+/// counts also ends every approval. Without a folder it keeps nothing. Any thread may use it.
 class RunCounts {
  public:
   RunCounts() = default;
@@ -28,9 +28,10 @@ class RunCounts {
   /// What a proposal that names no stamp stands for: the data as it was when the file was made.
   std::string first_stamp_of(const std::string& name) const;
 
-  std::int64_t spent(const std::string& plan) const;
-  /// When it returns, the count is on the disk.
-  void set_spent(const std::string& plan, std::int64_t runs);
+  /// `key` is a plan's SHA-256, or a `budget_key`.
+  std::int64_t spent(const std::string& key) const;
+  /// When it returns, the counts are on the disk.
+  void set_spent(const std::map<std::string, std::int64_t>& counts);
 
  private:
   struct Contents {

@@ -15,7 +15,7 @@
 namespace tercet::worker {
 
 /// Raise it with any change to what clients and workers send each other.
-constexpr std::int64_t wire_version = 7;
+constexpr std::int64_t wire_version = 8;
 
 /// For workers to dial each other, once a client has reached them all.
 constexpr std::chrono::seconds time_to_link{10};

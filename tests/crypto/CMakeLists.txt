@@ -1,1 +1,1 @@
-tercet_test(crypto SOURCES identity_test.cpp symmetric_test.cpp LAYERS crypto LIBRARIES OpenSSL::Crypto)
+tercet_test(crypto SOURCES identity_test.cpp noise_test.cpp symmetric_test.cpp LAYERS crypto LIBRARIES OpenSSL::Crypto)

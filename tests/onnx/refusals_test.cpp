@@ -114,9 +114,9 @@ TEST(Refusals, ANegativeVarianceIsRefused) {
 
 TEST(Refusals, AnInputThatIsNotANumericTensorJoinsTheList) {
   ModelWriter model;
-  model.raw(field(11, field(1, "words") + field(2, field(1, integer_field(1, 8)))));
+  model.raw(field(11, field(1, "words") + field(2, field(1, integer_field(1, 14)))));
   model.node("StringNormalizer", "words", "y").output("y");
-  EXPECT_THAT([&] { onnx::declared_inputs(model.save()); }, IsRefused("element type string"));
+  EXPECT_THAT([&] { onnx::declared_inputs(model.save()); }, IsRefused("element type complex64"));
   EXPECT_THAT([&] { onnx::declared_inputs(model.save()); }, IsRefused("StringNormalizer"));
 }
 

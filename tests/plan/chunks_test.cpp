@@ -45,8 +45,12 @@ TEST(Chunks, LeaveRoomForWhatAFunctionNeedsWhileItRuns) {
   };
   EXPECT_EQ(rows([](auto& x) { return relu(x); }), 1024);
   EXPECT_LT(rows([](auto& x) { return log(x); }), 1024 / 10);
-  const Tensor table = constant(Array({1000}, std::vector<double>(1000)));
-  EXPECT_EQ(rows([&](auto& x) { return take(table, cast(x, DType::int64)); }), 2);
+  const auto looking_up = [&](std::int64_t size) {
+    const Tensor table = constant(Array({size}, std::vector<double>(size)));
+    return rows([&](auto& x) { return take(table, cast(x, DType::int64)); });
+  };
+  EXPECT_LT(looking_up(8), 1024 / 4);
+  EXPECT_GT(looking_up(1000), 2);  // by ranks, in place of a pass for each index
 }
 
 struct Outcome {

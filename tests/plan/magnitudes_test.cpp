@@ -99,6 +99,7 @@ std::vector<std::string> faults_under(const Settings& settings, int stride) {
   std::mt19937_64 random(1);
   std::vector<std::string> faults;
   for (const Operator& op : plan::operators()) {
+    if (op.name == "random_ranks") continue;  // which has no one right answer
     for (const Example& example : op.examples(5)) {
       for (int exponent = static_cast<int>(random() % stride) - 9; exponent < 15;
            exponent += stride) {

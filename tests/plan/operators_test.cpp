@@ -67,6 +67,7 @@ class Entries : public OnShares {
     const double growth =
         grown ? std::max(largest_sizes(inputs.at(std::to_string(*grown)))[0], 1.0) : 1;
     for (const auto& [name, values] : exact) {
+      if (op.name == "random_ranks") return;  // tests/protocols/ranking_test.cpp has it
       const Numbers wanted = values.to_vector<double>();
       const Numbers found = got.at(name).astype(DType::float64).to_vector<double>();
       ASSERT_EQ(got.at(name).shape(), values.shape());

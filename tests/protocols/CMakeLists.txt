@@ -3,7 +3,8 @@ target_include_directories(views PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(views PUBLIC tercet_runtime GTest::gtest PRIVATE tercet_warnings)
 
 tercet_test(protocols
-  SOURCES conformance_test.cpp cost_test.cpp privacy_test.cpp ranges_test.cpp threads_test.cpp
+  SOURCES conformance_test.cpp cost_test.cpp privacy_test.cpp ranges_test.cpp ranking_test.cpp
+          threads_test.cpp
   LAYERS runtime
   LIBRARIES views)
 

@@ -193,6 +193,19 @@ std::vector<std::pair<std::string, Primitive>> every_primitive(int bits) {
           {"steps", step_functions(bits, {1, 2, 40}, {3, -1, 7})}};
 }
 
+Primitive sorting_by(int bits, protocols::Move move) {
+  return [=](Protocol& protocol, const Shares& x) {
+    const protocols::SortKey key{x[0], bits};
+    return protocol.reorder(x.back(), protocol.rank({&key, 1}, x[0].size()), move);
+  };
+}
+
+Primitive shuffling() {
+  return [](Protocol& protocol, const Shares& x) {
+    return protocol.reorder(x[0], protocol.shuffle(x[0].size()), protocols::Move::to_ranks);
+  };
+}
+
 Primitive width_verdict(int width) {
   return [=](Protocol& protocol, const Shares& x) {
     const protocols::Tag tag = protocol.test_width(x[0], width);

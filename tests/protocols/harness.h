@@ -92,6 +92,10 @@ Primitive step_functions(int width, const Integers& thresholds, const Integers& 
 /// operands, or ignores the second.
 std::vector<std::pair<std::string, Primitive>> every_primitive(int bits);
 
+/// The second operand in the stable order of the first one's low bits.
+Primitive sorting_by(int bits, protocols::Move move = protocols::Move::to_ranks);
+Primitive shuffling();
+
 /// One bit, for all elements together.
 Primitive width_verdict(int width);
 /// Halves the operand in another ring, which shows whether all its bits got there.

@@ -141,6 +141,16 @@ TEST_P(Privacy, TestsOfRangesAndChangesOfRingSendOnlyUniformMessages) {
   }
 }
 
+TEST_P(Privacy, SortingAndShufflingSendOnlyUniformMessagesAndNoneToTheDealer) {
+  if (k < 16 || !GetParam().modulus.empty()) return;  // it could not number the rows, or pack them
+  for (const Primitive& primitive : {sorting_by(5), shuffling()}) {
+    const std::vector<Message> messages = watch(harness, primitive);
+    EXPECT_FALSE(messages.empty());
+    EXPECT_EQ(std::ranges::count(messages, RoleId{is_replicated ? 2 : holders}, &Message::to), 0);
+    for (const Message& message : messages) EXPECT_TRUE(looks_uniform(message.bytes));
+  }
+}
+
 TEST_P(Privacy, AKnownOperandAndItsPartnerAreMasked) {
   const RingTensor zeros = RingTensor::zeros(harness.ring(), {count});
   const Primitive by_constant = [&](Protocol& protocol, const Shares& x) {

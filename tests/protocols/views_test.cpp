@@ -106,6 +106,7 @@ View view_of_one_run(const Watch& watch, const crypto::Key& kept, const Integers
         primitive(*protocol, {z, x[0] + x[1]});
       // The width test passes for one of the inputs, and fails for the other.
       for (const auto& [name, primitive] : range_primitives(8)) primitive(*protocol, {z});
+      sorting_by(3)(*protocol, {x[0], z});
     });
   }
   threads.clear();

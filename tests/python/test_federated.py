@@ -68,3 +68,20 @@ def test_the_example_matches_averaging_in_the_clear():
     assert all("16 of 20 clients" in line for line in lines[:-1])
     private, clear = map(float, re.findall(r"([\d.]+)%", lines[-1]))
     assert private > 65 and abs(private - clear) <= 0.5
+
+
+def test_noise_protects_an_average_and_operators_can_demand_it():
+    clients, model = ["a", "b", "c"], {"w": np.zeros(20_000)}
+    limits = {"least_noise_multiplier": 0.001}
+    with tercet.LocalCluster(["lead", *clients], limits=limits) as cluster:
+        lead = Federation(cluster.connect("lead"), "study")
+        with pytest.raises(tercet.RefusedError, match="least_noise_multiplier"):
+            lead.open(model, clients, 3)
+        lead.open(model, clients, 3, largest_norm=2, noise_multiplier=0.002)
+        for client, size, samples in zip(clients, [100, 0.001, 0], [1, 5000, 3], strict=True):
+            own = Federation(cluster.connect(client), "study")
+            own.report(own.fetch(), {"w": np.full(20_000, float(size))}, samples)
+        average = lead.close()["w"]
+        np.testing.assert_array_equal(lead.close()["w"], average)
+    assert average.mean() == pytest.approx((2 / np.sqrt(20_000) + 0.001) / 3, rel=0.02)
+    assert average.std() == pytest.approx(np.sqrt(2) * 2 * 0.002 / 3, rel=0.05)

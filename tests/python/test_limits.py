@@ -30,13 +30,13 @@ def copies(count):
     return {"op": "broadcast_to", "shape": [count]}
 
 
-SORT = {"op": "sort", "with": {"axis": [0], "count": [2**22], "descending": [0]}, "shape": [2**22]}
+SORT = {"op": "sort", "with": {"axis": [0], "count": [2**24], "descending": [0]}, "shape": [2**24]}
 PLANS = {
     "copies": plan_of(copies(2**39)),
     "padding": plan_of(
         {"op": "pad", "with": {"before": [0], "after": [2**36]}, "shape": [2**36 + 1]}
     ),
-    "sorting": plan_of(copies(2**22), SORT),
+    "sorting": plan_of(copies(2**24), SORT),
     "workspace": plan_of(copies(2**25), {"op": "log", "shape": [2**25]}),
 }
 

@@ -12,7 +12,7 @@ from command_support import free_addresses, output_of
 
 ROOT = Path(__file__).parents[2]
 PAGES = ["README.md", "docs/python.md", "docs/migrating.md", "docs/federated.md"]
-PAGES += ["docs/transformers.md"]
+PAGES += ["docs/transformers.md", "docs/tables.md"]
 TUTORIALS = sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("docs/tutorials/*.md"))
 MANUAL = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 
@@ -49,8 +49,13 @@ def test_the_python_of_a_page_runs_and_prints_what_it_shows(run, page):
     assert shown and [line for line in printed if line in shown] == shown
 
 
-def test_there_are_three_tutorials():
-    assert len(TUTORIALS) == 3
+def test_the_tutorial_on_tables_draws_its_chart(run, tmp_path):
+    run(sys.executable, "-c", "\n".join(snippets("docs/tutorials/two-hospitals.md", "python")))
+    assert (tmp_path / "stays.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_there_are_four_tutorials():
+    assert len(TUTORIALS) == 4
 
 
 def test_the_readmes_commands_run(run, tmp_path):

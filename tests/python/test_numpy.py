@@ -14,6 +14,7 @@ import pytest
 import tercet
 from tercet._array import beside
 from tercet._dispatch import FUNCTIONS, is_ufunc_name
+from tercet._numpy.missing import _WITH_NAN
 
 RANDOM = np.random.default_rng(8)
 ARRAYS = {
@@ -274,7 +275,10 @@ def test_the_cases_reach_every_function(monkeypatch):
     for function, implementation in list(FUNCTIONS.items()):
         monkeypatch.setitem(FUNCTIONS, function, noting(function, implementation))
     compare_all(tercet.Session.local("plain", frac_bits=20).share)
-    assert reached == set(FUNCTIONS)
+    # test_linear_algebra.py and test_numpy_searching.py have these.
+    elsewhere = {np.unique, np.bincount, *_WITH_NAN} - {np.nan_to_num}
+    elsewhere |= {getattr(np.linalg, x) for x in "solve inv lstsq cholesky eigh eigvalsh".split()}
+    assert reached | elsewhere == set(FUNCTIONS)
     assert len(reached) >= 60
 
 
@@ -285,7 +289,8 @@ def table_of_functions():
         if function is not operator.getitem:
             name = function.__name__
             name = name if hasattr(np, name) else f"linalg.{name}"
-            rows.setdefault(implementation.__module__.split(".")[-1].title(), []).append(name)
+            kind = "missing" if function in _WITH_NAN else implementation.__module__.split(".")[-1]
+            rows.setdefault(kind.replace("_", " ").capitalize(), []).append(name)
     rows = [*sorted(rows.items()), ("In `tercet.nn`", tercet.nn.__all__)]
     lines = (f"| {kind} | {' '.join(f'`{x}`' for x in sorted(names))} |\n" for kind, names in rows)
     return "| Kind | Functions |\n|---|---|\n" + "".join(lines)
@@ -340,9 +345,9 @@ def test_nothing_but_get_reveals(attempt, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("case", "message"),
     [
-        ("np.linalg.inv(x)", "numpy.linalg.inv is not supported on secret arrays"),
+        ("np.linalg.svd(x)", "numpy.linalg.svd is not supported on secret arrays"),
         ("np.arcsin(x)", "numpy.arcsin is not supported"),
-        ("np.unique(x)", "numpy.unique is not supported"),
+        ("np.nonzero(x)", "numpy.nonzero is not supported"),
         ("np.add.at(x, 0, 1)", "numpy.add.at is not supported"),
         ("np.sum(x, where=True)", "numpy.sum on secret arrays: .*'where'"),
         ("np.add(x, 1, out=x)", "numpy.add on secret arrays: .*'out'"),

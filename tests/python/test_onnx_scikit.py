@@ -39,10 +39,13 @@ def test_a_classifier_of_doubles_agrees_with_the_same_one_of_floats(tercet, tmp_
 
 
 @pytest.mark.parametrize("name", ["logistic_strings", "mlp_strings"])
-def test_string_labels_are_refused_with_the_mend(tercet, tmp_path, name):
-    done = compile_model(tercet, MODELS / f"scikit_{name}.onnx", tmp_path / "plan.json")
-    assert done.returncode == 2
-    assert "fit the model on integer labels" in done.stderr
+def test_string_labels_are_given_as_text_and_stay_out_of_the_plan(tercet, tmp_path, name):
+    model, inputs = MODELS / f"scikit_{name}.onnx", {"X": ROWS.astype(np.float32)}
+    want = run_onnx_runtime(model, inputs)["output_label"]
+    got = run_tercet(tercet, tmp_path, model, inputs, ["output_label"])["output_label"]
+    assert np.char.decode(got).tolist() == want.tolist()
+    compile_model(tercet, model, tmp_path / "plan.json")
+    assert f'"{want[0]}"' not in (tmp_path / "plan.json").read_text()
 
 
 def test_each_operator(tercet, tmp_path):

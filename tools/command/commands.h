@@ -88,6 +88,19 @@ struct RoleArguments {
   std::string material;
 };
 
+/// Without a role, all roles run in this process.
+struct IntersectArguments : RoleArguments {
+  std::vector<std::string> files;
+  std::vector<std::string> columns;
+  std::vector<std::string> recipients;
+  std::string output;
+  std::optional<std::int64_t> capacity;
+  bool is_count = false;
+  bool ignores_case = false;
+  Settings settings;
+};
+void intersect(const IntersectArguments& arguments);
+
 /// For a plan that is a training step.
 struct TrainingArguments {
   Schedule schedule;

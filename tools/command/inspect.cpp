@@ -10,6 +10,7 @@
 #include "plan/contents.h"
 #include "support/input_files.h"
 #include "support/model_plan.h"
+#include "support/table_text.h"
 #include "worker/policy.h"
 #include "worker/proposal.h"
 #include "worker_arguments.h"
@@ -86,12 +87,22 @@ void print_outputs(const Plan& plan) {
                describe_tensor(output.name, output.dtype, output.dims),
                sources.empty() ? "no input" : "the inputs of " + in_words(sources));
   }
+}
+
+void print_instructions(const Plan& plan) {
+  const plan::Program& program = PlanAccess::program(plan);
+  print_inputs(plan);
+  fmt::print("\nComputation, on shares\n");
+  for (int id = program.input_count; id < std::ssize(program.instructions); ++id)
+    fmt::print("  #{} = {}\n", id, describe_step(program.instructions[id]));
+  print_outputs(plan);
+}
+
+/// The parts of a query's table have the same notes, which then stand once.
+void print_binding(const Plan& plan, bool is_query) {
   if (worker::is_proposed_with_guard(plan))
     fmt::print(
         "  The client also learns the guard's bit: whether all values kept to their ranges.\n");
-}
-
-void print_binding(const Plan& plan) {
   if (!worker::is_proposal(plan)) {
     fmt::print(
         "\nIt is tied to no committee. It can run as an agreed job, but workers approve only\n"
@@ -99,9 +110,13 @@ void print_binding(const Plan& plan) {
     return;
   }
   fmt::print("\nWorkers run it only with\n");
-  for (const auto& [key, text] : plan.notes()) {
-    if (key.starts_with(worker::bound_prefix))
-      fmt::print("  {}: {}\n", shown(key.substr(worker::bound_prefix.size())), shown(text));
+  for (std::string last; const auto& [key, text] : plan.notes()) {
+    if (!key.starts_with(worker::bound_prefix)) continue;
+    std::string subject = key.substr(worker::bound_prefix.size());
+    if (is_query && subject.find('/') != std::string::npos)
+      subject = tables::table_of_part(subject);
+    const std::string line = fmt::format("  {}: {}\n", shown(subject), shown(text));
+    if (std::exchange(last, line) != line) fmt::print("{}", line);
   }
   const auto has_batch = [](const Plan::Input& input) { return is_batched(input.dims); };
   if (!worker::batch_of(plan) && std::ranges::any_of(plan.inputs(), has_batch))
@@ -126,16 +141,16 @@ void print_binding(const Plan& plan) {
 
 void inspect(const InspectArguments& arguments) {
   const Plan plan = Plan::load(arguments.plan);
-  const plan::Program& program = PlanAccess::program(plan);
+  const std::optional<tables::CheckedQuery> query = tables::query_in(plan);
   fmt::print("SHA-256: {}\n", plan.sha256());
   if (training::is_step(plan))
     fmt::print("\nA training step, which `tercet party` repeats\n{}", describe_flow(plan));
-  print_inputs(plan);
-  fmt::print("\nComputation, on shares\n");
-  for (int id = program.input_count; id < std::ssize(program.instructions); ++id)
-    fmt::print("  #{} = {}\n", id, describe_step(program.instructions[id]));
-  print_outputs(plan);
-  if (!training::is_step(plan)) print_binding(plan);
+  if (query) {
+    fmt::print("{}", describe_query(*query, plan.outputs()[0].recipients[0]));
+  } else {
+    print_instructions(plan);
+  }
+  if (!training::is_step(plan)) print_binding(plan, query.has_value());
 }
 
 }  // namespace tercet::command

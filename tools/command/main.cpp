@@ -175,6 +175,46 @@ void add_role(CLI::App& command, RoleArguments& arguments) {
   add_threads(command);
 }
 
+void add_intersect(CLI::App& app) {
+  auto [command, arguments] = add_command<IntersectArguments>(
+      app, "intersect", "Find the identifiers that two files have in common, and show no others",
+      intersect);
+  command.add_option("FILE", arguments.files, "A list in a .txt file, or a table")->type_name("");
+  add_repeated(command, "--column", arguments.columns, "NAME",
+               "The column that has the identifiers");
+  command.add_flag("--count", arguments.is_count, "Give only the number of matches");
+  command.add_flag("--ignore-case", arguments.ignores_case, "Take the letters A to Z for a to z");
+  command.add_option("-o,--output", arguments.output, "A CSV file (default: standard output)")
+      ->type_name("FILE");
+  command
+      .add_option("--capacity", arguments.capacity,
+                  "A public bound on their number (default: a power of two)")
+      ->type_name("N")
+      ->check(CLI::PositiveNumber.description(""));
+  add_repeated(command, "--recipient", arguments.recipients, "ROLE",
+               "Who learns the answer (default: both owners)");
+  add_role(command, arguments);
+  CLI::Option *role = command.get_option("--role")->required(false),
+              *key = command.get_option("--key")->required(false);
+  role->needs(key);
+  key->needs(role);
+  command
+      .add_option("--protocol", arguments.settings.protocol,
+                  "For two files; else the session file has it")
+      ->type_name("NAME")
+      ->excludes(role);
+  command.footer(R"(With two files, all roles run on this machine.
+
+Examples:
+  tercet intersect ours.csv theirs.csv --column email --ignore-case
+  tercet intersect ours.txt theirs.txt --count
+
+On three machines:
+  tercet intersect ours.csv --column id --role alice --key alice.key --output matches.csv
+  tercet intersect theirs.csv --column patient --role bob --key bob.key --output matches.csv
+  tercet intersect --role provider --key provider.key)");
+}
+
 void for_training(CLI::Option* option, const std::string& form, TrainingArguments& arguments) {
   option->type_name(form)->group("For a training step");
   option->each([&](const std::string& /*value*/) { arguments.is_given = true; });
@@ -327,6 +367,7 @@ int run_command_line(int count, char** words) {
   add_compile(app);
   add_party(app, status);
   add_preprocess(app);
+  add_intersect(app);
   add_worker_commands(app);
   add_cost(app);
   add_bench(app);

@@ -119,7 +119,7 @@ void play(party::Participant& participant, const PartyArguments& arguments,
     throw;
   }
   const runtime::JobResult result = run_job(participant, plan, schedule, std::move(inputs));
-  ResultFiles results(files.outputs, result.outputs);
+  ResultFiles results(files.outputs, result.outputs, plan.notes());
   const RoleCosts costs = {result.record, peak_rss_bytes(), result.level, result.reruns};
   if (!arguments.statistics.empty())
     results.add(arguments.statistics,

@@ -4,11 +4,13 @@
 #include <optional>
 
 #include "base/require.h"
+#include "base/text.h"
 #include "io/array_files.h"
 #include "support/input_files.h"
 #include "support/model_plan.h"
 #include "support/named_values.h"
 #include "support/result_files.h"
+#include "tables/query/plans.h"
 #include "tercet/session.h"
 #include "worker/proposal.h"
 #include "worker_arguments.h"
@@ -34,6 +36,23 @@ Saved ports_of(const Plan& plan) {
   for (const Plan::Output& output : plan.outputs())
     ports.outputs.push_back({output.name, output.dtype, output.dims});
   return ports;
+}
+
+void query_table(Session& session, const Plan& plan, const QueryArguments& arguments) {
+  const std::string file = arguments.outputs.at(0),
+                    extension = lower_case(std::filesystem::path(file).extension().string());
+  require(arguments.outputs.size() == 1 && (extension == ".csv" || extension == ".tsv"),
+          "the plan gives a table, so give one --output whose name ends in .csv or .tsv");
+  require(arguments.inputs.empty() && ports_of(plan).inputs.empty(),
+          "this command brings no table to a query; run it with `reveal`, in the program that has "
+          "the table");
+  require_safe_to_write({file}, {arguments.session, arguments.key, arguments.plan});
+  require_writable(file);
+  tables::query_in(plan);  // before a run is spent
+  const ClearTable table = Table::result_of(plan, session.run(plan)).value();
+  ResultFiles results;
+  results.add(file, to_csv(table, extension == ".tsv" ? '\t' : ','));
+  results.commit();
 }
 
 }  // namespace
@@ -62,10 +81,11 @@ void query(const QueryArguments& arguments) {
   if (!arguments.plan.empty()) plan = load_ordinary_plan(arguments.plan);
   Session session = Session::connect({arguments.session, arguments.key});
   if (plan && !worker::is_proposal(*plan)) plan = session.propose(*plan);
+  if (plan && plan->notes().contains(tables::query_note))
+    return query_table(session, *plan, arguments);
   const Saved ports = plan ? ports_of(*plan) : served_as(session, arguments.name);
 
-  std::map<std::string, std::string> notes;
-  if (plan) notes = plan->notes();
+  std::map<std::string, std::string> notes = plan ? plan->notes() : ports.encodings;
   for (const auto& [input, line] : ports.columns) notes[io::columns_note + input] = line;
   const InputFiles inputs({"--input", "input", names_of(ports.inputs)}, arguments.inputs,
                           arguments.columns, notes);
@@ -83,9 +103,9 @@ void query(const QueryArguments& arguments) {
   for (const Saved::Port& port : ports.inputs)
     arrays[port.name] = inputs.read(port.name, port.dtype, port.dims).values;
 
-  if (plan) return ResultFiles(outputs, session.run(*plan, arrays)).commit();
+  if (plan) return ResultFiles(outputs, session.run(*plan, arrays), notes).commit();
   const Answer answer = session.query(arguments.name, arrays);
-  ResultFiles(outputs, answer).commit();
+  ResultFiles(outputs, answer, notes).commit();
   fmt::print("Version {} of {} answered.\n", answer.version, arguments.name);
 }
 

@@ -4,7 +4,9 @@
 
 #include "base/text.h"
 #include "support/model_plan.h"
+#include "support/table_text.h"
 #include "tercet/session.h"
+#include "tercet/table.h"
 #include "worker_arguments.h"
 
 namespace tercet::command {
@@ -24,6 +26,17 @@ void search(const SearchArguments& arguments) {
     if (!data.tags.empty())
       text += fmt::format("  tags: {}\n", shown(fmt::to_string(fmt::join(data.tags, ", "))));
     if (!data.description.empty()) text += fmt::format("  {}\n", printable(data.description, 4000));
+  }
+  for (const PublishedTable& table : Table::search(session, arguments.words)) {
+    text += fmt::format("{}/{}: a table, version {}\n", shown(table.worker), shown(table.name),
+                        shown(table.version));
+    if (!table.tags.empty())
+      text += fmt::format("  tags: {}\n", shown(fmt::to_string(fmt::join(table.tags, ", "))));
+    if (!table.description.empty())
+      text += fmt::format("  {}\n", printable(table.description, 4000));
+    text += describe_table(table.schema) + describe_rules(table.epsilon, table.smallest_group);
+    if (table.epsilon > 0)
+      text += fmt::format("  Of that budget, {:g} is left.\n", table.epsilon_left);
   }
   for (const Saved& saved : session.saved()) {
     const auto is_in_name = [&](const std::string& word) {

@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "support/console.h"
 #include "support/model_plan.h"
+#include "support/table_text.h"
+#include "tables/query/json.h"
 #include "worker/server.h"
 #include "worker_arguments.h"
 
@@ -51,6 +53,8 @@ void describe(const worker::Config& config) {
                roster.settings().protocol, roster.trust_statement());
   }
   for (const auto& [name, dataset] : policy.datasets) {
+    const std::string& table = dataset.listing.table;
+    if (!table.empty() && name != table + ".rows") continue;
     std::vector<std::string> readers{policy.self.name}, committees;
     for (const std::string& key : dataset.readers) readers.push_back(name_of_reader(config, key));
     for (const worker::Membership& membership : config.memberships) {
@@ -59,8 +63,12 @@ void describe(const worker::Config& config) {
     }
     const worker::Port& port = dataset.listing.port;
     fmt::print("It publishes {}. Only {} may see it, and {} may hold its shares.\n",
-               describe_tensor(name, port.dtype, port.dims), in_words(readers),
-               committees.empty() ? "no committee" : in_words(committees));
+               table.empty() ? describe_tensor(name, port.dtype, port.dims) : "the table " + table,
+               in_words(readers), committees.empty() ? "no committee" : in_words(committees));
+    if (table.empty()) continue;
+    const worker::TableListing& listing = policy.tables.at(table);
+    fmt::print("{}{}", describe_table(tables::schema_from_json(listing.schema)),
+               describe_rules(worker::epsilon_of(listing.budget), listing.smallest_group));
   }
   fmt::print("It knows {} client(s), and has approved {} plan(s).\n", policy.clients.size(),
              policy.approvals().size());

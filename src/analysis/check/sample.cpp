@@ -13,6 +13,7 @@
 #include "base/shapes.h"
 #include "base/text.h"
 #include "onnx/import/model_access.h"
+#include "plan/encodings.h"
 #include "plan/graph.h"
 #include "plan/passes.h"
 #include "plan/reference.h"
@@ -144,7 +145,7 @@ Sample::Sample(const Model& model, const NamedArrays& data) {
   layers = layers_of(imported, trace, program);
 
   for (const Model::Port& port : model.inputs()) {
-    inputs.push_back(as_declared(port, data.at(port.name)));
+    inputs.push_back(as_declared(port, encode_input(data.at(port.name), port.encoding)));
   }
   for (const onnx::Weight& weight : imported.weights) inputs.push_back(weight.array);
   NamedArrays numbered;
@@ -158,7 +159,8 @@ Sample::Sample(const Model& model, const NamedArrays& data) {
   describe_layers();
 }
 
-Sample::Sample(const Plan& plan, const NamedArrays& data) {
+Sample::Sample(const Plan& plan, const NamedArrays& given) {
+  const NamedArrays data = plan::encoded_inputs(plan.notes(), given);
   const auto is_public = [](const Plan::Input& input) {
     return input.kind == Plan::Input::Kind::public_value;
   };

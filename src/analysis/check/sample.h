@@ -44,7 +44,7 @@ struct Sample {
   /// Refuses an input whose values are not of the model's integer type.
   Sample(const Model& model, const NamedArrays& data);
   /// Each instruction that computes is a layer. Public inputs become constants.
-  Sample(const Plan& plan, const NamedArrays& data);
+  Sample(const Plan& plan, const NamedArrays& given);
 
   int size() const { return static_cast<int>(program.instructions.size()); }
   const plan::Instruction& operator[](int index) const { return program.instructions[index]; }

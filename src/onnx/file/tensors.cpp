@@ -34,6 +34,7 @@ enum TensorField : std::uint32_t {
   segment = 3,
   float_data = 4,
   int32_data = 5,
+  string_data = 6,
   int64_data = 7,
   name = 8,
   raw_data = 9,
@@ -202,6 +203,17 @@ std::string tensor_name(TensorMessage message) {
     if (field.number() == name) text = field.bytes();
   });
   return text;
+}
+
+std::optional<StoredTexts> read_texts(TensorMessage message) {
+  StoredTexts stored;
+  std::int64_t type = 0;
+  Field::for_each(message.bytes, [&](Field& field) {
+    if (field.number() == dims) field.append_to(stored.shape);
+    if (field.number() == data_type) type = field.scalar<std::int64_t>();
+    if (field.number() == string_data) stored.texts.emplace_back(field.bytes());
+  });
+  return type == string_type ? std::optional(stored) : std::nullopt;
 }
 
 Array read_tensor(TensorMessage message, const fs::path& model, Nibbles nibbles) {

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "onnx/file/graph.h"
 #include "tercet/array.h"
@@ -13,8 +14,8 @@ namespace tercet::onnx {
 
 constexpr std::size_t most_axes = 32;
 
-/// TensorProto.DataType's number for bfloat16, which is read as float32.
-constexpr std::int64_t bfloat16_type = 16;
+/// Of TensorProto.DataType. A bfloat16 is read as a float32.
+constexpr std::int64_t float32_type = 1, string_type = 8, float64_type = 11, bfloat16_type = 16;
 
 /// What becomes of 4-bit integers. As bytes they keep their values, but not their type's bounds.
 enum class Nibbles { refused, widened };
@@ -25,6 +26,13 @@ std::optional<DType> dtype_for(std::int64_t element_type);
 std::string type_name(std::int64_t element_type);
 
 std::string tensor_name(TensorMessage message);
+
+struct StoredTexts {
+  Shape shape;
+  std::vector<std::string> texts;
+};
+/// Nothing if its elements are not strings.
+std::optional<StoredTexts> read_texts(TensorMessage message);
 
 /// Allocates no more than the files hold. External data must lie in the folder of `model`, or below
 /// it, once links are followed.

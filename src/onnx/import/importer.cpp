@@ -3,9 +3,14 @@
 #include <algorithm>
 
 #include "base/dtype.h"
+#include "base/encodings.h"
+#include "base/gather.h"
 #include "base/require.h"
+#include "base/shapes.h"
 #include "onnx/file/import_limits.h"
 #include "onnx/file/tensors.h"
+#include "onnx/fold/folding.h"
+#include "onnx/fold/moves.h"
 #include "onnx/import/attention_pattern.h"
 #include "onnx/import/factor_chains.h"
 #include "onnx/import/inputs.h"
@@ -131,15 +136,16 @@ class Importer {
   void add_inputs() {
     std::vector<DeclaredInput> declared;
     for (const Declaration& input : graph_.inputs) {
-      attempt("", [&] { declared.push_back(describe(input)); });
+      attempt("",
+              [&] { declared.push_back(describe(input, scope_.forms.encoding_of(input.name))); });
     }
     if (declared.size() != graph_.inputs.size()) return;
     attempt("", [&] { inputs_ = settle(declared, options_.dimensions); });
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       const Model::Port& port = inputs_[i];
       attempt("the input " + in_quotes(port.name) + ": ", [&] {
-        recording_.inputs.push_back(
-            builder_.input(fmt::format("input{}", i), port.dtype, port.dims, "user"));
+        recording_.inputs.push_back(builder_.input(
+            fmt::format("input{}", i), encoded_type(port.dtype, port.encoding), port.dims, "user"));
         scope_.values.emplace(port.name, recording_.inputs.back());
       });
     }
@@ -155,8 +161,12 @@ class Importer {
       });
       const Nibbles nibbles = is_dequantized ? Nibbles::widened : Nibbles::refused;
       Array array;
-      if (attempt("the tensor " + in_quotes(name) + ": ",
-                  [&] { array = read_tensor(initializer.second, graph_.path, nibbles); })) {
+      if (attempt("the tensor " + in_quotes(name) + ": ", [&] {
+            const std::optional<StoredTexts> stored = read_texts(initializer.second);
+            array = stored
+                        ? scope_.forms.numbers_of(stored->texts, Form::label).reshape(stored->shape)
+                        : read_tensor(initializer.second, graph_.path, nibbles);
+          })) {
         attempt("", [&] { scope_.values.emplace(name, store_.admit(name, array)); });
       }
     }
@@ -191,13 +201,28 @@ class Importer {
            });
   }
 
+  /// Numbers that a node computed get their order where they meet a tree, or others that have it.
+  void order_inputs(const GraphNode& source, Node& node) const {
+    if (!is_tree_ensemble(source) && node.output_form() != Form::order) return;
+    for (std::size_t index = 0; index < source.inputs.size(); ++index) {
+      if ((index > 0 && !moves_input(source, index)) ||
+          scope_.forms.of(source.inputs[index]) == Form::order)
+        continue;
+      node.convert(index, [](const Value& x) -> Value {
+        return encode_input(cast(x, DType::float64).tensor(), Encoding::float32_order);
+      });
+    }
+  }
+
   void add_node(const GraphNode& source) {
     Node node(source, scope_);
     Values results;
     std::string type = printable(source.type);
     const std::optional<std::string> refusal = refusal_of([&] {
       try {
+        scope_.forms.require_usable(source);
         publish_inputs(source, node);
+        order_inputs(source, node);
         if (is_tied_weight(source)) node.substitute(0, scope_.values.at(source.inputs[0]).tensor());
         if (is_one_of(source, {"Div", "Mul"}) && !masks_.meets_mask(source))
           factor_chains_.join(source, node);
@@ -249,17 +274,36 @@ class Importer {
     if (!origin.results.empty()) recording_.origins.push_back(std::move(origin));
   }
 
+  /// The bytes of each label. Only their number and a bound on their length are public.
+  Value spelled(const std::string& name, const Value& places) {
+    constexpr std::int64_t length_step = 16;
+    require(scope_.forms.of(name) == Form::label,
+            "an input's text is held as a hash, and cannot be output");
+    const std::vector<std::string>& labels = scope_.forms.labels();
+    const auto longest = std::ranges::max_element(labels, {}, &std::string::size);
+    require(longest != labels.end(), "it has no labels");
+    allowance_.count_known(std::ssize(labels) * std::ssize(*longest));
+    const Array bytes = array_of_texts({std::ssize(labels)}, labels);
+    const std::int64_t padding =
+        divide_up(bytes.shape()[1], length_step) * length_step - bytes.shape()[1];
+    return look_up(store_.admit(name + ".labels",
+                                Gather(bytes.shape()).pad({0, 0}, {0, padding}).apply(bytes)),
+                   places, 0);
+  }
+
   void add_output(const Declaration& output) {
     const std::optional<DType> dtype = dtype_for(output.element_type);
-    require(dtype || output.element_type == 0, "the element type {} is not supported",
+    const bool is_text = scope_.forms.is_text(output.name);
+    require(dtype || is_text || output.element_type == 0, "the element type {} is not supported",
             type_name(output.element_type));
     const auto found = scope_.values.find(output.name);
     if (found == scope_.values.end()) return;  // the cause has been reported
-    Tensor value = found->second.tensor();
+    Tensor value = (is_text ? spelled(output.name, found->second) : found->second).tensor();
     if (dtype && *dtype != value.dtype()) value = astype(value, *dtype);
     builder_.output(fmt::format("output{}", outputs_.size()), value, {"user"});
     recording_.outputs.push_back(value);
-    outputs_.push_back({output.name, value.dtype(), value.dims()});
+    outputs_.push_back(
+        {output.name, value.dtype(), value.dims(), is_text ? Encoding::text : Encoding::none});
   }
 
   const Graph& graph_;

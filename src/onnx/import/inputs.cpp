@@ -56,9 +56,10 @@ void measure_one(const DeclaredInput& input, const Shape& shape, Sizes& sizes) {
 
 }  // namespace
 
-DeclaredInput describe(const Declaration& input) {
+DeclaredInput describe(const Declaration& input, Encoding encoding) {
   require(input.element_type != 0, "the input {} is not a tensor", in_quotes(input.name));
-  const std::optional<DType> dtype = dtype_for(input.element_type);
+  const std::optional<DType> dtype =
+      encoding == Encoding::text ? DType::int64 : dtype_for(input.element_type);
   if (!dtype) {
     refuse("the input {} has the element type {}, which is not supported", in_quotes(input.name),
            type_name(input.element_type));
@@ -67,7 +68,7 @@ DeclaredInput describe(const Declaration& input) {
     refuse("the input {} must declare a shape of at most {} axes", in_quotes(input.name),
            most_axes);
   }
-  DeclaredInput described{input.name, *dtype, {}, {}};
+  DeclaredInput described{input.name, *dtype, {}, {}, encoding};
   for (const auto& [size, name] : *input.shape) {
     const bool unnamed = name.empty() || name == "?";
     const std::string key = unnamed ? stand_in_name(input.name, described.shape.size()) : name;
@@ -101,7 +102,7 @@ std::vector<Model::Port> settle(const std::vector<DeclaredInput>& inputs, const 
       const std::string& name = input.dimension_names[axis];
       if (!name.empty()) dims[axis] = sizes.contains(name) ? sizes.at(name) : Dim::batch();
     }
-    ports.push_back({input.name, input.dtype, dims});
+    ports.push_back({input.name, input.dtype, dims, input.encoding});
   }
   return ports;
 }

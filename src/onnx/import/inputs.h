@@ -16,7 +16,7 @@ namespace tercet::onnx {
 using Sizes = std::map<std::string, std::int64_t>;
 
 /// Refuses one that is not a tensor of known rank and of a supported type.
-DeclaredInput describe(const Declaration& input);
+DeclaredInput describe(const Declaration& input, Encoding encoding);
 
 /// Gives the symbolic dimensions their sizes. Refuses a name that the inputs do not have, and more
 /// open dimensions than the batch size.

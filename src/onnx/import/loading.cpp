@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/encodings.h"
 #include "base/require.h"
 #include "onnx/file/import_limits.h"
+#include "onnx/import/forms.h"
 #include "onnx/import/inputs.h"
 #include "onnx/import/model_access.h"
 #include "onnx/import/notes.h"
@@ -14,7 +16,9 @@ namespace {
 std::vector<DeclaredInput> inputs_of(const Graph& graph) {
   std::vector<DeclaredInput> inputs;
   try {
-    for (const Declaration& input : graph.inputs) inputs.push_back(describe(input));
+    const Forms forms(graph);
+    for (const Declaration& input : graph.inputs)
+      inputs.push_back(describe(input, forms.encoding_of(input.name)));
   } catch (const Error&) {
     import_graph(graph, {});  // refuses it too, along with all else that is not supported
     throw;
@@ -58,7 +62,9 @@ Plan compiled_like(const Plan& plan, const Model& model, const std::string& owne
   std::vector<Tensor> arguments;
   arguments.reserve(inputs.size());
   for (const auto& [position, input] : inputs) arguments.push_back(input);
-  const std::vector<Tensor> results = (*declared)(arguments);
+  const std::vector<Tensor> results = encoding_notes(plan.notes()).empty()
+                                          ? (*declared)(arguments)
+                                          : declared->apply_encoded(arguments);
   for (std::size_t index = 0; const Plan::Output& output : plan.outputs()) {
     const std::size_t position = position_of(model.outputs(), output.name, index++);
     require(position < results.size(), "the model has no such output");
@@ -123,6 +129,19 @@ Model load_for_plan(const std::filesystem::path& path, const Plan& plan, const s
           "it again, or if you made this plan yourself, give its SHA-256 with --plan-sha256",
           path.string());
   return model;
+}
+
+Tensor declare_input(PlanBuilder& builder, const Model::Port& port, const std::string& owner) {
+  if (port.encoding != Encoding::none)
+    builder.note(input_encoding_note + port.name, std::string(name_of(port.encoding)));
+  return builder.input(port.name, encoded_type(port.dtype, port.encoding), port.dims, owner);
+}
+
+void declare_output(PlanBuilder& builder, const Model::Port& port, const Tensor& value,
+                    const std::vector<std::string>& recipients) {
+  if (port.encoding != Encoding::none)
+    builder.note(output_encoding_note + port.name, std::string(name_of(port.encoding)));
+  builder.output(port.name, value, recipients);
 }
 
 bool has_model(const Plan& plan, const std::string& owner) {

@@ -23,6 +23,7 @@ struct DeclaredInput {
   /// For each axis, its key in `ModelOptions::dimensions`, or nothing if its size is fixed. A
   /// dimension that the file leaves unnamed is called INPUT.AXIS, as in "image.0".
   std::vector<std::string> dimension_names;
+  Encoding encoding = Encoding::none;
 };
 
 /// In the model's order. Initializers that the file also lists as inputs are left out.
@@ -42,6 +43,11 @@ Model load_for_shapes(const std::filesystem::path& path, ModelOptions options,
 /// approved that plan by its SHA-256.
 Model load_for_plan(const std::filesystem::path& path, const Plan& plan, const std::string& owner,
                     const std::string& approved_sha256 = "");
+
+/// A model's input or output in a plan, with a note of its encoding. They go with `apply_encoded`.
+Tensor declare_input(PlanBuilder& builder, const Model::Port& port, const std::string& owner);
+void declare_output(PlanBuilder& builder, const Model::Port& port, const Tensor& value,
+                    const std::vector<std::string>& recipients);
 
 /// True if `Model::declare` gave `owner` a model in this plan.
 bool has_model(const Plan& plan, const std::string& owner);

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "base/dtype.h"
+#include "base/encodings.h"
 #include "base/require.h"
 #include "base/shapes.h"
 #include "onnx/import/model_access.h"
@@ -14,6 +15,9 @@ namespace tercet {
 namespace {
 
 using onnx::weight_name;
+
+/// Fixed point then holds every float32 above 2^-40 exactly.
+constexpr int bits_for_small_floats = 64;
 
 /// Checked here, since the model's plan knows its inputs only by number.
 Tensor as_argument(const Model::Port& port, const Tensor& given) {
@@ -63,11 +67,10 @@ void Model::serve(Session& session, const std::string& name,
   const std::string owner = "owner", client = "client";
   PlanBuilder builder;
   std::vector<Tensor> arguments;
-  for (const Port& port : inputs())
-    arguments.push_back(builder.input(port.name, port.dtype, port.dims, client));
-  const std::vector<Tensor> results = declare(builder, owner)(arguments);
+  for (const Port& port : inputs()) arguments.push_back(onnx::declare_input(builder, port, client));
+  const std::vector<Tensor> results = declare(builder, owner).apply_encoded(arguments);
   for (std::size_t i = 0; i < results.size(); ++i)
-    builder.output(outputs()[i].name, results[i], {client});
+    onnx::declare_output(builder, outputs()[i], results[i], {client});
   onnx::note_column_names(builder, *this);
   const Model shared = share(session);
   NamedTensors state;
@@ -101,6 +104,19 @@ Tensor Model::operator()(const Tensor& input) const {
 }
 
 std::vector<Tensor> Model::operator()(const std::vector<Tensor>& inputs) const {
+  std::vector<Tensor> encoded = inputs;
+  for (std::size_t i = 0; i < std::min(inputs.size(), this->inputs().size()); ++i) {
+    const Port& port = this->inputs()[i];
+    if (port.encoding == Encoding::none) continue;
+    if (std::optional<Session> session = Session::of(inputs[i]);
+        session && port.encoding == Encoding::float32_order)
+      session->ask_for_precision(bits_for_small_floats);
+    encoded[i] = encode_input(as_argument(port, inputs[i]), port.encoding);
+  }
+  return apply_encoded(encoded);
+}
+
+std::vector<Tensor> Model::apply_encoded(const std::vector<Tensor>& inputs) const {
   require(
       weights_ != nullptr,
       "the model's weights are not shared yet; call the model that `share` or `declare` returns");
@@ -110,7 +126,9 @@ std::vector<Tensor> Model::operator()(const std::vector<Tensor>& inputs) const {
   std::vector<Tensor> arguments;
   arguments.reserve(ports.size() + weights_->size());
   for (std::size_t i = 0; i < ports.size(); ++i) {
-    arguments.push_back(as_argument(ports[i], inputs[i]));
+    const Port& port = ports[i];
+    arguments.push_back(
+        as_argument({port.name, encoded_type(port.dtype, port.encoding), port.dims}, inputs[i]));
   }
   arguments.insert(arguments.end(), weights_->begin(), weights_->end());
   return contents_->imported.plan.apply(arguments);

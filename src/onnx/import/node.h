@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "onnx/file/graph.h"
+#include "onnx/import/forms.h"
 #include "onnx/import/public_uses.h"
 #include "onnx/import/value.h"
 #include "onnx/import/weights.h"
@@ -33,6 +34,7 @@ struct Scope {
   std::map<std::string, Value> values = {};
   /// By name, a node for each use. Null stands for an output of the graph.
   std::multimap<std::string, const GraphNode*> users = {};
+  Forms forms{graph};
 
   bool has_one_use(const std::string& name) const;
   /// True if a node that moves or converts its first input has left that as it was.
@@ -101,6 +103,16 @@ class Node {
   /// The same for what `convert` makes of that input, once a rule asks for it.
   void convert(std::size_t index, std::function<Value(const Value&)> convert) {
     conversions_.insert_or_assign(index, std::move(convert));
+  }
+
+  /// Of the first input, and of the first output.
+  Form input_form() const { return scope_.forms.of(node_.inputs.empty() ? "" : node_.inputs[0]); }
+  Form output_form() const {
+    return scope_.forms.of(node_.outputs.empty() ? "" : node_.outputs[0]);
+  }
+  /// The integers that stand for `texts` in that form.
+  Array numbers_of(const std::vector<std::string>& texts, Form form) {
+    return scope_.forms.numbers_of(texts, form);
   }
 
   // Outputs

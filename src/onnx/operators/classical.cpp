@@ -1,3 +1,5 @@
+#include "onnx/operators/classical.h"
+
 #include "base/require.h"
 #include "base/shapes.h"
 #include "onnx/fold/axes.h"
@@ -16,7 +18,7 @@ using Reals = std::vector<float>;
 
 template <class T>
 Value stored_list(Node& node, std::string_view attribute, const std::vector<T>& values) {
-  return node.stored(Array({std::ssize(values)}, values), attribute);
+  return node.stored(array_of_list(values), attribute);
 }
 
 Value read_features(Node& node) {
@@ -26,23 +28,9 @@ Value read_features(Node& node) {
   return x;
 }
 
-/// Floating, as [rows, features].
-Value read_rows(Node& node) {
-  const Value x = read_features(node);
-  return cast(x.rank() == 1 ? reshape(x, {1, x.dims()[0]}) : x, DType::float32);
-}
-
-Integers read_labels(Node& node, std::string_view name) {
-  if (!node.texts("classlabels_strings")) return node.required(&Node::integers, name);
-  node.report(
-      "class labels that are strings are not supported; fit the model on integer labels, "
-      "such as LabelEncoder gives");
-  return {};
-}
-
 Value linear_scores(Node& node, const Reals& coefficients, const std::optional<Reals>& intercepts,
                     std::int64_t count) {
-  const Value x = read_rows(node);
+  const Value x = cast(read_rows(node), DType::float32);
   const std::int64_t features = fixed(x.dims()[1]);
   require(count > 0 && times(count, features) == std::ssize(coefficients),
           "it has {} coefficients, for {} features and {} scores", coefficients.size(), features,
@@ -56,6 +44,33 @@ Value linear_scores(Node& node, const Reals& coefficients, const std::optional<R
 }
 
 }  // namespace
+
+Value read_rows(Node& node) {
+  const Value x = read_features(node);
+  return x.rank() == 1 ? reshape(x, {1, x.dims()[0]}) : x;
+}
+
+Array read_labels(Node& node, std::string_view name) {
+  const std::optional<std::vector<std::string>> texts = node.texts("classlabels_strings");
+  return texts ? node.numbers_of(*texts, Form::label)
+               : array_of_list(node.required(&Node::integers, name));
+}
+
+Value best_label(Node& node, const Array& labels, const Value& scores) {
+  require(labels.size() > 1, "it needs two or more classes");
+  const Value best = index_of_extreme(scores, 1, Order::descending, KeepDims::no, Ties::first);
+  return look_up(node.stored(labels, "classlabels_ints"), best, 0);
+}
+
+std::string_view read_transform(Node& node) {
+  return node.choice("post_transform", {"NONE", "LOGISTIC", "SOFTMAX"});
+}
+
+Value transformed(const Value& scores, std::string_view transform) {
+  return transform == "NONE"       ? scores
+         : transform == "LOGISTIC" ? sigmoid(scores)
+                                   : softmax(scores, 1);
+}
 
 Values import_scaler(Node& node) {
   const Reals offset = node.required(&Node::reals, "offset");
@@ -79,21 +94,17 @@ Values import_linear_regressor(Node& node) {
 Values import_linear_classifier(Node& node) {
   const Reals coefficients = node.required(&Node::reals, "coefficients");
   const std::optional<Reals> intercepts = node.reals("intercepts");
-  const Integers labels = read_labels(node, "classlabels_ints");
+  const Array labels = read_labels(node, "classlabels_ints");
   node.flag("multi_class");  // tells how it was trained
-  const std::string_view transform = node.choice("post_transform", {"NONE", "LOGISTIC", "SOFTMAX"});
-  if (labels.size() == 1) node.report("it needs two or more classes");
-
-  const Value scores = linear_scores(node, coefficients, intercepts, std::ssize(labels));
-  const Value best = index_of_extreme(scores, 1, Order::descending, KeepDims::no, Ties::first);
-  const Value label = look_up(stored_list(node, "classlabels_ints", labels), best, 0);
-  if (transform == "NONE") return {label, scores};
-  return {label, transform == "LOGISTIC" ? sigmoid(scores) : softmax(scores, 1)};
+  const std::string_view transform = read_transform(node);
+  const Value scores = linear_scores(node, coefficients, intercepts, labels.size());
+  const Value label = best_label(node, labels, scores);
+  return {label, transformed(scores, transform)};
 }
 
 Values import_normalizer(Node& node) {
   const std::string_view norm = node.choice("norm", {"MAX", "L1", "L2"});
-  const Value x = read_rows(node);
+  const Value x = cast(read_rows(node), DType::float32);
   const Value size = norm == "MAX"  ? max(x, {1}, KeepDims::yes)
                      : norm == "L1" ? sum(abs(x), {1}, KeepDims::yes)
                                     : sqrt(sum(multiply(x, x), {1}, KeepDims::yes));

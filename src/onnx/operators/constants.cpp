@@ -81,6 +81,8 @@ Values import_dropout(Node& node) {
 Values import_cast(Node& node) {
   read_float8_attributes(node);
   const std::int64_t to = node.required(&Node::integer, "to");
+  if (node.output_form() != Form::number && node.output_form() != Form::marked)
+    return {node.input(0)};
   const std::optional<DType> dtype = dtype_for(to);
   if (!dtype) node.report(fmt::format("to = {} is not supported", type_name(to)));
   const Value result = cast(node.input(0), dtype.value_or(DType::float32));

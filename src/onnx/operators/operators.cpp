@@ -25,7 +25,7 @@ constexpr std::string_view unrolled =
     "Unrolled, so the length must be fixed. A model may have 16,384 steps in all";
 constexpr std::string_view sampling =
     "Scales, sizes and `roi` must be structure. `tf_crop_and_resize` needs sizes";
-constexpr std::string_view labels = "Class labels must be integers";
+constexpr std::string_view trees = "See [trees](#trees-and-other-classical-models)";
 constexpr std::string_view quantized = "See [quantized models](#quantized-models)";
 constexpr std::string_view runtime_quantized =
     "As ONNX Runtime's quantizer writes them, without `channels_last`";
@@ -159,11 +159,21 @@ constexpr auto table = std::to_array<Operator>({
     {"Xor", 7, import_xor},
     {"ai.onnx.ml.ArrayFeatureExtractor", 0, import_array_feature_extractor, secret_indices},
     {"ai.onnx.ml.Binarizer", 0, import_binarizer},
-    {"ai.onnx.ml.LinearClassifier", 0, import_linear_classifier, labels},
+    {"ai.onnx.ml.Imputer", 0, import_imputer},
+    {"ai.onnx.ml.LabelEncoder", 0, import_label_encoder,
+     "With lists of keys and values, as from its version 2"},
+    {"ai.onnx.ml.LinearClassifier", 0, import_linear_classifier},
     {"ai.onnx.ml.LinearRegressor", 0, import_linear_regressor, "No `post_transform`"},
     {"ai.onnx.ml.Normalizer", 0, import_normalizer},
+    {"ai.onnx.ml.OneHotEncoder", 0, import_one_hot_encoder},
+    {"ai.onnx.ml.SVMClassifier", 0, import_svm_classifier,
+     "Probabilities are solved for exactly, so they differ from LIBSVM's iteration by up to 0.005"},
+    {"ai.onnx.ml.SVMRegressor", 0, import_svm_regressor, "No `post_transform`"},
     {"ai.onnx.ml.Scaler", 0, import_scaler},
-    {"ai.onnx.ml.ZipMap", 0, import_zip_map, labels},
+    {"ai.onnx.ml.TreeEnsemble", 0, import_tree_ensemble, trees},
+    {"ai.onnx.ml.TreeEnsembleClassifier", 0, import_tree_ensemble_classifier, trees},
+    {"ai.onnx.ml.TreeEnsembleRegressor", 0, import_tree_ensemble_regressor, trees},
+    {"ai.onnx.ml.ZipMap", 0, import_zip_map},
     {"com.microsoft.QGemm", 0, import_qgemm, runtime_quantized},
     {"com.microsoft.QLinearAdd", 0, import_qlinear_add, runtime_quantized},
     {"com.microsoft.QLinearAveragePool", 0, import_qlinear_average_pool, runtime_quantized},

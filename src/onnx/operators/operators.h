@@ -63,6 +63,9 @@ Rule import_and, import_clip, import_equal, import_greater, import_greater_or_eq
 Rule import_cast, import_cast_like, import_constant, import_constant_of_shape, import_dropout,
     import_identity, import_range, import_shape, import_size;
 
+// encoders.cpp
+Rule import_imputer, import_label_encoder, import_one_hot_encoder;
+
 // einsum.cpp
 Rule import_einsum;
 
@@ -116,7 +119,13 @@ Rule import_expand, import_flatten, import_reshape, import_squeeze, import_tile,
 // resize.cpp
 Rule import_resize, import_upsample;
 
+// support_vectors.cpp
+Rule import_svm_classifier, import_svm_regressor;
+
 // transposed_conv.cpp
 Rule import_conv_transpose;
+
+// tree_ensembles.cpp
+Rule import_tree_ensemble, import_tree_ensemble_classifier, import_tree_ensemble_regressor;
 
 }  // namespace tercet::onnx

@@ -40,4 +40,12 @@ Cost cost_per_element(const Shapes& shapes, PerElement each) {
           .operations = operations_of_a_comparison * (2 * each.scratch + 1) * elements};
 }
 
+Cost ranking_cost(double rows, double key_bits, double moved) {
+  constexpr double copies_of_a_ranked_row = 14, copies_of_a_moved_element = 5;
+  return {.copies = std::max(key_bits > 0 ? copies_of_a_ranked_row * rows : 0,
+                             copies_of_a_moved_element * moved),
+          .largest = std::max(rows, moved),
+          .operations = operations_of_a_comparison * (rows * key_bits + moved) / 2};
+}
+
 }  // namespace tercet::plan

@@ -16,6 +16,9 @@ Cost matrix_cost(const Shapes& shapes, double terms);
 /// The largest among its operand's elements, each of which stands in `overlap` contests.
 Cost contest_cost(const Shapes& shapes, double overlap);
 
+/// Ranking `rows` by so many `key_bits`, which may be none, and moving `moved` elements.
+Cost ranking_cost(double rows, double key_bits, double moved);
+
 struct PerElement {
   double comparisons = 0;
   double curves = 0;

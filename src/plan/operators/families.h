@@ -27,6 +27,10 @@ std::vector<Operator> reducing_operators();
 std::vector<Operator> pooling_operators();
 std::vector<Operator> sorting_operators();
 std::vector<Operator> look_up_operators();
+std::vector<Operator> ranking_operators();
+std::vector<Operator> tree_operators();
+std::vector<Operator> noise_operators();
+std::vector<Operator> checking_operators();
 std::vector<Operator> moving_operators();
 
 /// In the order of the manual.
@@ -34,7 +38,8 @@ inline constexpr std::array families{
     activation_operators, power_operators,      row_operators,     attention_operators,
     sampling_operators,   arithmetic_operators, product_operators, comparison_operators,
     logical_operators,    reducing_operators,   pooling_operators, sorting_operators,
-    look_up_operators,    moving_operators};
+    look_up_operators,    ranking_operators,    tree_operators,    noise_operators,
+    checking_operators,   moving_operators};
 
 template <auto Function, auto... Choices>
 ops::Value run_unary(const Call& call) {

@@ -72,6 +72,12 @@ Array one_hot_in_double(const Step& step) {
 /// It multiplies the table by a mark for each index and each of the table's rows.
 Cost look_up_cost(const Shapes& shapes) {
   constexpr double copies_of_a_mark = 2.2;
+  if (const Shape& table = shapes.operands[0]; ops::looks_up_by_ranks(table, shapes.operands[1])) {
+    const double all = extent(table) + extent(shapes.result), rows = all / extent({table.back()});
+    Cost cost = ranking_cost(rows, std::log2(rows), all);
+    cost.scratch = all;
+    return cost;
+  }
   const double rows = extent({shapes.operands[0].end()[-2]});
   Cost cost = matrix_cost(shapes, rows);
   cost.scratch = extent(shapes.operands[1]) * rows;

@@ -74,6 +74,11 @@ Results<Array> top_k_in_double(const Step& step) {
 }
 
 Cost sort_cost(const Shapes& shapes) {
+  constexpr double bits_of_a_key = 64;
+  if (const Shape& shape = shapes.operands[0]; ops::sorts_by_ranks(
+          shape, shapes.attributes.number("axis"), shapes.attributes.number("count"))) {
+    return ranking_cost(extent(shape), bits_of_a_key, extent(shape));
+  }
   // The network lists each pair that it compares along the axis.
   constexpr double words_of_a_pair = 4;
   const double size = extent({shapes.operands[0][shapes.attributes.number("axis")]});

@@ -33,6 +33,7 @@ inline const nb::sig equality("def __eq__(self, other: object, /) -> bool");
 void bind_values(nb::module_& module);
 void bind_operations(nb::module_& module);
 void bind_sessions(nb::module_& module);
+void bind_tables(nb::module_& module);
 void bind_generation(nb::module_& module);
 void bind_federated(nb::module_& module);
 

@@ -17,6 +17,8 @@ void bind_rounds(nb::module_& module) {
       .def_prop_ro("clients", [](const Round& x) { return x.options.clients; })
       .def_prop_ro("minimum", [](const Round& x) { return x.options.minimum; })
       .def_prop_ro("largest_change", [](const Round& x) { return x.options.largest_change; })
+      .def_prop_ro("largest_norm", [](const Round& x) { return x.options.largest_norm; })
+      .def_prop_ro("noise_multiplier", [](const Round& x) { return x.options.noise_multiplier; })
       .def_ro("most_samples", &Round::most_samples)
       .def_ro("reported", &Round::reported)
       .def_ro("is_open", &Round::is_open)
@@ -26,8 +28,10 @@ void bind_rounds(nb::module_& module) {
       .def(
           "open",
           [](Federation& self, const NamedArrays& model, const std::vector<std::string>& clients,
-             std::int64_t minimum, double largest_change, std::int64_t most_samples) {
-            return self.open(model, {clients, minimum, largest_change, most_samples});
+             std::int64_t minimum, double largest_change, std::int64_t most_samples,
+             double largest_norm, double noise_multiplier) {
+            return self.open(model, {clients, minimum, largest_change, most_samples, largest_norm,
+                                     noise_multiplier});
           },
           released)
       .def("close", &Federation::close, released)

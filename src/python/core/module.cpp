@@ -57,6 +57,7 @@ NB_MODULE(_core, module) {
   bind_values(module);
   bind_operations(module);
   bind_sessions(module);
+  bind_tables(module);
   bind_generation(module);
   bind_federated(module);
 }

@@ -8,9 +8,9 @@ using Axis = std::int64_t;
 
 KeepDims keep_if(bool keeps) { return keeps ? KeepDims::yes : KeepDims::no; }
 
-/// So that one binding serves each family of functions, which `Table` lists by name.
+/// So that one binding serves each family of functions, which `Family` lists by name.
 template <class Function>
-using Table = std::initializer_list<std::pair<const char*, Function*>>;
+using Family = std::initializer_list<std::pair<const char*, Function*>>;
 
 /// A line here is all that a function needs. The package offers it as NumPy's ufunc of that name,
 /// or in tercet.nn if NumPy has none.
@@ -78,7 +78,7 @@ void bind_arithmetic(nb::module_& module) {
 }
 
 void bind_axes(nb::module_& module) {
-  const Table<Tensor(X, const Axes&, KeepDims)> reductions{
+  const Family<Tensor(X, const Axes&, KeepDims)> reductions{
       {"sum", sum}, {"mean", mean}, {"max", max}, {"min", min}};
   for (const auto& [name, function] : reductions) {
     module.def(
@@ -88,7 +88,7 @@ void bind_axes(nb::module_& module) {
         },
         released);
   }
-  const Table<Tensor(X, Axis)> along{
+  const Family<Tensor(X, Axis)> along{
       {"cumsum", cumsum}, {"softmax", softmax}, {"log_softmax", log_softmax}, {"one_hot", one_hot}};
   for (const auto& [name, function] : along) module.def(name, function, released);
 
@@ -112,6 +112,25 @@ void bind_axes(nb::module_& module) {
   module.def("take_along_axis", take_along_axis, released);
 }
 
+void bind_rows_and_checks(nb::module_& module) {
+  module.def(
+      "rank_rows",
+      [](X key, int bits) {
+        return rank_rows({{key, bits}});
+      },
+      released);
+  module.def("reorder", reorder, released);
+  module.def("restore_order", restore_order, released);
+  module.def("latest_before", latest_before, released);
+  nb::enum_<Requirement>(module, "Requirement")
+      .value("known", Requirement::known)
+      .value("converged", Requirement::converged)
+      .value("ordered", Requirement::ordered);
+  module.def("requiring", requiring, released);
+  module.def("requiring_regular", requiring_regular, released);
+  module.def("rsqrt", rsqrt, released);
+}
+
 void bind_moves(nb::module_& module) {
   module.def("reshape", reshape, released);
   module.def("transpose", transpose, released);
@@ -132,6 +151,7 @@ void bind_operations(nb::module_& module) {
   bind_elementwise(module);
   bind_arithmetic(module);
   bind_axes(module);
+  bind_rows_and_checks(module);
   bind_moves(module);
 }
 

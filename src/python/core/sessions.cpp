@@ -60,7 +60,20 @@ void bind_records(nb::module_& module) {
   nb::class_<Saved>(module, "Saved").def_ro("name", &Saved::name);
   bind_port<Plan::Input>(module, "Input").def_ro("owner", &Plan::Input::owner);
   bind_port<Plan::Output>(module, "Output").def_ro("recipients", &Plan::Output::recipients);
-  bind_port<Model::Port>(module, "Port");
+  bind_port<Model::Port>(module, "Port")
+      .def_prop_ro("is_encoded", [](const Model::Port& x) { return x.encoding != Encoding::none; })
+      .def(
+          "encode",
+          [](const Model::Port& x, const Array& values) {
+            return encode_input(values, x.encoding);
+          },
+          released)
+      .def(
+          "encode_shared",
+          [](const Model::Port& x, const Tensor& values) {
+            return encode_input(values, x.encoding);
+          },
+          released);
 }
 
 void bind_session(nb::module_& module) {
@@ -75,6 +88,7 @@ void bind_session(nb::module_& module) {
       .def_static("of", Session::of)
       .def("__eq__", &Session::operator==, nb::is_operator(), equality)
       .def("settings", &Session::settings)
+      .def("ask_for_precision", &Session::ask_for_precision, released)
       .def("holders", &Session::holders)
       .def("roles", &Session::roles)
       .def("name", &Session::name, released)
@@ -95,7 +109,7 @@ void bind_session(nb::module_& module) {
           "query",
           [](Session& session, Text name, const NamedArrays& inputs) {
             const Answer answer = session.query(name, inputs);
-            return std::pair<NamedArrays, std::int64_t>(answer, answer.version);
+            return std::tuple(NamedArrays(answer), answer.version, answer.texts);
           },
           released)
       .def("rollback", &Session::rollback, released)
@@ -115,6 +129,7 @@ void bind_plans(nb::module_& module) {
       .def("sha256", &Plan::sha256, released)
       .def("inputs", &Plan::inputs)
       .def("outputs", &Plan::outputs)
+      .def("notes", &Plan::notes)
       .def("with_sizes", &Plan::with_sizes)
       .def("has_independent_rows", &Plan::has_independent_rows)
       .def("apply", &Plan::apply, released);
@@ -139,6 +154,7 @@ void bind_plans(nb::module_& module) {
       .def("serve", &Model::serve, released)
       .def("declare", &Model::declare, released)
       .def("weights", &Model::weights)
+      .def("apply_encoded", &Model::apply_encoded, released)
       .def("apply", nb::overload_cast<const std::vector<Tensor>&>(&Model::operator(), nb::const_),
            released);
 }

@@ -1,9 +1,9 @@
-"""Computation on secret shares, for NumPy, PyTorch, Keras and ONNX.
+"""Computation on secret shares, for NumPy, pandas, PyTorch, Keras and ONNX.
 
-PyTorch and TensorFlow are loaded only by the program that uses them. docs/python.md is the manual.
+Each framework is loaded only by the program that uses it. docs/python.md is the manual.
 """
 
-from tercet import _core, federated, nn, paillier
+from tercet import _core, federated, nn, paillier, regression
 from tercet import _numpy as _numpy  # fills the table of NumPy's functions
 from tercet._array import SecretArray
 from tercet._check import CheckReport, Fault, StepReading, check
@@ -16,6 +16,9 @@ from tercet._plan import Input, Plan, PublicInput, plan
 from tercet._progress import show_progress
 from tercet._records import Answer, Dataset, PhaseCost, Port, Settings, Statistics
 from tercet._session import Session
+from tercet._tables.series import Series, cut
+from tercet._tables.sources import PublishedTable
+from tercet._tables.table import Table, concat
 from tercet._values import from_torch, get, public, to_torch
 
 __version__ = _core.version
@@ -38,14 +41,19 @@ __all__ = [
     "Port",
     "PublicInput",
     "Published",
+    "PublishedTable",
     "RangeError",
     "RefusedError",
     "SecretArray",
+    "Series",
     "Session",
     "Settings",
     "Statistics",
     "StepReading",
+    "Table",
     "check",
+    "concat",
+    "cut",
     "federated",
     "from_torch",
     "get",
@@ -53,6 +61,7 @@ __all__ = [
     "paillier",
     "plan",
     "public",
+    "regression",
     "show_progress",
     "to_torch",
 ]

@@ -15,6 +15,7 @@ def main() -> NoReturn:
         sys.exit(command.main(sys.argv[2:]))
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, which would be inherited
         signal.signal(number, signal.SIG_DFL)
+    os.environ.setdefault("TERCET_PYTHON", sys.executable)  # which reads Parquet and .xlsx
     os.execv(COMMAND, ["tercet", *sys.argv[1:]])
 
 

@@ -25,6 +25,13 @@ def _spread(values: tuple[Any, ...]) -> Any:
     return values[0] if len(values) == 1 else values
 
 
+class Revealable:
+    """A secret that is no array, and that `tercet.get` takes."""
+
+    def get(self) -> Any:
+        raise NotImplementedError
+
+
 class SecretArray(Operators):
     """A handle to numbers that are on shares or at a worker, which NumPy's functions take.
 

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tercet._errors import RefusedError
+
 Array = NDArray[Any]
 Dims = tuple[Any, ...]  # of int and `_core.Batch`
 File = str | os.PathLike[str]
@@ -52,8 +54,33 @@ def to_numpy(value: Any) -> Array:
     return np.require(array, array.dtype.name, ["C", "A"])
 
 
+def from_texts(texts: Any) -> Array:
+    """As the engine takes them: uint8, with a last axis for each text's UTF-8 bytes."""
+    objects = np.asarray(texts, object)
+    encoded = [x if isinstance(x, bytes) else x.encode() for x in objects.flat]
+    if any(b"\0" in x for x in encoded):
+        raise RefusedError("a text has a zero byte; remove it")
+    joined = np.array(encoded, "S").reshape(*objects.shape, 1)
+    return joined.view(np.uint8)
+
+
+def to_texts(array: Array) -> Array:
+    """The other way round, as an array of `str` objects."""
+    joined = np.ascontiguousarray(array).view(f"S{array.shape[-1]}")
+    texts = [x.decode(errors="replace") for x in joined.flat]
+    return np.array(texts, object).reshape(array.shape[:-1])
+
+
+def to_input(value: Any) -> Array:
+    """Numbers, or else texts."""
+    if not is_torch_tensor(value) and (array := np.asarray(value)).dtype.kind in "OSTU":
+        if all(isinstance(x, str | bytes) for x in array.flat):
+            return from_texts(array)
+    return to_numpy(value)
+
+
 def to_arrays(values: Mapping[str, Any] | None) -> dict[str, Array]:
-    return {name: to_numpy(value) for name, value in (values or {}).items()}
+    return {name: to_input(value) for name, value in (values or {}).items()}
 
 
 def to_names(names: Any) -> list[str]:

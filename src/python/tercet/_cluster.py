@@ -2,11 +2,13 @@ from __future__ import annotations
 
 import ctypes
 import json
+import os
 import secrets
 import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -31,13 +33,18 @@ _START_TIMEOUT = 60  # seconds for a worker to start
 
 @dataclass(frozen=True, eq=False)
 class Published:
-    """Data for a worker of a `LocalCluster` to publish. Only it and `readers` may see it."""
+    """Data for a worker of a `LocalCluster` to publish. Only it and `readers` may see it.
+
+    With `table`, the `values` are the path of a table's file, and that dictionary has the other
+    keys of a worker's [[table]], such as `columns` and `capacity`.
+    """
 
     worker: str
     name: str
     values: Any
     readers: Sequence[str] = ()
     tags: Sequence[str] = ()
+    table: Mapping[str, Any] | None = None
 
 
 class LocalCluster:
@@ -142,15 +149,18 @@ class LocalCluster:
         common += "".join(_section("[[client]]", name=name, key=keys[name]) for name in clients)
         texts = {name: _section("", version=1, key=f"{name}.key") + common for name in self.workers}
         for number, item in enumerate(data):
-            (self.folder / f"data{number}.npy").touch(0o600)
-            np.save(self.folder / f"data{number}.npy", to_numpy(item.values))
+            file = self.folder / f"data{number}.npy"
+            if item.table is None:
+                file.touch(0o600)
+                np.save(file, to_numpy(item.values))
             texts[item.worker] += _section(
-                "[[data]]",
+                "[[data]]" if item.table is None else "[[table]]",
                 name=item.name,
-                file=f"data{number}.npy",
+                file=file.name if item.table is None else os.path.abspath(item.values),
                 readers=to_names(item.readers),
                 tags=to_names(item.tags),
                 committees=["local"],
+                **(item.table or {}),
             )
         for worker, text in texts.items():
             (self.folder / f"{worker}.toml").write_text(text)
@@ -169,6 +179,7 @@ def _spawn(words: list[Any], folder: Path, log: Any) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         words,
         cwd=folder,
+        env={"TERCET_PYTHON": sys.executable, **os.environ},
         stdin=subprocess.DEVNULL,
         stdout=log,
         stderr=log,

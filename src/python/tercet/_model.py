@@ -5,11 +5,42 @@ from typing import Any
 
 from tercet import _core
 from tercet._array import SecretArray, operands
-from tercet._clear import Array, File, is_keras_model, is_secret_torch_tensor, to_names, to_numpy
+from tercet._clear import (
+    Array,
+    File,
+    is_keras_model,
+    is_secret_torch_tensor,
+    to_input,
+    to_names,
+    to_numpy,
+    to_texts,
+)
 from tercet._errors import RefusedError
 from tercet._plan import call, current_builder
 from tercet._records import Port
 from tercet._values import to_torch
+
+_BITS_FOR_SMALL_FLOATS = 64
+
+
+class SecretTexts(SecretArray):
+    """A model's labels. Its last axis has their bytes, and `get` gives them as `str`."""
+
+    __slots__ = ()
+
+    def get(self) -> Array:
+        return to_texts(super().get())
+
+
+def _encoded(port: _core.Port, value: Any) -> Any:
+    if not port.is_encoded:
+        return value
+    if not isinstance(value, SecretArray):
+        array = port.encode(to_input(value))
+        return array.astype(port.dtype) if array.dtype.kind == "f" else array
+    if value._session is not None:
+        value._session.ask_for_precision(_BITS_FOR_SMALL_FLOATS)
+    return SecretArray(port.encode_shared(value.astype(port.dtype)._tensor))
 
 
 class Model:
@@ -69,7 +100,15 @@ class Model:
     def __call__(self, *args: Any, **named: Any) -> Any:
         """Its one output, or else a dictionary of them, as secrets. A shared model shares clear
         inputs. Secret PyTorch tensors give PyTorch tensors, which have no gradient."""
-        results = call(self._core.apply, self.inputs, self.outputs, args, named, self._operands)
+        ports = self._core.inputs()
+        is_encoded = any(port.is_encoded for port in ports)
+        record = self._core.apply_encoded if is_encoded else self._core.apply
+        results = call(record, self.inputs, self.outputs, args, named, self._encoded)
+        for port in self._core.outputs():
+            if port.is_encoded and isinstance(results, dict):
+                results[port.name] = SecretTexts(results[port.name]._tensor)
+            elif port.is_encoded:
+                results = SecretTexts(results._tensor)
         if not any(map(is_secret_torch_tensor, [*args, *named.values()])):
             return results
         if isinstance(results, dict):
@@ -87,6 +126,10 @@ class Model:
             ", ".join(x.name for x in ports) for ports in (self.inputs, self.outputs)
         )
         return f"<Model ({inputs}) -> ({outputs})>"
+
+    def _encoded(self, *values: Any) -> list[SecretArray]:
+        """Clear inputs are encoded before they are shared, which keeps all their bits."""
+        return self._operands(*map(_encoded, self._core.inputs(), values))
 
     def _operands(self, *values: Any) -> list[SecretArray]:
         if self._session is None or self._worker is not None:

@@ -42,7 +42,7 @@ class Party:
     def run(self, plan: Plan, inputs: Mapping[str, Any] | None = None) -> dict[str, Array]:
         """Runs `plan` with the other roles, on this role's inputs, and gives its outputs."""
         with self._turn() as core:
-            return core.run(plan._core, to_arrays(inputs))
+            return plan._decoded(core.run(plan._core, to_arrays(inputs)))
 
     def statistics(self) -> Statistics:
         """This role's costs in the last run."""

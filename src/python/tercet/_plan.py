@@ -13,7 +13,7 @@ import numpy as np
 
 from tercet import _core
 from tercet._array import SecretArray, operands
-from tercet._clear import File, to_names
+from tercet._clear import Array, File, to_names, to_texts
 from tercet._command import run_command
 from tercet._errors import RefusedError
 from tercet._records import Port, Settings
@@ -21,6 +21,24 @@ from tercet._values import as_operand
 
 # Of the function that `plan` is recording.
 current_builder: ContextVar[_core.PlanBuilder | None] = ContextVar("builder", default=None)
+_declared: ContextVar[dict[str, _core.Tensor]] = ContextVar("declared")
+
+
+def declared_inputs(inner: _core.Plan) -> list[_core.Tensor]:
+    """The inputs of a query on published tables, as those of the plan that is being recorded."""
+    builder = current_builder.get()
+    if builder is None:
+        raise RefusedError(
+            "published tables become arrays only in a function that tercet.plan decorates, so that "
+            "their owners can approve it"
+        )
+    known = _declared.get()
+    for port in inner.inputs():
+        if "/table " in port.name:
+            raise RefusedError("such a plan takes only published tables, and no shared one")
+        if port.name not in known:
+            known[port.name] = builder.input(port.name, port.dtype, port.dims, port.owner)
+    return [known[port.name] for port in inner.inputs()]
 
 
 @dataclass(frozen=True)
@@ -87,6 +105,10 @@ class Plan:
 
     def __call__(self, *args: Any, **named: Any) -> Any:
         """Records it on secrets. It gives its one output, or else a dictionary of them."""
+        if self._noted("encoding of input "):
+            raise RefusedError(
+                "the plan encodes its inputs before they are shared; `run` it instead"
+            )
         return call(self._core.apply, self.inputs, self.outputs, args, named, operands)
 
     def cost(
@@ -107,6 +129,13 @@ class Plan:
             run_command("cost", plan, "--totals", "--json", costs, *options)
             by_protocol: dict[str, Any] = json.loads(costs.read_text())["protocols"]
         return by_protocol
+
+    def _noted(self, prefix: str) -> list[str]:
+        return [key.removeprefix(prefix) for key in self._core.notes() if key.startswith(prefix)]
+
+    def _decoded(self, outputs: dict[str, Array]) -> dict[str, Array]:
+        texts = self._noted("encoding of output ")
+        return {name: to_texts(x) if name in texts else x for name, x in outputs.items()}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Plan.from_json, (self.to_json(),)
@@ -166,11 +195,12 @@ def plan(
                 continue
             arrays.append(SecretArray(builder.input(name, dtype, dims, given.owner)))
             owners[name] = [given.owner]
-        token = current_builder.set(builder)
+        token, declared = current_builder.set(builder), _declared.set({})
         try:
             results = function(*arrays)
         finally:
             current_builder.reset(token)
+            _declared.reset(declared)
         if not isinstance(results, Mapping):
             results = {function.__name__: results}
         for name, result in results.items():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Final, Literal
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from tercet import _core
 from tercet._array import SecretArray
-from tercet._clear import Array, Dims
+from tercet._clear import Array, Dims, to_texts
 from tercet._errors import RefusedError
 
 _RANGES: Final = ("automatic", "network", "wide")
@@ -128,8 +129,8 @@ class Port:
 class Answer(dict[str, Array]):
     """The outputs of a query, and the `version` of the served model that gave them."""
 
-    def __init__(self, outputs: dict[str, Array], version: int) -> None:
-        super().__init__(outputs)
+    def __init__(self, outputs: dict[str, Array], version: int, texts: Sequence[str] = ()) -> None:
+        super().__init__({k: to_texts(x) if k in texts else x for k, x in outputs.items()})
         self.version = version
 
 

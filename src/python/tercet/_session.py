@@ -17,8 +17,11 @@ from tercet._clear import (
 )
 from tercet._generation import Decoder, Generator
 from tercet._model import Model
+from tercet._numpy.missing import ArrayWithNaN
 from tercet._plan import Plan
 from tercet._records import Answer, Dataset, Settings, Statistics
+from tercet._tables.sources import PublishedTable, clear_columns, search_tables
+from tercet._tables.table import Table
 from tercet._values import as_operand, get
 
 Names = str | Sequence[str]
@@ -61,14 +64,18 @@ class Session:
         """What the workers call this client."""
         return self._core.name()
 
-    def share(self, value: Any, owner: str = "") -> Any:
+    def share(self, value: Any, owner: str = "", *, allow_nan: bool = False) -> Any:
         """Splits a value into shares, or has its worker share one that was sent.
 
         A PyTorch tensor gives one on the device "tercet", and a PyTorch module is shared in place
         and returned. A `Model` or a Keras model gives a `Model`, a `Decoder` a `Generator`, and
         anything else a `SecretArray`. A dictionary of these, such as a tokenizer's output, gives a
         dictionary. In a local session the value is an input of the holder `owner`.
+
+        With `allow_nan`, an array may have NaN, and is then for NumPy's `nan` reductions.
         """
+        if allow_nan:
+            return ArrayWithNaN.of(to_numpy(value), lambda array: self.share(array, owner))
         if isinstance(value, Decoder):
             return Generator(value._core.share(self._core))
         if isinstance(value, Mapping):
@@ -78,6 +85,35 @@ class Session:
         if is_torch_module(value):
             owner = owner or self.holders[0]  # where models belong, apart from their inputs
         return _place(value, lambda array: self._core.share(array, owner), self._core.share_private)
+
+    def table(
+        self,
+        rows: Any,
+        types: Mapping[str, str] | None = None,
+        *,
+        capacity: int = 0,
+        person: str = "",
+        most_rows: int = 1,
+        owner: str = "",
+    ) -> Table:
+        """Shares a data frame, a pyarrow table, or the columns of a file that `types` names.
+
+        `types` gives columns narrower types than their dtypes, which makes keys cheaper. Without a
+        `capacity`, the number of rows is public. Noise needs `person`, the column that tells people
+        apart, and the `most_rows` of each.
+        """
+        options = _core.TableOptions(capacity, person, most_rows, owner)
+        columns = clear_columns(rows, types or {})
+        return Table(_core.Table.share(self._core, columns, options), self._core)
+
+    def published(self, name: str) -> Table:
+        """The table that a worker publishes, by "WORKER/NAME"."""
+        worker, _, table = name.rpartition("/")
+        return Table(_core.Table.published(self._core, worker, table), self._core)
+
+    def tables(self, *words: str) -> list[PublishedTable]:
+        """The same as `search`, for tables."""
+        return search_tables(self._core, list(words))
 
     def send(self, value: Any, worker: str) -> Any:
         """Gives a value in the clear to one holder, which computes on it alone.
@@ -115,7 +151,7 @@ class Session:
 
     def run(self, plan: Plan, inputs: Mapping[str, Any] | None = None) -> dict[str, Array]:
         """All its outputs. At real workers, an input that is not given is published data."""
-        return self._core.run(plan._core, to_arrays(inputs))
+        return plan._decoded(self._core.run(plan._core, to_arrays(inputs)))
 
     def propose(self, plan: Plan) -> Plan:
         """The plan, tied to this committee, client and data. Owners approve its `sha256`."""

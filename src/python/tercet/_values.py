@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tercet._array import PublicArray, SecretArray
+from tercet._array import PublicArray, Revealable, SecretArray
 from tercet._clear import is_secret_torch_tensor, is_torch_module, is_torch_tensor
 
 
@@ -13,7 +13,7 @@ def get(value: Any) -> Any:
     A secret array gives NumPy's, and a PyTorch tensor one on the CPU. A PyTorch module is opened in
     place, and returned. Lists, tuples and dictionaries of these give the same of the results.
     """
-    if isinstance(value, SecretArray):
+    if isinstance(value, SecretArray | Revealable):
         return value.get()
     if is_secret_torch_tensor(value) or is_torch_module(value):
         from tercet._torch import device

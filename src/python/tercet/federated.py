@@ -75,6 +75,8 @@ class Round:
     minimum: int
     largest_change: float
     most_samples: int
+    largest_norm: float
+    noise_multiplier: float
     reported: list[str]
     is_open: bool
     model: dict[str, Array] = field(repr=False)
@@ -101,13 +103,20 @@ class Federation:
         minimum: int,
         largest_change: float = 256,
         most_samples: int = 0,
+        largest_norm: float = 0,
+        noise_multiplier: float = 0,
     ) -> Round:
         """Starts a round, once the one before is closed. `minimum` of `clients` must report.
 
         The workers refuse a report with a larger change, or with more samples, than these limits.
+
+        With the last two, the average is differentially private. Each client scales its change down
+        to an L2 norm of `largest_norm`, all reports weigh the same, and each holder adds Gaussian
+        noise of `noise_multiplier` times that norm to their sum.
         """
         arrays, names = _arrays_in(model), to_names(clients)
-        return Round._of(self._core.open(arrays, names, minimum, largest_change, most_samples))
+        limits = largest_change, most_samples, largest_norm, noise_multiplier
+        return Round._of(self._core.open(arrays, names, minimum, *limits))
 
     def close(self) -> dict[str, Array]:
         """Fixes who has reported, for good, and gives the mean of their changes, weighted by their

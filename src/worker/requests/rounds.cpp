@@ -62,6 +62,10 @@ Executor::Work Executor::prepare(const OpenRound& request) {
   require(static_cast<double>(terms.minimum) >= limits().fewest_reports,
           "the round's minimum is {}, and the limit fewest_reports is {}; raise the minimum",
           terms.minimum, limits().fewest_reports);
+  require(real_term(terms.noise_multiplier) >= limits().least_noise_multiplier,
+          "the limit least_noise_multiplier is {}; open the round with that `noise_multiplier`, "
+          "and a `largest_norm`",
+          limits().least_noise_multiplier);
   require(std::ranges::count(terms.clients, every_client) == 0, "a round enrols clients by name");
   std::int64_t number = 1;
   if (finding_.saved || finding_.next.epoch > 2) {  // or else a crash cut the first opening short
@@ -174,7 +178,8 @@ Executor::Work Executor::prepare(const CloseRound& request) {
       // The average takes the sum's place on every disk before any of it is opened.
       enter(Phase::compute);
       const RoleTensor average = round_runner_.as_result(
-          average_of(round_runner_.unguarded(), round_runner_.load(result.parts)), DType::int64);
+          average_of(round_runner_.unguarded(), round.terms, round_runner_.load(result.parts)),
+          DType::int64);
       result = round_tensors_.save(average, "average", result.label);
       saved.round->is_open = false;
       commit(saved, fmt::format("closed round {} of {}", round.number, request.name));

@@ -10,9 +10,11 @@
 #include "io/columns.h"
 #include "plan/contents.h"
 #include "plan/passes.h"
+#include "tables/query/plans.h"
 #include "worker/executor.h"
 #include "worker/ports.h"
 #include "worker/proposal.h"
+#include "worker/table_policy.h"
 
 namespace tercet::worker {
 namespace {
@@ -36,6 +38,31 @@ std::string mismatch_of_headers(const committee::Vote& vote) {
     }
   }
   return "";
+}
+
+/// By `budget_key`: what will have been spent of each table's budget. It sets `refusal` if one has
+/// too little left.
+std::map<std::string, std::int64_t> budgets_after(const committee::Vote& vote,
+                                                  std::string& refusal) {
+  std::map<std::string, std::int64_t> spent, after;
+  for (const committee::Ballot& ballot : vote.ballots) {
+    for (const auto& [table, count] : ballot.budgets_spent)
+      spent[table] = std::max(spent[table], count);
+  }
+  for (const committee::Ballot& ballot : vote.ballots) {
+    for (const auto& [table, budget] : ballot.budgets) {
+      const std::int64_t left = std::max<std::int64_t>(budget.runs - spent[table], 0);
+      if (budget.cost <= left) {
+        after[budget_key(table)] = spent[table] + std::max<std::int64_t>(budget.cost, 0);
+        continue;
+      }
+      refusal = fmt::format(
+          "the query takes an epsilon of {} from {}, which has {} left; take less, or ask its "
+          "owner for more",
+          epsilon_of(budget.cost), printable(table, 200), epsilon_of(left));
+    }
+  }
+  return after;
 }
 
 }  // namespace
@@ -81,13 +108,15 @@ Executor::Work Executor::prepare(const Run& request) {
   }
   require_data(brought_types, client_tensors_.entrance());
   policy().require_committee(label, committee_);
-  const committee::Ballot own{.approval = approval_of(request, label),
-                              .headers = headers_of(request)};
+  const committee::Ballot own{
+      .approval = approval_of(request, label),
+      .headers = headers_of(request),
+      .budgets = check_tables(policy(), plan, label, client_, roster().settings())};
   require_same_data(request);
   runtime::Runner::check(roster(), program, inputs, {{.batch = batch}});
 
   return [this, &request, &plan, program, inputs, label, own, batch]() mutable {
-    if (!spend_runs(plan.sha256(), own)) return;
+    if (!spend_runs(plan, own)) return;
     auto data = data_->begin();
     for (RoleTensor& input : inputs) {
       if (input.value.is_public()) continue;
@@ -198,15 +227,25 @@ void Executor::require_same_data(const Run& request) const {
           printable(batch.value_or(""), 20), batch_in(request.sizes));
 }
 
-/// Every worker counts every approved run, and the highest count holds. So one store that is lost
-/// or restored gives no run back. Returns false, with the refusal set, if too few are left.
-bool Executor::spend_runs(const std::string& plan, committee::Ballot own) {
-  const committee::Vote result = take_turn(runs_scope, plan, [&] {
+/// Every worker counts every approved run and every table's budget, and the highest count holds. So
+/// one store that is lost or restored gives nothing back. Returns false, with the refusal set, if
+/// too little is left.
+bool Executor::spend_runs(const Plan& proposal, committee::Ballot own) {
+  const std::string plan = proposal.sha256();
+  const bool is_query = proposal.notes().contains(tables::query_note);
+  // All queries take turns, since they may share a budget.
+  const committee::Vote result = take_turn(runs_scope, is_query ? tables::query_note : plan, [&] {
     own.runs_spent = state_.runs.spent(plan);
+    for (const Plan::Input& input : proposal.inputs()) {
+      const std::string table = tables::table_of_part(input.name);
+      if (is_query) own.budgets_spent[table] = state_.runs.spent(budget_key(table));
+    }
     return own;
   });
   const std::shared_ptr<void> turn = std::exchange(finding_.lock, {});
   reply_.refusal = result.refusal.empty() ? mismatch_of_headers(result) : result.refusal;
+  if (!reply_.refusal.empty()) return false;
+  std::map<std::string, std::int64_t> counts = budgets_after(result, reply_.refusal);
   if (!reply_.refusal.empty()) return false;
 
   const std::int64_t spent =
@@ -226,7 +265,8 @@ bool Executor::spend_runs(const std::string& plan, committee::Ballot own) {
                                 given->cost));
     return false;
   }
-  if (cost > 0) state_.runs.set_spent(plan, spent + cost);
+  if (cost > 0) counts[plan] = spent + cost;
+  if (!counts.empty()) state_.runs.set_spent(counts);
   return true;
 }
 

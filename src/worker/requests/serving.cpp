@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/dtype.h"
+#include "base/encodings.h"
 #include "base/require.h"
 #include "base/text.h"
 #include "io/columns.h"
@@ -71,6 +72,10 @@ void Executor::make_next_version(committee::Saved& saved, bool keeps_readers) co
   }
   require_same_ports(*old, "takes", old->inputs(), saved.inputs());
   require_same_ports(*old, "gives", old->outputs(), saved.outputs());
+  require(encoding_notes(old->plan.value().notes()) == encoding_notes(saved.plan->notes()),
+          "{0} encodes its inputs or outputs in another way; serve this under another name, or "
+          "`erase` {0} first",
+          old->name);
   for (const auto& [input, line] : old->columns()) {
     const io::Names before = io::parse_names(line);
     require(std::ranges::equal(before, io::recorded_columns(saved.plan->notes(), input), {},

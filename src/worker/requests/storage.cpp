@@ -4,10 +4,12 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/encodings.h"
 #include "base/require.h"
 #include "base/shapes.h"
 #include "base/text.h"
 #include "worker/executor.h"
+#include "worker/table_policy.h"
 
 namespace tercet::worker {
 namespace {
@@ -122,6 +124,11 @@ Executor::Work Executor::prepare(const List& /*request*/) {
       if (client_.key == policy().self.key || policy().is_among(dataset.readers, client_))
         listing.columns = dataset.columns;
     }
+    for (const auto& [name, table] : policy().tables) {
+      const std::int64_t spent = state_.runs.spent(budget_key(policy().self.name + '/' + name));
+      reply_.tables.emplace_back(table).budget_left =
+          std::max<std::int64_t>(table.budget - spent, 0);
+    }
     for (const committee::ShareStore::Entry& saved :
          state_.store.find([&](const committee::Saved& any) {
            return any.share_digest == committee_.share_digest() && !any.round &&
@@ -131,6 +138,7 @@ Executor::Work Executor::prepare(const List& /*request*/) {
           reply_.stored.emplace_back(Stored{saved->name, saved->owner.name, saved->generation.epoch,
                                             saved->inputs(), saved->outputs(), saved->version});
       stored.columns = saved->columns();
+      if (saved->plan) stored.encodings = encoding_notes(saved->plan->notes());
       if (saved->owner.key == client_.key) stored.readers = policy().names_of(saved->readers);
     }
   };

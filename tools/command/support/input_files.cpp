@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/encodings.h"
 #include "base/require.h"
 #include "support/console.h"
 #include "support/model_plan.h"
@@ -50,7 +51,9 @@ InputFiles::InputFiles(const NamedOption& option, const std::vector<std::string>
 
   NamedOption choice{"--columns", "input from a table", {}};
   for (const auto& [name, file] : files_) {
-    columns_[name] = {.input = name, .may_follow_file = order == Order::file};
+    columns_[name] = {.input = name,
+                      .may_follow_file = order == Order::file,
+                      .encoding = noted_encoding(notes, input_encoding_note + name)};
     if (!io::names_table(file)) continue;
     columns_[name].recorded = io::recorded_columns(notes, name);
     choice.names.push_back(name);

@@ -19,7 +19,8 @@ class InputFiles {
 
   InputFiles() = default;
   /// `inputs` and `columns` are the values of `option` and of --columns. A table that is given with
-  /// no name serves all inputs that are left. `notes` are a plan's, which may record columns.
+  /// no name serves all inputs that are left. `notes` are a plan's, which may record columns and
+  /// encodings.
   InputFiles(const NamedOption& option, const std::vector<std::string>& inputs,
              const std::vector<std::string>& columns,
              const std::map<std::string, std::string>& notes, Order order = Order::user);

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 
+#include "base/encodings.h"
 #include "base/require.h"
 #include "base/shapes.h"
 #include "io/array_files.h"
@@ -29,6 +30,8 @@ ModelFiles ModelFiles::open(const std::string& model, const std::vector<std::str
   std::map<std::string, std::string> notes;
   for (const auto& [input, line] : onnx::read_column_names(model))
     notes[io::columns_note + input] = line;
+  for (const onnx::DeclaredInput& input : declared)
+    notes[input_encoding_note + input.name] = name_of(input.encoding);
   const InputFiles reader({"--input", "input of the model", names_of(declared)}, inputs, columns,
                           notes, InputFiles::Order::file);
   std::map<std::string, Shape> shapes;

@@ -68,14 +68,14 @@ Plan plan_of(const Model& model, const Cast& cast) {
   PlanBuilder builder;
   std::vector<Tensor> inputs;
   for (const Model::Port& input : model.inputs()) {
-    inputs.push_back(
-        builder.input(input.name, input.dtype, input.dims, cast.input_owners.at(input.name)));
+    inputs.push_back(onnx::declare_input(builder, input, cast.input_owners.at(input.name)));
   }
-  const std::vector<Tensor> outputs = model.declare(builder, cast.model_owner)(inputs);
+  const std::vector<Tensor> outputs =
+      model.declare(builder, cast.model_owner).apply_encoded(inputs);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const auto recipients = cast.recipients.find(model.outputs()[i].name);
     if (recipients != cast.recipients.end()) {
-      builder.output(recipients->first, outputs[i], recipients->second);
+      onnx::declare_output(builder, model.outputs()[i], outputs[i], recipients->second);
     }
   }
   onnx::note_column_names(builder, model);

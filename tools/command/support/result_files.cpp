@@ -1,12 +1,17 @@
 #include "support/result_files.h"
 
+#include "base/encodings.h"
 #include "io/array_files.h"
 #include "tercet/error.h"
 
 namespace tercet::command {
 
-ResultFiles::ResultFiles(const NamedValues& files, const NamedArrays& arrays) {
-  for (const auto& [name, file] : files) add(file, io::file_contents(file, arrays.at(name)));
+ResultFiles::ResultFiles(const NamedValues& files, const NamedArrays& arrays,
+                         const std::map<std::string, std::string>& notes) {
+  for (const auto& [name, file] : files) {
+    const bool is_text = noted_encoding(notes, output_encoding_note + name) == Encoding::text;
+    add(file, (is_text ? io::file_of_texts : io::file_contents)(file, arrays.at(name)));
+  }
 }
 
 void ResultFiles::add(const std::string& file, std::string_view contents) try {

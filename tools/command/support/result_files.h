@@ -15,8 +15,10 @@ namespace tercet::command {
 /// the inputs were shared.
 class ResultFiles {
  public:
-  /// Each of `files` gets the array of its name.
-  ResultFiles(const NamedValues& files, const NamedArrays& arrays);
+  ResultFiles() = default;
+  /// Each of `files` gets the array of its name. `notes` are a plan's, which say which are texts.
+  ResultFiles(const NamedValues& files, const NamedArrays& arrays,
+              const std::map<std::string, std::string>& notes);
 
   void add(const std::string& file, std::string_view contents);
   void commit();

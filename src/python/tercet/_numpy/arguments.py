@@ -18,7 +18,7 @@ def along(x: SecretArray, axis: int | None) -> tuple[Any, int]:
     return (x.ravel(), 0) if axis is None else (x, axes_of(x, axis)[0])
 
 
-def as_number(x: SecretArray) -> Any:
+def as_number(x: Any) -> Any:
     return x.astype(np.int8) if x.dtype == bool else x
 
 

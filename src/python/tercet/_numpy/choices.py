@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tercet import _core
-from tercet._array import SecretArray, apply, clear_of, converted, derived, is_number, operands
+from tercet._array import SecretArray, apply, converted, is_number, operands
 from tercet._dispatch import implements
 from tercet._numpy.arguments import along, as_number
 
@@ -73,11 +73,6 @@ def array_equal(a1: Any, a2: Any) -> Any:
     return np.shape(a1) == np.shape(a2) and np.all(np.equal(a1, a2))
 
 
-@implements(np.isin)
-def isin(element: Any, test_elements: Any) -> Any:
-    return np.any(np.equal.outer(element, np.ravel(test_elements)), axis=-1)
-
-
 # The engine's sort is stable, and so is a right answer for every `kind`.
 
 
@@ -89,21 +84,3 @@ def sort(a: Any, axis: int | None = -1, kind: Any = None, *, stable: Any = None)
 @implements(np.argsort)
 def argsort(a: Any, axis: int | None = -1, kind: Any = None, *, stable: Any = None) -> Any:
     return apply(_core.argsort, *along(as_number(a), axis))
-
-
-@implements(np.searchsorted)
-def searchsorted(a: Any, v: Any, side: str = "left") -> Any:
-    if side not in ("left", "right"):
-        raise ValueError(f'side is "left" or "right", not {side!r}')
-    return np.sum((np.greater if side == "left" else np.greater_equal).outer(v, a), axis=-1)
-
-
-@implements(np.digitize)
-def digitize(x: Any, bins: Any, right: bool = False) -> Any:
-    if isinstance(clear_of(bins), SecretArray):
-        raise TypeError("numpy.digitize needs clear bins; use np.searchsorted for secret ones")
-    edges = np.asarray(clear_of(bins))
-    np.digitize([], edges)  # NumPy checks their order
-    rises = edges.size == 0 or edges[0] <= edges[-1]
-    passed = searchsorted(derived(edges, bins), x, "left" if right else "right")
-    return passed if rises else edges.size - passed

@@ -36,7 +36,7 @@ def _as_terms(x: SecretArray, dtype: Any) -> SecretArray:
     return x.astype(np.sum(np.empty(0, x.dtype), dtype=dtype).dtype)
 
 
-@implements(np.sum, np.nansum)
+@implements(np.sum)
 def total(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
     return reduce(_core.sum, _as_terms(a, dtype), axis, keepdims)
 

@@ -17,7 +17,7 @@ def _real(x: SecretArray, dtype: Any = None) -> Any:
     return x.astype(dtype or (x.dtype if x.dtype.kind == "f" else np.float64))
 
 
-@implements(np.mean, np.nanmean)
+@implements(np.mean)
 def mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
     return reduce(_core.mean, _real(a, dtype), axis, keepdims)
 

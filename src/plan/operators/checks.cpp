@@ -1,0 +1,117 @@
+#include "tercet/checks.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/shapes.h"
+#include "ops/guard.h"
+#include "ops/pieces.h"
+#include "plan/operators/families.h"
+
+namespace tercet {
+namespace plan {
+namespace {
+
+struct Check {
+  std::string_view name, fault;
+};
+
+/// In the order of `Requirement`.
+constexpr std::array<Check, 4> checks{{
+    {"require_table",
+     "a table that passes its capacity or fails `validate`, or that has missing values or "
+     "padding where a tensor can have none"},
+    {"require_known",
+     "a value outside the known categories or bins, or a NaN that a model does not impute"},
+    {"require_converged",
+     "an iteration that has not converged, as in a regression whose classes are fully separated"},
+    {"require_ordered", "edges that neither rise nor fall throughout"},
+}};
+
+constexpr std::string_view singular =
+    "a matrix that is singular, or too nearly so for the precision";
+constexpr int fewest_pivot_bits = 14, smallest_pivot_exponent = -40;
+
+/// The first operand, if all of the second is at least `least`.
+Reference unless_below(double least) {
+  const auto compute = [least](const Step& step) {
+    const bool passes =
+        std::ranges::all_of(numbers_of(step.operands[1]), [&](double x) { return x >= least; });
+    return passes ? step.x() : step.result(Numbers(step.x().size(), unknown));
+  };
+  return portable(compute);
+}
+
+Operator check_of_truths(const Check& check) {
+  const auto run = [fault = check.fault](const Call& call) {
+    const ops::Context& context = call.context;
+    const ops::Share bits = call.operands[1].secret(context).share;
+    if (context.guard != nullptr) {
+      context.guard->require_bits(context, bits);
+    } else {
+      context.protocol.assume_non_negative(bits - ops::whole(context, 1), fault);
+    }
+    return call.operands[0];
+  };
+  return {.name = check.name,
+          .operands = 2,
+          .infer =
+              [](const Request& request) {
+                require_truth(request, request.operands[1]);
+                return request.operands[0];
+              },
+          .run = run,
+          .reference = unless_below(1),
+          .range = {"A condition that is true throughout", {}, Result::any},
+          .cost = linear_cost,
+          .examples =
+              [](std::int64_t n) {
+                return Examples{{{reals({n, n}), {DType::boolean, {n}, 1, 1}}}};
+              },
+          .domain_fault = check.fault};
+}
+
+ops::Value run_require_regular(const Call& call) {
+  const ops::Context& context = call.context;
+  ops::require_room(context, fewest_pivot_bits + 1, "a check of a matrix");
+  const int least = std::max(fewest_pivot_bits, context.frac_bits + smallest_pivot_exponent);
+  require_domain(context, settle(context, call.operands[1]).share - ops::unit(context, least),
+                 singular);
+  return call.operands[0];
+}
+
+}  // namespace
+
+std::vector<Operator> checking_operators() {
+  std::vector<Operator> all;
+  std::ranges::transform(checks, std::back_inserter(all), check_of_truths);
+  all.push_back({.name = "require_regular",
+                 .operands = 2,
+                 .infer =
+                     [](const Request& request) {
+                       require_floating(request, request.operands[1]);
+                       return request.operands[0];
+                     },
+                 .run = run_require_regular,
+                 .reference = unless_below(std::ldexp(1, smallest_pivot_exponent)),
+                 .range = {"Sizes of at least 2^14 units and 2^-40", {}, Result::any},
+                 .cost = per_element({.comparisons = 1}),
+                 .examples =
+                     [](std::int64_t n) {
+                       return Examples{{{reals({n, n}), reals({n}, 1, 2)}}};
+                     },
+                 .domain_fault = singular});
+  return all;
+}
+
+}  // namespace plan
+
+Tensor requiring(const Tensor& x, const Tensor& condition, Requirement kind) {
+  return plan::record(plan::checks.at(static_cast<std::size_t>(kind)).name, {x, condition});
+}
+
+Tensor requiring_regular(const Tensor& x, const Tensor& sizes) {
+  return plan::record("require_regular", {x, plan::floating(sizes)});
+}
+
+}  // namespace tercet

@@ -1,0 +1,3 @@
+tercet_layer(tables
+  LAYERS plan io
+  LIBRARIES nlohmann_json::nlohmann_json)
