@@ -56,14 +56,17 @@ struct ProtocolInfo {
   int most_holders;
   Provider provider;
   Collusion collusion;
+  /// A holder who deviates from it makes the others stop. The provider then has a part of a
+  /// client's inputs and answers too.
+  bool catches_cheating = false;
   int widest_ring;
   bool takes_any_modulus = false;
   MemoryCosts memory;
   TimeCosts time;
   std::unique_ptr<Protocol> (*start)(const Setup& setup);
-  /// At a client: a part of `value` for each holder's `Protocol::from_client`.
+  /// At a client: a part of `value` for the `Protocol::from_client` of each role that takes one.
   std::vector<Buffer> (*split)(const RingTensor& value, int holders);
-  /// The value from the holders' `Protocol::for_client`. It trusts no part's size.
+  /// The value from their `Protocol::for_client`. It trusts no part's size.
   RingTensor (*join)(std::span<const Buffer> parts, const Ring& ring, const Shape& shape);
 
   bool has_provider() const { return provider != Provider::none; }

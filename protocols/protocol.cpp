@@ -70,7 +70,8 @@ Share Protocol::reorder(const Share& /*x*/, const Ranking& /*ranking*/, Move /*m
   fail_without_tables();
 }
 
-Share Protocol::sum_of_draws(const Shape& /*shape*/, const std::function<RingTensor()>& /*draw*/) {
+Share Protocol::sum_of_draws(const Shape& /*shape*/, int /*width*/,
+                             const std::function<RingTensor()>& /*draw*/) {
   fail_without_tables();
 }
 

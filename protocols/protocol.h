@@ -19,10 +19,23 @@
 
 namespace tercet::protocols {
 
+/// The numbers of at most k `bits` bits, with a sign or without.
+struct Bounds {
+  int bits;
+  bool is_signed = false;
+  /// Far cheaper, but a cheater may bring any number of `slack` more bits, which the ring must
+  /// hold.
+  bool is_loose = false;
+
+  static constexpr int slack = 2;
+};
+
 /// `value` is blank at every role but `owner`.
 struct Input {
   RoleId owner;
   RingTensor value;
+  /// If the protocol catches cheats, the share is within them, whatever the owner sends.
+  std::optional<Bounds> bounds = std::nullopt;
 };
 
 struct Product {
@@ -86,7 +99,7 @@ struct Grid {
 struct Tag {
   /// The XOR of all roles' is zero if they have.
   crypto::Digest digest = {};
-  /// In its place under a modulus: how many have failed.
+  /// In its place under a modulus or with MACs: how many have failed.
   Share failures = {};
 };
 
@@ -110,8 +123,9 @@ constexpr int smallest_modulus_bits(int width) { return width + statistical_marg
 /// One role's side of a protocol whose values have k bits: see `width`. All roles, a provider too,
 /// make the same calls in the same order.
 ///
-/// No call's rounds depend on the size of its tensors, and all items of a batch share them. Inside
-/// its stated range no call fails by chance; outside it, only `plain` notices.
+/// All items of a batch share a call's rounds. Those do not depend on the size of its tensors,
+/// except where MACs would not fit the memory. Inside its stated range no call fails by chance;
+/// outside it, only `plain` notices.
 class Protocol {
  public:
   /// With `fibers`, it promises to call `Links::next_round` in each round.
@@ -200,8 +214,10 @@ class Protocol {
   /// Moves the first axis of x. Exact in the ring.
   virtual Share reorder(const Share& x, const Ranking& ranking, Move move);
 
-  /// The sum of what `draw` gives each holder, which it calls only there. Nobody learns a term.
-  virtual Share sum_of_draws(const Shape& shape, const std::function<RingTensor()>& draw);
+  /// The sum of what `draw` gives each holder, which it calls only there. Nobody learns a term,
+  /// and each has `width` signed bits.
+  virtual Share sum_of_draws(const Shape& shape, int width,
+                             const std::function<RingTensor()>& draw);
 
   // Only a protocol that `shifts_alone` has the next two.
 
@@ -218,11 +234,12 @@ class Protocol {
   /// `test_slack()` < `width` < k. Under a modulus it is exact, and x must fit k - 1 bits.
   virtual Tag test_width(const Share& x, int width) = 0;
   virtual int test_slack() const { return 2; }
-  /// Passes if all of `bits`, which are 0 or 1, are 1. No round.
+  /// Passes if all of `bits`, which are 0 or 1, are 1.
   virtual Tag test_bits(const Share& bits) = 0;
   /// Passes if both do, even if they are the same. No round.
   virtual Tag merge(const Tag& x, const Tag& y) = 0;
-  /// For each tag, 1 if it passes and 0 otherwise. It is wrong with a chance below 2^-62.
+  /// For each tag, 1 if it passes and 0 otherwise. It is wrong with a chance below 2^-62,
+  /// or below 2^-40 with MACs.
   virtual Share verdicts(std::span<const Tag> tags) = 0;
 
   /// True if it fails at a value that it sees out of range, unless a test has found one before.
@@ -233,22 +250,21 @@ class Protocol {
   /// The same, unless x fits `width` signed bits.
   virtual void assume_width(const Share& /*x*/, int /*width*/, std::string_view /*complaint*/) {}
 
-  /// Throws if a role has cheated so far. It precedes every `reveal`, `for_client` and `save`.
-  virtual void verify() {}
-
-  /// Each value, blank unless this role is among its recipients, who learn no one's share.
+  /// Each value, blank unless this role is among its recipients, who learn no one's share. A
+  /// protocol that catches cheats throws before this, `for_client` or `save` gives anything.
   virtual std::vector<RingTensor> reveal(std::span<const Output> outputs) = 0;
 
   /// This role's side of a client's `ProtocolInfo::split` and `join`, which only protocols that
   /// keep secrets have. The caller holds `part` to its size. At most one round.
   virtual std::size_t size_from_client(const Shape& shape) const;
   virtual Share from_client(const Buffer& part, const Shape& shape);
-  /// All holders' parts together give `x`, and nothing of its shares. No communication.
+  /// All parts together give `x`, and nothing of its shares.
   virtual Buffer for_client(const Share& x);
 
-  /// What this role must store to have `x` again in another session. It holds no mask and no key.
-  virtual std::vector<RingTensor> save(const Share& x) const { return x.parts(); }
-  virtual Share load(const std::vector<RingTensor>& saved) const { return Share(saved); }
+  /// What this role must store to have `x` again in another session. The first tensor is in this
+  /// ring and of x's shape. None holds a mask or a key that has another use.
+  virtual std::vector<RingTensor> save(const Share& x) { return x.parts(); }
+  virtual Share load(const std::vector<RingTensor>& saved) { return Share(saved); }
 
   /// The same secret in shares that are independent of these. At most one round.
   virtual Share refresh(const Share& x) { return x; }

@@ -13,6 +13,7 @@
   each(snn) \
   each(fss) \
   each(replicated) \
+  each(spdz2k) \
   each(plain)
 // clang-format on
 
@@ -42,7 +43,9 @@ std::string describe(const ProtocolInfo& info) {
   return fmt::format("{:<11} {} holders{}; rings of {} to {} bits{}{}", info.name, holders,
                      info.has_provider() ? " and a provider" : "", narrowest_ring, info.widest_ring,
                      info.takes_any_modulus ? ", or any modulus" : "",
-                     info.is_private() ? "" : "; no protection");
+                     info.catches_cheating ? "; catches a cheater"
+                     : info.is_private()   ? ""
+                                           : "; no protection");
 }
 
 const ProtocolInfo& protocol_named(std::string_view name) {

@@ -23,6 +23,11 @@ enum class Requirement {
 /// All of `condition` must be true.
 TERCET_API Tensor requiring(const Tensor& x, const Tensor& condition, Requirement kind);
 
+/// An input `x` must be from `low` to `high` where it `is_present`, and 0 elsewhere. Only a
+/// protocol that catches cheats checks this, since the others trust its owner to.
+TERCET_API Tensor requiring_bounds(const Tensor& x, const Tensor& is_present, std::int64_t low,
+                                   std::int64_t high);
+
 /// All of `sizes`, such as the pivots of a matrix whose rows are scaled to 1, must be at least
 /// 2^14 units and at least 2^-40. Below that, the matrix counts as singular.
 TERCET_API Tensor requiring_regular(const Tensor& x, const Tensor& sizes);

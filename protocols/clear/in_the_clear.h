@@ -61,7 +61,8 @@ class InTheClear : public Protocol {
   Ranking shuffle(std::int64_t rows) override;
   Share reorder(const Share& x, const Ranking& ranking, Move move) override;
 
-  Share sum_of_draws(const Shape& /*shape*/, const std::function<RingTensor()>& draw) override {
+  Share sum_of_draws(const Shape& /*shape*/, int /*width*/,
+                     const std::function<RingTensor()>& draw) override {
     return constant(draw());
   }
 

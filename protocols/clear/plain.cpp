@@ -35,7 +35,7 @@ class Plain final : public InTheClear {
 
   std::vector<Share> input(std::span<const Input> inputs) override {
     std::vector<Share> shares;
-    for (const auto& [owner, value] : inputs) {
+    for (const auto& [owner, value, bounds] : inputs) {
       const RingTensor clear = pass(value, owner, computer);
       shares.emplace_back(constant(clear).part(), Share::Known{computer, clear});
     }
@@ -83,7 +83,7 @@ class Plain final : public InTheClear {
     return InTheClear::verdicts(tags);
   }
 
-  Share load(const std::vector<RingTensor>& saved) const override {
+  Share load(const std::vector<RingTensor>& saved) override {
     return Share(convert_signed(saved.at(0), wide_));
   }
 

@@ -52,7 +52,7 @@ class ShapesOnly final : public Protocol {
   }
   Ranking shuffle(std::int64_t) override { return {}; }
   Share reorder(const Share& x, const Ranking&, Move) override { return blank(x.shape()); }
-  Share sum_of_draws(const Shape& shape, const std::function<RingTensor()>&) override {
+  Share sum_of_draws(const Shape& shape, int, const std::function<RingTensor()>&) override {
     return blank(shape);
   }
 

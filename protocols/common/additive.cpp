@@ -34,7 +34,7 @@ Additive::Additive(const Additive& original, const Ring& ring)
 
 std::vector<Share> Additive::input(std::span<const Input> inputs) {
   std::vector<Share> shares;
-  for (const auto& [owner, value] : inputs)
+  for (const auto& [owner, value, bounds] : inputs)
     shares.emplace_back(Share::Known{owner, value}, holders_.share_from(owner, value));
   return shares;
 }
@@ -149,7 +149,8 @@ Share Additive::reorder(const Share& x, const Ranking& ranking, Move move) {
   return Share(reorder_rows(team_, x.part(), ranking, move));
 }
 
-Share Additive::sum_of_draws(const Shape& shape, const std::function<RingTensor()>& draw) {
+Share Additive::sum_of_draws(const Shape& shape, int /*width*/,
+                             const std::function<RingTensor()>& draw) {
   return refresh(Share(holders_.has_data() ? draw() : RingTensor::blank(ring(), shape)));
 }
 

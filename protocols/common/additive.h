@@ -38,7 +38,8 @@ class Additive : public Protocol {
   Ranking rank(std::span<const SortKey> keys, std::int64_t segment) override;
   Ranking shuffle(std::int64_t rows) override;
   Share reorder(const Share& x, const Ranking& ranking, Move move) override;
-  Share sum_of_draws(const Shape& shape, const std::function<RingTensor()>& draw) override;
+  Share sum_of_draws(const Shape& shape, int width,
+                     const std::function<RingTensor()>& draw) override;
   Share columns(const Share& index, const RingTensor& table) override;
   Share interpolate(const Share& x, const Grid& grid, Protocol& target) override;
   Tag test_width(const Share& x, int width) override;

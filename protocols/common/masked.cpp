@@ -12,6 +12,8 @@ RingTensor side_by_side(const std::vector<RingTensor>& parts, std::size_t axis) 
   return parts.size() == 1 ? parts[0] : ring::concatenate(parts, axis);
 }
 
+}  // namespace
+
 RingTensor from_runs(const RingTensor& plane, const Ring& ring, std::int64_t count,
                      std::int64_t runs) {
   const std::int64_t words = ring::plane_words(count);
@@ -20,8 +22,6 @@ RingTensor from_runs(const RingTensor& plane, const Ring& ring, std::int64_t cou
     parts[i] = from_plane(plane[{i * words, words}], ring, count);
   return side_by_side(parts, 0);
 }
-
-}  // namespace
 
 RingTensor Offsets::each(const RingTensor& opened,
                          const std::function<RingTensor(const RingTensor&)>& planes) const {

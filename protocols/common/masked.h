@@ -40,6 +40,10 @@ class Offsets {
   std::optional<RingTensor> numbers_;
 };
 
+/// The bits of a plane that has `runs` of `count` bits each, as 0 and 1.
+RingTensor from_runs(const RingTensor& plane, const Ring& ring, std::int64_t count,
+                     std::int64_t runs);
+
 struct Team;
 
 /// The one step in which the protocols with a dealer differ.

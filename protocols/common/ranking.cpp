@@ -223,14 +223,7 @@ Ranking rank_rows(const Team& team, std::vector<MaskedKey> keys, std::int64_t ro
 
 // The dealer knows the shuffle, so the holders add a permutation of their own.
 Ranking shuffle_rows(const Team& team, std::int64_t rows) {
-  const Holders& holders = team.holders;
-  const RoleId first = holders.members()[0];
-  RingTensor seed = RingTensor::blank(Ring::bits(128), {});
-  if (holders.is_first() && holders.has_data()) seed = private_seed();
-  if (holders.is_first()) holders.publish(seed);
-  holders.next_round();
-  if (holders.is_member() && !holders.is_first())
-    seed = holders.links().receive(first, seed.ring(), {});
+  const RingTensor seed = seed_of_first_holder(team.holders);
   return as_ranking({Shuffle(team, rows), random_permutation(seed, rows)});
 }
 

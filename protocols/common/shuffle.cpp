@@ -57,6 +57,15 @@ RingTensor private_seed() {
   return provider::Source(crypto::Key::random()).draw(Ring::bits(128), {});
 }
 
+RingTensor seed_of_first_holder(const Holders& holders) {
+  RingTensor seed = RingTensor::blank(Ring::bits(128), {});
+  if (holders.is_first() && holders.has_data()) seed = private_seed();
+  if (holders.is_first()) holders.publish(seed);
+  holders.next_round();
+  if (holders.is_first() || !holders.is_member()) return seed;
+  return holders.links().receive(holders.members()[0], seed.ring(), {});
+}
+
 Shuffle::Shuffle(const Team& team, std::int64_t rows) {
   for (const RoleId& member : team.holders.members()) {
     const provider::Mask seed = team.dealing.random(Ring::bits(128), {}, {&member, 1});

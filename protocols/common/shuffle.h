@@ -10,6 +10,8 @@ namespace tercet::protocols {
 RingTensor random_permutation(const RingTensor& seed, std::int64_t count);
 /// A seed for it that only this role knows.
 RingTensor private_seed();
+/// One that the first holder sends to the others, and that the dealer never sees. One round.
+RingTensor seed_of_first_holder(const Holders& holders);
 
 /// A permutation of rows with a factor for each holder, which only it and the dealer know. It may
 /// move any number of tensors, since each gets pads of its own.

@@ -36,7 +36,7 @@ class Replicated final : public Protocol {
   std::vector<Share> input(std::span<const Input> inputs) override {
     std::vector<std::vector<RingTensor>> parts(inputs.size());
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      const auto& [owner, value] = inputs[i];
+      const auto& [owner, value, bounds] = inputs[i];
       const RingTensor pad = common(owner, after(owner, 2), ring(), value.shape());
       if (self_ == after(owner, 2)) parts[i] = {zeros(value.shape()), pad};
       if (self_ != owner) continue;
@@ -45,7 +45,7 @@ class Replicated final : public Protocol {
     }
     const auto receive = [&](bool from_dealer) {
       for (std::size_t i = 0; i < inputs.size(); ++i) {
-        const auto& [owner, value] = inputs[i];
+        const auto& [owner, value, bounds] = inputs[i];
         if (self_ == after(owner, 1) && (owner == third) == from_dealer)
           parts[i] = {links_.receive(owner, ring(), value.shape()), zeros(value.shape())};
       }
@@ -55,7 +55,7 @@ class Replicated final : public Protocol {
     receive(false);
     std::vector<Share> shares;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      const auto& [owner, value] = inputs[i];
+      const auto& [owner, value, bounds] = inputs[i];
       Share::Known known{owner, blank(value.shape()), self_ == owner};
       if (self_ != owner) known.zero_part = self_ == after(owner, 1) ? 1 : 0;
       shares.emplace_back(parts[i], std::move(known));
@@ -152,7 +152,8 @@ class Replicated final : public Protocol {
     return reshare(reorder_rows(team_, share_in_pair(replicate({&x, 1})[0]), ranking, move));
   }
 
-  Share sum_of_draws(const Shape& shape, const std::function<RingTensor()>& draw) override {
+  Share sum_of_draws(const Shape& shape, int /*width*/,
+                     const std::function<RingTensor()>& draw) override {
     return refresh(Share(links_.is_sizes_only() ? blank(shape) : draw()));
   }
 

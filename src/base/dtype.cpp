@@ -36,6 +36,8 @@ std::size_t element_size(DType dtype) { return traits(dtype).size; }
 
 bool is_floating(DType dtype) { return traits(dtype).value_bits == 0; }
 
+bool is_unsigned(DType dtype) { return !is_floating(dtype) && !traits(dtype).is_signed; }
+
 bool casts_safely(DType from, DType to) {
   if (is_floating(to) || is_floating(from)) return is_floating(to);
   return traits(from).value_bits <= traits(to).value_bits &&

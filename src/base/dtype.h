@@ -10,6 +10,8 @@ namespace tercet {
 
 std::size_t element_size(DType dtype);
 bool is_floating(DType dtype);
+/// A bool is, too.
+bool is_unsigned(DType dtype);
 /// True if every value of `from` is one of `to`, or `to` is floating and at worst rounds it.
 bool casts_safely(DType from, DType to);
 

@@ -54,6 +54,15 @@ void add_costs(Statistics& total, const std::vector<Reply>& replies,
   fail(Failure::peer, "a worker's answer has the wrong size; check that it runs Tercet");
 }
 
+void require_same_facts(const std::vector<Reply>& replies) {
+  for (const Reply& reply : replies) {
+    if (reply.version == replies[0].version && reply.ports == replies[0].ports) continue;
+    fail(Failure::cheating,
+         "a check has failed: the workers name different tensors or versions. One has cheated or "
+         "is faulty; tell their operators");
+  }
+}
+
 /// The steps of `traced` that a handle, or an operation that is yet to run, still needs. For one
 /// that its reader takes unrounded, it is the steps before, from which it can be computed again.
 std::vector<int> wanted_steps(const plan::Trace& traced) {
@@ -116,6 +125,7 @@ std::vector<Reply> Client::ask(const worker::Request& request, std::vector<worke
   if (const std::int64_t sent = workers_->take_bytes_sent(); sent > 0)
     statistics_.input.bytes_sent[workers_->self().name] += sent;
   for (const Reply& reply : replies) require(reply.refusal.empty(), "{}", reply.refusal);
+  if (roster().protocol().catches_cheating) require_same_facts(replies);
   return replies;
 }
 
@@ -307,7 +317,7 @@ std::vector<worker::Data> Client::deal(std::span<const RingTensor> values,
     const std::vector<Buffer> parts = place == plan::on_shares
                                           ? roster().protocol().split(values[i], holders)
                                           : std::vector(holders, pack(values[i]));
-    for (RoleId role; role.index < holders; ++role.index) {
+    for (RoleId role; role.index < std::ssize(parts); ++role.index) {
       if (place == plan::on_shares || plan::is_at(place, role))
         data[role.index][i] = parts[role.index];
     }
@@ -325,9 +335,11 @@ RingTensor Client::joined(const std::vector<Reply>& replies, std::size_t index, 
   }
   if (parts.empty())
     fail(Failure::peer, "no worker answered with a value; check that they run Tercet");
-  if (parts.size() > 1) return roster().protocol().join(parts, ring, shape);
+  if (std::ssize(parts) == roster().client_parts())
+    return roster().protocol().join(parts, ring, shape);
   // One holder has the value whole.
-  if (parts[0].size() != packed_size(ring, element_count(shape))) fail_by_size();
+  if (parts.size() > 1 || parts[0].size() != packed_size(ring, element_count(shape)))
+    fail_by_size();
   return unpack(parts[0], ring, shape);
 }
 

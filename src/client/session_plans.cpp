@@ -134,8 +134,7 @@ void store(Client& client, worker::Save request, const NamedTensors& tensors,
   const std::vector<worker::Reply> replies = client.ask(request, {}, {{"", DType::boolean, {}}});
   const auto told = std::ranges::count(
       replies, false, [](const worker::Reply& reply) { return reply.terms.empty(); });
-  if (told == client.roster().settings().holders ||
-      (told > 0 && client.workers().client_holder())) {
+  if (told == client.roster().client_parts() || (told > 0 && client.workers().client_holder())) {
     if (client.has_passed(replies, 1)) return;
     runtime::fail_by_guard(
         client.roster(), nullptr,
@@ -144,11 +143,25 @@ void store(Client& client, worker::Save request, const NamedTensors& tensors,
   }
 }
 
-/// By name, the newest that any worker has.
+/// True if every holder lists it alike.
+bool is_unanimous(const worker::Stored& stored, std::span<const worker::Reply> holders) {
+  const auto facts = [](const worker::Stored& x) {
+    return std::tie(x.name, x.inputs, x.outputs, x.version, x.columns, x.encodings);
+  };
+  return std::ranges::all_of(holders, [&](const worker::Reply& reply) {
+    return std::ranges::count(reply.stored, facts(stored), facts) > 0;
+  });
+}
+
+/// By name, the newest that any worker has. A cheater could change the order of a client's columns
+/// in its listing, so under a protocol that catches cheats all must have it.
 std::map<std::string, worker::Stored> list_stored(Client& client) {
   std::map<std::string, worker::Stored> newest;
-  for (const worker::Reply& reply : client.ask(worker::List())) {
+  const std::vector<worker::Reply> replies = client.ask(worker::List());
+  const std::span holders = std::span(replies).first(client.roster().settings().holders);
+  for (const worker::Reply& reply : replies) {
     for (const worker::Stored& stored : reply.stored) {
+      if (client.roster().protocol().catches_cheating && !is_unanimous(stored, holders)) continue;
       if (newest[stored.name].epoch < stored.epoch) newest[stored.name] = stored;
     }
   }

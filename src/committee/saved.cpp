@@ -105,7 +105,8 @@ Saved parse_saved(std::string_view contents, bool is_round) {
           "it is malformed");
   for (const SavedTensor* tensor : saved.all_tensors()) {
     const auto fits = [&](const ring::RingTensor& part) {
-      return to_dims(part.shape()) == tensor->port.dims;
+      const bool holds_seeds = &part != tensor->parts.data() && part.shape() == Shape{6};
+      return holds_seeds || to_dims(part.shape()) == tensor->port.dims;
     };
     require(!tensor->parts.empty() && std::ranges::all_of(tensor->parts, fits),
             "a tensor has the wrong shape");

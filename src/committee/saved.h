@@ -47,7 +47,7 @@ struct Standby {
   static auto fields(auto& x) { return std::tie(x.version, x.plan, x.tensors); }
 };
 
-/// What a client saved under one name. It holds shares, and never a mask or a key.
+/// What a client saved under one name. It holds what `Protocol::save` gave.
 struct Saved {
   /// `Committee::share_digest`.
   std::string share_digest;

@@ -2,18 +2,22 @@
 
 #include <openssl/evp.h>
 
-#include <array>
-
 #include "base/require.h"
 
 namespace tercet::crypto {
 
-std::string sha256_hex(std::string_view bytes) {
-  std::array<unsigned char, 32> digest{};
-  ensure(EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_sha256(), nullptr) == 1,
+Sha256 sha256(std::span<const std::byte> bytes) {
+  Sha256 digest{};
+  ensure(EVP_Digest(bytes.data(), bytes.size(), reinterpret_cast<unsigned char*>(digest.data()),
+                    nullptr, EVP_sha256(), nullptr) == 1,
          "OpenSSL cannot compute SHA-256");
+  return digest;
+}
+
+std::string sha256_hex(std::string_view bytes) {
   std::string text;
-  for (const unsigned char byte : digest) text += fmt::format("{:02x}", byte);
+  for (const std::byte byte : sha256(std::as_bytes(std::span(bytes))))
+    text += fmt::format("{:02x}", std::to_integer<int>(byte));
   return text;
 }
 

@@ -1,10 +1,15 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <string>
 #include <string_view>
 
 namespace tercet::crypto {
+
+using Sha256 = std::array<std::byte, 32>;
+
+Sha256 sha256(std::span<const std::byte> bytes);
 
 /// 64 lower-case hexadecimal digits.
 std::string sha256_hex(std::string_view bytes);

@@ -82,6 +82,11 @@ class Mesh {
   /// The peers throw it as `failure`: give `Failure::refused` when the roles disagree.
   void abort(std::string_view reason, Failure failure = Failure::peer) noexcept;
 
+  /// `abort`, for a role that has caught a holder cheating.
+  void report_cheating() noexcept {
+    abort("a check has failed, so a holder has cheated or is faulty", Failure::cheating);
+  }
+
   /// A key that only this role and `peer` know, new for each connection. Both get the same one for
   /// the same purpose, and each purpose can be asked for once.
   crypto::Key common_key(RoleId peer, std::string_view purpose);

@@ -85,17 +85,28 @@ ring::RingTensor encode_input(const Context& context, const Array& values, DType
                               const std::string& what) {
   const ring::Ring& ring = context.protocol.ring();
   const int scale = home_scale(context, dtype);
-  const int size_bits =
-      context.is_modular && !is_floating(dtype) ? ring::whole_ring : context.input_size_bits();
+  const int size_bits = is_floating(dtype)   ? context.floating_input_size_bits()
+                        : context.is_modular ? ring::whole_ring
+                                             : context.input_size_bits();
   if (context.input_ring_bits == 0) return ring::encode(values, ring, scale, size_bits, what);
   return convert_signed(
       ring::encode(values, ring::Ring::bits(context.input_ring_bits), scale, size_bits, what),
       ring);
 }
 
+std::optional<protocols::Bounds> bounds_of_input(const Context& context, DType dtype) {
+  const int room = context.input_size_bits() + (is_unsigned(dtype) ? 0 : 1);
+  const int bits = dtype == DType::boolean ? 1 : 8 * static_cast<int>(element_size(dtype));
+  if (!is_floating(dtype) && bits < room) return {{bits, !is_unsigned(dtype)}};
+  if (context.guard == nullptr) return std::nullopt;
+  if (is_floating(dtype)) return {{context.floating_input_size_bits() + 1, true, true}};
+  return {{room, !is_unsigned(dtype)}};
+}
+
 Secret from_input(const Context& context, Share share, DType dtype) {
   const int home = home_scale(context, dtype);
   int width = context.input_size_bits() + 1;
+  if (is_floating(dtype)) width = context.floating_input_size_bits() + 1 + context.input_slack();
   if (context.guard != nullptr && !is_floating(dtype))  // its owner has checked the type
     width = std::min(width, 8 * static_cast<int>(element_size(dtype)) + 1);
   return {std::move(share), home, home, width};

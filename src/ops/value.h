@@ -46,6 +46,8 @@ struct Context {
   bool lifts_products = false;
   /// The guard narrows the floating operand of a ReLU or a max pool to so many bits, unless 0.
   int narrowed_bits = 0;
+  /// Holders may cheat, so what they bring is held to its declared bounds.
+  bool checks_owners = false;
 
   /// The same in another power-of-two ring, with nothing lifted, narrowed or promised.
   Context in(int other_ring_bits) const {
@@ -60,6 +62,13 @@ struct Context {
 
   /// Every input is below 2 to this power in size.
   int input_size_bits() const { return input_ring_bits > 0 ? input_ring_bits - 2 : size_bits(); }
+  /// The same for a floating one. If a holder may have gone past that, so much is kept free.
+  int floating_input_size_bits() const {
+    return std::min(input_size_bits(), size_bits() - input_slack());
+  }
+  int input_slack() const {
+    return checks_owners && guard != nullptr ? protocols::Bounds::slack : 0;
+  }
   int ring_bits() const { return protocol.width(); }
   /// Every shared element stays below 2 to this power in size. The bit to spare is what lets
   /// truncation never fail, and any two values be compared.
@@ -183,7 +192,11 @@ ring::RingTensor encode_constant(const Context& context, const Array& values, in
 ring::RingTensor encode_input(const Context& context, const Array& values, DType dtype,
                               const std::string& what);
 
-/// A share that `Protocol::input` made of what `encode_input` gave.
+/// Of what `encode_input` gives. Without the guard, only an integer type narrower than the ring has
+/// any.
+std::optional<protocols::Bounds> bounds_of_input(const Context& context, DType dtype);
+
+/// A share that `Protocol::input` made of what `encode_input` gave, within those bounds.
 Secret from_input(const Context& context, Share share, DType dtype);
 /// The share of a settled result that was put aside. Unlike an input, it may exceed its type.
 Secret from_result(const Context& context, Share share, DType dtype);

@@ -129,6 +129,7 @@ runtime::JobResult Participant::connected(
     if (!hooks_.stays_linked) close();
     return result;
   } catch (const Error& error) {
+    if (error.failure() == Failure::cheating) mesh_->report_cheating();
     // On shares, a range fails only after the last barrier. The roles are still in step, and to
     // end the links with a reason would tell the others what only a recipient may learn.
     if (error.failure() != Failure::range || !roster().protocol().is_private()) {

@@ -56,6 +56,7 @@ ops::Context context_of(const Roster& roster, protocols::Protocol& protocol, ops
   if (!has_modulus && roster.ring().width() > settings.ring_bits)
     context.input_ring_bits = settings.ring_bits;
   context.max_abs = settings.max_abs;
+  context.checks_owners = roster.protocol().catches_cheating;
   if (!settings.guard || guard == nullptr) return context;
   context.guard = guard;
   if (has_modulus) return context;

@@ -35,7 +35,8 @@ double size_of(const plan::Instruction& instruction, std::int64_t rows) {
 /// What `ops::interpolates` will say.
 bool interpolates(const Roster& roster) {
   const Settings& settings = roster.settings();
-  return roster.protocol().has_provider() && settings.holders == 2 && settings.modulus.empty() &&
+  return roster.protocol().has_provider() && !roster.protocol().catches_cheating &&
+         settings.holders == 2 && settings.modulus.empty() &&
          settings.rounding == Rounding::stochastic;
 }
 

@@ -161,6 +161,11 @@ std::string Roster::trust_statement() const {
       holders.size() == 2 ? fmt::format("{} and {} must not collude", holders[0], holders[1])
                           : fmt::format("{} must not all collude", fmt::join(holders, ", "));
   if (!protocol_->has_provider()) return among_holders + '.';
+  if (protocol_->catches_cheating) {
+    return fmt::format(
+        "{}, and {} must be honest and collude with no holder. A holder who cheats is caught.",
+        among_holders, names_.back());
+  }
   return fmt::format("{}, and {} must not collude with any holder.", among_holders, names_.back());
 }
 

@@ -52,6 +52,8 @@ class Roster {
   Settings settings_to_agree_on() const;
 
   bool is_holder(RoleId role) const { return role.index < settings_.holders; }
+  /// So many of the first roles have a part of what a client brings or gets.
+  int client_parts() const { return settings_.holders + (protocol_->catches_cheating ? 1 : 0); }
 
   /// Refuses a name that is not a holder's. `what` says where it stands: "the owner of input x".
   RoleId holder(const std::string& name, const std::string& what) const;

@@ -122,20 +122,28 @@ RoleTensor Runner::blank(const Roster& roster, const plan::Type& type) {
 
 std::vector<RoleTensor> Runner::input(std::span<const protocols::Input> inputs,
                                       std::span<const DType> dtypes) {
+  std::vector<protocols::Input> bounded(inputs.begin(), inputs.end());
+  for (std::size_t i = 0; i < bounded.size(); ++i)
+    bounded[i].bounds = ops::bounds_of_input(encoder_.context(), dtypes[i]);
   std::vector<RoleTensor> tensors;
-  for (const Share& share : shared_.input(inputs))
+  for (const Share& share : shared_.input(bounded))
     tensors.push_back(as_input(share, dtypes[tensors.size()]));
   return tensors;
 }
 
 RoleTensor Runner::input_rows(std::span<const protocols::Input> parts, DType dtype) {
-  return as_input(concatenate(shared_.input(parts), 0), dtype);
+  std::vector<Share> shares;
+  for (const RoleTensor& part : input(parts, std::vector(parts.size(), dtype)))
+    shares.push_back(share_of(part));
+  return as_input(concatenate(shares, 0), dtype);
 }
 
 RoleTensor Runner::input_at(Place place, const RingTensor& clear, DType dtype) const {
   const protocols::Input input{links_.self(), clear};
   const Share share = protocol_at(place).input({&input, 1})[0];
-  return tensor_of(ops::from_input(encoder_.context(), share, dtype), dtype, place);
+  RoleTensor x = tensor_of(ops::from_input(encoder_.context(), share, dtype), dtype, place);
+  x.is_input = true;
+  return x;
 }
 
 RoleTensor Runner::as_input(const Share& share, DType dtype) const {
@@ -160,9 +168,11 @@ RoleTensor Runner::random_integer(int bits) {
   provider::Source own(crypto::Key::random());
   std::vector<protocols::Input> terms;
   for (RoleId holder; roster_.is_holder(holder); ++holder.index) {
-    terms.push_back({holder, holder == links_.self()
-                                 ? convert(own.draw(ring::Ring::bits(bits), {}), roster_.ring())
-                                 : RingTensor::blank(roster_.ring(), {})});
+    terms.push_back({holder,
+                     holder == links_.self()
+                         ? convert(own.draw(ring::Ring::bits(bits), {}), roster_.ring())
+                         : RingTensor::blank(roster_.ring(), {}),
+                     protocols::Bounds{bits}});
   }
   Share sum = zeros({});
   for (const Share& term : shared_.input(terms)) sum = sum + term;
@@ -196,14 +206,15 @@ RoleTensor Runner::move(const RoleTensor& x, Place place) {
   if ((place & x.place) != 0) return narrowed(x, place);
   const ops::Secret settled = ops::settle(context_at(x.place), x.value);
   const Share value = place == on_shares ? settled.share : with_verdict({&x, 1}).back();
-  RoleTensor moved = tensor_of(settled.with(carry(value, x.place, place)), x.type.dtype, place);
-  if (x.verdict) moved.verdict = {carry(x.verdict->bits, x.place, place)};
+  RoleTensor moved = tensor_of(settled.with(carry(value, x.place, place, bounds_of(x, settled))),
+                               x.type.dtype, place);
+  if (x.verdict) moved.verdict = {carry(x.verdict->bits, x.place, place, protocols::Bounds{1})};
   return moved;
 }
 
 std::optional<std::vector<RingTensor>> Runner::open(std::span<const protocols::Output> outputs,
                                                     const std::optional<Verdict>& verdict) {
-  if (!verdict) return reveal(on_shares, outputs);
+  if (!verdict) return shared_.reveal(outputs);
   const Share& verdicts = verdict->bits;
   std::vector<protocols::Output> sent;  // the bits, and then the products
   sent.reserve(verdicts.size() + outputs.size());
@@ -232,7 +243,7 @@ std::optional<std::vector<RingTensor>> Runner::open(std::span<const protocols::O
   std::size_t place = verdicts.size();
   for (Share& product : shared_.multiply(products)) sent[place++].value = std::move(product);
 
-  const std::vector<RingTensor> opened = reveal(on_shares, sent);
+  const std::vector<RingTensor> opened = shared_.reveal(sent);
   bool passed = true;
   for (const RingTensor& bit : std::span(opened).first(verdicts.size())) {
     if (!bit.is_blank()) passed = !fits(bit, 1);  // one signed bit holds 0, but not 1
@@ -252,26 +263,21 @@ std::vector<Buffer> Runner::open_to_client(std::span<const RoleTensor> values,
     shares.insert(shares.begin(), ops::whole(context_at(place), 1));
   std::vector<Buffer> parts;
   if (place == on_shares && !client_holder) {
-    shared_.verify();
     for (const Share& share : shares) parts.push_back(shared_.for_client(share));
-    if (!roster_.is_holder(links_.self())) parts.clear();
+    if (links_.self().index >= roster_.client_parts()) parts.clear();
     return parts;
   }
   const RoleId sender = place == on_shares ? client_holder.value() : plan::first_holder(place);
   std::vector<protocols::Output> outputs;
   outputs.reserve(shares.size());
   for (const Share& share : shares) outputs.push_back({share, {sender}});
-  for (const RingTensor& value : reveal(place, outputs)) {
+  for (const RingTensor& value : protocol_at(place).reveal(outputs)) {
     if (links_.self() == sender) parts.push_back(pack(value));
   }
   return parts;
 }
 
-std::vector<RingTensor> Runner::save(const Share& x) {
-  const Share fresh = shared_.refresh(x);
-  shared_.verify();
-  return shared_.save(fresh);
-}
+std::vector<RingTensor> Runner::save(const Share& x) { return shared_.save(shared_.refresh(x)); }
 
 Share Runner::load(const std::vector<RingTensor>& saved) {
   protocols::Protocol& source = shared_.in(saved.at(0).ring());
@@ -341,16 +347,20 @@ std::vector<Share> Runner::with_verdict(std::span<const RoleTensor> values) cons
   return shares;
 }
 
-std::vector<RingTensor> Runner::reveal(Place place, std::span<const protocols::Output> outputs) {
-  protocol_at(place).verify();
-  return protocol_at(place).reveal(outputs);
+/// What the others hold a holder to, when it shares its `x`.
+std::optional<protocols::Bounds> Runner::bounds_of(const RoleTensor& x,
+                                                   const ops::Secret& settled) const {
+  if (x.is_input || x.type.dtype == DType::boolean)
+    return ops::bounds_of_input(encoder_.context(), x.type.dtype);
+  if (!roster_.settings().guard) return std::nullopt;
+  return {{settled.width, true}};
 }
 
-Share Runner::carry(const Share& x, Place from, Place to) {
+Share Runner::carry(const Share& x, Place from, Place to, std::optional<protocols::Bounds> bounds) {
   const RoleId self = links_.self(), source = plan::first_holder(from == on_shares ? to : from);
   const protocols::Output output{x, {source}};
-  protocols::Input input{source, RingTensor::blank(roster_.ring(), x.shape())};
-  if (from == on_shares || self == source) input.value = reveal(from, {&output, 1})[0];
+  protocols::Input input{source, RingTensor::blank(roster_.ring(), x.shape()), bounds};
+  if (from == on_shares || self == source) input.value = protocol_at(from).reveal({&output, 1})[0];
   if (from != on_shares && to != on_shares) {
     input.owner = plan::first_holder(to);
     if (self == source) links_.send(input.owner, input.value);

@@ -28,6 +28,8 @@ struct RoleTensor {
   ops::Value value;
   /// The guard's, for all that it was computed from, if anything was checked.
   std::optional<Verdict> verdict = {};
+  /// True of what a holder has brought and not computed, which is within its type.
+  bool is_input = false;
 };
 
 struct Run {
@@ -109,9 +111,9 @@ class Runner {
   ops::Context context_at(plan::Place place) const;
   RoleTensor narrowed(const RoleTensor& x, plan::Place place) const;
   std::vector<protocols::Share> with_verdict(std::span<const RoleTensor> values) const;
-  std::vector<ring::RingTensor> reveal(plan::Place place,
-                                       std::span<const protocols::Output> outputs);
-  protocols::Share carry(const protocols::Share& x, plan::Place from, plan::Place to);
+  std::optional<protocols::Bounds> bounds_of(const RoleTensor& x, const ops::Secret& settled) const;
+  protocols::Share carry(const protocols::Share& x, plan::Place from, plan::Place to,
+                         std::optional<protocols::Bounds> bounds);
 
   const Roster& roster_;
   protocols::Protocol& shared_;

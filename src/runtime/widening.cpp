@@ -10,6 +10,7 @@
 #include "base/magnitudes.h"
 #include "base/require.h"
 #include "plan/ranges.h"
+#include "runtime/inputs.h"
 
 namespace tercet::runtime {
 namespace {
@@ -43,8 +44,12 @@ Roster roster_for(const Roster& roster, const plan::Program& program) {
 Roster roster_that_holds(const Roster& roster, const Array& values) {
   if (!roster.widens() || roster.level() > 0) return roster;
   const Settings& settings = roster.settings();
-  const int scale = is_floating(values.dtype()) ? settings.frac_bits : 0;
-  const double limit = std::ldexp(1.0, settings.ring_bits - 2 - scale) - 1;
+  const Encoder encoder(roster);
+  const ops::Context& context = encoder.context();
+  const int bits = is_floating(values.dtype())
+                       ? context.floating_input_size_bits() - settings.frac_bits
+                       : context.input_size_bits();
+  const double limit = std::ldexp(1.0, bits) - 1;
   return largest_sizes(values)[0] >= limit ? roster.at_level(1) : roster;
 }
 

@@ -1,9 +1,11 @@
 #include "tables/relation.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/require.h"
 #include "io/columns.h"
+#include "tercet/checks.h"
 
 namespace tercet::tables {
 
@@ -56,6 +58,12 @@ Relation source_relation(StepId step, const Schema& schema, const std::string& t
   if (!schema.is_full) relation.valid = source("rows", DType::boolean);
   for (const auto& [name, type] : schema.fields) {
     Column column = column_from(source, relation.columns.size(), type);
+    if (type.kind != Kind::boolean && is_bounded(type)) {
+      const Tensor is_present = column.present.value_or(
+          relation.valid.value_or(constant(Array(Shape{}, std::vector{true}))));
+      column.parts[0] = requiring_bounds(column.parts[0], is_present, std::llround(type.low),
+                                         std::llround(type.high));
+    }
     if (name == schema.person) column = {type, column.parts, {}, true, {table}};
     relation.columns.emplace_back(name, std::move(column));
   }

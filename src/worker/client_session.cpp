@@ -56,9 +56,10 @@ void ClientSession::run(net::PendingLink client) noexcept {
     note_failure("this worker ran out of memory; lower memory_mib or sessions, or give it more",
                  true);
   } catch (const std::exception& error) {
+    const auto* known = dynamic_cast<const Error*>(&error);
+    if (mesh && known != nullptr && known->failure() == Failure::cheating) mesh->report_cheating();
     if (mesh) mesh->abort("it failed; its own log has the cause");
     const bool has_left = error.what() == std::string(net::left_early(this->client().name).what());
-    const auto* known = dynamic_cast<const Error*>(&error);
     const bool is_refusal = known != nullptr && known->failure() == Failure::refused;
     if (!has_left && !interruption())
       note_failure(error.what(), !is_refusal && (!mesh || is_busy_));

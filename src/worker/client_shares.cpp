@@ -13,8 +13,6 @@ using protocols::Share;
 /// Elements that are compared at once, which bounds the memory.
 constexpr std::int64_t slice_size = 1 << 18;
 
-bool is_unsigned(DType dtype) { return dtype == DType::boolean || name_of(dtype).starts_with('u'); }
-
 /// An input is below 2 to this power in size.
 int size_bits_of(const ops::Context& context, DType dtype) {
   if (is_floating(dtype)) return context.input_size_bits();

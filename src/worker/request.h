@@ -205,7 +205,8 @@ inline constexpr auto request_names = std::to_array<std::string_view>(
 static_assert(request_names.size() == std::variant_size_v<Request>);
 
 /// For one worker, its part of each tensor that a request brings. Of shares, the last holder gets
-/// its own packed, each other holder the seed of its own, and a provider an empty buffer.
+/// its own packed, each other holder the seed of its own, and a provider an empty buffer. Under
+/// `spdz2k` each holder gets the masked tensor, and the provider the seed of the mask.
 using Data = std::vector<Buffer>;
 
 struct Published {

@@ -25,6 +25,8 @@ std::vector<Configuration> configurations() {
                          {"beaver", 100, 3},
                          {"beaver", 256, 2},
                          {"beaver", 200, 3},
+                         {"spdz2k", 13, 5},
+                         {"spdz2k", 64, 3},
                          {"beaver", 8, 2, "2^49+69"},
                          {"beaver", 19, 3, "2^61-1"},
                          {"beaver", 85, 2, "2^127-1"}});

@@ -94,10 +94,16 @@ class Privacy : public ::testing::TestWithParam<Configuration> {
         return primitive(protocol, {zeros(), zeros()}).rows(0, 0);
       });
     });
-    // Too short to judge: the empty output, and the public hash key of `fss`.
-    std::erase_if(messages, [](const Message& message) { return message.bytes.size() <= 16; });
+    return long_ones(std::move(messages));
+  }
+
+  /// Too short to judge are the empty output, the public hash key of `fss`, and a check of MACs.
+  static std::vector<Message> long_ones(std::vector<Message> messages) {
+    const std::size_t most = has_macs() ? 32 : 16;
+    std::erase_if(messages, [&](const Message& message) { return message.bytes.size() <= most; });
     return messages;
   }
+  static bool has_macs() { return protocols::protocol_named(GetParam().protocol).catches_cheating; }
 
   /// `snn` sends elements of a small prime field, one to a byte.
   int symbols_of(const Bytes& bytes) const {
@@ -157,7 +163,7 @@ TEST_P(Privacy, AKnownOperandAndItsPartnerAreMasked) {
     return product()(protocol, {protocol.constant(zeros), x[0]});
   };
   const std::vector<Message> messages =
-      harness.record([&] { harness.run({zeros}, by_constant, Operands::first_known); });
+      long_ones(harness.record([&] { harness.run({zeros}, by_constant, Operands::first_known); }));
   EXPECT_GE(std::ssize(messages), holders);
   for (const Message& message : messages) EXPECT_TRUE(looks_uniform(message.bytes));
 }
@@ -223,24 +229,32 @@ TEST_P(Privacy, NothingRepeatsInOneSessionOrBetweenTwo) {
 TEST_P(Privacy, TheOtherHoldersSharesOfAnInputLookUniform) {
   const RingTensor zeros = RingTensor::zeros(harness.ring(), {count});
   std::atomic<int> uniform = 0;
-  harness.run({zeros}, [&](Protocol&, const Shares& x) {
+  const Primitive look = [&](Protocol&, const Shares& x) {
     if (x[0].part().is_blank()) return x[0];
-    const Buffer packed = pack(is_replicated ? x[0].parts()[0] + x[0].parts()[1] : x[0].part());
+    // With MACs, all that another holder has of it is the owner's message, and a share of the MAC.
+    const Buffer packed = pack(is_replicated ? x[0].parts()[0] + x[0].parts()[1]
+                               : has_macs()  ? x[0].kept_mask().value().opened
+                                             : x[0].part());
     const auto* first = reinterpret_cast<const std::uint8_t*>(packed.data());
     uniform += looks_uniform({first, first + packed.size()}) ? 1 : 0;
     return x[0];
-  });
+  };
+  harness.run({zeros}, look, Operands::first_known);
   EXPECT_EQ(uniform,
             is_replicated ? 2 : holders);  // a replicated owner's components sum to its input
 }
 
 TEST_P(Privacy, OnlyTheRecipientGetsAnOutputAndItLearnsNoShare) {
-  const std::vector<Message> messages = harness.record([&] {
+  std::vector<Message> messages = long_ones(harness.record([&] {
     harness.run({}, [](Protocol& protocol, const Shares&) {
       return protocol.constant(RingTensor::zeros(protocol.ring(), {count}));
     });
-  });
-  EXPECT_EQ(std::ssize(messages), holders - 1);
+  }));
+  if (has_macs()) {  // all holders open it under a mask, and only the recipient gets that
+    for (const Bytes& bytes : openings(messages, holders)) EXPECT_TRUE(looks_uniform(bytes));
+    std::erase_if(messages, [&](const Message& message) { return message.from.index < holders; });
+  }
+  EXPECT_EQ(std::ssize(messages), has_macs() ? 1 : holders - 1);
   for (const Message& message : messages) {
     EXPECT_EQ(message.to.index, holders - 1);
     EXPECT_TRUE(looks_uniform(message.bytes));
@@ -252,7 +266,9 @@ std::vector<Configuration> private_configurations() {
   std::erase_if(all, [](const Configuration& c) {
     return !protocols::protocol_named(c.protocol).is_private();
   });
-  all.insert(all.end(), {{"beaver", 32, 5}, {"beaver", 64, 3}, {"beaver", 85, 2, "2^127-1"}});
+  all.insert(
+      all.end(),
+      {{"beaver", 32, 5}, {"beaver", 64, 3}, {"spdz2k", 32, 3}, {"beaver", 85, 2, "2^127-1"}});
   return all;
 }
 

@@ -68,7 +68,9 @@ TEST_P(Ranks, OfAShuffleAreUniform) {
 
 std::vector<Configuration> ranking_configurations() {
   std::vector<Configuration> all = with_each_ring({64});
-  all.insert(all.end(), {{"beaver", 32, 5}, {"beaver", 128, 3}, {"beaver", 85, 2, "2^127-1"}});
+  all.insert(
+      all.end(),
+      {{"spdz2k", 32, 3}, {"beaver", 32, 5}, {"beaver", 128, 3}, {"beaver", 85, 2, "2^127-1"}});
   return all;
 }
 

@@ -378,7 +378,7 @@ For workers that keep running, use worker, and then serve and query.
 `tercet SUBCOMMAND --help` has examples.
 
 Exit status: 0 done; 2 refused, before any secret left its owner; 3 a peer or the network
-failed; 4 a value left its range; 1 anything else.)");
+failed; 4 a value left its range; 5 a holder was caught cheating; 1 anything else.)");
   try {
     app.parse(count, words);
   } catch (const CLI::Success& request) {

@@ -17,7 +17,7 @@ constexpr std::size_t batch_size = std::size_t{128} << 10;
 
 Error reported_in(const Frame& stop, const std::string& sender) {
   Failure failure = Failure::peer;
-  for (const Failure shared : {Failure::refused, Failure::range}) {
+  for (const Failure shared : {Failure::refused, Failure::range, Failure::cheating}) {
     if (stop.header.label == static_cast<std::uint64_t>(shared)) failure = shared;
   }
   const std::string_view text(reinterpret_cast<const char*>(stop.payload.data()),

@@ -169,6 +169,10 @@ runtime::BlankRun blank_run_of(const runtime::Roster& roster, const Step& step,
   require_suitable(roster, step, schedule);
   return [=](RoleId /*role*/, protocols::Protocol& protocol, net::Mesh& mesh,
              const plan::Evaluation& observers) {
+    require(range.done == 0 || !roster.protocol().catches_cheating,
+            "under {} the provider authenticates a checkpoint, so a run that resumes cannot use "
+            "stored material; run it with the provider",
+            roster.protocol().name);
     const Order order(step, schedule, step.batch);
     Learner learner(roster, step, protocol, mesh);
     const Learner::Parts blanks = [&](std::size_t index) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/require.h"
 #include "base/shapes.h"
 #include "ops/guard.h"
 #include "ops/pieces.h"
@@ -80,6 +81,36 @@ ops::Value run_require_regular(const Call& call) {
   return call.operands[0];
 }
 
+// An honest owner has checked its column already, so this costs nothing unless holders may cheat.
+ops::Value run_require_bounds(const Call& call) {
+  const ops::Context& context = call.context;
+  if (!context.checks_owners || context.guard == nullptr || call.operands[0].is_public())
+    return call.operands[0];
+  const ops::Secret x = settle(context, call.operands[0]);
+  const ops::Share present = call.operands[1].secret(context).share;
+  const std::int64_t low = call.attributes.number("low"), high = call.attributes.number("high");
+  const auto where_present = [&](std::int64_t bound) {
+    return present * encode(context, Array(Shape{}, std::vector{bound}), x.home, "a bound");
+  };
+  const int width = std::max(x.width, ops::growth_of(std::max(-low, high)) + x.home + 1) + 1;
+  const ops::Context narrow = context.in(std::clamp(width, 8, context.ring_bits()));
+  for (const ops::Share& margin : {x.share - where_present(low), where_present(high) - x.share})
+    context.guard->require_non_negative(narrow, resized(context, margin, narrow));
+  return call.operands[0];
+}
+
+Type infer_require_bounds(const Request& request) {
+  constexpr std::int64_t largest = std::int64_t{1} << 53;
+  require_truth(request, request.operands[1]);
+  const std::int64_t low = request.attributes.number("low");
+  const std::int64_t high = request.attributes.number("high");
+  require(low >= -largest && low <= high && high <= largest,
+          "require_bounds: the bounds must rise, and be at most 2^53 in size");
+  require(request.operands[1].dims.empty() || request.operands[1].dims == request.operands[0].dims,
+          "require_bounds: there must be one truth value, or one for each number");
+  return request.operands[0];
+}
+
 }  // namespace
 
 std::vector<Operator> checking_operators() {
@@ -101,6 +132,19 @@ std::vector<Operator> checking_operators() {
                        return Examples{{{reals({n, n}), reals({n}, 1, 2)}}};
                      },
                  .domain_fault = singular});
+  all.push_back({.name = "require_bounds",
+                 .operands = {2, {"low", "high"}},
+                 .infer = infer_require_bounds,
+                 .run = run_require_bounds,
+                 .reference = portable([](const Step& step) { return step.x(); }),
+                 .range = {"Numbers within the bounds where present, and else 0", {}, Result::any},
+                 .cost = linear_cost,
+                 .examples =
+                     [](std::int64_t n) {
+                       return Examples{{{{DType::int64, {n}, 2, 9}, {DType::boolean, {n}, 1, 1}},
+                                        {{{"low", {2}}, {"high", {9}}}}}};
+                     },
+                 .domain_fault = "an owner's value outside the bounds of its column"});
   return all;
 }
 
@@ -108,6 +152,11 @@ std::vector<Operator> checking_operators() {
 
 Tensor requiring(const Tensor& x, const Tensor& condition, Requirement kind) {
   return plan::record(plan::checks.at(static_cast<std::size_t>(kind)).name, {x, condition});
+}
+
+Tensor requiring_bounds(const Tensor& x, const Tensor& is_present, std::int64_t low,
+                        std::int64_t high) {
+  return plan::record("require_bounds", {x, is_present}, {{{"low", {low}}, {"high", {high}}}});
 }
 
 Tensor requiring_regular(const Tensor& x, const Tensor& sizes) {

@@ -8,7 +8,7 @@ from tercet import _numpy as _numpy  # fills the table of NumPy's functions
 from tercet._array import SecretArray
 from tercet._check import CheckReport, Fault, StepReading, check
 from tercet._cluster import LocalCluster, Published
-from tercet._errors import Error, PeerError, RangeError, RefusedError
+from tercet._errors import CheatingError, Error, PeerError, RangeError, RefusedError
 from tercet._generation import Decoder, Generator
 from tercet._model import Model
 from tercet._party import Party
@@ -25,6 +25,7 @@ __version__ = _core.version
 
 __all__ = [
     "Answer",
+    "CheatingError",
     "CheckReport",
     "Dataset",
     "Decoder",

@@ -22,4 +22,16 @@ class RangeError(Error, OverflowError):
     __module__ = "tercet"
 
 
-BY_STATUS: dict[int, type[Error]] = {1: Error, 2: RefusedError, 3: PeerError, 4: RangeError}
+class CheatingError(Error):
+    """Under `spdz2k`, a check has shown that a holder deviated from the protocol."""
+
+    __module__ = "tercet"
+
+
+BY_STATUS: dict[int, type[Error]] = {
+    1: Error,
+    2: RefusedError,
+    3: PeerError,
+    4: RangeError,
+    5: CheatingError,
+}

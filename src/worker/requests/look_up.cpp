@@ -5,6 +5,7 @@
 #include "base/require.h"
 #include "base/text.h"
 #include "committee/codec.h"
+#include "crypto/sha256.h"
 #include "worker/executor.h"
 
 namespace tercet::worker {
@@ -29,6 +30,13 @@ const std::string* name_in(const Request& request) {
         return nullptr;
       },
       request);
+}
+
+/// Of all that a provider's dealing depends on. Each worker may have its own names for clients.
+std::string digest_of_work(committee::Saved record) {
+  record.owner = {};
+  for (committee::SavedTensor* tensor : record.all_tensors()) tensor->label = {};
+  return crypto::sha256_hex(committee::encode(record));
 }
 
 std::string explain_absence(const std::string& name, const committee::Vote& holdings,
@@ -113,17 +121,27 @@ std::string Executor::look_up(const Request& request, const std::string& digest)
 }
 
 /// If the provider lacks `generation`, the first holder sends it what is public of that. It is what
-/// the provider saw in the request that saved it.
+/// the provider saw in the request that saved it. If holders may cheat, the others vouch for it.
 void Executor::brief_provider(const committee::Vote& vote,
                               const committee::Generation& generation) {
   const RoleId first{0}, last{committee_.size() - 1};
   if (std::ranges::count(vote.ballots.back().generations, generation) > 0) return;
-  if (mesh_.self() == first)
-    mesh_.send(last,
-               committee::buffer_of(committee::encode(committee::without_shares(*finding_.saved))));
-  if (mesh_.self() == last)
-    finding_.saved = state_.store.remember(
-        committee::decode<committee::Saved>(mesh_.receive_text(first, longest_record)));
+  const int senders = roster().protocol().catches_cheating ? last.index : 1;
+  if (mesh_.self().index < senders) {
+    const committee::Saved record = committee::without_shares(*finding_.saved);
+    mesh_.send(last, committee::buffer_of(mesh_.self() == first ? committee::encode(record)
+                                                                : digest_of_work(record)));
+  }
+  if (mesh_.self() != last) return;
+  auto record = committee::decode<committee::Saved>(mesh_.receive_text(first, longest_record));
+  const std::string digest = senders > 1 ? digest_of_work(record) : "";
+  for (RoleId holder{1}; holder.index < senders; ++holder.index) {
+    if (mesh_.receive_text(holder, digest.size()) == digest) continue;
+    fail(Failure::cheating,
+         "a check has failed: the holders' records of what is saved differ. One has cheated or is "
+         "faulty; restore their stores, or have the owner save it again");
+  }
+  finding_.saved = state_.store.remember(std::move(record));
 }
 
 /// For what many sessions change at once. The first worker lets them in one by one, so that all

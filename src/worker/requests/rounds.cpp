@@ -58,6 +58,10 @@ const RoundState& Executor::found_round(const std::string& id) const {
 
 Executor::Work Executor::prepare(const OpenRound& request) {
   const RoundTerms& terms = request.terms;
+  require(!roster().protocol().catches_cheating,
+          "under {} nothing authenticates who has reported to a federated round; use a committee "
+          "with another protocol",
+          roster().protocol().name);
   require_terms(terms, round_roster_.ring());
   require(static_cast<double>(terms.minimum) >= limits().fewest_reports,
           "the round's minimum is {}, and the limit fewest_reports is {}; raise the minimum",
