@@ -48,9 +48,9 @@ class TERCET_API Model {
   const std::vector<Port>& inputs() const;
   const std::vector<Port>& outputs() const;
 
-  /// A model that can be called on shared tensors of `session`. In a local one, the weights are
-  /// inputs of the first holder.
-  Model share(Session& session) const;
+  /// A model that can be called on shared tensors of `session`. In a local or a joint one, the
+  /// weights are inputs of `owner`, or else of the first holder.
+  Model share(Session& session, const std::string& owner = "") const;
   /// A model that can be called on tensors that are private to `worker`, which sees the weights.
   Model send(Session& session, const std::string& worker) const;
   /// Shares the weights, and has the workers keep them for `Session::query` by `clients`.

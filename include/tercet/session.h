@@ -10,6 +10,7 @@
 
 #include "tercet/array.h"
 #include "tercet/export.h"
+#include "tercet/party.h"
 #include "tercet/plan.h"
 #include "tercet/settings.h"
 #include "tercet/statistics.h"
@@ -86,6 +87,13 @@ class TERCET_API Session {
   /// anew.
   static Session connect(const ClientOptions& options);
 
+  /// Takes a role in a joint session, in which every holder runs the same program over TLS. All of
+  /// them must make the same calls. `share` reads the values only at their owner, by default the
+  /// first holder, and `reveal` opens a value to all holders. Nothing is served or saved.
+  ///
+  /// At the provider, which runs no program, it returns nothing once the holders have finished.
+  static std::optional<Session> join(const PartyOptions& options);
+
   /// The session that has `value`. Nothing for a constant or a tensor of a plan. Refused if that
   /// session has ended.
   static std::optional<Session> of(const Tensor& value);
@@ -128,6 +136,11 @@ class TERCET_API Session {
   Array reveal(const Tensor& value);
   /// Another name for `reveal`.
   Array get(const Tensor& value) { return reveal(value); }
+
+  /// In a joint session: opens `value` to one holder. The others get nothing.
+  std::optional<Array> reveal_to(const Tensor& value, const std::string& holder);
+  /// In a joint session: tells all holders a text of up to 16 MiB, and gives each holder's.
+  std::vector<std::string> announce(const std::string& text);
 
   /// The published data that has each of `words` as a tag, or in its name or description.
   std::vector<Dataset> search(const std::vector<std::string>& words = {});

@@ -63,10 +63,9 @@ void MacCheck::expect_zero(RingTensor residue) {
   residues_.push_back(std::move(residue));
 }
 
-// Of two holders, an honest one has no other honest one to differ from.
 void MacCheck::expect_same_at_holders(const RingTensor& value) {
   expected_ += 1;
-  if (holders_.members().size() > 2) seen_ = digest_of(std::array{seen_, value});
+  if (compares_values()) seen_ = digest_of(std::array{seen_, value});
 }
 
 void MacCheck::expect_same_at_dealer(const Shape& shape) {
@@ -89,10 +88,12 @@ void MacCheck::verify() {
   std::vector<RingTensor> own = std::exchange(sums_, {});
   const std::size_t count = own.size();
   own.push_back(holders_.has_data() ? private_seed() : RingTensor::blank(Ring::bits(128), {}));
-  const RingTensor seen = holders_.has_data() ? seen_ : RingTensor::blank(seen_.ring(), {4});
-  const auto commitments = exchange({commitment_of(holders_.self(), own), seen});
+  std::vector<RingTensor> promise{commitment_of(holders_.self(), own)};
+  if (compares_values()) promise.push_back(seen_);
+  const auto commitments = exchange(promise);
   for (const std::vector<RingTensor>& theirs : commitments) {
-    if (differ(theirs[1], seen)) fail_by_cheating("the holders have received different values");
+    if (compares_values() && differ(theirs[1], promise[1]))
+      fail_by_cheating("the holders have received different values");
   }
 
   const auto opened = exchange(own);

@@ -36,6 +36,8 @@ class MacCheck {
   void require_keys() const;
 
  private:
+  /// Of two holders, an honest one has no other honest one to differ from.
+  bool compares_values() const { return holders_.members().size() > 2; }
   RingTensor toss_coin();
   void combine_residues();
   /// One round. By holder: what it has sent.

@@ -127,7 +127,7 @@ ProtocolInfo spdz2k_info() {
           .collusion = Collusion::all_holders,
           .catches_cheating = true,
           .widest_ring = 256,
-          .memory = {.share = 5, .comparison = 10, .operand = 10, .curve = 120},
+          .memory = {.share = 5, .comparison = 20, .operand = 16, .curve = 120},
           .time = {.holder_byte = 3.4, .provider_byte = 3.4, .multiply_add = 8},
           .start = [](const Setup& setup) { return spdz2k::start(setup, {}); },
           .split = spdz2k::split_for_all,

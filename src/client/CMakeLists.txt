@@ -1,3 +1,3 @@
 tercet_layer(client
-  LAYERS worker
+  LAYERS party worker
   LIBRARIES nlohmann_json::nlohmann_json)

@@ -65,7 +65,7 @@ void require_same_facts(const std::vector<Reply>& replies) {
 
 /// The steps of `traced` that a handle, or an operation that is yet to run, still needs. For one
 /// that its reader takes unrounded, it is the steps before, from which it can be computed again.
-std::vector<int> wanted_steps(const plan::Trace& traced) {
+std::vector<int> wanted_steps(const plan::Trace& traced, Workers& workers) {
   const plan::Program& program = traced.program;
   const plan::Place place = traced.nodes[program.results[0]]->place;
   const std::vector<bool> is_unrounded = plan::find_unrounded(program);
@@ -83,7 +83,8 @@ std::vector<int> wanted_steps(const plan::Trace& traced) {
     }
   }
   std::ranges::reverse(wanted);
-  return wanted;
+  return workers.agreed_steps(std::move(wanted), program.input_count,
+                              static_cast<int>(uses.size()));
 }
 
 }  // namespace
@@ -192,7 +193,7 @@ void Client::compute_steps_apart(const Tensor& target, std::string_view operatio
   std::vector<Tensor> steps;
   {
     const plan::Trace traced = plan::trace({&target, 1});
-    for (const int index : wanted_steps(traced)) {
+    for (const int index : wanted_steps(traced, *workers_)) {
       if (index != traced.program.results[0])
         steps.push_back(TensorAccess::wrap(traced.nodes[index]));
     }
@@ -211,16 +212,16 @@ void Client::catch_up(std::span<const Tensor> targets) {
   for (const auto& [place, together] : by_place) run(together, Aim::keep, "compute");
 }
 
-Array Client::reveal(const Tensor& tensor) {
+std::optional<Array> Client::reveal(const Tensor& tensor) {
   if (TensorAccess::node(tensor)->home) require_own(tensor, "reveal");
   if (roster().settings().guard && !roster().widens()) compute_steps_apart(tensor, "reveal");
-  return run({&tensor, 1}, Aim::reveal, "reveal").value();
+  return run({&tensor, 1}, Aim::reveal, "reveal");
 }
 
 std::optional<Array> Client::run(std::span<const Tensor> targets, Aim aim,
                                  std::string_view operation) {
   plan::Trace traced = plan::trace_with_further(targets);
-  const std::vector<int> wanted = wanted_steps(traced);
+  const std::vector<int> wanted = wanted_steps(traced, *workers_);
   plan::Program& program = traced.program;
   const bool reveals = aim == Aim::reveal;
   program.results.resize(reveals ? 1 : 0);
@@ -298,7 +299,7 @@ std::vector<Reply> Client::ask_to_compute(const worker::Compute& request,
 
 std::optional<Array> Client::opened(const std::vector<Reply>& replies,
                                     const std::vector<worker::Port>& outputs) const {
-  if (outputs.empty()) return std::nullopt;
+  if (outputs.empty() || !workers_->is_recipient()) return std::nullopt;
   const std::optional<std::vector<Array>> values = assemble(replies, outputs);
   if (!values) runtime::fail_by_guard(roster(), nullptr, runtime::no_output, requirements_);
   return values->front();

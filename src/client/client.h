@@ -62,7 +62,8 @@ class Client {
   void catch_up(std::span<const Tensor> targets);
   /// The same for tensors that are about to be passed on, and must not gain each other's sources.
   void compute(std::span<const Tensor> targets, std::string_view operation);
-  Array reveal(const Tensor& tensor);
+  /// Nothing unless `Workers::is_recipient`.
+  std::optional<Array> reveal(const Tensor& tensor);
   /// Runs a plan in one request, on tensors that are on shares and computed. If it `reveals`, the
   /// first output is opened. The others replace the entries of their names in `kept`.
   std::optional<Array> call(const Plan& plan, std::span<const Tensor> inputs, bool reveals,

@@ -95,7 +95,7 @@ std::string Session::name() const {
 Tensor Session::share(const Array& value, const std::string& owner) {
   const auto lock = state_->client->lock();
   Client& client = *state_->client;
-  std::optional<RoleId> source = client.workers().client_holder();
+  std::optional<RoleId> source = client.workers().usual_owner();
   if (!owner.empty()) {
     const RoleId named = client.roster().holder(owner, "share: the owner");
     if (source) source = named;
@@ -138,7 +138,7 @@ void Session::compute(const std::vector<Tensor>& values) {
 
 Array Session::reveal(const Tensor& value) {
   const auto lock = state_->client->lock();
-  return state_->client->reveal(value);
+  return state_->client->reveal(value).value();
 }
 
 std::vector<Dataset> Session::search(const std::vector<std::string>& words) {

@@ -23,6 +23,16 @@ class Workers {
   /// If the client and the workers are one program: the holder that speaks for it.
   virtual std::optional<RoleId> client_holder() const = 0;
 
+  /// The holder whose input a shared array is, unless another is named. Nothing if the client
+  /// splits it itself.
+  virtual std::optional<RoleId> usual_owner() const { return client_holder(); }
+  /// Of the steps from `first` to before `end`, those whose values any client of the session needs.
+  virtual std::vector<int> agreed_steps(std::vector<int> own, int /*first*/, int /*end*/) {
+    return own;
+  }
+  /// False while values are opened to another client of the session alone.
+  virtual bool is_recipient() const { return true; }
+
   /// A digest that only this client can compute.
   virtual std::string keyed_digest(std::string_view text) const = 0;
 

@@ -144,6 +144,15 @@ runtime::JobResult Participant::connected(
   }
 }
 
+net::Mesh Participant::link_for(std::string mode) {
+  require(!material_, "{} cannot use stored material, since no plan says what to deal", mode);
+  const LongCall call;
+  connect();
+  net::Mesh mesh = std::move(std::exchange(mesh_, std::nullopt).value());
+  committee::shake_hands(mesh, terms_for("of nothing", std::move(mode)));
+  return mesh;
+}
+
 void Participant::preprocess(Preprocessing& work) {
   ensure(!material_ && !mesh_, "preprocessing needs a connection of its own, with the provider");
   std::vector<committee::Term> terms = terms_for(work.plan().sha256(), "preprocessing");

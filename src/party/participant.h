@@ -67,6 +67,9 @@ class Participant {
   /// Every role's text, in their order.
   std::vector<std::string> announce(const std::string& text);
 
+  /// Connects, agrees on `mode`, and hands the links over.
+  net::Mesh link_for(std::string mode);
+
   /// Deals or stores material, on a connection of its own.
   void preprocess(Preprocessing& work);
 

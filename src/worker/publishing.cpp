@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/dtype.h"
+#include "base/files.h"
 #include "base/shapes.h"
 #include "crypto/sha256.h"
 #include "io/array_files.h"
@@ -15,6 +16,7 @@ namespace tercet::worker {
 namespace {
 
 constexpr std::size_t longest_description = 4000, longest_table_name = 48;
+constexpr std::size_t longest_published_text = 16 << 20;
 
 std::string digest_of(const Array& values) {
   return crypto::sha256_hex(fmt::format("{} {} {}", name_of(values.dtype()),
@@ -103,10 +105,20 @@ std::string plain_name_in(const committee::Section& section, std::string_view ke
 }
 
 void Publisher::add_data(const committee::Section& section) {
-  section.allow_only(
-      {"name", "file", "version", "columns", "description", "tags", "readers", "committees"});
+  section.allow_only({"name", "file", "as_text", "version", "columns", "description", "tags",
+                      "readers", "committees"});
   const std::string name = plain_name_in(section, "name", "the name of data");
   const std::filesystem::path path = folder / section.text("file");
+  if (section.has("as_text") && section.flag("as_text")) {
+    if (section.has("columns")) section.refuse_at("columns", "a text has no columns; delete this");
+    const std::string text =
+        section.at("file", [&] { return read_file(path, "a text", longest_published_text); });
+    const Array bytes({std::ssize(text)}, std::vector<std::uint8_t>(text.begin(), text.end()));
+    Dataset dataset = dataset_in(*this, section);
+    dataset.listing.tags.emplace_back("utf-8");
+    dataset.digest = digest_of(bytes);
+    return publish(*this, section, dataset, name, bytes, path.string());
+  }
   const io::Columns chosen{.chosen = section.texts("columns"), .option = "the key `columns`"};
   const io::Loaded data = section.at("file", [&] { return io::read_data(path, chosen); });
   if (!data.remark.empty()) remarks.push_back(data.remark);

@@ -9,6 +9,7 @@
 #include "runtime/local_roles.h"
 #include "support/errors.h"
 #include "support/on_shares.h"
+#include "tercet/checks.h"
 
 namespace tercet::testing {
 namespace {
@@ -102,8 +103,14 @@ TEST_P(Guard, SumsOfProductsAreBoundedByNormsOrByAnOwnersSums) {
     EXPECT_THAT(revealing(conv(image(large), image(unknown(peaked)))), Objects());
     EXPECT_THAT(revealing(conv(image(unknown(peaked)), image(large))), Objects());
   }
-  // Weights whose sizes sum to little leave the other factor its whole bound.
-  EXPECT_EQ(reveal(matmul(unknown(flat), transpose(own(peaked))))[2], 600 * terms);
+  // Weights whose sizes sum to little leave the other factor its whole bound, if their owner is
+  // trusted to say so.
+  const Tensor by_sums = matmul(unknown(flat), transpose(own(peaked)));
+  if (protocols::protocol_named(GetParam().protocol).catches_cheating) {
+    EXPECT_THAT(revealing(by_sums), Objects());
+  } else {
+    EXPECT_EQ(reveal(by_sums)[2], 600 * terms);
+  }
 }
 
 TEST_P(Guard, ANormPassesBelow16000AndFailsAbove16384) {
@@ -118,6 +125,20 @@ TEST_P(Guard, ANormPassesBelow16000AndFailsAbove16384) {
     EXPECT_NEAR(reveal(matmul(most, transpose(most)))[0], 15999.9 * 15999.9, 100);
     EXPECT_THAT(revealing(matmul(beyond, transpose(most))), Objects());
     EXPECT_THAT(revealing(matmul(most, reshape(beyond, {terms, 1}))), Objects());
+  }
+}
+
+TEST_P(Guard, AColumnsBoundsAreCheckedIfItsOwnerMayCheat) {
+  const auto bounded = [&](const Wholes& x) {
+    return requiring_bounds(share_wholes(x), share({3}, std::vector{true, true, false}), 18, 120);
+  };
+  EXPECT_EQ(wholes(bounded({18, 120, 0})), (Wholes{18, 120, 0}));
+  for (const Wholes& wild : {Wholes{17, 120, 0}, {18, 121, 0}, {0, 50, 0}, {18, 120, 50}}) {
+    if (protocols::protocol_named(GetParam().protocol).catches_cheating) {
+      EXPECT_THAT(revealing(bounded(wild)), Objects());
+    } else {
+      EXPECT_EQ(wholes(bounded(wild)), wild);
+    }
   }
 }
 

@@ -60,7 +60,8 @@ expect_cheat(AgainstASumThatIsChosenLast mac_check.cpp
   "differ(commitment_of(holder, theirs)," "false && differ(theirs[0],")
 expect_cheat(AgainstAnEchoedCommitment mac_check.cpp "{holder.index}" "{0}")
 expect_cheat(OfWhatACommitmentHides mac_check.cpp "private_seed()" "scalar(Ring::bits(128), 0)")
-expect_cheat(AgainstDifferentValuesForDifferentPeers mac_check.cpp "differ(theirs[1], seen)" "false")
+expect_cheat(AgainstDifferentValuesForDifferentPeers mac_check.cpp
+  "differ(theirs[1], promise[1])" "false")
 expect_cheat(AgainstASecondTryUnderTheSameKeys mac_check.cpp "are_keys_retired_ = true" "")
 expect_cheat(OfEachTurnOfAShuffle shuffle.cpp "scheme.check.expect_zero" "")
 expect_cheat(OfAnInputsBounds inputs.cpp "input.bounds.value_or" "")

@@ -223,7 +223,7 @@ TEST(Costs64, AreAsDocumented) {
       {"snn", {{1, 320}, {1, 18}, {3, 608}, {3, 1536}, {3, 1218}}},
       {"fss", {{1, 320}, {1, 18}, {2, 2834}, {2, 14850}, {2, 10756}}},
       {"replicated", {{0, 0}, {2, 240}, {4, 489}, {5, 652}, {5, 745}}},
-      {"spdz2k", {{1, 624}, {1, 480}, {6, 0}, {7, 0}, {8, 0}}}};
+      {"spdz2k", {{1, 624}, {1, 480}, {5, 2129}, {7, 7027}, {8, 5819}}}};
   for (const auto& [protocol, costs] : documented) {
     Harness harness({protocol, 64, 0});
     std::vector<Cost> measured;

@@ -20,7 +20,7 @@ void expect_caught(const RelayedRun& run, const std::string& cause, int honest =
 }
 
 // The second holder's messages in `doubling` and `comparing`, if there are two.
-enum Place { opening, seed, commitment, digest_of_openings, sum, nonce, output };
+enum Place { opening, seed, commitment, sum, nonce, output };
 
 /// Opens three elements, and its output has two.
 RoleProgram doubling(int holders = 2, const std::function<void(const Share&)>& cheat = {}) {
@@ -181,6 +181,26 @@ TEST(Defence, OfSavedShares) {
                   part == 0 ? "a number does not match" : "not those that were saved");
     subtract_from(first, one);
   }
+}
+
+// The numbers follow from docs/formats.md, with OpenSSL's own AES and SHA-256.
+TEST(SavedUnderSpdz2k, AKeptSampleStillLoads) {
+  const RoleProgram load = [](Protocol& protocol, int role) {
+    const std::uint64_t first = role == 0 ? 11 : 33;
+    const std::array<std::uint64_t, 6> words{first,
+                                             first + 11,
+                                             0x37298fd2c3c208c4,
+                                             0x91b34c5838183614,
+                                             0xe0de00433405a491,
+                                             0xe593bf4d2d5605cc};
+    const RingTensor seeds(ring::Ring::bits(64), {6},
+                           Buffer::copy_of(std::as_bytes(std::span(words))));
+    const RingTensor masked = tensor_of_words({1349706942, 1944880169});
+    return reveal_to_all(
+        protocol,
+        protocol.load({role < 2 ? masked : RingTensor::blank(masked.ring(), {2}), seeds}));
+  };
+  EXPECT_EQ(words_in(run_relayed({}, load).outputs[0]), (Words{7, -8}));
 }
 
 TEST(Defence, OfAClientsInputAndAnswer) {

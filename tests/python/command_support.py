@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import pty
 import socket
@@ -21,6 +22,7 @@ from onnx import TensorProto, helper, numpy_helper
 REFUSED = 2
 PEER_FAILED = 3
 OUT_OF_RANGE = 4
+CHEATED = 5
 PATIENCE = 60  # seconds, for what takes well under one on an idle machine
 
 Array = NDArray[Any]
@@ -213,6 +215,14 @@ class Shell:
         for popen in self.started:
             popen.kill()
             popen.wait()
+
+
+def forge_seed(path: Path, other_holders: Path) -> None:
+    """Changes a holder's file of shares under spdz2k, and mends its checksum. The last byte in
+    which two holders' files differ belongs to a seed."""
+    body, other = bytearray(path.read_bytes()[:-64]), other_holders.read_bytes()[:-64]
+    body[-1 - len(os.path.commonprefix([bytes(body)[::-1], other[::-1]]))] ^= 1
+    path.write_bytes(body + hashlib.sha256(body).hexdigest().encode())
 
 
 class Deployment:

@@ -12,7 +12,7 @@ import onnx
 import pytest
 from command_support import Shell, Word, node, save_layer, save_model, wait_until
 
-PROTOCOLS = ["beaver", "snn", "fss", "replicated"]
+PROTOCOLS = ["beaver", "snn", "fss", "replicated", "spdz2k"]
 MODEL = ["--model=model.onnx", "--input=x.npy"]
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -165,7 +165,7 @@ def test_checks_and_forecasts_a_model_with_look_ups_and_functions(shell: Shell) 
 def test_leaves_out_a_protocol_that_does_not_fit_unless_it_was_named(shell: Shell) -> None:
     save_layer(shell.folder)
     results = bench(shell, *MODEL, "--parties=3")
-    assert [result["protocol"] for result in results] == ["beaver", "replicated"]
+    assert [result["protocol"] for result in results] == ["beaver", "replicated", "spdz2k"]
     assert "3 holders" in shell.refuse("bench", *MODEL, "--parties=3", "--protocol=beaver,fss")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from command_support import Shell, Word, node, save_layer, save_model
 
-PROTOCOLS = ["beaver", "snn", "fss", "replicated"]
+PROTOCOLS = ["beaver", "snn", "fss", "replicated", "spdz2k"]
 
 
 def cost_of(shell: Shell, *options: Word) -> Any:
@@ -55,7 +55,9 @@ def compare_with_a_run(shell: Shell, protocol: str, batch: int, *options: Word) 
     assert cost["rounds"] == run["phases"]["compute"]["rounds"]
     assert cost["bytes"] == sum(role["bytes_sent"]["compute"] for role in run["roles"].values())
     for count in ("bytes", "provider_bytes"):
-        assert sum(layer[count] for layer in cost["layers"]) == cost[count]
+        # Layers are counted one at a time, and `spdz2k` then tosses its coins at other times.
+        slack = 1000 if protocol == "spdz2k" else 0
+        assert abs(sum(layer[count] for layer in cost["layers"]) - cost[count]) <= slack
     rounds = [layer["rounds"] for layer in cost["layers"]]
     if "--no-guard" in options:
         assert sum(rounds) == cost["rounds"]

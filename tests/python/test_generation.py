@@ -133,7 +133,7 @@ def test_one_plan_continues_texts_of_every_length_up_to_the_context(request, mod
 
 @pytest.mark.parametrize(
     "settings",
-    [{"protocol": name} for name in ("snn", "fss", "replicated", "plain")]
+    [{"protocol": name} for name in ("snn", "fss", "replicated", "spdz2k", "plain")]
     + [{"holders": 3}, {"range": "wide"}, {"guard": False}, {"rounding": "exact"}],
     ids=str,
 )

@@ -23,7 +23,7 @@ from test_preprocess import deal, expect_all, expect_run, preprocess_words, star
 from test_training import SAMPLE
 from worker_support import Workers
 
-PROTOCOLS = ["beaver", "snn", "fss", "replicated", "plain"]
+PROTOCOLS = ["beaver", "snn", "fss", "replicated", "spdz2k", "plain"]
 # These encode, so that only the guard can object.
 TOO_LARGE = ROWS * 1e9
 TOO_LARGE_FOR_WIDE = ROWS * 1e27

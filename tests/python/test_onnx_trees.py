@@ -76,7 +76,7 @@ def test_missing_values_take_the_librarys_branches(tmp_path, name):
     check_classifier(tmp_path, classifiers(6)[name], 3, 100, missing=0.2)
 
 
-@pytest.mark.parametrize("protocol", ["snn", "fss", "replicated", "plain"])
+@pytest.mark.parametrize("protocol", ["snn", "fss", "replicated", "spdz2k", "plain"])
 def test_a_forest_with_tied_votes_runs_under_every_protocol(tmp_path, protocol):
     check_classifier(tmp_path, classifiers(6)["forest"], 3, 40, protocol=protocol)
 

@@ -112,7 +112,7 @@ def test_a_decorated_function_is_a_plan(session, tmp_path):
         step(session.share(ROWS))
 
 
-@pytest.mark.parametrize("protocol", ["beaver", "snn", "fss", "replicated"])
+@pytest.mark.parametrize("protocol", ["beaver", "snn", "fss", "replicated", "spdz2k"])
 def test_a_plans_cost_is_what_its_run_counts(protocol):
     session = Session.local(protocol, frac_bits=18)
     assert (session.settings.protocol, session.settings.frac_bits) == (protocol, 18)

@@ -106,6 +106,7 @@ def blocks_in(recording: Path) -> set[bytes]:
         ("--protocol=beaver", "alice bob"),
         ("--protocol=beaver", "alice bob carol"),
         ("--protocol=fss", "alice bob"),
+        ("--protocol=spdz2k", "alice bob carol"),
         ("--modulus=2^127-1", "alice bob"),
     ],
 )

@@ -127,5 +127,5 @@ def test_mistakes_are_named():
         torch.tensor([1]).share(alice, bob, crypto_provider=bob)
     with pytest.raises(ValueError, match="`get` it first"):
         torch.ones(1).fix_prec().share(alice, bob).float_precision()
-    with pytest.raises(AttributeError, match="docs/migrating.md"):
+    with pytest.raises(AttributeError, match="use tercet.federated"):
         _ = sy.FederatedDataLoader

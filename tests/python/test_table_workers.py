@@ -24,9 +24,9 @@ committees = ["main"]
 PERSON = 'person = "id"\n'
 
 
-def start(shell, rules=""):
+def start(shell, rules="", *options):
     """alice's table has those rules, and bob's has none."""
-    workers = Workers(shell)
+    workers = Workers(shell, *options)
     for owner, first in [("alice", 0), ("bob", 3)]:
         lines = [f"p{i},{'ab'[i % 4 == 0]},{i * i}.25\n" for i in range(first, first + 9)]
         (shell / f"{owner}.csv").write_text("id,ward,cost\n" + "".join(lines))
@@ -44,8 +44,9 @@ def approved(workers, query, runs=1):
     return query
 
 
-def test_a_query_is_shown_in_columns_and_runs_once_both_owners_approve(shell):
-    workers = start(shell)
+@pytest.mark.parametrize("protocol", ["beaver", "spdz2k"])
+def test_a_query_is_shown_in_columns_and_runs_once_both_owners_approve(shell, protocol):
+    workers = start(shell, "", f"--protocol={protocol}")
     found = shell.succeed("search", "--key", "clinic.key", "care")
     assert "alice/visits: a table" in found and '"cost": decimal(5, 2)' in found
     assert "visits.0" not in shell.succeed("search", "--key", "clinic.key")

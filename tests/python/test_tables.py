@@ -190,7 +190,7 @@ def query(a, b):
 @pytest.mark.parametrize(
     "settings",
     [
-        *({"protocol": name} for name in ["snn", "fss", "replicated", "plain"]),
+        *({"protocol": name} for name in ["snn", "fss", "replicated", "spdz2k", "plain"]),
         {"holders": 3},
         {"guard": False, "range": "wide"},
     ],

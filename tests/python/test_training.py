@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command_support import PEER_FAILED, REFUSED, Deployment, output_of
+from command_support import CHEATED, PEER_FAILED, REFUSED, Deployment, forge_seed, output_of
 
 ROOT = Path(__file__).parents[2]
 # Its step takes w - rate * x.T @ (x @ w - y) on four rows of alice's and bob's. Alice brings and
@@ -130,6 +130,25 @@ def test_checkpoints_move_to_a_narrower_ring_with_the_range(shell, deployment):
         for process in start_all(shell, f"--epochs={epochs}", "--no-shuffle").values():
             process.expect(0, "resuming after step 3 of 6" if added else "")
     expect_as_in_the_clear(shell, [slice(0, 4), slice(4, 8), slice(8, 12)] * 2, [0.25] * 6)
+
+
+def test_under_spdz2k_a_checkpoint_resumes_unless_a_holder_has_changed_it(shell, deployment):
+    session = shell / "session.toml"
+    session.write_text(session.read_text().replace('"beaver"', '"spdz2k"'))
+    for epochs in (1, 2):
+        for process in start_all(shell, f"--epochs={epochs}", "--no-shuffle").values():
+            process.expect(0)
+    expect_as_in_the_clear(shell, [slice(0, 4), slice(4, 8), slice(8, 12)] * 2, [0.25] * 6)
+    later = ["step.json", "--role=bob", "--key=bob.key", "--steps=7-9", "--material=later"]
+    assert "a run that resumes cannot use stored material" in shell.refuse("preprocess", *later)
+
+    (shell / "last/w.npy").unlink()
+    for path in (shell / "bob.checkpoints").iterdir():
+        forge_seed(path, shell / "alice.checkpoints" / path.name)
+    roles = start_all(shell, "--epochs=3", "--no-shuffle")
+    roles["alice"].expect(CHEATED, "a check has failed")
+    roles["provider"].expect(CHEATED, "a holder has cheated")
+    assert not (shell / "last/w.npy").exists()
 
 
 def deal(shell, name, *options):

@@ -5,10 +5,10 @@ import shutil
 
 import numpy as np
 import pytest
-from command_support import ANSWER, ROWS, WEIGHTS, node, save_layer, save_model
+from command_support import ANSWER, CHEATED, ROWS, WEIGHTS, forge_seed, node, save_layer, save_model
 from worker_support import Workers
 
-from tercet import Model, RefusedError
+from tercet import CheatingError, Model, RefusedError
 from tercet.federated import Federation
 
 SERVE = ["serve", "model.onnx", "--key=owner.key"]
@@ -22,6 +22,27 @@ def workers(shell):
     save_layer(shell.folder)
     shell.succeed(*SERVE, "--client=clinic")
     return workers
+
+
+def test_under_spdz2k_a_model_outlasts_a_restart_and_a_changed_share_is_caught(shell):
+    workers = Workers(shell, "--protocol=spdz2k")
+    workers.start()
+    save_layer(shell.folder)
+    shell.succeed(*SERVE, "--client=clinic")
+    workers.restart()
+    shell.succeed(*QUERY)
+    np.testing.assert_allclose(np.load(shell / "y.npy"), ANSWER, atol=1e-3)
+    with pytest.raises(RefusedError, match="nothing authenticates who has reported"):
+        Federation(workers.connect("owner"), "trial").open({"w": ROWS}, ["clinic", "a", "b"], 3)
+
+    (shell / "y.npy").unlink()
+    alices, bobs = sorted(workers.share_files())
+    forge_seed(bobs, alices)
+    workers.restart("bob")
+    shell.start(*QUERY).expect(CHEATED, "a holder has cheated")
+    with pytest.raises(CheatingError):
+        workers.connect("clinic").query("model", {"x": ROWS})
+    assert not (shell / "y.npy").exists() and len(workers.releases("alice")) == 1
 
 
 def test_an_update_keeps_its_clients_and_can_be_undone(shell, workers):

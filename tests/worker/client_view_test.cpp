@@ -202,10 +202,12 @@ TEST_P(Policy, EachShareOfTheClientsIsUniformAndNew) {
     EXPECT_EQ(client->assemble(replies, {port}).value()[0].to_vector<int>(),
               std::vector<int>(4096));
     for (RoleId role; role.index < std::ssize(data); ++role.index) {
-      const bool is_holder = client->roster().is_holder(role);
-      EXPECT_EQ(data[role.index][0].size() > 0, is_holder);
-      ASSERT_EQ(replies[role.index].terms.size(), is_holder ? 2 : 0);
-      if (is_holder) seen.insert(seen.end(), {data[role.index][0], replies[role.index].terms[1]});
+      const bool has_part = role.index < client->roster().client_parts();
+      EXPECT_EQ(data[role.index][0].size() > 0, has_part);
+      ASSERT_EQ(replies[role.index].terms.size(), has_part ? 2 : 0);
+      // With MACs all holders have the zeros under one mask, and the provider has that mask.
+      if (has_part && !(client->roster().protocol().catches_cheating && role.index > 0))
+        seen.insert(seen.end(), {data[role.index][0], replies[role.index].terms[1]});
     }
   }
   std::set<std::uint64_t> words;

@@ -69,7 +69,11 @@ class Rounds : public ::testing::TestWithParam<std::string> {
 
 class RoundRules : public Rounds {};
 
-INSTANTIATE_TEST_SUITE_P(, Rounds, ::testing::ValuesIn(private_protocols),
+bool has_rounds(const protocols::ProtocolInfo& info) {
+  return info.is_private() && !info.catches_cheating;
+}
+
+INSTANTIATE_TEST_SUITE_P(, Rounds, ::testing::ValuesIn(protocols::protocol_names(has_rounds)),
                          [](const auto& x) { return x.param; });
 INSTANTIATE_TEST_SUITE_P(, RoundRules, ::testing::Values("beaver"));
 

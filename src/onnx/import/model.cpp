@@ -51,10 +51,10 @@ const std::vector<Model::Port>& Model::inputs() const { return contents_->import
 
 const std::vector<Model::Port>& Model::outputs() const { return contents_->imported.outputs; }
 
-Model Model::share(Session& session) const {
-  const std::string owner = session.holders().at(0);
+Model Model::share(Session& session, const std::string& owner) const {
+  const std::string holder = owner.empty() ? session.holders().at(0) : owner;
   return with_weights(placed(contents_->imported.weights,
-                             [&](const Array& weight) { return session.share(weight, owner); }));
+                             [&](const Array& weight) { return session.share(weight, holder); }));
 }
 
 Model Model::send(Session& session, const std::string& worker) const {

@@ -85,6 +85,14 @@ void bind_session(nb::module_& module) {
             return Session::connect({session, key});
           },
           released)
+      .def_static(
+          "join",
+          [](const Path& session, Text role, const Path& key, Text listen) {
+            return Session::join({session, role, key, listen});
+          },
+          released)
+      .def("reveal_to", &Session::reveal_to, released)
+      .def("announce", &Session::announce, released)
       .def_static("of", Session::of)
       .def("__eq__", &Session::operator==, nb::is_operator(), equality)
       .def("settings", &Session::settings)

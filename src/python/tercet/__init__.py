@@ -8,6 +8,7 @@ from tercet import _numpy as _numpy  # fills the table of NumPy's functions
 from tercet._array import SecretArray
 from tercet._check import CheckReport, Fault, StepReading, check
 from tercet._cluster import LocalCluster, Published
+from tercet._costs import CostReport
 from tercet._errors import CheatingError, Error, PeerError, RangeError, RefusedError
 from tercet._generation import Decoder, Generator
 from tercet._model import Model
@@ -27,6 +28,7 @@ __all__ = [
     "Answer",
     "CheatingError",
     "CheckReport",
+    "CostReport",
     "Dataset",
     "Decoder",
     "Error",

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin as Operators
 
-from tercet import _core
+from tercet import _core, _display
 from tercet._clear import Array, Dims, to_numpy
 from tercet._dispatch import FUNCTIONS, call_function, call_ufunc
 from tercet._errors import RefusedError
@@ -126,6 +126,9 @@ class SecretArray(Operators):
     def __repr__(self) -> str:
         place = f", at {' and '.join(self.location)}" if self.location else ""
         return f"<SecretArray {self.dtype} {self.shape}{place}>"
+
+    def _repr_html_(self) -> str:
+        return _display.secret("Secret array", self)
 
     def __copy__(self) -> SecretArray:
         return self

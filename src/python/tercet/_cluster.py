@@ -1,29 +1,23 @@
 from __future__ import annotations
 
-import ctypes
 import json
 import os
-import secrets
 import shutil
-import signal
-import socket
 import subprocess
-import sys
 import tempfile
-import threading
 import time
 import weakref
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from tercet._clear import to_names, to_numpy
-from tercet._command import COMMAND, make_key, run_command
+from tercet._command import COMMAND, make_key
 from tercet._errors import PeerError, RefusedError
+from tercet._loopback import spawn, write_session
 from tercet._plan import Plan
 from tercet._records import Settings
 from tercet._session import Session
@@ -96,7 +90,7 @@ class LocalCluster:
             if worker in self.processes and self.processes[worker].poll() is None:
                 raise RefusedError(f"{worker} is running already")
             with (self.folder / f"{worker}.log").open("wb") as log:
-                self.processes[worker] = _spawn(
+                self.processes[worker] = spawn(
                     [COMMAND, "worker", f"{worker}.toml"], self.folder, log
                 )
         deadline = time.monotonic() + _START_TIMEOUT
@@ -130,19 +124,8 @@ class LocalCluster:
         limits: Mapping[str, float],
         settings: Settings,
     ) -> None:
-        keys = {name: make_key(self.folder / f"{name}.key") for name in {*self.workers, *clients}}
-        options = [f"--protocol={settings.protocol}", *replace(settings, holders=0)._options()]
-        options += [f"--holder={holder}" for holder in self.holders]
-        # No dialler's own port can take one on this address while a worker is down.
-        host = ".".join(map(str, [127, *(1 + secrets.randbelow(254) for _ in range(3))]))
-        with ExitStack() as stack:
-            for worker in self.workers:
-                port = stack.enter_context(socket.create_server((host, 0))).getsockname()[1]
-                options += [
-                    f"--key={worker}={keys[worker]}",
-                    f"--address={worker}={host}:{port}",
-                ]
-        run_command("init", self.folder / "session.toml", *options)
+        keys = write_session(self.folder, self.holders, self.workers, settings)
+        keys |= {name: make_key(self.folder / f"{name}.key") for name in {*clients} - {*keys}}
 
         common = _section("[limits]", **limits)
         common += _section("[[committee]]", name="local", session="session.toml")
@@ -169,23 +152,6 @@ class LocalCluster:
 def _section(heading: str, /, **values: object) -> str:
     lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items())
     return f"{heading}\n{''.join(lines)}"
-
-
-def _spawn(words: list[Any], folder: Path, log: Any) -> subprocess.Popen[bytes]:
-    """It is deaf to the terminal's Ctrl-C, and ends with this process, however that ends."""
-    prctl, set_parent_death_signal = ctypes.CDLL(None).prctl, 1
-    # The kernel watches the thread that started it, and only the main one lasts.
-    is_main = threading.current_thread() is threading.main_thread()
-    return subprocess.Popen(
-        words,
-        cwd=folder,
-        env={"TERCET_PYTHON": sys.executable, **os.environ},
-        stdin=subprocess.DEVNULL,
-        stdout=log,
-        stderr=log,
-        start_new_session=True,
-        preexec_fn=(lambda: prctl(set_parent_death_signal, signal.SIGKILL)) if is_main else None,
-    )
 
 
 def _end(processes: dict[str, subprocess.Popen[bytes]], folder: Path) -> None:

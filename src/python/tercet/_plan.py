@@ -3,6 +3,7 @@ from __future__ import annotations
 import inspect
 import json
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -11,10 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from tercet import _core
+from tercet import _core, _display
 from tercet._array import SecretArray, operands
 from tercet._clear import Array, File, to_names, to_texts
 from tercet._command import run_command
+from tercet._costs import CostReport
 from tercet._errors import RefusedError
 from tercet._records import Port, Settings
 from tercet._values import as_operand
@@ -117,7 +119,7 @@ class Plan:
         batch: int | None = None,
         link: str = "lan",
         **settings: Any,
-    ) -> dict[str, Any]:
+    ) -> CostReport:
         """By protocol, what a run will cost: "rounds", "bytes" and the rest that docs/measuring.md
         lists for `tercet cost`. It needs no data. `settings` are those of `Settings`."""
         options = [f"--link={link}", *Settings(**settings)._options()]
@@ -127,8 +129,7 @@ class Plan:
             plan, costs = Path(folder, "plan.json"), Path(folder, "costs.json")
             self.save(plan)
             run_command("cost", plan, "--totals", "--json", costs, *options)
-            by_protocol: dict[str, Any] = json.loads(costs.read_text())["protocols"]
-        return by_protocol
+            return CostReport(json.loads(costs.read_text())["protocols"])
 
     def _noted(self, prefix: str) -> list[str]:
         return [key.removeprefix(prefix) for key in self._core.notes() if key.startswith(prefix)]
@@ -145,6 +146,18 @@ class Plan:
             ", ".join(x.name for x in ports) for ports in (self.inputs, self.outputs)
         )
         return f"<Plan ({inputs}) -> ({outputs})>"
+
+    def _repr_html_(self) -> str:
+        ports = [
+            (kind, port.name, port.dtype, port.shape, ", ".join(port.roles) or "public")
+            for kind, group in (("Input", self.inputs), ("Output", self.outputs))
+            for port in group
+        ]
+        header = "", "Name", "Type", "Shape", "Owner or recipients"
+        counts = Counter(step["op"] for step in json.loads(self.to_json())["instructions"])
+        return _display.table(f"Plan {self.sha256}", header, ports) + _display.table(
+            "Its steps", ["Operation", "Count"], counts.most_common()
+        )
 
 
 def in_order(names: list[str], args: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:

@@ -50,6 +50,17 @@ class Session:
         """Reaches the workers of a session file, as the client with that private key."""
         return cls(_core.Session.connect(session, key))
 
+    @classmethod
+    def join(cls, session: File, role: str, key: File, *, listen: str = "") -> Self | None:
+        """Takes a role in a joint session, in which every holder runs the same program over TLS.
+
+        `share` then reads its values only at their `owner`, by default the first holder, and `get`
+        opens a secret to all holders. At the provider, which runs no program, it returns None once
+        the holders have finished.
+        """
+        core = _core.Session.join(session, role, key, listen)
+        return None if core is None else cls(core)
+
     @property
     def settings(self) -> Settings:
         return Settings._of(self._core.settings())
@@ -70,7 +81,7 @@ class Session:
         A PyTorch tensor gives one on the device "tercet", and a PyTorch module is shared in place
         and returned. A `Model` or a Keras model gives a `Model`, a `Decoder` a `Generator`, and
         anything else a `SecretArray`. A dictionary of these, such as a tokenizer's output, gives a
-        dictionary. In a local session the value is an input of the holder `owner`.
+        dictionary. In a local or joint session the value is an input of the holder `owner`.
 
         With `allow_nan`, an array may have NaN, and is then for NumPy's `nan` reductions.
         """
@@ -81,7 +92,9 @@ class Session:
         if isinstance(value, Mapping):
             return {name: self.share(item, owner) for name, item in value.items()}
         if isinstance(value, Model) or is_keras_model(value):
-            return Model._of(value)._placed(lambda model: model.share(self._core), self._core)
+            return Model._of(value)._placed(
+                lambda model: model.share(self._core, owner), self._core
+            )
         if is_torch_module(value):
             owner = owner or self.holders[0]  # where models belong, apart from their inputs
         return _place(value, lambda array: self._core.share(array, owner), self._core.share_private)

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from tercet import _core
+from tercet import _core, _display
 from tercet._array import SecretArray
 from tercet._clear import to_names
 from tercet._errors import RefusedError
@@ -267,6 +267,11 @@ class Table(Result, Aggregates):
     def __repr__(self) -> str:
         lines = [f"  {field.name}: {field.type}" for field in self._core.schema().fields]
         return "\n".join([f"<Table with room for {self.capacity:,} rows>", *lines])
+
+    def _repr_html_(self) -> str:
+        rows = [(field.name, field.type, "secret") for field in self._core.schema().fields]
+        caption = f"Secret table with room for {self.capacity:,} rows"
+        return _display.table(caption, ["Column", "Type", "Values"], rows)
 
     def _like(self, core: _core.Table) -> Table:
         return Table(core, self._session, self._index, self._labels)

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from tercet import _core
+from tercet import _core, _display
 from tercet._array import SecretArray
 from tercet._clear import is_secret_torch_tensor
 from tercet._errors import Error, RefusedError
 from tercet._records import Settings
 from tercet._torch import clipping, conversions, huggingface, optimizers, tensor_methods
 from tercet._torch.library import library
-from tercet._torch.operands import classed
+from tercet._torch.operands import SecretTensor, classed
 
 _callbacks = torch.library.Library("tercet", "IMPL", "CompositeExplicitAutograd")
 
@@ -55,8 +55,13 @@ def _load() -> None:
     _callbacks.impl("advice", lambda: huggingface.advice(sys._getframe(1)))
     conversions.install(get, lambda tensor: unwrap(tensor)._session is None)
     tensor_methods.install()
+    SecretTensor._repr_html_ = _html
     optimizers.install()
     clipping.install()
+
+
+def _html(tensor: Any) -> str:
+    return _display.secret("Secret tensor", unwrap(tensor), "required" * tensor.requires_grad)
 
 
 _NOTHING = np.zeros(())

@@ -80,8 +80,8 @@ def _precision_after_get(tensor: Any) -> Precision | None:
 def _sent(tensor: Any, worker: VirtualWorker) -> Any:
     if _is_shared(tensor):
         raise RefusedError("a shared tensor cannot be sent; `get` it first")
-    session = session_of(worker)
-    return session.send(_value_of(tensor), session.holders[0])
+    session_of(worker)  # or refuse it
+    return worker._send(_value_of(tensor))
 
 
 def _shared(
@@ -118,12 +118,28 @@ def _alias(tensor: Any, **notes: Any) -> Any:
     return alias
 
 
+def _noted(tensor: Any, **notes: Any) -> Any:
+    """Its worker's `search` finds a tensor that has tags or a description."""
+    vars(tensor).update({"tags": set(), "description": None} | vars(tensor) | notes)
+    if (worker := _location(tensor)) is not None:
+        worker._list(tensor)
+    return tensor
+
+
 class _OnTensors:
     location = property(_location)
 
     def send(self: Any, worker: VirtualWorker) -> Any:
         sent = _sent(self, worker)
-        return _alias(sent, precision=self.precision) if "precision" in vars(self) else sent
+        notes = ("precision", "tags", "description")
+        vars(sent).update({name: vars(self)[name] for name in notes if name in vars(self)})
+        return _noted(sent)
+
+    def tag(self: Any, *tags: str) -> Any:
+        return _noted(self, tags={*vars(self).get("tags", ()), *tags})
+
+    def describe(self: Any, description: str) -> Any:
+        return _noted(self, description=description)
 
     def move(self: Any, worker: VirtualWorker) -> Any:
         """In place, as in PySyft, unless it is part of a graph."""

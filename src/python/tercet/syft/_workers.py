@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from tercet._errors import RefusedError
@@ -16,18 +16,44 @@ SPARE_BITS = 20  # bits that a ring must leave beside a product's fractional one
 WORD_BITS = {None: 64, "long": 64, "int": 32}
 
 
+_tagged: dict[VirtualWorker, list[Any]] = {}
+
+
+def matches(words: Sequence[str], tags: Collection[str], description: str | None) -> bool:
+    return all(word in tags or word in (description or "") for word in words)
+
+
+def words_of(query: tuple[Any, ...]) -> list[str]:
+    """`search("a", "b")` is `search(["a", "b"])`."""
+    return [word for part in query for word in ([part] if isinstance(part, str) else part)]
+
+
 class VirtualWorker:
     """Two with one id are the same worker."""
 
     def __init__(self, hook: Any = None, id: Any = None, verbose: bool = False) -> None:
         self.hook, self.id = hook, uuid.uuid4().hex[:10] if id is None else id
 
+    def search(self, *query: Any) -> list[Any]:
+        """The pointers to what it has been sent, with each word as a tag or in the description."""
+        return [x for x in _tagged.get(self, []) if matches(words_of(query), x.tags, x.description)]
+
+    def _list(self, pointer: Any) -> None:
+        """Keeps what has tags or a description, for `search`."""
+        listed = _tagged.setdefault(self, [])
+        if (pointer.tags or pointer.description) and not any(x is pointer for x in listed):
+            listed.append(pointer)
+
+    def _send(self, value: Any) -> Any:
+        return session_of(self).send(value, session_of(self).holders[0])
+
     def add_workers(self, workers: Sequence[VirtualWorker]) -> VirtualWorker:
         """All workers know each other already."""
         return self
 
     def clear_objects(self) -> VirtualWorker:
-        """A tensor goes with its last handle."""
+        """Forgets what `search` would find. Anything else goes with its last handle."""
+        _tagged.pop(self, None)
         return self
 
     def __eq__(self, other: object) -> bool:

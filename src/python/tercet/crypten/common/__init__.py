@@ -1,0 +1,3 @@
+from tercet.crypten.common import serial
+
+__all__ = ["serial"]
