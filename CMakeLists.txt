@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(tercet VERSION 0.2.0 DESCRIPTION "Secure multi-party computation on a CPU" LANGUAGES CXX)
+project(tercet VERSION 0.3.0 DESCRIPTION "Secure multi-party computation on a CPU" LANGUAGES CXX)
 
 option(TERCET_TESTS "Build the tests" OFF)
 option(TERCET_BENCHMARKS "Build the benchmarks" OFF)

@@ -1,4 +1,4 @@
-// Encrypted training, through LibTorch. docs/training.md has the commands and the figures.
+// Encrypted training, through LibTorch. docs/performance.md has the commands and figures.
 
 #include <fmt/format.h>
 #include <torch/nn.h>

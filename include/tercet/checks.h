@@ -32,4 +32,8 @@ TERCET_API Tensor requiring_bounds(const Tensor& x, const Tensor& is_present, st
 /// 2^14 units and at least 2^-40. Below that, the matrix counts as singular.
 TERCET_API Tensor requiring_regular(const Tensor& x, const Tensor& sizes);
 
+/// Lets `masking_number`, a negative power of two, stand for -infinity beside `x`. What passes is
+/// smaller than half of it in size, and what is smaller than an eighth of it is sure to pass.
+TERCET_API Tensor requiring_maskable(const Tensor& x, double masking_number);
+
 }  // namespace tercet

@@ -12,7 +12,7 @@
 #include "tercet/tercet.h"
 
 // Tercet as a LibTorch device, in the library tercet::torch. Stock modules, autograd and SGD work
-// on its tensors. docs/training.md lists the operators; any other is refused by name.
+// on its tensors. docs/reference/torch.md lists the operators; any other is refused by name.
 //
 // Only `get` reveals, under the session's policy. `item`, `torch::equal` and copying to the CPU,
 // and so printing and saving, are refused. A plain number is public. CPU ids, labels, masks and

@@ -14,7 +14,7 @@
 
 namespace tercet {
 
-/// Enough for small gradients, and for Adam. docs/training.md has the measurements.
+/// Enough for small gradients, and for Adam.
 constexpr int training_frac_bits = 20;
 
 inline Settings for_training(Settings settings = {}) {

@@ -6,6 +6,15 @@
 
 #include "ring/arithmetic.h"
 
+// With dealt masks a and b, and shares of a·b, x·y = (x-a)·y + a·(y-b) + a·b. If one holder knows
+// y, it computes the first term and the others the second. The rows of a cache keep their masks
+// when they are moved, since the holders can rearrange x-a and the provider a in the same way.
+//
+// If neither of two holders knows a factor of a long matrix product, the first gets x+a and y+b,
+// and the second x-a and y-b. Then 2·x·y = (x+a)·(y+b) + (x-a)·(y-b) - 2·a·b is one multiplication
+// at each role, in place of five in all. The factor 2 becomes one more fractional bit, so this
+// needs a bit that the guard has shown to be spare.
+
 namespace tercet::protocols {
 namespace {
 

@@ -10,6 +10,9 @@
 #include "ring/bit_planes.h"
 #include "ring/permutations.h"
 
+// The radix sort is that of Asharov and others. For each digit the holders shuffle the rows' ranks
+// and open them, which shows a uniform permutation. Running sums then give the next ranks.
+
 namespace tercet::protocols {
 namespace {
 

@@ -7,6 +7,9 @@
 #include "ring/arithmetic.h"
 #include "ring/bit_planes.h"
 
+// The hash is GHASH. A tag itself is never opened, since it depends on the values that failed.
+// Under a modulus a test is two comparisons, and a tag is a count of failures.
+
 namespace tercet::protocols {
 namespace {
 

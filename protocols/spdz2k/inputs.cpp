@@ -44,7 +44,7 @@ class BoundedInput {
                                   : MaskedTiles();
     const Share x = scheme_.assemble(ring_, opened_.shape(), [&](std::size_t i, Tile tile) {
       const RingTensor d = convert(convert(opened_[tile], Ring::bits(bits)), ring_);
-      const Share rest = scheme_.constant(d - offset_) - mask_bits(tile, 0, bits, ring_);
+      Share rest = scheme_.constant(d - offset_) - mask_bits(tile, 0, bits, ring_);
       if (!may_wrap) return rest;
       const Ring top = Ring::bits(ring_.width() - bits);
       const Share wrap =

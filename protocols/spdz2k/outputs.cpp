@@ -8,6 +8,10 @@
 #include "protocols/spdz2k/seeds.h"
 #include "ring/packing.h"
 
+// A saved tensor is its masked value in the ring of k bits, followed by six words of 64 bits: this
+// holder's seed, and the SHA-256 of the SHA-256s of all holders' seeds. The mask is the sum of the
+// seeds' AES-128-CTR streams, read as words of the ring of k + 48 bits.
+
 namespace tercet::protocols::spdz2k {
 namespace {
 

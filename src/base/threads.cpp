@@ -22,6 +22,9 @@
 #include "base/require.h"
 #include "base/tally.h"
 
+// This is Asio's pool, whose idle threads sleep. oneTBB spins between short products, and OpenMP
+// hangs in a forked child.
+
 namespace tercet {
 namespace {
 

@@ -15,8 +15,13 @@
 #include "ring/ring_tensor.h"
 #include "tercet/plan.h"
 
-// The bytes of the workers' messages and files, as docs/formats.md describes them. A struct takes
-// part by listing its members in `fields`.
+// The bytes of the workers' messages and files. A struct takes part by listing its members in
+// `fields`, and a record is those in order.
+//
+// A number has 8 bytes, little-endian. A text, list or map starts with its length, an optional
+// value with 0 or 1, and a choice with its index. A type is its name, a multiple of the batch size
+// is negative, a plan is its JSON, and a share is its ring's width, its shape and its optional
+// packed elements.
 
 namespace tercet::committee {
 

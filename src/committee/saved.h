@@ -12,7 +12,15 @@
 #include "committee/round_state.h"
 #include "ring/ring_tensor.h"
 
-// What workers keep under a name, and its file. docs/formats.md describes the file.
+// What workers keep under a name, and its file.
+//
+// Each file of a store but the log has the line `tercet KIND VERSION`, a record, and the SHA-256 of
+// both in hexadecimal. NAME.EPOCH.ID.shares has the kind `shares` and holds a `Saved`, and only
+// holders write it. NAME.EPOCH.ID.round has the kind `round` and the same record. Its tensors are
+// the model, and the sum or the average, as src/worker/round.h lays them out.
+//
+// In version 1 a `Saved` ends after `bytes`, and in a round it is followed by a `RoundState`
+// without `most_samples`.
 
 namespace tercet::committee {
 

@@ -49,7 +49,9 @@ std::optional<std::int64_t> take_date(std::string_view& text, std::optional<Date
     const bool is_first = parts.empty() && month == 0;
     if (take_run(text, "-/., ").empty() != is_first) return {};
     if (const std::string_view word = take_run(text, letters); !word.empty()) {
-      if (month > 0 || (month = month_named(word)) == 0) return {};
+      if (month > 0) return {};
+      month = month_named(word);
+      if (month == 0) return {};
     } else if (const std::string_view number = take_run(text, digits);
                is_first && number.size() == 8) {
       parts = {number.substr(0, 4), number.substr(4, 2), number.substr(6)};

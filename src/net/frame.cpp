@@ -1,5 +1,17 @@
 #include "net/frame.h"
 
+// The wire. Links are TLS 1.3, with AES-128-GCM preferred, no resumption, and a key update every 64
+// MiB. Each end first sends the wire version, a nonce for its process, its silence timeout, and
+// every role's name and key. The nonces expose two processes in one role.
+//
+// A frame's header is little-endian: kind (32 bits), round (32), size (64) and label (64). The
+// receiver knows size and label beforehand, and only compares them. A holder's message is labelled
+// with the number of its fiber, and a dealer's with a digest of all that was asked of it, by which
+// fibers. A tensor is the bits of its elements end to end, least significant first.
+//
+// Messages travel in pieces of 256 KiB, with 16 MiB of credit on each link. That bounds a
+// receiver's memory, and lets a stop or a keep-alive pass a full queue.
+
 namespace tercet::net {
 
 HeaderBytes encode(const Header& header) {

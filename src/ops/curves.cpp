@@ -8,6 +8,10 @@
 #include "ops/pieces.h"
 #include "ring/arithmetic.h"
 
+// Each role fits the polynomials itself, for the ring and precision in use, in software floating
+// point that gives the same numbers on every machine. Sines drop whole turns exactly, with x cut
+// into two digits, before their spline.
+
 namespace tercet::ops {
 namespace {
 

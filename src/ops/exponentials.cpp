@@ -7,6 +7,10 @@
 #include "ops/pieces.h"
 #include "ops/powers.h"
 
+// The pieces of the spline for exp are one polynomial, each with its own factor. Two holders
+// instead read the exponential of each whole number from a table, take a row's maximum of whole
+// parts alone, and zero what is too small to count with one comparison.
+
 namespace tercet::ops {
 namespace {
 

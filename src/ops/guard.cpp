@@ -9,6 +9,12 @@
 #include "ops/pieces.h"
 #include "ring/arithmetic.h"
 
+// A result that has wrapped can look like any other, so the guard tests operands, against bounds
+// under which the operation cannot wrap. It skips the tests that a value's known width settles, and
+// an owner tests its own unchanged inputs alone. A test shows that a value's high bits hold
+// nothing, for about two bits of traffic and one for each such bit. Tests have fibers of their own,
+// and the verdict waits for them.
+
 namespace tercet::ops {
 namespace {
 

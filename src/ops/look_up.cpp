@@ -11,6 +11,9 @@
 #include "ring/arithmetic.h"
 #include "ring/permutations.h"
 
+// An index becomes a row of bits, as the product of its two digits' rows. That multiplies the
+// table, and an embedding in a ring of half the bits.
+
 namespace tercet::ops {
 namespace {
 

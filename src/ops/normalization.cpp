@@ -12,6 +12,9 @@
 #include "ops/powers.h"
 #include "ring/arithmetic.h"
 
+// The squares are summed exactly, in a ring that is wide enough. A short row, or one under a
+// modulus, is scaled to its own size first instead.
+
 namespace tercet::ops {
 namespace {
 

@@ -9,6 +9,10 @@
 #include "ops/lifting.h"
 #include "ops/pieces.h"
 
+// Under the guard, two holders find maxima in a ring that just holds the differences, into which
+// they shift for free. Otherwise pooling runs before the truncation, which then has fewer elements.
+// `fss` truncates first even then, since every bit that is compared lengthens a key.
+
 namespace tercet::ops {
 namespace {
 

@@ -6,6 +6,7 @@
 #include "base/require.h"
 #include "ops/comparison.h"
 #include "ops/pieces.h"
+#include "ring/arithmetic.h"
 #include "ring/permutations.h"
 
 namespace tercet::ops {

@@ -10,6 +10,9 @@
 #include "ops/pieces.h"
 #include "ring/arithmetic.h"
 
+// Bisection finds the k-th largest logit. The draw is then compared with the cumulative sums of the
+// exponentials that are left.
+
 namespace tercet::ops {
 namespace {
 

@@ -1,4 +1,14 @@
-// Keys and encrypted arrays as bytes. docs/formats.md describes them.
+// Keys and encrypted arrays as bytes.
+//
+// A key is text: the line `-----BEGIN TERCET PAILLIER PUBLIC KEY-----` or its like with `PRIVATE`,
+// the line `version 1`, the modulus or the two primes in hexadecimal, and the matching `END` line.
+//
+// An encrypted array has the line `tercet paillier array 1`, and then a line with: the SHA-256 of
+// the modulus's upper-case hexadecimal; the layout (0 flat, 1 rows, 2 columns); `slot_bits`;
+// `frac_bits`; 1 if it holds integers, else 0; the bound on its encoded values in hexadecimal; its
+// rank; and its sizes. The ciphertexts follow, big-endian and each as wide as the modulus squared,
+// and last the SHA-256 of all that, in hexadecimal. A plaintext is the sum of value i times
+// 2^(i·slot_bits), modulo the modulus.
 
 #include "base/files.h"
 

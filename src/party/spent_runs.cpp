@@ -13,6 +13,10 @@
 #include "base/require.h"
 #include "crypto/sha256.h"
 
+// A record is named by the SHA-256 of the dealing, a space and the holder. It has three lines:
+// `tercet spent runs 1`, the number of spent runs, and the SHA-256 of those two lines with their
+// newlines.
+
 namespace tercet::party {
 namespace {
 

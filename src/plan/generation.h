@@ -8,8 +8,20 @@
 
 #include "tercet/plan.h"
 
-// One plan generates texts of every length up to its context. A request runs one step of it, which
-// is the part that leads to some of its outputs. docs/formats.md lists its names.
+// One plan generates texts of every length up to its context. Its note `generates tokens` is its
+// version. A request runs one step of it, which is the part that leads to some of its outputs:
+//
+//     Step                 Takes                            Gives            Next state S
+//     Reading a prompt     prompt: 16 tokens, -1 to pad     nothing          S after the prompt
+//     The likeliest token  token                            greedy token     S
+//     A drawn token        token, inverse temperature,      sampled token    S
+//                          top_k, and the workers' draw
+//
+// The draw has 30 bits. The states are the caches, and `filled`, which marks their rows that are of
+// real tokens. The context is one more than its size. Caches start empty. A step puts its new rows
+// at the end and drops as many from the front, so that the empty rows act as the padding of a
+// batch. A row keeps the mask that it got on entering, unless the model multiplies it by a secret
+// scale.
 
 namespace tercet::plan::generation {
 

@@ -5,6 +5,10 @@
 
 #include "base/shapes.h"
 
+// Two rules keep shared rounds from paying twice. A value with several readers pays its truncation
+// before any of them starts, and a product that finds an operand's mask under way waits a round for
+// it.
+
 namespace tercet::plan {
 namespace {
 

@@ -10,6 +10,12 @@
 #include "ring/arithmetic.h"
 #include "ring/kernels.h"
 
+// One blocked matrix product serves convolution too: it reads a matrix through a table of row
+// offsets and one of column offsets, so patches are packed straight from the image. One or two rows
+// multiply a matrix where it lies. Winograd's inner product halves the multiplications of 64-bit
+// and 128-bit words. With AVX2 or AVX-512, numbers of 65 to 512 bits are cut into 26-bit digits,
+// whose products are summed in vector lanes.
+
 namespace tercet::ring {
 namespace {
 

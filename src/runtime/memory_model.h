@@ -8,8 +8,10 @@
 
 namespace tercet::runtime {
 
-/// Resident bytes of the `tercet party` process that needs most. docs/measuring.md gives the model
-/// and how close it comes.
+/// Resident bytes of the `tercet party` process that needs most. For each layer it adds the process
+/// itself, the live tensors of one chunk, the workspace of the layer and of those that may run
+/// beside it, and idle buffers. The guard's checks are not counted. docs/measuring.md says how
+/// close it comes.
 struct MemoryEstimate {
   /// During each step of the compute phase, in the order of `DryRun::steps`.
   std::vector<std::int64_t> steps;

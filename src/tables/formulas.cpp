@@ -168,7 +168,8 @@ Column where_of(const Formula& f) {
 }
 
 Column fill_of(const Formula& f) {
-  const Column x = f.x(), y = f.y();
+  Column x = f.x();
+  const Column y = f.y();
   if (!x.present) return x;
   f.guard_conversion(x, y);
   return chosen(*x.present, {x.type, x.parts}, y);

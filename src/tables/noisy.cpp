@@ -32,7 +32,7 @@ std::int64_t rows_of_a_person(const Relation& table) {
 Column on_a_grid(const Column& column, const std::string& name) {
   constexpr double fewest_steps = 1e5;
   constexpr int most_places = 8;
-  const Column number = as_number(column);
+  Column number = as_number(column);
   const double largest = largest_size(number.type);
   require(largest <= largest_summed,
           "the noise of a sum grows with the largest value that {} can have; `clip` it first",

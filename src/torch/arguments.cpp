@@ -12,6 +12,7 @@
 #include "dispatch.h"
 #include "kernels/algebra.h"
 #include "storage.h"
+#include "tercet/checks.h"
 #include "trace.h"
 
 namespace tercet::backend {
@@ -131,11 +132,28 @@ Tensor Call::filler(Name name) {
   const std::optional<double> given = public_number(name);
   if (!given || !(*given <= -lowest_mask)) return tensor(name);
   frame_.has_infinity = true;
-  return backend::number(-hiding);
+  return backend::number(masking_number);
+}
+
+Tensor Call::maskable(const Tensor& x, Name own, Name mask) {
+  const auto masking_of = [&](Name name) {
+    if (public_number(name).value_or(0) <= -lowest_mask) return Masking::elementwise;
+    const c10::IValue& given = use(frame_, name);
+    const bool is_placed = given.isTensor() && is_on_device(given.toTensor());
+    return is_placed ? origin_of(given.toTensor()).masking : Masking::none;
+  };
+  if (masking_of(mask) != Masking::elementwise || masking_of(own) != Masking::none) return x;
+  if (const std::optional<double> given = public_number(own)) {
+    require(std::abs(*given) < -masking_number / 2,
+            "{}: {} is too large to stand beside -infinity; use a finite number or a bool mask",
+            frame_.schema.name(), *given);
+  }
+  return is_floating(x) ? requiring_maskable(x, masking_number) : x;
 }
 
 bool Call::may_be_mask(Name name) {
-  if (const std::optional<double> given = public_number(name)) return std::abs(*given) > hiding;
+  if (const std::optional<double> given = public_number(name))
+    return std::abs(*given) > largest_plain_term;
   const at::Tensor x = use(frame_, name).toTensor();
   return x.is_floating_point() && !(is_on_device(x) && origin_of(x).is_from_product);
 }
@@ -149,7 +167,8 @@ int Call::infinite_sign(Name name) {
 void Call::require_finite(Name name) {
   const c10::IValue& x = use(frame_, name);
   require(!x.isTensor() || !is_on_device(x.toTensor()) || !origin_of(x.toTensor()).has_infinity,
-          "{}: `{}` has -10,000 in the place of -infinity, which would change this result; use a "
+          "{}: `{}` has a finite number in the place of -infinity, which would change this result; "
+          "use a "
           "finite number or a bool mask there",
           frame_.schema.name(), name);
 }

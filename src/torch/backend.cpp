@@ -116,7 +116,7 @@ void copy_from_cpu(const at::Tensor& source, const at::Tensor& target) {
                 fmt::format("use {} first, or {} if every worker may see it", names().share,
                             names().constant));
   }
-  write(target, constant(to_array(finite(source))), origin_on_cpu(source, true));
+  write(target, finite_constant(source), origin_on_cpu(source, true));
 }
 
 at::Tensor copy(const at::Tensor& source, const at::Tensor& target, bool /*non_blocking*/) {
@@ -181,7 +181,7 @@ void refuse_operator(const c10::OperatorHandle& op, ::torch::jit::Stack* /*stack
       "{} is refused on secret tensors, since LibTorch's Adam, RMSprop and Adagrad keep squares "
       "that round to zero; use {}, or write the division out",
       name, names().adam);
-  refuse("Tercet has no kernel for {}; docs/training.md lists the operators that it has",
+  refuse("Tercet has no kernel for {}; docs/reference/torch.md lists those that it has",
          c10::toString(op.operator_name()));
 }
 

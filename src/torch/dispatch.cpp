@@ -138,7 +138,11 @@ void share_cpu_operands(const c10::FunctionSchema& schema, std::span<c10::IValue
 Origin origin_of_result(const c10::OperatorHandle& op, const Frame& frame, bool is_integer) {
   Origin origin{.is_public = true,
                 .is_from_product = frame.has_product && !is_integer,
-                .has_infinity = frame.has_infinity};
+                .has_infinity = frame.has_infinity,
+                .masking = frame.has_infinity ? Masking::elementwise : Masking::none};
+  const Masking passed_on = is_integer || frame.has_product ? Masking::none
+                            : frame.kernel.is_elementwise   ? Masking::elementwise
+                                                            : Masking::indirect;
   bool is_known = is_integer && !frame.has_tossed && frame.schema.returns().size() == 1;
   const auto on_cpu = [&](const at::Tensor& x, bool is_read) {
     if (!x.defined() || x.device().type() != device_type) return x;
@@ -148,6 +152,7 @@ Origin origin_of_result(const c10::OperatorHandle& op, const Frame& frame, bool 
     origin.is_from_product = origin.is_from_product || (own.is_from_product && !is_integer);
     origin.has_infinity =
         origin.has_infinity || (own.has_infinity && !is_integer && frame.kernel.is_elementwise);
+    origin.masking = std::max(origin.masking, std::min(own.masking, passed_on));
     is_known = is_known && own.known.defined();
     return is_known ? own.known.clone() : x;
   };

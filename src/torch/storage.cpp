@@ -15,8 +15,12 @@
 #include "kernels/algebra.h"
 #include "language.h"
 #include "layout.h"
+#include "tercet/checks.h"
 #include "tercet/session.h"
 #include "trace.h"
+
+// Reading a view records slices and transposes, and writing one records the storage's next value.
+// Views are never kept, so `w.t()` finds the mask of `w`.
 
 namespace tercet::backend {
 namespace {
@@ -93,6 +97,24 @@ bool has_infinity(const at::Tensor& cpu) {
   return cpu.defined() && cpu.is_floating_point() && infinite_elements(cpu).any().item<bool>();
 }
 
+at::Tensor with_masks_as(const at::Tensor& cpu, double number) {
+  if (!has_infinity(cpu)) return cpu;
+  if (cpu.scalar_type() == at::kHalf) number = std::numeric_limits<at::Half>::lowest();
+  const at::Tensor is_mask = infinite_elements(cpu);
+  require(cpu.gt(number).logical_or(is_mask).all().item<bool>(),
+          "a tensor that holds -infinity must have no other number of {} or less, since that "
+          "takes its place; use a finite number or a bool mask instead",
+          number);
+  return cpu.detach().masked_fill(is_mask, number);
+}
+
+/// The storage of `x`, into part of which a value of this `origin` is about to be written.
+Tensor rest_beside(const at::Tensor& x, const Origin& origin) {
+  const bool meets_mask = origin.masking == Masking::elementwise && x.is_floating_point() &&
+                          cell_of(x).origin.masking == Masking::none;
+  return meets_mask ? requiring_maskable(all_of(x), masking_number) : all_of(x);
+}
+
 /// A traced step has a learning rate of 1, so what it leaves in a parameter is not the real value.
 void require_not_stepped(const at::Tensor& x) {
   const TracedParameter* parameter = traced_parameter(x.storage().unsafeGetStorageImpl());
@@ -159,13 +181,15 @@ void write(const at::Tensor& x, const Tensor& value, const Origin& origin) {
   const Tensor typed = cast(value, dtype_of(x.scalar_type()));
   Cell next{is_whole && typed.rank() == 0
                 ? typed
-                : write_view(all_of(x), layout, expanded(typed, layout.sizes)),
+                : write_view(is_whole ? all_of(x) : rest_beside(x, origin), layout,
+                             expanded(typed, layout.sizes)),
             {origin.is_public && (is_whole || cell.origin.is_public)},
             {}};
   if (is_in_python) next.session = Session::of(*next.value);
   if (is_whole) next.origin.table = origin.table;
   next.origin.is_from_product = origin.is_from_product && (is_whole || cell.origin.is_from_product);
   next.origin.has_infinity = origin.has_infinity || (!is_whole && cell.origin.has_infinity);
+  next.origin.masking = is_whole ? origin.masking : std::max(origin.masking, cell.origin.masking);
   if (origin.known.defined() && !x.is_floating_point() &&
       (is_whole || cell.origin.known.defined())) {
     next.origin.known = is_whole ? origin.known.new_empty({capacity_of(x)}, x.scalar_type())
@@ -188,7 +212,7 @@ at::Tensor leaf_like(const at::Tensor& source, const Tensor& value) {
 }
 
 at::Tensor public_leaf(const at::Tensor& value) {
-  return from_value(constant(to_array(finite(value))), origin_on_cpu(value, true))
+  return from_value(finite_constant(value), origin_on_cpu(value, true))
       .requires_grad_(value.requires_grad());
 }
 
@@ -225,14 +249,17 @@ at::Tensor to_cpu(const Array& array) {
   return cpu;
 }
 
-at::Tensor finite(const at::Tensor& cpu) {
-  return has_infinity(cpu) ? cpu.detach().masked_fill(infinite_elements(cpu), -hiding) : cpu;
+at::Tensor finite(const at::Tensor& cpu) { return with_masks_as(cpu, secret_masking_number); }
+
+Tensor finite_constant(const at::Tensor& cpu) {
+  return constant(to_array(with_masks_as(cpu, masking_number)));
 }
 
 Origin origin_on_cpu(const at::Tensor& cpu, bool is_public) {
   return {.is_public = is_public,
           .known = cpu.is_floating_point() ? at::Tensor() : cpu,
-          .has_infinity = has_infinity(cpu)};
+          .has_infinity = has_infinity(cpu),
+          .masking = is_public && has_infinity(cpu) ? Masking::elementwise : Masking::none};
 }
 
 Array reveal(const Tensor& value) {

@@ -25,6 +25,9 @@ at::Tensor allocate(at::IntArrayRef sizes, at::ScalarType type);
 /// Keeps the elements that it has.
 void grow(const at::Tensor& x, std::int64_t count);
 
+/// How a value derives from a public -infinity, with no matrix product on the way.
+enum class Masking { none, indirect, elementwise };
+
 /// Where a value came from.
 struct Origin {
   /// It derives from constants alone.
@@ -35,8 +38,10 @@ struct Origin {
   std::string table = {};
   /// It is floating and derives from a matrix product or convolution, so it is no attention mask.
   bool is_from_product = false;
-  /// It may have minus `hiding` in the place of -infinity. No plan may depend on this.
+  /// It may have a finite number in the place of -infinity. No plan may depend on this.
   bool has_infinity = false;
+  /// What every worker may know of that.
+  Masking masking = Masking::none;
 };
 
 /// In any shape that broadcasts to that of `x`. What was never written is zero.
@@ -59,8 +64,10 @@ DType dtype_of(at::ScalarType type);
 at::ScalarType scalar_type_of(DType dtype);
 Array to_array(const at::Tensor& cpu);
 at::Tensor to_cpu(const Array& array);
-/// A CPU tensor with minus `hiding` in the place of -infinity and the lowest float.
+/// A CPU tensor that is to be secret, with a finite number for -infinity and the lowest float.
 at::Tensor finite(const at::Tensor& cpu);
+/// The same for one that every worker may see.
+Tensor finite_constant(const at::Tensor& cpu);
 /// Of a CPU tensor that is about to go to the device.
 Origin origin_on_cpu(const at::Tensor& cpu, bool is_public);
 

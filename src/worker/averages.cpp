@@ -8,7 +8,8 @@
 #include "committee/codec.h"
 #include "committee/sealed.h"
 
-// docs/formats.md describes the files.
+// The file ID.average has the kind `average`. Its record has the names of a closed round's
+// reporters, and their tags of its model.
 
 namespace tercet::worker {
 namespace {

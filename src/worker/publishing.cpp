@@ -173,7 +173,7 @@ void Publisher::add_table(const committee::Section& section) {
     dataset.digest = crypto::sha256_hex(dataset.digest + digest_of(values));
   for (const auto& [part, values] : parts) {
     const std::string column = part == "rows" ? part : fields.at(std::stoul(part)).name;
-    publish(*this, section, dataset, name + '.' + part, values,
+    publish(*this, section, dataset, fmt::format("{}.{}", name, part), values,
             fmt::format("the column {:?} of {}", column, path.string()));
   }
 }

@@ -14,7 +14,7 @@
 #include "base/require.h"
 #include "base/shapes.h"
 
-// docs/workers.md describes the file.
+// docs/operating.md describes the file.
 
 namespace tercet::worker {
 namespace {

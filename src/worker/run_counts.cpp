@@ -9,7 +9,11 @@
 #include "committee/sealed.h"
 #include "crypto/sha256.h"
 
-// docs/formats.md describes the file.
+// The file `runs` has the secret for stamps, each dataset's stamp when the file was made, which
+// holds for proposals that name none, and each approved plan's count of runs.
+//
+// Version 1 is text with no checksum: a plan's SHA-256 and its count on each line. A worker
+// rewrites it when it starts, and takes a higher count from the log of releases if that has one.
 
 namespace tercet::worker {
 namespace {

@@ -10,7 +10,14 @@
 #include "tercet/error.h"
 #include "worker/request.h"
 
-// How a session starts, and what then wraps its requests. docs/formats.md has the order.
+// How a session starts, and what then wraps its requests. Each opening record follows "tercet\0w"
+// and its size in 4 bytes.
+//
+// The client dials every worker with an `Introduction`, and each answers with a `Welcome`. The
+// client sends each an empty text, and the workers dial those before them in the same way. Each
+// then welcomes the client again, and all links carry frames: a `Message` from the client, a
+// `Ballot` between workers, the protocol's messages, and a `Reply`. Before that reply, the first
+// worker may tell the client its progress in single bytes, which no statistic counts.
 
 namespace tercet::worker {
 

@@ -167,14 +167,13 @@ TEST(OperatorTable, IsThatOfTheManual) {
                          cell(error_in_words(op.range.error)), cost.rounds, bytes / (size * size));
   }
 
-  const std::filesystem::path path = TERCET_TEST_DATA "/../../docs/numerics.md";
-  std::string page = read_file(path, "page", 1 << 20);
+  const std::filesystem::path path = TERCET_TEST_DATA "/../../docs/reference/operators.md";
+  const std::string page = read_file(path, "page", 1 << 20);
   const std::size_t start = page.find(header);
   ASSERT_NE(start, std::string::npos);
-  const std::size_t length = page.find("\n\n", start) + 1 - start;
   if (std::getenv("TERCET_WRITE_DOCS") != nullptr)
-    return write_file(path, page.replace(start, length, table));
-  EXPECT_EQ(page.substr(start, length), table);
+    return write_file(path, page.substr(0, start) + table);
+  EXPECT_EQ(page.substr(start), table);
 }
 
 }  // namespace

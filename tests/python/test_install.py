@@ -47,7 +47,7 @@ def test_an_install_runs_without_pytorch_and_then_with_it(source, tmp_path):
     assert {"py.typed", "_core.pyi"} <= {path.name for path in package.iterdir()}
 
     run(pip, "install", "--no-compile", "tercet[torch]")
-    example = "\n".join(snippets("README.md", "python"))
+    (example,) = (text for text in snippets("README.md", "python") if "import torch" in text)
     assert "tensor([[" in run("env", "CXX=false", python, "-c", example)
 
     # The device is then missing, as it is for another version of PyTorch.

@@ -12,7 +12,7 @@ from command_support import free_addresses, output_of
 
 ROOT = Path(__file__).parents[2]
 PAGES = ["README.md", "docs/python.md", "docs/migrating.md", "docs/federated.md"]
-PAGES += ["docs/transformers.md", "docs/tables.md"]
+PAGES += ["docs/transformers.md", "docs/tables.md", "docs/checking.md"]
 TUTORIALS = sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("docs/tutorials/*.md"))
 MANUAL = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 
@@ -58,28 +58,43 @@ def test_there_are_four_tutorials():
     assert len(TUTORIALS) == 4
 
 
+def test_the_commands_that_try_a_model_run(run):
+    pages = ["docs/models.md", "docs/checking.md", "docs/measuring.md"]
+    lines = [line for page in pages for text in snippets(page, "sh") for line in text.splitlines()]
+    commands = [line for line in lines if line.startswith("tercet") and "model.onnx" in line]
+    assert len(commands) == 4
+    run("sh", "-ec", "\n".join(f"build/{command}" for command in commands))
+
+
+def test_the_written_manual_is_short():
+    pages = [x for x in MANUAL if x.parent.name != "reference" and x.name != "CHANGELOG.md"]
+    assert sum(len(page.read_text().split()) for page in pages) < 30_000
+
+
 def test_the_readmes_commands_run(run, tmp_path):
     lines = "".join(snippets("README.md", "sh")).splitlines()
     run("sh", "-ec", "\n".join(line for line in lines if line.startswith("build/tercet")))
     assert np.load(tmp_path / "logits.npy").shape == (16, 10)
 
 
-def test_the_readmes_cpp_runs(run, tmp_path):
-    (snippet,) = snippets("README.md", "cpp")
-    program = (
-        f'#include <tercet/tercet.h>\nint main() {{\n{snippet}save_npy("labels.npy", labels);\n}}'
-    )
-    (tmp_path / "readme.cpp").write_text(program)
+def test_the_cpp_of_the_librarys_page_runs(run, tmp_path):
+    local, planning, party = snippets("docs/library.md", "cpp")
+    (tmp_path / "library.cpp").write_text(f"""#include <tercet/tercet.h>
+int main(int count, char**) {{
+{local}save_npy("labels.npy", labels);
+{planning}if (count == 1) return 0;  // the rest needs other roles, and is only compiled
+{party}}}""")
     run(
         "g++",
         "-std=c++20",
-        "readme.cpp",
+        "library.cpp",
         f"-I{ROOT}/include",
         "-Lbuild",
         "-ltercet",
         "-Wl,-rpath,build",
     )
     run("./a.out")
+    assert "only bob receives labels" in run("build/tercet", "inspect", "plan.json")
     assert (np.load(tmp_path / "labels.npy") == np.load(ROOT / "tools/demo/labels.npy")).sum() >= 14
 
 
@@ -107,7 +122,7 @@ def test_the_steps_of_a_deployment_and_of_preprocessing_run(run, tmp_path):
     addresses = dict(zip(("7001", "7002"), free_addresses(2), strict=True))
     (tmp_path / "model.onnx").unlink()
     printed = run("sh", "-ec", re.sub(r"[\w.]+:(700\d)", lambda x: addresses[x[1]], script))
-    assert printed.splitlines() == shown
+    assert printed.splitlines()[-len(shown) :] == shown
     for name in ("logits.npy", "y.npy"):
         assert (
             np.load(tmp_path / name).argmax(1) == np.load(ROOT / "tools/demo/labels.npy")

@@ -209,3 +209,21 @@ def test_the_plan_does_not_show_what_a_stored_mask_hides(tercet, tmp_path):
         return (tmp_path / "plan.json").read_text()
 
     assert plan_for(np.eye(4, dtype=bool)) == plan_for(np.ones((4, 4), bool))
+
+
+@pytest.mark.parametrize("way", ["chosen", "added", "joined"])
+def test_a_score_that_is_below_a_masks_number_stops_the_run(tercet, tmp_path, way):
+    def graph(size):
+        g = Graph(18)
+        x, seen = g.given(np.array([1, -3, -2], F32) * size), g.given(np.array([False, True, True]))
+        if way == "joined":
+            g("Softmax", g("Concat", x, np.array([-np.inf], F32), axis=0))
+        elif way == "added":
+            g("Softmax", g("Add", x, g("Where", seen, ZERO, LOWEST)))
+        else:
+            g("Softmax", g("Where", seen, x, LOWEST))
+        return g
+
+    graph(1e5).check(tercet, tmp_path)
+    with pytest.raises(AssertionError, match="too large beside a mask"):
+        graph(1e8).check(tercet, tmp_path)

@@ -262,7 +262,7 @@ def test_numpy_sizes_and_infinite_masks_need_no_sharing():
     x = session.send(clear, "bob")
     y = x.view(np.prod([1, 2]), -1).sum(dim=np.int64(0))[: np.int64(2)]
     y = torch.where(y > 4, y, torch.tensor(-torch.inf)).masked_fill(y > 9, np.finfo("f").min)
-    assert tercet.get(y).tolist() == [-10_000, 5]
+    assert tercet.get(y).tolist() == [-(2**35), 5]
 
 
 def test_a_shared_exponent_is_exact_for_an_integer_base():

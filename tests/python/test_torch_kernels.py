@@ -263,6 +263,46 @@ def test_what_would_differ_from_the_cpu_is_refused(local, case, message):
         eval(case, {"torch": torch, "x": x, "mask": mask})
 
 
+BESIDE_INFINITY = [
+    "x.masked_fill(b, -inf).argmax(0)",
+    "torch.where(b, -inf, x).max()",
+    "(x + torch.where(b, -inf, 0.0)).softmax(0)",
+    "(x + public(mask)).topk(2).indices",
+    "x.maximum(public(mask - 1e9))[0]",
+    "x.index_fill(0, public(first), -inf).argmax(0)",
+    "x.scatter(0, public(first), -inf).argmax(0)",
+    "[y := x.clone(), y[:1].fill_(-inf), y.argmax(0)][-1]",
+    "(x.masked_fill(b, -inf) / 0.7).flip(0).masked_fill(b, -inf).argmax(0)",
+    "(x + put(mask)).masked_fill(b, -inf).argmax(0)",
+]
+
+
+def beside_infinity(case, size, put, public):
+    b = torch.tensor([True, False, False])
+    mask = torch.zeros(3).masked_fill(b, -math.inf)
+    names = {"x": put(torch.tensor([1.0, -3, -2]) * size), "b": put(b), "mask": mask}
+    names |= {"torch": torch, "inf": math.inf, "first": torch.tensor([0])}
+    return eval(case, {**names, "put": put, "public": public})
+
+
+@pytest.mark.parametrize("case", BESIDE_INFINITY)
+def test_minus_infinity_stays_below_large_numbers_or_the_guard_objects(case):
+    session = tercet.Session.local(range="network")
+    got = tercet.get(beside_infinity(case, 1e6, session.share, tercet.public))
+    torch.testing.assert_close(got, beside_infinity(case, 1e6, same, same), atol=1e-3, rtol=1e-6)
+    with pytest.raises(tercet.RangeError, match="beside a mask of -infinity"):
+        tercet.get(beside_infinity(case, 1e11, session.share, tercet.public))
+
+
+def test_a_shared_tensor_keeps_minus_infinity_below_its_other_numbers(local):
+    for numbers, dtype in ((-1e9, torch.float32), (-6e4, torch.float16)):
+        x = local.share(torch.tensor([-math.inf, numbers], dtype=dtype))
+        assert tercet.get(x.argmax()) == 1
+        assert tercet.get(x.masked_fill(x.new_zeros(2).bool(), -math.inf).argmax()) == 1
+    with pytest.raises((RuntimeError, ValueError), match="no other number of"):
+        local.share(torch.tensor([-math.inf, -1e10]))
+
+
 def test_a_computed_index_cannot_spill_into_the_next_row():
     session = tercet.Session.local()
     x, place = session.share(torch.ones(3, 4)), session.share(torch.tensor([1.0])).long()

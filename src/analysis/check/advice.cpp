@@ -9,6 +9,10 @@
 #include "base/dtype.h"
 #include "protocols/registry.h"
 
+// The search tries the wide range first if the guard is on, and then rings of 64 to 1,024 bits and
+// the given one, narrowest first. In each it tries the precisions, from 8 bits up, that the
+// floating-point ranges leave room for.
+
 namespace tercet::check {
 namespace {
 

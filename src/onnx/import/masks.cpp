@@ -10,6 +10,7 @@
 #include "onnx/fold/folding.h"
 #include "onnx/fold/moves.h"
 #include "onnx/fold/sizes.h"
+#include "tercet/checks.h"
 
 namespace tercet::onnx {
 namespace {
@@ -106,10 +107,16 @@ class Masks::Pattern {
   std::string condition_;
 };
 
-Value Masks::Operand::exact() const {
-  if (is_exact) return value;
-  const Value hidden = pattern->hidden();
-  return where(hidden, pattern->fill(), value);
+Value Masks::maskable(const Value& x) const {
+  if (scope_.is_for_stored_plan() || x.unrepeated().known() || !is_real(x)) return x;
+  return requiring_maskable(x.tensor(), lowest);
+}
+
+Value Masks::exact(const Operand& operand) const {
+  if (operand.is_exact) return operand.value;
+  const Value hidden = operand.pattern->hidden();
+  const Value fill = operand.pattern->fill();
+  return where(hidden, fill, maskable(operand.value));
 }
 
 Masks::Masks(const Graph& graph, const Scope& scope)
@@ -131,7 +138,14 @@ Values Masks::import(const GraphNode& source, Node& node, Values (*rule)(Node&))
   if (use == MaskUse::scales) return scale(source, node, masked, rule);
   for (const Operand& operand : masked) {
     node.substitute(operand.index,
-                    use == MaskUse::shifts ? cleared(source, operand) : operand.exact());
+                    use == MaskUse::shifts ? cleared(source, operand) : exact(operand));
+  }
+  for (std::size_t index = 0; index < source.inputs.size(); ++index) {
+    const auto value = scope_.values.find(source.inputs[index]);
+    if (use == MaskUse::copies && mask_use(source, index) == use && value != scope_.values.end() &&
+        std::ranges::count(masked, index, &Operand::index) == 0) {
+      node.substitute(index, maskable(value->second));
+    }
   }
   Values results = rule(node);
   if (use == MaskUse::shifts) shift(source, masked, results[0]);
@@ -362,7 +376,7 @@ void Masks::copy(const GraphNode& source, const std::vector<Operand>& masked, Va
     require(is_real(results[i]), "an attention mask cannot become an integer");
     if (source.type.starts_with("Cast")) {
       // Half precision cannot hold the stand-ins.
-      results[i] = cast(masked[0].exact(), std::max(results[i].dtype(), DType::float32));
+      results[i] = cast(exact(masked[0]), std::max(results[i].dtype(), DType::float32));
     }
     const auto pattern = std::make_shared<Pattern>(results[i], may_be_infinite);
     masked_.emplace(source.outputs[i], Operand{results[i], pattern, true});

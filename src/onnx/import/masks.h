@@ -25,7 +25,7 @@ namespace tercet::onnx {
 /// is not written as a flag stays a product.
 class Masks {
  public:
-  /// The stand-ins. They are far below any score, and far from the end of the default range.
+  /// The stand-ins. They are far below usual scores, and far from the end of the default range.
   static constexpr double lowest = -0x1p24;
   static constexpr double minus_infinity = 2 * lowest;
 
@@ -57,9 +57,12 @@ class Masks {
     bool is_exact;
     /// Among the inputs of the node at hand.
     std::size_t index = 0;
-
-    Value exact() const;
   };
+
+  /// The guard checks that the stand-ins are below all of it, if it is computed.
+  Value maskable(const Value& x) const;
+  /// With a stand-in wherever it is masked.
+  Value exact(const Operand& operand) const;
 
   /// The inputs to negate so that a large positive number among them becomes a mask.
   std::vector<std::size_t> inputs_to_negate(const GraphNode& source) const;

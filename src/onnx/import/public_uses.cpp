@@ -11,6 +11,25 @@
 #include "base/shapes.h"
 #include "onnx/import/uses.h"
 
+// The scalars, integers and booleans that count as public:
+//
+//     A single 0, 1 or -1, infinity, the last float or int64   anywhere
+//     -10,000, -65,504, and -1e9 or less                       on the way to a Softmax
+//     A multiple of 1/12                                       as the exponent of Pow
+//     An epsilon up to 0.001, or up to 1 beside a ReduceMean   before a root, logarithm or division
+//     1/√d and its root, for a whole d up to 1,024             near a product of computed matrices
+//     0.5, 2, √2, 1/√2, √(2/π) and 0.044715; 1.702             near Erf or Tanh; next to Sigmoid
+//     6; 3, 6 and 1/6                                          as an upper bound; near Clip
+//     255, 127.5 and their reciprocals                         near an input
+//     Indices that are evenly spaced along each axis           in Gather and its like
+//     Booleans that are constant along each diagonal           on the way to a Softmax
+//     sequence_lens                                            in GRU, LSTM and RNN
+//
+// A pair of indices must be neighbours, since others may be a learned choice of features. A
+// floating initializer of rank 1 or more never counts, so a weight that happens to be 0 or 1 does
+// not show. The one number of a Constant node with axes counts in the first two rows, if it serves
+// only as a choice of Where or as a dividend.
+
 namespace tercet::onnx {
 namespace {
 

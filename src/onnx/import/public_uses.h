@@ -12,7 +12,7 @@ namespace tercet::onnx {
 
 /// Tells the operands that belong to a model's architecture from those that it may have learned:
 /// the constants of well-known formulas where those formulas are, and indices that only pick a
-/// layout. Shapes, axes and the like are `Node::structure`. docs/models.md lists them all.
+/// layout. Shapes, axes and the like are `Node::structure`. public_uses.cpp lists them all.
 class PublicUses {
  public:
   explicit PublicUses(const Graph& graph);

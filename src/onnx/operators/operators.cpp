@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::string_view wraps = "Integers do not wrap around at their type's width";
 constexpr std::string_view public_lists =
-    "Shapes, axes, bounds and counts must be [structure](#what-is-secret)";
+    "Shapes, axes, bounds and counts must be [structure](../models.md#what-is-secret)";
 constexpr std::string_view secret_indices = "Each secret index costs a pass over the whole axis";
 constexpr std::string_view inference = "Inference only";
 constexpr std::string_view ceil_mode =
@@ -16,7 +16,8 @@ constexpr std::string_view ceil_mode =
     "disagree";
 constexpr std::string_view open_bounds =
     "A public bound of infinity, or of the last float, is no bound";
-constexpr std::string_view only_finite = "False on shares, except for [masks](#attention-masks)";
+constexpr std::string_view only_finite =
+    "False on shares, except for [masks](../models.md#attention-masks)";
 constexpr std::string_view only_real = "Floating tensors only";
 constexpr std::string_view not_empty = "Over an empty axis, booleans only";
 constexpr std::string_view cast_limits =
@@ -25,8 +26,8 @@ constexpr std::string_view unrolled =
     "Unrolled, so the length must be fixed. A model may have 16,384 steps in all";
 constexpr std::string_view sampling =
     "Scales, sizes and `roi` must be structure. `tf_crop_and_resize` needs sizes";
-constexpr std::string_view trees = "See [trees](#trees-and-other-classical-models)";
-constexpr std::string_view quantized = "See [quantized models](#quantized-models)";
+constexpr std::string_view trees = "See [trees](../models.md#trees-and-other-classical-models)";
+constexpr std::string_view quantized = "See [quantized models](../models.md#quantized-models)";
 constexpr std::string_view runtime_quantized =
     "As ONNX Runtime's quantizer writes them, without `channels_last`";
 

@@ -20,7 +20,7 @@ struct Operator {
   /// Before this opset the operator did not exist, or meant something else.
   std::int64_t since;
   Rule* rule;
-  /// For the list in docs/models.md, which tests/onnx/operator_list_test.cpp writes.
+  /// For the list in docs/reference/onnx.md, which tests/onnx/operator_list_test.cpp writes.
   std::string_view limits = {};
 };
 

@@ -15,6 +15,7 @@
 #include "onnx/operators/classical.h"
 #include "onnx/operators/operators.h"
 #include "onnx/trees/tour.h"
+#include "tercet/operations.h"
 #include "tercet/ranking.h"
 #include "tercet/trees.h"
 

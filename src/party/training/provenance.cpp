@@ -12,7 +12,14 @@
 #include "crypto/sha256.h"
 #include "ring/arithmetic.h"
 
-// docs/formats.md describes the text.
+// A checkpoint is a `.shares` file whose epoch is the number of steps that are done. One of epoch 0
+// has no shares, and shows that the holders began together.
+//
+// Its share digest is the line `checkpoint 2`, followed by three fields: a digest of the role,
+// plan, settings, order and numbers of rows; the learning rates so far; and for each input of the
+// step the SHA-256 of the holder's own encoded values. In version 1 it is only the first digest,
+// which there covers the roles' keys too. order.cpp is part of this format, since a resumed run
+// depends on the order and the coins that it derives.
 
 namespace tercet::training {
 namespace {

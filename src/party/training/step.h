@@ -7,8 +7,16 @@
 
 #include "tercet/plan.h"
 
-// A training step is a plan. Its notes say what each input stands for. docs/formats.md describes
-// them.
+// A training step is a plan with the notes `training`, which is its version, `fractional bits` and
+// `learning rate`.
+//
+// A public input is the `learning rate`, the `step number`, or coins with a note `chance of NAME`.
+// A state is kept from step to step. Any other input is a batch of a table, whose owners are joined
+// by `+`. Labels have the note `classes of NAME`, and perhaps `ignored label of NAME`. An output
+// that is no state is reported at each step.
+//
+// Version 1 of the plan writes a public input with the owner `(everyone)`, a state without an owner
+// with `(zeros)`, and no recipient as `(nobody)`.
 
 namespace tercet::training {
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/require.h"
 #include "base/shapes.h"
@@ -81,6 +82,20 @@ ops::Value run_require_regular(const Call& call) {
   return call.operands[0];
 }
 
+ops::Value run_require_maskable(const Call& call) {
+  const ops::Value& x = call.operands[0];
+  const auto bits = static_cast<int>(call.attributes.number("bits"));
+  if (!x.is_public()) fitted(call.context, x, bits + settle(call.context, x).scale);
+  return x;
+}
+
+Type infer_require_maskable(const Request& request) {
+  require_floating(request, request.operands[0]);
+  const std::int64_t bits = request.attributes.number("bits");
+  require(bits >= 8 && bits <= 1024, "require_maskable: a mask must be from -2^8 to -2^1024");
+  return request.operands[0];
+}
+
 // An honest owner has checked its column already, so this costs nothing unless holders may cheat.
 ops::Value run_require_bounds(const Call& call) {
   const ops::Context& context = call.context;
@@ -132,6 +147,19 @@ std::vector<Operator> checking_operators() {
                        return Examples{{{reals({n, n}), reals({n}, 1, 2)}}};
                      },
                  .domain_fault = singular});
+  all.push_back(
+      {.name = "require_maskable",
+       .operands = {1, {"bits"}},
+       .infer = infer_require_maskable,
+       .run = run_require_maskable,
+       .reference = portable([](const Step& step) { return step.x(); }),
+       .range = {"Sizes below an eighth of the number that stands for -infinity", {}, Result::any},
+       .cost = linear_cost,
+       .examples =
+           [](std::int64_t n) {
+             return Examples{{{reals({n, n})}, {{{"bits", {24}}}}}};
+           },
+       .domain_fault = "a number that is too large beside a mask of -infinity"});
   all.push_back({.name = "require_bounds",
                  .operands = {2, {"low", "high"}},
                  .infer = infer_require_bounds,
@@ -157,6 +185,10 @@ Tensor requiring(const Tensor& x, const Tensor& condition, Requirement kind) {
 Tensor requiring_bounds(const Tensor& x, const Tensor& is_present, std::int64_t low,
                         std::int64_t high) {
   return plan::record("require_bounds", {x, is_present}, {{{"low", {low}}, {"high", {high}}}});
+}
+
+Tensor requiring_maskable(const Tensor& x, double masking_number) {
+  return plan::record("require_maskable", {x}, {{{"bits", {std::ilogb(masking_number)}}}});
 }
 
 Tensor requiring_regular(const Tensor& x, const Tensor& sizes) {

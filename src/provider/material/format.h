@@ -11,7 +11,24 @@
 #include "provider/material/checksum.h"
 #include "provider/material/locked_file.h"
 
-// Where things are in a store of material. docs/preprocessing.md describes the format.
+// Where things are in a store of material, in version 1. Numbers are unsigned, 64 bits wide and
+// little-endian. The header, the position and each run start at a multiple of 4096 bytes, with
+// zeros between them.
+//
+//     Header    "tercet material\n", the version, the number of runs, the size of a run,
+//               the size of the terms, the terms, and a checksum of all these
+//     Position  the number of spent runs, and a checksum
+//     Each run  a seed of 16 bytes, each record's size, label and bytes, and a checksum
+//
+// The terms are sorted lines of `subject=value`. They name the `dealing` (128 random bits, the same
+// at all holders), the `holder`, the `plan`, the `batch` or for training the `steps`, the settings,
+// each role with its key, and the `recipe`. That is a SHA-256 of the sizes and labels of all
+// holders' records for one run. It does not cover what a record's bytes mean, so a change to that,
+// such as another hash in the keys of `fss`, needs a new version.
+//
+// A checksum is the AES-128-GMAC tag under a key and a nonce of zeros. That of the position covers
+// the header's checksum and the position. That of a run covers the header's checksum, the run's
+// number from 0 and the run's bytes, so a run fits in no other store and no other place.
 
 namespace tercet::provider {
 

@@ -42,7 +42,9 @@ def call_function(function: Any, args: tuple[Any, ...], options: dict[str, Any])
     name = f"{function.__module__}.{function.__name__}"
     implementation = FUNCTIONS.get(function)
     if implementation is None:
-        raise TypeError(f"{name} is not supported on secret arrays; docs/python.md lists what is")
+        raise TypeError(
+            f"{name} is not supported on secret arrays; docs/reference/numpy.md lists them"
+        )
     options = {key: value for key, value in options.items() if key != "out" or value is not None}
     try:
         return implementation(*args, **options)

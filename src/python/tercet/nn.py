@@ -1,7 +1,7 @@
 """Functions of neural networks that NumPy lacks, on secret arrays.
 
 Beside those below, it has each of the engine's element-wise functions, such as `relu(x)` and
-`sigmoid(x)`. docs/numerics.md gives the domain, error and cost of each.
+`sigmoid(x)`. docs/reference/operators.md gives the domain, error and cost of each.
 """
 
 import functools

@@ -5,7 +5,10 @@
 
 #include "tables/query/steps.h"
 
-// docs/formats.md describes the text.
+// A query is a plan whose note `table query` holds JSON with `version` and `steps`. Each step has
+// `do`, its options, and in `of` the numbers of earlier steps, counted from 1. The plan's inputs
+// are called OWNER/TABLE.rows, OWNER/TABLE.COLUMN.PART and OWNER/TABLE.COLUMN.present. Nobody
+// trusts the note: `inspect` and the workers make the plan again from it, and compare.
 
 namespace tercet::tables {
 

@@ -21,6 +21,7 @@ NamedTensors opened_table(const Relation& table) {
   const Mask is_shown = both(compact.valid, all_checks(table));
   NamedTensors opened{{"rows", count_true(truths(is_shown, table.capacity))}};
   std::vector<Tensor> checks;
+  checks.reserve(table.checks.size());
   // A later check may depend on rows that an earlier one has found to be wrong.
   for (Mask so_far; const auto& [cause, holds] : table.checks)
     checks.push_back((so_far = both(so_far, holds)).value());

@@ -47,6 +47,7 @@ struct Performer {
         std::ranges::count(x.literals, false, &std::optional<ClearColumn>::has_value);
     require(count == std::ssize(tables), "a step of the query has the wrong number of tables");
     std::vector<Argument> arguments;
+    arguments.reserve(x.literals.size());
     for (auto next = tables.begin(); const std::optional<ClearColumn>& value : x.literals)
       arguments.push_back(value ? Argument(*value) : Argument(*next++));
     return formula(id, x.function, arguments);

@@ -169,7 +169,8 @@ Kernels activation_kernels() {
       {"relu", positive_part},
       {"threshold",
        +[](Call& c) {
-         return where(above(c, c.number("threshold")), c.tensor("self"), c.filler("value"));
+         return where(above(c, c.number("threshold")),
+                      c.maskable(c.tensor("self"), "self", "value"), c.filler("value"));
        }},
       {"threshold_backward",
        +[](Call& c) { return masked(above(c, c.number("threshold")), c.tensor("grad_output")); }},

@@ -10,9 +10,15 @@
 namespace tercet::backend {
 
 /// Minus this or less, as -infinity and the lowest float are, fits no usual ring and is taken for
-/// an attention mask. It becomes minus `hiding`, whose exponential is zero and whose sums fit.
+/// a mask. Where every worker may know of it, it becomes `masking_number`, and the guard checks the
+/// numbers that it meets.
 constexpr double lowest_mask = 1e30;
-constexpr double hiding = 1e4;
+constexpr double masking_number = -0x1p35;
+/// What it becomes in a secret tensor. No check may show that the tensor has one, so it must pass
+/// those that a public mask brings.
+constexpr double secret_masking_number = -0x1p30;
+/// A larger term may not fit the scale of a product.
+constexpr double largest_plain_term = 1e4;
 
 std::int64_t count_of(const Shape& shape);
 /// "[2, 3]".

@@ -70,7 +70,7 @@ Tensor times(Call& c, const Tensor& x, Call::Name name) {
 std::pair<Tensor, Tensor> with_room(Call& c, Call::Name first, Call::Name second) {
   const auto operand = [&](Call::Name own, Call::Name other) {
     const bool needs_room = !c.public_number(own) && c.may_be_mask(other);
-    return needs_room ? truncated(c.filler(own)) : c.filler(own);
+    return c.maskable(needs_room ? truncated(c.filler(own)) : c.filler(own), own, other);
   };
   return {operand(first, second), operand(second, first)};
 }
@@ -99,7 +99,9 @@ Tensor compared(Call& c) {
 template <Tensor (*Function)(const Tensor&, const Tensor&), int Losing>
 Tensor extreme(Call& c) {
   if (c.infinite_sign("other") == Losing) return c.tensor("self");
-  return c.infinite_sign("self") == Losing ? c.tensor("other") : binary<Function>(c);
+  if (c.infinite_sign("self") == Losing) return c.tensor("other");
+  return Function(c.maskable(c.tensor("self"), "self", "other"),
+                  c.maskable(c.tensor("other"), "other", "self"));
 }
 
 Tensor chosen(Call& c) {
@@ -223,7 +225,7 @@ Tensor filling(Call& c) { return cast(c.filler("value"), c.dtype("self")); }
 
 Tensor filled(Call& c) {
   const Tensor x = c.may_be_mask("value") ? truncated(c.tensor("self")) : c.tensor("self");
-  return where(c.tensor("mask"), filling(c), x);
+  return where(c.tensor("mask"), filling(c), c.maskable(x, "self", "value"));
 }
 
 /// Fixed point has no NaN and no infinity.

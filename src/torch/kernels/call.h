@@ -46,6 +46,9 @@ class Call {
   Tensor tensor(Name name);
   /// The same, but an infinite number becomes one that hides an element from a softmax.
   Tensor filler(Name name);
+  /// `x`, which stands for `own`. If `mask` has a public -infinity, the guard checks that the
+  /// number in its place stays below all of `x`.
+  Tensor maskable(const Tensor& x, Name own, Name mask);
   /// True if it may be an attention mask, which is too large for the scale of a product.
   bool may_be_mask(Name name);
   /// 1 or -1 if it is a number that is infinite or the largest float, and otherwise 0.

@@ -151,7 +151,8 @@ Tensor scatter(Call& c) {
       greater(scattered(c, marks, constant(Array::scalar<std::int64_t>(1))), zero(DType::int64));
   const Tensor values =
       c.has("src") ? scattered_source(c, last_marks(marks, scatter_axis(c))) : c.filler("value");
-  return where(is_hit, cast(values, c.dtype("self")), c.tensor("self"));
+  return where(is_hit, cast(values, c.dtype("self")),
+               c.maskable(c.tensor("self"), "self", c.has("src") ? "src" : "value"));
 }
 
 }  // namespace

@@ -151,7 +151,7 @@ Tensor plus_self(Call& c, const Tensor& x) {
 Tensor plus_batched_product(Call& c) {
   const Tensor x = product(c, "batch1", "batch2", 3, 3);
   if (c.number("beta") == 0 || !c.may_be_mask("self")) return plus_self(c, x);
-  return truncated(scaled(x, c.public_number("alpha").value())) +
+  return c.maskable(truncated(scaled(x, c.public_number("alpha").value())), "batch1", "self") +
          scaled(c.tensor("self"), c.public_number("beta").value());
 }
 

@@ -152,7 +152,7 @@ Tensor index_fill(Call& c) {
       places ? add_rows(ones, 0, *places, size)
              : add_rows(ones, 0, from_front(reshape(c.tensor("index"), {-1}), size), size);
   return where(along(greater(hits, zero(DType::int64)), axis, x.rank()),
-               cast(c.filler("value"), x.dtype()), truncated(x));
+               cast(c.filler("value"), x.dtype()), c.maskable(truncated(x), "self", "value"));
 }
 
 }  // namespace

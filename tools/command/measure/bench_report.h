@@ -12,7 +12,7 @@ namespace tercet::measure {
 std::string heading_line(std::size_t title_width);
 std::string line_of(const Result& result, std::size_t title_width);
 
-/// docs/measuring.md describes the format.
+/// docs/reports.md describes the format.
 std::string json_of(std::span<const Result> results, double tolerance);
 
 /// An SVG chart of the online times: a group of bars for each workload, in a column for each link.

@@ -22,7 +22,7 @@ std::string layers_text(const CostReport& report);
 std::string operations_text(const CostReport& report);
 /// The totals, what each protocol needs in trust, and the recommendation.
 std::string totals_text(const CostReport& report);
-/// docs/measuring.md describes the format.
+/// docs/reports.md describes the format.
 std::string json_of(const CostReport& report);
 
 }  // namespace tercet::measure

@@ -25,7 +25,7 @@ std::int64_t peak_rss_bytes();
 
 Statistics statistics_of(const CostsByRole& costs);
 
-/// The contents of a --stats file. docs/command.md describes the format.
+/// The contents of a --stats file. docs/reports.md describes the format.
 std::string statistics_json(const runtime::Roster& first, const CostsByRole& costs);
 
 }  // namespace tercet::command

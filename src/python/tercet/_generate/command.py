@@ -47,7 +47,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     add("--costs", action="store_true", help="print each token's cost")
     add = parser.add_argument_group("on this machine").add_argument
     add("--protocol", metavar="NAME", help="default: beaver")
-    add("--range", choices=["auto", "network", "wide"], help="default: auto")
+    add("--range", choices=["automatic", "network", "wide"], help="default: automatic")
     add("--frac-bits", type=int, metavar="BITS", help="default: 16")
     add = parser.add_argument_group("with workers").add_argument
     add("--key", type=Path, metavar="FILE", help="this client's private key")

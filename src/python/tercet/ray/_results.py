@@ -1,4 +1,11 @@
-"""One role's finished shards: in memory, and with a folder also on disk (docs/formats.md)."""
+"""One role's finished shards: in memory, and with a folder also on disk.
+
+`job.json` has `format`, `version`, the `role`, the `plan`'s SHA-256, the numbers of `rows` and
+`shards`, the session file's `settings`, and a digest of the role's `inputs`. `shard-N.npz` has the
+role's outputs in the plan's order, or the guard's message as `out_of_range`, and a `stamp`: a
+digest of the public keys of the attempt that gave it. A shard is run again if it cannot be read, or
+if its stamp differs between the roles.
+"""
 
 import hashlib
 import io
