@@ -10,6 +10,8 @@ theme:
   font: false
   features: [content.code.copy, navigation.footer, navigation.sections]
 
+extra_css: [docs/site.css]
+
 validation:
   omitted_files: warn
   absolute_links: warn
@@ -19,7 +21,7 @@ validation:
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
-  - toc: {permalink: true}
+  - toc: {permalink: true, toc_depth: 3}
 
 plugins:
   - search
@@ -34,6 +36,7 @@ plugins:
             separate_signature: true
             merge_init_into_class: true
             show_source: false
+            show_attribute_values: false
             docstring_style: null
             filters: ["!^_"]
 

@@ -9,5 +9,5 @@ rm -rf build/manual
 mkdir -p build/manual
 cp -r README.md SECURITY.md CHANGELOG.md LICENSE docs build/manual
 doxygen
-build/venv/bin/mkdocs build
+NO_MKDOCS_2_WARNING=1 build/venv/bin/mkdocs build
 echo "To read it, run: python3 -m http.server --bind 127.0.0.1 --directory build/site"

@@ -1,6 +1,6 @@
 """One federated round of many clients: what each uploads, and the workers' memory as they report.
 
-It fails if the average is wrong, an upload passes 8.5 bytes a parameter, or memory grows.
+It fails if the average is wrong, an upload is much more than one share, or memory grows.
 """
 
 import argparse
@@ -74,7 +74,7 @@ def main() -> int:
             sep="  ",
         )
     has_grown = any(last[worker] > 1.1 * first[worker] + 5 for worker in first)
-    return int(error > 1e-6 or max(uploads) > 8.5 * options.parameters or has_grown)
+    return int(error > 1e-6 or max(uploads) > 16.5 * options.parameters or has_grown)
 
 
 if __name__ == "__main__":

@@ -47,5 +47,5 @@ def test_the_list_of_pytorch_kernels_is_whole():
 
 
 def test_the_chart_of_peers_shows_the_manuals_table():
-    chart = output_of(sys.executable, ROOT / "benchmarks/chart_peers.py")
+    chart = output_of(sys.executable, ROOT / "benchmarks/python/chart_peers.py")
     assert_renewed(ROOT / "docs/peers.svg", chart)

@@ -5,7 +5,7 @@ import math
 from html import escape
 from pathlib import Path
 
-PAGE = Path(__file__).parents[1] / "docs/performance.md"
+PAGE = Path(__file__).parents[2] / "docs/performance.md"
 COLOURS = ("#2563a8", "#7fb0e0", "#d9822b", "#5b9a5b")
 WIDTH, TOP, BAR, GAP = 760, 62, 14, 9
 LEVEL, DECADE = 300, 160  # where a ratio of 1 lies, and the width of a factor of ten
