@@ -89,6 +89,13 @@ ops::Value run_require_maskable(const Call& call) {
   return x;
 }
 
+Array unless_too_large_to_mask(const Step& step) {
+  const double half = std::ldexp(1, static_cast<int>(step.attributes.number("bits")) - 1);
+  const bool fails =
+      std::ranges::any_of(numbers_of(step.x()), [&](double x) { return std::fabs(x) > half; });
+  return fails ? step.result(Numbers(step.x().size(), unknown)) : step.x();
+}
+
 Type infer_require_maskable(const Request& request) {
   require_floating(request, request.operands[0]);
   const std::int64_t bits = request.attributes.number("bits");
@@ -152,12 +159,12 @@ std::vector<Operator> checking_operators() {
        .operands = {1, {"bits"}},
        .infer = infer_require_maskable,
        .run = run_require_maskable,
-       .reference = portable([](const Step& step) { return step.x(); }),
+       .reference = portable(unless_too_large_to_mask),
        .range = {"Sizes below an eighth of the number that stands for -infinity", {}, Result::any},
        .cost = linear_cost,
        .examples =
            [](std::int64_t n) {
-             return Examples{{{reals({n, n})}, {{{"bits", {24}}}}}};
+             return Examples{{{reals({n, n})}, {{{"bits", {44}}}}}};
            },
        .domain_fault = "a number that is too large beside a mask of -infinity"});
   all.push_back({.name = "require_bounds",
