@@ -40,7 +40,9 @@ def compile_network(shell: Shell, batch: int) -> None:
     shell.succeed("compile", "model.onnx", "-o", "plan.json")
 
 
-def compare_with_a_run(shell: Shell, protocol: str, batch: int, *options: Word) -> Any:
+def compare_with_a_run(
+    shell: Shell, protocol: str, batch: int, *options: Word, chunks: int = 1
+) -> Any:
     settings = [f"--protocol={protocol}", *options]
     cost = cost_of(shell, f"--batch={batch}", *settings)["protocols"][protocol]
     shell.succeed(
@@ -61,8 +63,8 @@ def compare_with_a_run(shell: Shell, protocol: str, batch: int, *options: Word) 
     rounds = [layer["rounds"] for layer in cost["layers"]]
     if "--no-guard" in options:
         assert sum(rounds) == cost["rounds"]
-    else:  # the guard's tests share their rounds with later layers
-        assert max(rounds) <= cost["rounds"] <= sum(rounds)
+    else:  # the guard's tests share their rounds with later layers and chunks
+        assert max(rounds) / chunks <= cost["rounds"] <= sum(rounds)
     peak = max(role["peak_rss_bytes"] for role in run["roles"].values())
     assert peak / 2 < cost["estimated_peak_memory_bytes"] < peak * 2
     return cost
@@ -95,7 +97,7 @@ def test_agrees_with_a_run_in_chunks(shell: Shell, protocol: str) -> None:
     np.save(shell / "x.npy", np.ones((13, 1, 1024), np.float32))
     shell.succeed("compile", "model.onnx", "-o", "plan.json")
     one_chunk = cost_of(shell)["protocols"][protocol]
-    assert compare_with_a_run(shell, protocol, 13)["rounds"] > one_chunk["rounds"]
+    assert compare_with_a_run(shell, protocol, 13, chunks=2)["rounds"] > one_chunk["rounds"]
 
 
 def test_prints_layers_totals_trust_and_a_recommendation(shell: Shell) -> None:

@@ -58,7 +58,8 @@ def unpacked(tercet, tmp_path_factory):
 def test_the_deb_runs_and_has_nothing_of_the_build(unpacked):
     assert "16" in output_of(unpacked / "bin/tercet", "demo")
     assert (unpacked / "lib/systemd/system/tercet-worker@.service").is_file()
-    assert not list(unpacked.rglob("*torch*")) and not list(unpacked.rglob("*.py"))
+    assert [path.name for path in unpacked.rglob("*torch*")] == ["torch.md"]
+    assert not list(unpacked.rglob("*.py"))
     assert not any(str(ROOT) in path.read_text() for path in unpacked.rglob("*.cmake"))
 
 

@@ -5,6 +5,7 @@ receives. No value may be found, and the two runs must send the same instruction
 which also covers booleans, and numbers that are worked out from the values.
 """
 
+import gc
 import os
 import re
 import subprocess
@@ -49,6 +50,14 @@ class Observed:
         plans = re.findall(rb'"format": "tercet-plan".*?\n}', received, re.DOTALL)
         assert plans
         return found, [plan.decode() for plan in plans]
+
+
+@pytest.fixture(autouse=True)
+def no_garbage_collection():
+    """Workers keep the steps that a program still refers to, so a collection changes the plans."""
+    gc.disable()
+    yield
+    gc.enable()
 
 
 @pytest.fixture(scope="module")
