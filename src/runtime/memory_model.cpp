@@ -19,6 +19,8 @@ constexpr double sharing_words = 0.8;
 constexpr double encoding_words = 1.8;
 /// The dealt term of a product, and its truncation.
 constexpr double result_words = 1.5;
+/// The guard's test of an operand's width, where the opened values wait for a check of their MACs.
+constexpr double authenticated_test_words = 8;
 /// The most that is needed for each element that counts against `plan::most_bytes_ahead`.
 constexpr double words_ahead = 5;
 
@@ -38,6 +40,16 @@ bool interpolates(const Roster& roster) {
   return roster.protocol().has_provider() && !roster.protocol().catches_cheating &&
          settings.holders == 2 && settings.modulus.empty() &&
          settings.rounding == Rounding::stochastic;
+}
+
+/// Even a sum may have an operand tested. That is small beside the shares unless they have MACs.
+double words_to_test(const plan::Program& program, const plan::Instruction& instruction,
+                     std::int64_t rows, const Roster& roster) {
+  if (!roster.settings().guard || !roster.protocol().catches_cheating) return 0;
+  double largest = 0;
+  for (const int operand : instruction.operands)
+    largest = std::max(largest, size_of(program.instructions[operand], rows));
+  return authenticated_test_words * largest;
 }
 
 /// For each instruction, the words that are needed beside the live tensors while it runs. Those
@@ -107,7 +119,7 @@ MemoryEstimate estimate_memory(const Roster& roster, const plan::Program& progra
   for (int index = program.input_count; index < std::ssize(program.instructions); ++index) {
     const plan::Instruction& instruction = program.instructions[index];
     live += words_of(index);
-    add_step(live + workspaces[index]);
+    add_step(live + std::max(workspaces[index], words_to_test(program, instruction, rows, roster)));
     for (const int operand : instruction.operands) {
       const bool next_chunk_needs_it = rows < batch && operand < program.input_count;
       if (--uses[operand] == 0 && !next_chunk_needs_it) live -= words_of(operand);

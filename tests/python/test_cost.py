@@ -86,7 +86,7 @@ def test_agrees_with_a_run_of_four_holders(shell: Shell) -> None:
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_agrees_with_a_run_in_chunks(shell: Shell, protocol: str) -> None:
-    """Each row swells to a million numbers, which costs memory and no communication."""
+    """Each row swells to a million numbers, which costs much memory."""
     nodes = [
         node("Add", "x w", "wide"),
         node("ReduceSum", "wide axes", "total", keepdims=0),
