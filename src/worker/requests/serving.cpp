@@ -152,11 +152,12 @@ void Executor::require_runnable(const Use& use, const plan::Program& program,
     const committee::Saved& saved = *use.model->saved;
     state_.notice(fmt::format("{} cannot query {}: {}", client_.name, saved.name, error.what()));
     require(use.model->steps.empty(),
-            "{} cannot run within the workers' limits and settings; ask {}, who can see the cause",
+            "{} cannot run within the workers' memory, limits and settings; ask {}, who can see "
+            "the cause",
             saved.name, saved.owner.name);
     refuse(
-        "{} cannot run on a batch of {} within the workers' limits and settings; try a smaller "
-        "batch, or ask {}, who can see the cause",
+        "{} cannot run on a batch of {} within the workers' memory, limits and settings; try a "
+        "smaller batch, or ask {}, who can see the cause",
         saved.name, batch, saved.owner.name);
   }
 }
