@@ -129,7 +129,7 @@ class Aggregation {
     if (function == "var" || function == "std") return exact_.variance(name, function == "std");
     if (function == "min" || function == "max") return exact_.extreme(name, function == "max");
     require(function == "quantile",
-            "the aggregates are size, count, sum, mean, var, std, min, max, median and quantile");
+            "the aggregates are size, count, sum, mean, var, std, min, max and quantile");
     return exact_.quantile(name, wanted.quantile);
   }
 

@@ -1,4 +1,4 @@
-add_library(fuzz_targets STATIC input_files.cpp programs.cpp targets.cpp)
+add_library(fuzz_targets STATIC input_files.cpp programs.cpp tables.cpp targets.cpp)
 target_include_directories(fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(fuzz_targets PRIVATE TERCET_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 target_compile_options(fuzz_targets PRIVATE -O1)

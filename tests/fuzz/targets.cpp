@@ -1,12 +1,7 @@
 #include "fuzz/targets.h"
 
-#include <fmt/format.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 
-#include "base/descriptor.h"
 #include "base/files.h"
 #include "base/require.h"
 #include "committee/codec.h"
@@ -15,7 +10,9 @@
 #include "committee/share_store.h"
 #include "crypto/sha256.h"
 #include "fuzz/input_files.h"
+#include "fuzz/memory_file.h"
 #include "fuzz/programs.h"
+#include "fuzz/tables.h"
 #include "io/csv.h"
 #include "io/npy.h"
 #include "net/connect/hello.h"
@@ -50,19 +47,6 @@ Seeds joined(Seeds first, const Seeds& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
 }
-
-/// For a parser that takes a path.
-class MemoryFile {
- public:
-  explicit MemoryFile(Bytes contents) {
-    ensure(write(file_.number(), contents.data(), contents.size()) == std::ssize(contents),
-           "a file in memory cannot be written");
-  }
-  fs::path path() const { return fmt::format("/proc/self/fd/{}", file_.number()); }
-
- private:
-  Descriptor file_{memfd_create("input", 0)};
-};
 
 /// A mutation would otherwise never get past the checksum.
 std::string sealed(Bytes body) { return std::string(body) + crypto::sha256_hex(body); }
@@ -210,6 +194,8 @@ const std::map<std::string, Target>& targets() {
                         joined(samples("plan.json"), samples("step.json")));
         }}},
       {"program", {run_program, program_seeds}},
+      {"query", {parse_query, query_seeds}},
+      {"table", {parse_typed_table, typed_table_seeds}},
       {"session",
        {[](Bytes text) { committee::SessionFile::parse(text, "input"); },
         [] { return joined(samples("session.toml"), samples("session-v1.toml")); }}},
