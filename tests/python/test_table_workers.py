@@ -160,3 +160,12 @@ def test_a_wrong_table_keeps_its_worker_from_starting(shell, old, new, cause):
 def test_a_kept_query_of_the_first_format_is_still_understood(shell):
     shown = shell.succeed("inspect", Path(__file__).parents[1] / "data/formats/query-v1.json")
     assert '.groupby("ward").agg("cost": mean("cost"), epsilon=0.5)' in shown
+
+
+@pytest.mark.parametrize("number", ["4.5", "1e98", str(2**63)])
+@pytest.mark.parametrize("place", ['"capacity":4', '"value":0', '"of":[2'])
+def test_a_query_with_another_number_in_place_of_an_integer_is_refused(shell, place, number):
+    plan = json.loads((Path(__file__).parents[1] / "data/formats/query-v1.json").read_text())
+    plan["notes"]["table query"] = plan["notes"]["table query"].replace(place, place[:-1] + number)
+    (shell / "query.json").write_text(json.dumps(plan))
+    shell.start("inspect", "query.json").expect(REFUSED, "in place of a 64-bit integer")

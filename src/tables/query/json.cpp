@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/require.h"
 #include "tables/literals.h"
@@ -27,6 +28,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GroupOptions, keys, drops_missing_keys, is_so
                                    has_all_groups, capacity, epsilon, smallest_group)
 
 namespace tables {
+
+static std::int64_t integer_in(const Json& json) {
+  require(json.is_number_integer() && (!json.is_number_unsigned() ||
+                                       std::in_range<std::int64_t>(json.get<std::uint64_t>())),
+          "the query or schema is malformed: it has another value in place of a 64-bit integer");
+  return json.get<std::int64_t>();
+}
+
 namespace steps {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Source, owner, name, schema)
@@ -62,7 +71,7 @@ static void from_json(const Json& json, Formula& x) {
     made = value.is_null()           ? literal({})
            : type.kind == Kind::text ? literal(value.get<std::string>())
            : type.kind == Kind::real ? literal(value.get<double>())
-                                     : literal(value.get<std::int64_t>());
+                                     : literal(integer_in(value));
     made->field.type = type;
   }
 }
@@ -96,13 +105,27 @@ std::string dumped(const Json& json) try { return json.dump(); } catch (const Js
   refuse("a name or a text in the query is not UTF-8");
 }
 
+/// The library would turn any number into an integer, unchecked. `key` is the name of its place.
+void require_integers(const Json& json, std::string_view key = "") {
+  if (json.is_object()) {
+    for (const auto& [name, value] : json.items()) require_integers(value, name);
+  } else if (json.is_array()) {
+    for (const Json& value : json) require_integers(value);
+  } else if (json.is_number() && key != "quantile" && key != "epsilon" && key != "value") {
+    integer_in(json);
+  }
+}
+
 template <class Read>
 auto parsed(std::string_view text, const Read& read) try {
   require(text.size() <= longest_json, "a query or a schema may have {} bytes", longest_json);
-  return read(Json::parse(text, [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-    require(depth <= deepest_json, "the query or schema is malformed");
-    return true;
-  }));
+  const Json json =
+      Json::parse(text, [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+        require(depth <= deepest_json, "the query or schema is malformed");
+        return true;
+      });
+  require_integers(json);
+  return read(json);
 } catch (const Json::exception&) {
   refuse("the query or schema is malformed");
 }
