@@ -388,3 +388,14 @@ def test_the_package_has_every_header_that_its_device_includes():
     folders = [native, native / "device", native / "include"]
     assert len(names) > 10
     assert not [name for name in names if not any((x / name).exists() for x in folders)]
+
+
+def test_the_device_finds_its_headers_when_it_is_built_on_first_use(tmp_path):
+    import torch
+
+    from tercet._torch.library import _options, _sources
+
+    unit = tmp_path / "all.cpp"
+    unit.write_text("".join(f'#include "{source}"\n' for source in _sources()))
+    headers = output_of("g++", "-M", *_options(Path(torch.__file__).parent), unit)
+    assert "native/base/require.h" in headers

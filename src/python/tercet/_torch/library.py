@@ -21,7 +21,7 @@ from tercet._errors import RefusedError
 
 OLDEST, TESTED = (2, 14), "2.16"
 PREBUILT = "libtercet_torch-"
-FOR_CPP_ALONE = {"tensors.cpp", "training.cpp"}
+FOR_CPP_ALONE = {"optimizers.cpp", "tensors.cpp", "training.cpp"}
 
 
 def library() -> Path:
@@ -70,6 +70,17 @@ def _compiler(version: str) -> list[str]:
     return words
 
 
+def _options(root: Path) -> list[str]:
+    options = ["-std=c++20", "-O1", "-fPIC", "-fvisibility=hidden", "-w"]
+    options += ["-DFMT_HEADER_ONLY", "-DFMT_DEPRECATED_HEAVY_CORE"]
+    folders = (NATIVE, NATIVE / "device", NATIVE / "include", root / "include")
+    return options + [f"-I{folder}" for folder in folders]
+
+
+def _sources() -> list[Path]:
+    return [x for x in sorted((NATIVE / "device").rglob("*.cpp")) if x.name not in FOR_CPP_ALONE]
+
+
 def _build(compiler: list[str], version: str, target: Path) -> None:
     print(
         f"tercet: building the device for PyTorch {version}, once; it takes about a minute",
@@ -86,10 +97,7 @@ def _build(compiler: list[str], version: str, target: Path) -> None:
                 f"compiler said:\n{done.stderr[-2000:]}"
             )
 
-    options = ["-std=c++20", "-O1", "-fPIC", "-fvisibility=hidden", "-w", "-c"]
-    options += ["-DFMT_HEADER_ONLY", "-DFMT_DEPRECATED_HEAVY_CORE"]
-    options += [f"-I{x}" for x in (NATIVE, NATIVE / "device", NATIVE / "include", root / "include")]
-    sources = [x for x in sorted((NATIVE / "device").rglob("*.cpp")) if x.name not in FOR_CPP_ALONE]
+    options, sources = [*_options(root), "-c"], _sources()
     with tempfile.TemporaryDirectory(dir=target.parent) as folder:
         # The files of a folder are compiled as one, so that PyTorch's headers are read once.
         units = [Path(folder, f"{name}.cpp") for name in {x.parent.name for x in sources}]
