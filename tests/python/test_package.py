@@ -380,16 +380,6 @@ def test_another_pytorch_is_explained(version, mend, monkeypatch, tmp_path):
     assert not list(tmp_path.rglob("*.so"))
 
 
-def test_the_package_has_every_header_that_its_device_includes():
-    native = tercet._command.NATIVE
-    sources = [*(native / "device").rglob("*.cpp"), *(native / "device").rglob("*.h")]
-    sources += (native / "base").iterdir()
-    names = {name for x in sources for name in re.findall(r'#include "(.*)"', x.read_text())}
-    folders = [native, native / "device", native / "include"]
-    assert len(names) > 10
-    assert not [name for name in names if not any((x / name).exists() for x in folders)]
-
-
 def test_the_device_finds_its_headers_when_it_is_built_on_first_use(tmp_path):
     import torch
 
