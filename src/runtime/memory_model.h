@@ -10,8 +10,8 @@ namespace tercet::runtime {
 
 /// Resident bytes of the `tercet party` process that needs most. For each layer it adds the process
 /// itself, the live tensors of one chunk, the workspace of the layer and of those that may run
-/// beside it, and idle buffers. The guard's checks are not counted. docs/measuring.md says how
-/// close it comes.
+/// beside it, and idle buffers. The guard's checks are counted only where shares have MACs.
+/// docs/measuring.md says how close it comes.
 struct MemoryEstimate {
   /// During each step of the compute phase, in the order of `DryRun::steps`.
   std::vector<std::int64_t> steps;

@@ -168,8 +168,7 @@ void Call::require_finite(Name name) {
   const c10::IValue& x = use(frame_, name);
   require(!x.isTensor() || !is_on_device(x.toTensor()) || !origin_of(x.toTensor()).has_infinity,
           "{}: `{}` has a finite number in the place of -infinity, which would change this result; "
-          "use a "
-          "finite number or a bool mask there",
+          "use a finite number or a bool mask there",
           frame_.schema.name(), name);
 }
 
